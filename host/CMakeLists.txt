@@ -1,0 +1,22 @@
+find_package(fmt REQUIRED)
+
+add_library(arrayjit SHARED)
+add_library(arrayjit::arrayjit ALIAS arrayjit)
+target_include_directories(arrayjit PUBLIC include)
+target_compile_features(arrayjit PUBLIC cxx_std_20)
+target_link_options(arrayjit PRIVATE LINKER:--no-undefined)
+
+# Each folder is a static library, arrayjit_NAME, that goes whole into libarrayjit.so. Tests link the parts directly,
+# to reach what the shared library hides. USES lists all that a folder may depend on.
+function(arrayjit_part name)
+  cmake_parse_arguments(PARSE_ARGV 1 part "" "" "SOURCES;USES")
+  add_library(arrayjit_${name} STATIC ${part_SOURCES})
+  target_include_directories(arrayjit_${name} PUBLIC ${PROJECT_SOURCE_DIR}/host ${PROJECT_SOURCE_DIR}/host/include)
+  target_link_libraries(arrayjit_${name} PUBLIC fmt::fmt ${part_USES})
+  target_sources(arrayjit PRIVATE $<TARGET_OBJECTS:arrayjit_${name}>)
+  target_link_libraries(arrayjit PRIVATE arrayjit_${name})
+endfunction()
+
+add_subdirectory(core)
+add_subdirectory(language)
+add_subdirectory(compiler)

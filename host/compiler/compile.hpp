@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "compiler/ir/kernel.hpp"
+#include "compiler/target.hpp"
+#include "language/program.hpp"
+
+namespace arrayjit::compiler {
+
+/// Memory that a kernel is given.
+struct Argument {
+  enum class Kind : std::uint8_t {
+    array,      ///< An `in`, `out` or `inout` of the program.
+    workspace,  ///< Memory for one run of the routine, aligned to 64. Its contents need not be kept or cleared.
+    status,     ///< A u64 for each check of the program, zero until it fails. See `first_failure`.
+  };
+
+  Kind kind;
+  language::ArrayId array = {};
+  std::int64_t offset = 0;  ///< In bytes.
+};
+
+/// A kernel's scalars are all of the program's run-time indices, in order.
+struct Launch {
+  std::uint32_t kernel;
+  std::vector<Argument> buffers;
+  std::int64_t groups;  ///< Work that is too small to repay waking a thread is one group.
+};
+
+struct LoweredRoutine {
+  std::string name;
+  std::vector<Launch> launches;  ///< Each finishes before the next starts.
+  std::int64_t workspace_bytes = 0;
+  std::vector<language::ArrayId> reads;           ///< The arrays whose earlier contents matter.
+  std::vector<language::ArrayId> writes;          ///< These must not overlap any other array in memory.
+  std::vector<language::RunIndexId> run_indices;  ///< The ones that it uses.
+  bool can_fail = false;                          ///< Whether it writes to the status buffer.
+};
+
+/// A program as one module of kernels, and the launches that make up each routine.
+struct Lowered {
+  std::vector<ir::Kernel> kernels;
+  std::vector<LoweredRoutine> routines;
+};
+
+Lowered lower(const language::Program& program, const Target& target);
+
+/// What was fused, stored and tiled, and why.
+std::string explain_plan(const language::Program& program, const Target& target);
+
+/// The kernels' instructions, as text.
+std::string explain_loops(const Lowered& lowered);
+
+/// The error that a status buffer holds, if any. It stays there until the caller zeroes the buffer.
+std::optional<Error> first_failure(const language::Program& program, std::span<const std::uint64_t> status);
+
+}  // namespace arrayjit::compiler

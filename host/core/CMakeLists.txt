@@ -1,0 +1,1 @@
+arrayjit_part(core SOURCES nearest.cpp types.cpp)

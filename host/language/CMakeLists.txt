@@ -1,0 +1,3 @@
+arrayjit_part(language
+  SOURCES affine.cpp expr.cpp interval.cpp program.cpp source.cpp
+  USES arrayjit_core)

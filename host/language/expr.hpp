@@ -1,0 +1,109 @@
+#pragma once
+
+#include <bit>
+#include <compare>
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+#include "arrayjit/dtype.hpp"
+
+namespace arrayjit::language {
+
+enum class ArrayId : std::uint32_t {};
+enum class CheckId : std::uint32_t {};
+enum class ExprId : std::uint32_t {};
+enum class IndexId : std::uint32_t {};
+enum class RunIndexId : std::uint32_t {};
+
+/// The operations of a checked program. Every conversion is an explicit `cast`: unless stated, operands have the type
+/// of the result, which is one of i32, i64, u32, u64, f32 and f64.
+enum class Op : std::uint8_t {
+  // Leaves and structure. The payload holds what the accessor of `Expr` with the same name gives.
+  constant,   ///< Of a 32- or 64-bit type or bool.
+  index,      ///< i64.
+  run_index,  ///< i64.
+  load,       ///< Of the array's own type. Operands: an i64 subscript for each axis.
+  previous,   ///< In a colliding statement: what the element being written holds now. Of the target's type.
+  checked,    ///< Its i64 operand, which must pass a `Check` if the value is needed.
+  reduce,     ///< Operands: the body, then an `index` and its i64 limit for each index bound, outermost first.
+  cast,       ///< From any type to any other.
+  select,     ///< Operands: a bool, and two values, which may be bool too. Only the chosen one is needed.
+
+  // On bool. The second operand is needed only where the first does not decide.
+  logical_and,
+  logical_or,
+  logical_not,
+
+  // Giving bool.
+  less,
+  less_equal,
+  equal,
+  not_equal,
+
+  negate,
+  abs,
+  sign,
+  add,
+  subtract,
+  multiply,
+  floor_divide,
+  modulo,
+  power,
+  min,
+  max,
+
+  // On floats.
+  divide,
+  fma,
+  sqrt,
+  floor,
+  ceil,
+  round,
+  trunc,
+  exp,
+  exp2,
+  expm1,
+  log,
+  log2,
+  log1p,
+  sin,
+  cos,
+  tan,
+  atan2,
+  tanh,
+  erf,
+  sigmoid,
+
+  // From a u64 key and counter to f32.
+  uniform,
+  normal,
+};
+
+/// The arg- forms bind one index and give i64; the others have the type of their body.
+enum class Reducer : std::uint8_t { sum, prod, max, min, argmax, argmin };
+
+std::string_view name_of(Op op);
+std::string_view name_of(Reducer reducer);
+
+struct Expr {
+  Op op;
+  DType type;
+  std::vector<ExprId> operands = {};
+  std::uint64_t payload = 0;
+
+  /// A constant integer or bool, extended to 64 bits as its type demands.
+  std::int64_t integer() const { return static_cast<std::int64_t>(payload); }
+  /// A constant float, already rounded to its type.
+  double real() const { return std::bit_cast<double>(payload); }
+  IndexId index() const { return static_cast<IndexId>(payload); }
+  RunIndexId run_index() const { return static_cast<RunIndexId>(payload); }
+  ArrayId array() const { return static_cast<ArrayId>(payload); }
+  CheckId check() const { return static_cast<CheckId>(payload); }
+  /// The payload's higher bits are left to the compiler.
+  Reducer reducer() const { return static_cast<Reducer>(payload & 0xff); }
+
+  auto operator<=>(const Expr&) const = default;
+};
+
+}  // namespace arrayjit::language

@@ -1,0 +1,2 @@
+add_library(arrayjit_plugin_api INTERFACE)
+target_include_directories(arrayjit_plugin_api INTERFACE include)

@@ -1,0 +1,13 @@
+find_package(doctest REQUIRED)
+
+add_library(arrayjit_test_main STATIC main.cpp)
+target_include_directories(arrayjit_test_main PUBLIC .)
+target_link_libraries(arrayjit_test_main PUBLIC doctest::doctest)
+
+# One executable, test_NAME, for each folder. It lies in bin/, so it finds the config and plugins as arrayjit does.
+function(arrayjit_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 test "" "" "SOURCES;USES")
+  add_executable(test_${name} ${test_SOURCES})
+  target_link_libraries(test_${name} PRIVATE arrayjit_test_main ${test_USES})
+  add_test(NAME ${name} COMMAND test_${name})
+endfunction()
