@@ -1,0 +1,50 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "backends/log.hpp"
+
+namespace arrayjit::backends {
+
+inline constexpr std::array<std::string_view, 4> scheduler_names = {"sync", "multicore", "pipes", "native"};
+
+enum class StreamPolicy : std::uint8_t { only_devices_parallel, for_parallel_copying, most_parallel_streams };
+
+struct PluginConfig {
+  std::string name;
+  std::filesystem::path path = {};
+  std::map<std::string, std::string> options = {};
+  bool enabled = true;
+  /// Why its drop-in file could not be read, if so. Starting the plugin fails with this.
+  std::string fault = {};
+};
+
+struct CacheConfig {
+  std::filesystem::path directory;  ///< Empty: nothing is cached.
+  std::uint64_t max_bytes = std::uint64_t{1} << 30;
+};
+
+struct Config {
+  std::vector<std::string> default_backends;  ///< The first that works is used.
+  std::string scheduler = "native";           ///< One of `scheduler_names`.
+  std::vector<std::string> tiered;            ///< The quick backend, then the good one.
+  Log log;
+  std::optional<int> threads;  ///< At least 1. Empty for `auto`.
+  std::variant<StreamPolicy, int> streams = StreamPolicy::only_devices_parallel;
+  CacheConfig cache;
+  std::vector<PluginConfig> plugins;  ///< In order of first mention, disabled ones included.
+};
+
+/// Reads the installed file, then the user's, each followed by its drop-ins, and then the environment's overrides.
+/// An empty `user_file` stands for $ARRAYJIT_CONFIG, or else the file under $XDG_CONFIG_HOME if there is one.
+Config load_config(const std::filesystem::path& user_file = {});
+
+}  // namespace arrayjit::backends

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <memory>
+#include <utility>
+
+#include "arrayjit/plugin.h"
+
+namespace arrayjit::backends {
+
+/// Throws a plugin's failure as an `Error`, and releases it.
+void check(aj_error* error);
+
+/// A share in something that a plugin made. The last share releases it, and only then lets go of what it was made from.
+template <typename T>
+struct Handle {
+  const aj_plugin* table = nullptr;  ///< Has every slot that this host knows; those that the plugin lacks are null.
+  std::shared_ptr<T> object;
+
+  T* get() const { return object.get(); }
+
+  /// Takes charge of something made from this one.
+  template <typename Child, typename Release>
+  Handle<Child> adopt(Child* child, Release release) const {
+    return {table, {child, [parent = object, release](Child* last) { release(last); }}};
+  }
+};
+
+}  // namespace arrayjit::backends

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "backends/cache.hpp"
+#include "backends/config.hpp"
+#include "backends/device.hpp"
+#include "compiler/ir/kernel.hpp"
+#include "compiler/target.hpp"
+
+namespace arrayjit::backends {
+
+/// Does what `aj_host.parallel_for` promises, and throws if there is no memory for the scratch.
+using ParallelFor =
+    std::function<void(std::int64_t count, std::uint64_t scratch_bytes, aj_range_task task, void* closure)>;
+
+/// A started plugin. Copies share the instance, which stops when they and all that they made are gone.
+/// Any thread may call it. Failures are `Error`s.
+class Plugin {
+public:
+  /// Loads the library of the plugin that `config` calls `name`, and starts an instance. If that plugin is unknown,
+  /// disabled, broken or cannot work here, the error gives the reason.
+  Plugin(const Config& config, std::string_view name, ParallelFor parallel_for);
+
+  const std::string& name() const { return name_; }
+
+  /// At least 1: having none is an error with the reason.
+  int device_count() const;
+  DeviceInfo describe_device(int ordinal) const;
+  Device open_device(int ordinal) const;
+
+  // An architecture is a `DeviceInfo::architecture`, or a user's word for one.
+  compiler::Target target(const std::string& architecture) const;
+  /// Goes through the kernel cache, if the plugin can export its code.
+  Code compile(const std::string& architecture, std::span<const ir::Kernel> kernels) const;
+  /// The text that `compile` compiles. An error if the plugin has none.
+  std::string source(const std::string& architecture, std::span<const ir::Kernel> kernels) const;
+
+private:
+  aj_target describe_target(const std::string& architecture) const;
+
+  std::string name_;
+  Log log_;
+  KernelCache cache_;
+  Handle<aj_instance> instance_;
+};
+
+}  // namespace arrayjit::backends
