@@ -1,1 +1,2 @@
-arrayjit_part(core SOURCES nearest.cpp types.cpp)
+arrayjit_part(core
+  SOURCES array.cpp convert.cpp copy.cpp layout.cpp memory.cpp narrow.cpp nearest.cpp types.cpp)

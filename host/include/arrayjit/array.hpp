@@ -91,4 +91,8 @@ Array view(T* data, Shape shape, Strides strides = {}) {
   return Array(dtype_of<T>(), std::move(shape), std::move(strides), data);
 }
 
+/// The elements as another type: `array` itself if it has that type, else a dense copy. Floats round once, to nearest
+/// even. Throws, naming the element, if any more would be lost: 2.5 as an i32, 300 as a u8, 1e39 as an f32.
+ARRAYJIT_API Array convert(const Array& array, DType type);
+
 }  // namespace arrayjit

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "arrayjit/array.hpp"
+
+namespace arrayjit {
+
+/// The bytes in a dense array. Throws `Error` if an extent is negative or the count overflows.
+std::size_t byte_size(DType type, std::span<const std::int64_t> shape);
+
+/// The strides of a dense array, whose shape `byte_size` accepts.
+Strides row_major_strides(std::span<const std::int64_t> shape);
+
+/// Whether the spans of memory that hold two arrays' elements meet. Interleaved arrays count as overlapping.
+bool may_overlap(const Array& a, const Array& b);
+
+}  // namespace arrayjit

@@ -1,0 +1,53 @@
+#include "core/narrow.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+namespace arrayjit {
+namespace {
+
+/// An IEEE 754 binary format: a sign, an exponent and a fraction.
+struct NarrowFormat {
+  explicit NarrowFormat(DType type)
+      : exponent_bits(type == DType::bf16 ? 8 : 5), fraction_bits(type == DType::f8e5m2 ? 2 : 15 - exponent_bits) {}
+
+  int exponent_bits;
+  int fraction_bits;
+  int least_exponent = 2 - (1 << (exponent_bits - 1));  // Of normal and subnormal numbers alike.
+  int sign = 1 << (exponent_bits + fraction_bits);
+  int infinity = sign - (1 << fraction_bits);
+};
+
+int narrow_magnitude_bits(const NarrowFormat& format, double magnitude) {
+  if (std::isnan(magnitude)) return format.infinity | (1 << (format.fraction_bits - 1));
+  if (std::isinf(magnitude)) return format.infinity;
+  const int exponent = std::max(std::ilogb(magnitude), format.least_exponent);
+  const auto significand = static_cast<int>(std::nearbyint(std::ldexp(magnitude, format.fraction_bits - exponent)));
+  // The significand's leading one, and any carry from rounding, add into the exponent's field.
+  return std::min(((exponent - format.least_exponent) << format.fraction_bits) + significand, format.infinity);
+}
+
+double narrow_magnitude(const NarrowFormat& format, int bits) {
+  if (bits > format.infinity) return std::numeric_limits<double>::quiet_NaN();
+  if (bits == format.infinity) return std::numeric_limits<double>::infinity();
+  const int doublings = std::max((bits >> format.fraction_bits) - 1, 0);
+  const int significand = bits - (doublings << format.fraction_bits);
+  return std::ldexp(significand, format.least_exponent + doublings - format.fraction_bits);
+}
+
+}  // namespace
+
+std::uint16_t narrow_float_bits(DType type, double value) {
+  const NarrowFormat format(type);
+  const int sign = std::signbit(value) ? format.sign : 0;
+  return static_cast<std::uint16_t>(sign | narrow_magnitude_bits(format, std::abs(value)));
+}
+
+double narrow_float_value(DType type, std::uint16_t bits) {
+  const NarrowFormat format(type);
+  const double magnitude = narrow_magnitude(format, bits & (format.sign - 1));
+  return (bits & format.sign) != 0 ? -magnitude : magnitude;
+}
+
+}  // namespace arrayjit

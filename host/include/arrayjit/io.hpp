@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "arrayjit/array.hpp"
+#include "arrayjit/dtype.hpp"
+#include "arrayjit/export.hpp"
+
+// Arrays in files. The extension, in any case, gives the format: .npy, .csv, .tsv and .txt hold one array, while
+// .npz and .safetensors are archives of named arrays. A failure is an `Error` that names the file.
+
+namespace arrayjit {
+
+struct ReadOptions {
+  /// The member of an archive. May be left out if the archive has only one.
+  std::optional<std::string> key{};
+
+  /// The type to `convert` to. Text is parsed straight into it; without one, text gives f64.
+  std::optional<DType> type{};
+
+  /// The rank wanted of a text table, otherwise 2: one row or column serves as a vector, and one cell as a scalar.
+  std::optional<std::size_t> rank{};
+
+  /// Told what a reader may want to know, such as that a header row was skipped. A note names the file.
+  std::function<void(const std::string&)> on_note{};
+};
+
+/// Reads one array, which may not be dense. It is writable, and writing to it never changes the file. A large binary
+/// file is mapped, so it may be replaced or removed while the array lives, but not rewritten in place.
+ARRAYJIT_API Array read_array(const std::filesystem::path& path, const ReadOptions& options = {});
+
+/// Whether the extension is that of a known format. Does not look at the disk.
+ARRAYJIT_API bool is_array_file(const std::filesystem::path& path);
+
+/// Whether the extension is that of an archive. Does not look at the disk.
+ARRAYJIT_API bool is_archive(const std::filesystem::path& path);
+
+/// The keys of an archive. Reads none of its arrays.
+ARRAYJIT_API std::vector<std::string> list_arrays(const std::filesystem::path& path);
+
+/// Writes one array, which an archive holds as "arr_0". The file is replaced whole or not at all.
+ARRAYJIT_API void write_array(const std::filesystem::path& path, const Array& array);
+
+/// Writes an archive, or a file of any format if there is just one array. The file is replaced whole or not at all.
+ARRAYJIT_API void write_arrays(const std::filesystem::path& path, const std::map<std::string, Array>& arrays);
+
+/// Throws unless the format of `path` is known and holds `count` arrays, and the file can be made or replaced.
+/// Changes nothing: it is for failing before a long computation instead of after it.
+ARRAYJIT_API void check_destination(const std::filesystem::path& path, std::size_t count = 1);
+
+}  // namespace arrayjit
