@@ -5,6 +5,7 @@ option(ARRAYJIT_TESTS "Build the tests" OFF)
 option(ARRAYJIT_WERROR "Treat compiler warnings as errors" OFF)
 
 include(cmake/Settings.cmake)
+include(cmake/Unity.cmake)
 
 add_subdirectory(plugin_api)
 add_subdirectory(host)

@@ -1,0 +1,94 @@
+# shellcheck shell=bash
+# What the other scripts share: finding or installing what they need, and building. They source this file.
+
+set -euo pipefail
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+
+# Each need is PACKAGE:SIGN. PACKAGE is Debian's name for it. SIGN is a command, or a <header>, that shows it is here,
+# however it was installed.
+build_needs=(
+  g++:c++
+  cmake:cmake
+  ninja-build:ninja
+  pkg-config:pkg-config
+  'libboost-dev:<boost/dll/shared_library.hpp>'
+  'libcli11-dev:<CLI/CLI.hpp>'
+  'libfmt-dev:<fmt/core.h>'
+  'libtcc-dev:<libtcc.h>'
+  'libxxhash-dev:<xxhash.h>'
+  'libyaml-cpp-dev:<yaml-cpp/yaml.h>'
+  'libzip-dev:<zip.h>'
+  'nlohmann-json3-dev:<nlohmann/json.hpp>'
+)
+test_needs=(
+  'doctest-dev:<doctest/doctest.h>'
+)
+
+say() { echo "arrayjit: $*" >&2; }
+
+fail() {
+  say "$@"
+  exit 1
+}
+
+is_here() {
+  case $1 in
+    '<'*) printf '#if !__has_include(%s)\n#error\n#endif\n' "$1" | c++ -E -x c++ - ;;
+    *) command -v "$1" ;;
+  esac &>/dev/null
+}
+
+has_apt() { is_here apt-get && [[ -f /etc/debian_version ]]; }
+
+apt_get() {
+  local as_root=()
+  ((EUID == 0)) || as_root=(sudo)
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=120 "$@" </dev/null >&2
+}
+
+can_install() { has_apt && { ((EUID == 0)) || is_here sudo; }; }
+
+# Once a run. One source that cannot be reached need not stop packages coming from the others.
+update_package_lists() {
+  [[ -v lists_updated ]] || apt_get update || say "could not update all of apt's package lists"
+  lists_updated=yes
+}
+
+install_packages() {
+  has_apt || fail "please install these, given by their Debian names, and try again: $*"
+  can_install || fail "please run this as root, and try again: apt-get install $*"
+  say "installing $*"
+  update_package_lists
+  apt_get install --yes --no-install-recommends "$@" || fail "could not install $*"
+}
+
+# Installs those of the given needs that are missing.
+require() {
+  local need missing=()
+  for need in "$@"; do
+    is_here "${need#*:}" || missing+=("${need%%:*}")
+  done
+  ((${#missing[@]} == 0)) || install_packages "${missing[@]}"
+}
+
+require_for_build() { require "${build_needs[@]}"; }
+require_for_tests() { require "${build_needs[@]}" "${test_needs[@]}"; }
+
+# Configures with a preset and any further options, and shows CMake's output only if it fails.
+configure() {
+  local log
+  log=$(cmake -S "$root" --preset "$@" 2>&1) || fail "could not configure the build:"$'\n'"$log"
+}
+
+# Brings build/ up to date, with nothing on standard output. A release that scripts/test configured is kept as it is,
+# so that going from one script to another does not compile everything again.
+build_release() (
+  mkdir -p "$root/build"
+  exec </dev/null >&2 9>"$root/build/.lock"
+  flock 9 # Runs started together must not build together.
+  if ! [[ -f $root/build/build.ninja ]] || ! grep -q '^CMAKE_BUILD_TYPE:.*=Release$' "$root/build/CMakeCache.txt"; then
+    configure release
+  fi
+  [[ $(ninja -C "$root/build" -n) == *'no work to do'* ]] || cmake --build "$root/build"
+)
