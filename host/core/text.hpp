@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace arrayjit {
+
+/// Text as an editor or spreadsheet saved it, as UTF-8 with no byte order mark and with "\n" ending its lines. Reads
+/// UTF-8 and UTF-16, and takes other bytes for Latin-1. Throws `Error`, naming the line but no file, if it is not text.
+std::string decode_text(std::string_view bytes);
+
+/// With A to Z in lower case, whatever the locale.
+std::string ascii_lower(std::string_view text);
+
+/// The start of some text from a file, in quotes and fit for one line of a message.
+std::string excerpt(std::string_view text);
+
+}  // namespace arrayjit

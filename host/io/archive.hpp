@@ -1,0 +1,23 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+
+#include "arrayjit/array.hpp"
+#include "io/file.hpp"
+
+namespace arrayjit {
+
+/// For each key of an archive, what reads its array. A member that is damaged or unsupported fails only if it is read.
+using Members = std::map<std::string, std::function<Array()>>;
+
+using NamedArrays = std::map<std::string, Array>;
+
+Members open_npz(const FileBytes& file);
+void write_npz(const Replacement& file, const NamedArrays& arrays);
+
+Members open_safetensors(const FileBytes& file);
+void write_safetensors(const Replacement& file, const NamedArrays& arrays);
+
+}  // namespace arrayjit

@@ -1,0 +1,117 @@
+#include "io/file.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <random>
+#include <string>
+#include <system_error>
+#include <vector>
+
+#include "arrayjit/error.hpp"
+#include "core/layout.hpp"
+#include "core/memory.hpp"
+
+namespace arrayjit {
+namespace {
+
+/// A smaller file is cheap to copy, and the copy is safe from whatever happens to the file afterwards.
+constexpr std::size_t least_mapped_file = std::size_t{1} << 20;
+
+/// As many links as Linux follows before it takes them for a loop.
+constexpr int most_links = 40;
+
+[[noreturn]] void fail_with_errno(std::string_view action) {
+  throw Error(fmt::format("{}: {}", action, std::generic_category().message(errno)));
+}
+
+/// Reads up to the end, which for a pipe may be anywhere past `expected_size`.
+FileBytes read_to_end(const Descriptor& file, std::size_t expected_size) {
+  const auto buffer = std::make_shared<std::vector<char>>(expected_size + 1);
+  for (std::size_t size = 0;;) {
+    if (size == buffer->size()) buffer->resize(2 * size);
+    const ssize_t count = read(file.get(), buffer->data() + size, buffer->size() - size);
+    if (count == 0) return {{buffer->data(), size}, buffer};
+    if (count < 0 && errno != EINTR) fail_with_errno("cannot read it");
+    if (count > 0) size += static_cast<std::size_t>(count);
+  }
+}
+
+/// The file that writing to `path` should make or replace: links are kept, and lead to the new file.
+std::filesystem::path file_to_replace(std::filesystem::path path) {
+  for (int links = 0; links < most_links && is_symlink(path); ++links) path = path.parent_path() / read_symlink(path);
+  if (exists(path)) {
+    if (!is_regular_file(path)) throw Error("cannot replace it: it is not a regular file");
+    if (access(path.c_str(), W_OK) != 0) fail_with_errno("cannot replace it");
+  }
+  return path;
+}
+
+/// In the same folder, since a rename cannot cross file systems.
+std::filesystem::path temporary_beside(const std::filesystem::path& path) {
+  std::random_device random;
+  return path.parent_path() / fmt::format(".arrayjit-{:08x}{:08x}.tmp", random(), random());
+}
+
+}  // namespace
+
+FileBytes FileBytes::allocate(std::size_t size) {
+  const std::shared_ptr<void> memory = allocate_zeroed(size);
+  return {{static_cast<char*>(memory.get()), size}, memory};
+}
+
+FileBytes load_file(const std::filesystem::path& path) {
+  const Descriptor file(path, O_RDONLY, "cannot open it");
+  struct stat status {};
+  if (fstat(file.get(), &status) != 0) fail_with_errno("cannot read it");
+  const auto size = static_cast<std::size_t>(status.st_size);
+  if (size >= least_mapped_file) {
+    void* const start = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, file.get(), 0);
+    const auto unmap = [size](void* mapping) { munmap(mapping, size); };
+    if (start != MAP_FAILED) return {{static_cast<char*>(start), size}, {start, unmap}};
+  }
+  return read_to_end(file, size);
+}
+
+std::string_view bytes_of(const Array& dense) {
+  return {static_cast<const char*>(dense.data()), byte_size(dense.dtype(), dense.shape())};
+}
+
+Descriptor::Descriptor(const std::filesystem::path& path, int flags, std::string_view action)
+    : descriptor_(open(path.c_str(), flags | O_CLOEXEC, 0666)) {
+  if (descriptor_ < 0) fail_with_errno(action);
+}
+
+Descriptor::~Descriptor() { close(descriptor_); }
+
+Replacement::Replacement(const std::filesystem::path& destination)
+    : destination_(file_to_replace(destination)),
+      temporary_(temporary_beside(destination_)),
+      file_(temporary_, O_WRONLY | O_CREAT | O_EXCL, "cannot write in its folder") {
+  // Some file systems keep no permissions, which is no reason to give up.
+  struct stat old {};
+  if (stat(destination_.c_str(), &old) == 0) fchmod(file_.get(), old.st_mode & 0777);
+}
+
+Replacement::~Replacement() { unlink(temporary_.c_str()); }
+
+void Replacement::write(std::string_view bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t count = ::write(file_.get(), bytes.data(), bytes.size());
+    if (count < 0 && errno != EINTR) fail_with_errno("cannot write it");
+    if (count > 0) bytes.remove_prefix(static_cast<std::size_t>(count));
+  }
+}
+
+void Replacement::commit() const {
+  // Opened again, since whoever wrote by name may have put another file there.
+  const Descriptor written(temporary_, O_WRONLY, "cannot write it");
+  if (fsync(written.get()) != 0) fail_with_errno("cannot write it");
+  if (rename(temporary_.c_str(), destination_.c_str()) != 0) fail_with_errno("cannot replace it");
+}
+
+}  // namespace arrayjit

@@ -1,0 +1,158 @@
+#include "arrayjit/io.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <new>
+
+#include "arrayjit/error.hpp"
+#include "core/nearest.hpp"
+#include "core/text.hpp"
+#include "io/archive.hpp"
+#include "io/file.hpp"
+#include "io/npy.hpp"
+#include "io/table.hpp"
+
+namespace arrayjit {
+namespace {
+
+/// An archive if it has the functions of one, else a table if it has a separator, else .npy.
+struct FileFormat {
+  std::string_view extension;
+  Members (*open_archive)(const FileBytes&) = nullptr;
+  void (*write_archive)(const Replacement&, const NamedArrays&) = nullptr;
+  char separator = '\0';
+
+  bool is_archive() const { return open_archive != nullptr; }
+};
+
+constexpr std::array<FileFormat, 6> file_formats{{
+    {.extension = ".npy"},
+    {.extension = ".npz", .open_archive = open_npz, .write_archive = write_npz},
+    {.extension = ".safetensors", .open_archive = open_safetensors, .write_archive = write_safetensors},
+    {.extension = ".csv", .separator = ','},
+    {.extension = ".tsv", .separator = '\t'},
+    {.extension = ".txt", .separator = ' '},
+}};
+
+const FileFormat* find_file_format(const std::filesystem::path& file) {
+  const std::string extension = ascii_lower(file.extension().string());
+  for (const FileFormat& format : file_formats) {
+    if (format.extension == extension) return &format;
+  }
+  return nullptr;
+}
+
+const FileFormat& file_format(const std::filesystem::path& file) {
+  if (const FileFormat* format = find_file_format(file)) return *format;
+  std::vector<std::string_view> known;
+  known.reserve(file_formats.size());
+  for (const FileFormat& format : file_formats) known.push_back(format.extension);
+  throw Error(fmt::format("its format is unknown: the name must end in one of {}", fmt::join(known, ", ")));
+}
+
+const FileFormat& file_format_to_hold(const std::filesystem::path& file, std::size_t count) {
+  const FileFormat& format = file_format(file);
+  if (count == 0) throw Error("there are no arrays to write");
+  if (count > 1 && !format.is_archive()) {
+    throw Error(fmt::format("a {} file holds one array, not {}: use .npz or .safetensors", format.extension, count));
+  }
+  return format;
+}
+
+/// Does `work`, and makes whatever goes wrong an `Error` that starts with `place`.
+auto naming_failures(const std::string& place, const auto& work) {
+  try {
+    return work();
+  } catch (const Error& error) {
+    throw Error(fmt::format("{}: {}", place, error.what()));
+  } catch (const std::system_error& error) {
+    throw Error(fmt::format("{}: {}", place, error.code().message()));
+  } catch (const std::bad_alloc&) {
+    throw Error(fmt::format("{}: out of memory", place));
+  }
+}
+
+FileBytes load_nonempty_file(const std::filesystem::path& file) {
+  FileBytes content = load_file(file);
+  if (content.bytes.empty()) throw Error("it is empty");
+  return content;
+}
+
+Members open_members(const std::filesystem::path& file) {
+  const FileFormat& format = file_format(file);
+  if (!format.is_archive()) throw Error(fmt::format("a {} file is one array, and has no keys", format.extension));
+  return format.open_archive(load_nonempty_file(file));
+}
+
+std::vector<std::string> member_keys(const Members& members) {
+  std::vector<std::string> keys;
+  for (const auto& member : members) keys.push_back(member.first);
+  return keys;
+}
+
+const Members::value_type& choose_member(const Members& members, const std::optional<std::string>& key) {
+  if (members.empty()) throw Error("it holds no arrays");
+  if (!key && members.size() == 1) return *members.begin();
+  if (key && members.contains(*key)) return *members.find(*key);
+  const std::vector<std::string> keys = member_keys(members);
+  if (key) throw Error(fmt::format("it has no array called {}{}", excerpt(*key), did_you_mean(*key, keys)));
+  throw Error(fmt::format("it holds {} arrays, so name one of them by its key: {}", keys.size(),
+                          excerpt(fmt::to_string(fmt::join(keys, ", ")))));
+}
+
+Array read_any_format(const std::filesystem::path& file, const ReadOptions& options) {
+  const auto converted = [&](const Array& array) { return convert(array, options.type.value_or(array.dtype())); };
+  const FileFormat& format = file_format(file);
+  if (format.is_archive() || options.key) {
+    const Members members = open_members(file);
+    const auto& member = choose_member(members, options.key);
+    return naming_failures("array " + excerpt(member.first), [&] { return converted(member.second()); });
+  }
+  const FileBytes content = load_nonempty_file(file);
+  return format.separator != '\0' ? read_table(content, format.separator, options) : converted(read_npy(content));
+}
+
+}  // namespace
+
+Array read_array(const std::filesystem::path& path, const ReadOptions& options) {
+  ReadOptions naming_notes = options;
+  naming_notes.on_note = [&](const std::string& note) {
+    if (options.on_note) options.on_note(fmt::format("{}: {}", path.string(), note));
+  };
+  return naming_failures(path.string(), [&] { return read_any_format(path, naming_notes); });
+}
+
+bool is_array_file(const std::filesystem::path& path) { return find_file_format(path) != nullptr; }
+
+bool is_archive(const std::filesystem::path& path) { return is_array_file(path) && file_format(path).is_archive(); }
+
+std::vector<std::string> list_arrays(const std::filesystem::path& path) {
+  return naming_failures(path.string(), [&] { return member_keys(open_members(path)); });
+}
+
+void write_array(const std::filesystem::path& path, const Array& array) { write_arrays(path, {{"arr_0", array}}); }
+
+void write_arrays(const std::filesystem::path& path, const std::map<std::string, Array>& arrays) {
+  naming_failures(path.string(), [&] {
+    const FileFormat& format = file_format_to_hold(path, arrays.size());
+    const Replacement file(path);
+    if (format.is_archive()) {
+      format.write_archive(file, arrays);
+    } else if (format.separator != '\0') {
+      write_table(file, format.separator, arrays.begin()->second);
+    } else {
+      write_npy(file, arrays.begin()->second);
+    }
+    file.commit();
+  });
+}
+
+void check_destination(const std::filesystem::path& path, std::size_t count) {
+  naming_failures(path.string(), [&] {
+    file_format_to_hold(path, count);
+    const Replacement trial(path);
+  });
+}
+
+}  // namespace arrayjit

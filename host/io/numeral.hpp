@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "arrayjit/dtype.hpp"
+
+namespace arrayjit {
+
+/// A number respelt as C spells it: "-1.234,5" with the decimal mark ',' gives "-1234.5". Takes signs, exponents,
+/// digits in groups of three, and nan, inf, true and false in any case. Nothing, if `text` is not such a number.
+std::optional<std::string> plain_numeral(std::string_view text, char decimal_mark);
+
+/// Whether `text` is a number with either decimal mark.
+bool is_numeral(std::string_view text);
+
+/// Stores a plain numeral as one element. False if `type` would lose more of it than float rounding does.
+bool store_numeral(std::string_view plain, DType type, void* element);
+
+}  // namespace arrayjit

@@ -1,0 +1,149 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "arrayjit/error.hpp"
+#include "core/text.hpp"
+#include "io/dialect.hpp"
+#include "io/numeral.hpp"
+#include "io/rows.hpp"
+#include "io/table.hpp"
+
+// Three steps: pass over the headings, survey the data for its shape and decimal mark, then parse it into the array.
+
+namespace arrayjit {
+namespace {
+
+std::span<const std::string_view> filled_cells(const Row& row) {
+  if (row.filled_end() == 0) return {};
+  return std::span(row.cells).first(row.filled_end()).subspan(row.first_filled());
+}
+
+/// The number of cells in the first row that has only numbers; zero if none has.
+std::size_t data_width(RowReader reader) {
+  for (Row row; reader.next(row);) {
+    const auto cells = filled_cells(row);
+    if (!cells.empty() && std::all_of(cells.begin(), cells.end(), is_numeral)) return cells.size();
+  }
+  return 0;
+}
+
+bool stands_for_number(std::string_view cell) { return is_numeral(cell) || marks_missing_value(cell); }
+
+/// Tells a title or header from a row of data with a fault in it, which must be reported and not skipped.
+bool is_heading(const Row& row, std::size_t width) {
+  const auto cells = filled_cells(row);
+  if (stands_for_number(cells[0])) return false;
+  if (width == 1 && cells.size() == 1) {
+    // "12%", "$5" and "3 kg" are faulty data; a name has a letter before any digit.
+    const auto is_letter = [](unsigned char c) { return (c | 0x20) >= 'a' && (c | 0x20) <= 'z'; };
+    const std::string_view start = cells[0].substr(0, cells[0].find_first_of("0123456789"));
+    return start == cells[0] || std::any_of(start.begin(), start.end(), is_letter);
+  }
+  const auto numbers = static_cast<std::size_t>(std::count_if(cells.begin(), cells.end(), stands_for_number));
+  if (width == 0) return numbers == 0;
+  return cells.size() != width || 2 * numbers < cells.size();
+}
+
+/// Moves `reader` to the first row of data. Returns the heading just above that, which is blank if there is none.
+Row skip_headings(RowReader& reader, const ReadOptions& options) {
+  const std::size_t width = data_width(reader);
+  Row header;
+  Row row;
+  for (RowReader ahead = reader; ahead.next(row);) {
+    if (row.is_blank()) continue;
+    if (!row.is_comment && !is_heading(row, width)) break;
+    if (width > 0) options.on_note(fmt::format("skipped line {}, above the data: {}", row.line, excerpt(row.text)));
+    if (!row.is_comment) header = row;
+    reader = ahead;
+  }
+  return header;
+}
+
+/// pandas writes a missing value that is alone in its row as a pair of quotes, to tell it from a blank line.
+bool is_data(const Row& row) { return row.filled_end() > 0 || trimmed(row.text) == "\"\""; }
+
+struct TableSurvey {
+  std::size_t rows = 0;
+  std::size_t first_column = std::numeric_limits<std::size_t>::max();
+  std::size_t column_end = 0;
+  char decimal_mark = '.';
+
+  std::size_t columns() const { return column_end - first_column; }
+};
+
+/// Columns at the edges count only if something is in them, be it just a name: spreadsheets save margins too.
+TableSurvey survey_table(RowReader reader, const Row& header, char separator, const ReadOptions& options) {
+  TableSurvey survey;
+  const auto include_columns = [&](const Row& row) {
+    survey.first_column = std::min(survey.first_column, row.first_filled());
+    survey.column_end = std::max(survey.column_end, row.filled_end());
+  };
+  DecimalMark mark(separator);
+  Row first;
+  for (Row row; reader.next(row);) {
+    if (row.is_comment) options.on_note(fmt::format("skipped line {}, a comment: {}", row.line, excerpt(row.text)));
+    if (!is_data(row)) continue;
+    if (row.filled_end() == 0) row.fail(0, "the cell is empty");
+    if (survey.rows++ == 0) first = row;
+    if (row.cells.size() < first.filled_end() || row.filled_end() > first.cells.size()) {
+      throw Error(fmt::format("line {}: the table is ragged: this row has {} cell{}, but line {} has {}", row.line,
+                              row.cells.size(), row.cells.size() == 1 ? "" : "s", first.line, first.cells.size()));
+    }
+    include_columns(row);
+    mark.observe(row);
+  }
+  if (survey.rows == 0) throw Error("it has no row of numbers");
+  if (header.cells.size() == first.cells.size() && filled_cells(header).size() > 1) include_columns(header);
+  survey.decimal_mark = mark.decide();
+  return survey;
+}
+
+Shape table_shape(const TableSurvey& survey, std::size_t rank) {
+  const auto rows = static_cast<std::int64_t>(survey.rows);
+  const auto columns = static_cast<std::int64_t>(survey.columns());
+  if (rank == 2) return {rows, columns};
+  if (rank == 1 && (rows == 1 || columns == 1)) return {rows * columns};
+  if (rank == 0 && rows == 1 && columns == 1) return {};
+  const std::string wanted = rank == 0   ? "a scalar needs one cell"
+                             : rank == 1 ? "a vector needs one row or one column"
+                                         : fmt::format("an array of {} axes needs a binary format", rank);
+  throw Error(fmt::format("the table is {} by {}, but {}", rows, columns, wanted));
+}
+
+void parse_cell(const Row& row, std::size_t column, char decimal_mark, DType type, void* element) {
+  const std::string_view cell = column < row.cells.size() ? row.cells[column] : "";
+  if (cell.empty()) row.fail(column, "the cell is empty");
+  const std::optional<std::string> plain = plain_numeral(cell, decimal_mark);
+  if (!plain) row.fail(column, fmt::format("{} is not a number", excerpt(cell)));
+  if (!store_numeral(*plain, type, element)) {
+    row.fail(column, fmt::format("{} is a number that {} cannot hold", excerpt(cell), name_of(type)));
+  }
+}
+
+}  // namespace
+
+Array read_table(const FileBytes& file, char usual_separator, const ReadOptions& options) {
+  const std::string text = decode_text(file.view());
+  const char separator = find_separator(text, usual_separator, options);
+  RowReader reader(text, separator);
+  const Row header = skip_headings(reader, options);
+  const TableSurvey survey = survey_table(reader, header, separator, options);
+
+  const DType type = options.type.value_or(DType::f64);
+  const Array table(type, table_shape(survey, 2));
+  auto* element = static_cast<std::byte*>(table.writable_data());
+  for (Row row; reader.next(row);) {
+    if (!is_data(row)) continue;
+    for (std::size_t column = survey.first_column; column < survey.column_end; ++column) {
+      parse_cell(row, column, survey.decimal_mark, type, element);
+      element += size_of(type);
+    }
+  }
+  // The shape is judged last, because a faulty cell is the likelier cause of a wrong one.
+  return {
+      type, table_shape(survey, options.rank.value_or(2)), {}, table.writable_data(), std::make_shared<Array>(table)};
+}
+
+}  // namespace arrayjit

@@ -1,0 +1,130 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <nlohmann/json.hpp>
+#include <utility>
+#include <vector>
+
+#include "arrayjit/error.hpp"
+#include "core/layout.hpp"
+#include "core/text.hpp"
+#include "core/types.hpp"
+#include "io/archive.hpp"
+
+// A file is the length of a JSON header in 8 bytes, then the header, then the tensors' bytes.
+
+namespace arrayjit {
+namespace {
+
+using nlohmann::json;
+
+constexpr std::string_view safetensors_metadata = "__metadata__";
+
+/// In the order of `DType`.
+constexpr std::array<std::string_view, 14> safetensors_types{"BOOL", "I8",  "I16",     "I32", "I64",  "U8",  "U16",
+                                                             "U32",  "U64", "F8_E5M2", "F16", "BF16", "F32", "F64"};
+
+DType tensor_type(const json& tensor) {
+  if (!tensor.contains("dtype") || !tensor["dtype"].is_string()) throw Error("it has no 'dtype'");
+  const auto name = tensor["dtype"].get<std::string>();
+  const auto* const known = std::find(safetensors_types.begin(), safetensors_types.end(), name);
+  if (known == safetensors_types.end()) throw Error(fmt::format("its type, {}, is not supported", excerpt(name)));
+  return static_cast<DType>(known - safetensors_types.begin());
+}
+
+std::vector<std::int64_t> tensor_sizes(const json& tensor, const std::string& field) {
+  const auto is_size = [](const json& item) {
+    return item.is_number_unsigned() && std::in_range<std::int64_t>(item.get<std::uint64_t>());
+  };
+  const auto list = tensor.find(field);
+  if (list == tensor.end() || !list->is_array() || !std::all_of(list->begin(), list->end(), is_size)) {
+    throw Error(fmt::format("its '{}' is not a list of sizes", field));
+  }
+  return list->get<std::vector<std::int64_t>>();
+}
+
+Array read_tensor(const json& tensor, const FileBytes& data) {
+  const DType type = tensor_type(tensor);
+  const Shape shape = tensor_sizes(tensor, "shape");
+  const std::vector<std::int64_t> offsets = tensor_sizes(tensor, "data_offsets");
+  if (offsets.size() != 2 || offsets[0] > offsets[1]) throw Error("its 'data_offsets' are not a start and an end");
+  const std::size_t needed = byte_size(type, shape);
+  if (std::cmp_not_equal(offsets[1] - offsets[0], needed)) {
+    throw Error(
+        fmt::format("{} takes {} bytes, but it has {}", describe(type, shape), needed, offsets[1] - offsets[0]));
+  }
+  if (std::cmp_greater(offsets[1], data.bytes.size())) {
+    throw Error(
+        fmt::format("it is cut short: it ends at byte {} of the data, which has {}", offsets[1], data.bytes.size()));
+  }
+  return {type, shape, {}, static_cast<void*>(data.bytes.data() + offsets[0]), data.owner};
+}
+
+json parse_safetensors_header(std::string_view text) {
+  try {
+    json header = json::parse(text);
+    if (!header.is_object()) throw Error("its header is not a JSON object");
+    return header;
+  } catch (const json::parse_error& error) {
+    throw Error(fmt::format("its header is not valid JSON, at byte {}", error.byte));
+  } catch (const json::out_of_range&) {
+    throw Error("its header has a number that is out of range");
+  }
+}
+
+std::string print_safetensors_header(const json& header) {
+  try {
+    return header.dump();
+  } catch (const json::type_error&) {
+    throw Error("a key is not valid UTF-8");
+  }
+}
+
+}  // namespace
+
+Members open_safetensors(const FileBytes& file) {
+  std::uint64_t length = 0;
+  if (file.bytes.size() < sizeof length) throw Error("it is cut short before its header");
+  std::memcpy(&length, file.bytes.data(), sizeof length);
+  const std::string_view rest = file.view().substr(sizeof length);
+  if (length > rest.size()) {
+    throw Error(fmt::format("it is cut short, or is not a .safetensors file: its header takes {} bytes, but {} follow",
+                            length, rest.size()));
+  }
+  const auto header = std::make_shared<const json>(parse_safetensors_header(rest.substr(0, length)));
+  const FileBytes data{file.bytes.last(rest.size() - length), file.owner};
+  Members members;
+  for (const auto& item : header->items()) {
+    if (item.key() == safetensors_metadata) continue;
+    members.emplace(item.key(), [header, data, &tensor = item.value()] { return read_tensor(tensor, data); });
+  }
+  return members;
+}
+
+void write_safetensors(const Replacement& file, const NamedArrays& arrays) {
+  // The format allows no gaps between tensors. With the widest first, each is aligned without any.
+  std::multimap<std::size_t, const NamedArrays::value_type*, std::greater<>> by_width;
+  for (const auto& entry : arrays) by_width.emplace(size_of(entry.second.dtype()), &entry);
+
+  json header;
+  std::size_t end = 0;
+  for (const auto& [width, entry] : by_width) {
+    const auto& [key, array] = *entry;
+    if (key == safetensors_metadata) throw Error(fmt::format("the format keeps the key '{}' for itself", key));
+    const std::size_t start = std::exchange(end, end + byte_size(array.dtype(), array.shape()));
+    header[key] = {{"dtype", safetensors_types.at(static_cast<std::size_t>(array.dtype()))},
+                   {"shape", array.shape()},
+                   {"data_offsets", {start, end}}};
+  }
+  std::string text = print_safetensors_header(header);
+  text.append(-text.size() % sizeof(std::uint64_t), ' ');
+
+  const std::uint64_t length = text.size();
+  file.write({reinterpret_cast<const char*>(&length), sizeof length});
+  file.write(text);
+  for (const auto& [width, entry] : by_width) file.write(bytes_of(entry->second.dense()));
+}
+
+}  // namespace arrayjit

@@ -1,0 +1,44 @@
+#include <fmt/format.h>
+
+#include <iterator>
+
+#include "arrayjit/error.hpp"
+#include "core/types.hpp"
+#include "io/table.hpp"
+
+namespace arrayjit {
+namespace {
+
+/// Text gathered for each write: enough that the system call's cost does not show.
+constexpr std::size_t table_write_bytes = std::size_t{1} << 16;
+
+template <typename Shown>
+void write_cells(const Replacement& file, char separator, const Array& array) {
+  const Array dense = convert(array, dtype_of<Shown>()).dense();
+  const std::int64_t columns = array.shape().size() == 2 ? array.shape()[1] : 1;
+  std::string text;
+  std::int64_t written = 0;
+  for (const Shown value : dense.values<const Shown>()) {
+    fmt::format_to(std::back_inserter(text), "{}{}", value, ++written % columns == 0 ? '\n' : separator);
+    if (text.size() < table_write_bytes) continue;
+    file.write(text);
+    text.clear();
+  }
+  file.write(text);
+}
+
+}  // namespace
+
+void write_table(const Replacement& file, char separator, const Array& array) {
+  const DType type = array.dtype();
+  if (array.shape().size() > 2) {
+    throw Error(
+        fmt::format("a table has at most two axes, so it cannot hold {}: use .npy", describe(type, array.shape())));
+  }
+  if (type == DType::f64) return write_cells<double>(file, separator, array);
+  if (is_float(type)) return write_cells<float>(file, separator, array);
+  if (type == DType::u64) return write_cells<std::uint64_t>(file, separator, array);
+  write_cells<std::int64_t>(file, separator, array);
+}
+
+}  // namespace arrayjit
