@@ -1,0 +1,80 @@
+#include "commands.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "arrayjit/backends.hpp"
+#include "arrayjit/error.hpp"
+#include "inputs.hpp"
+#include "json.hpp"
+#include "outputs.hpp"
+#include "print.hpp"
+
+namespace arrayjit::cli {
+namespace {
+
+Function load_program(const Request& request) {
+  return jit(read_program(request.options.source_name), request.options);
+}
+
+std::vector<std::string> chosen_routines(const Request& request, const Binding& binding) {
+  std::vector<std::string> all = binding.routines();
+  if (request.routines.empty()) return all;
+  for (const std::string& name : request.routines) {
+    if (std::find(all.begin(), all.end(), name) == all.end()) {
+      throw Error(fmt::format("the program has no routine '{}'; it has {}", name, fmt::join(all, ", ")));
+    }
+  }
+  return request.routines;
+}
+
+std::string in_mebibytes(std::uint64_t bytes) { return fmt::format("{:.1f} MiB", static_cast<double>(bytes) / 0x1p20); }
+
+}  // namespace
+
+void run(const Request& request) {
+  const Function function = load_program(request);
+  const Destinations destinations = plan_outputs(function, request.outputs);
+  Binding binding = function.bind(read_arguments(function, request));
+  const std::vector<std::string> routines = chosen_routines(request, binding);
+  for (std::int64_t round = 0; round < request.repeat; ++round) {
+    for (const std::string& routine : routines) binding.run(routine);
+  }
+  const Results results = binding.results();
+  if (!destinations.empty()) return write_outputs(destinations, results);
+  for (const Parameter& parameter : function.parameters()) {
+    if (is_result(parameter)) fmt::print("{}\n", format_result(parameter.name, results.at(parameter.name)));
+  }
+}
+
+void explain(const Request& request) {
+  const Function function = load_program(request);
+  fmt::print("{}", function.explain(read_arguments(function, request), request.stage));
+}
+
+void compile(const Request& request) {
+  const Function function = load_program(request);
+  function.compile(read_arguments(function, request));
+}
+
+void backends(const Request& request) {
+  const std::vector<PluginStatus> plugins = list_plugins(request.options);
+  if (request.json) return fmt::print("{}\n", to_json(plugins));
+  for (const PluginStatus& plugin : plugins) {
+    fmt::print("{} ({})\n", plugin.name, plugin.path);
+    if (plugin.devices.empty()) fmt::print("  unavailable: {}\n", plugin.reason);
+    for (std::size_t i = 0; i < plugin.devices.size(); ++i) fmt::print("  device {}: {}\n", i, plugin.devices[i]);
+  }
+}
+
+void cache(const Request& request) {
+  const CacheStatus status = request.clear ? clear_cache(request.options) : cache_status(request.options);
+  if (status.directory.empty()) return fmt::print("there is no cache directory, so nothing is cached\n");
+  const std::string entries =
+      fmt::format("{} {}, {}", status.entries, status.entries == 1 ? "entry" : "entries", in_mebibytes(status.bytes));
+  if (request.clear) return fmt::print("{}: removed {}\n", status.directory, entries);
+  fmt::print("{}: {} of {}\n", status.directory, entries, in_mebibytes(status.max_bytes));
+}
+
+}  // namespace arrayjit::cli

@@ -1,0 +1,121 @@
+#include "inputs.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <charconv>
+#include <cmath>
+#include <fstream>
+#include <optional>
+#include <system_error>
+#include <utility>
+
+#include "arrayjit/error.hpp"
+#include "arrayjit/io.hpp"
+
+namespace arrayjit::cli {
+namespace {
+
+/// Stops the reading of something that is plainly no program, such as a device that never ends.
+constexpr std::size_t longest_program_file = std::size_t{64} << 20;
+
+void note(const std::string& text) { fmt::print(stderr, "arrayjit: note: {}\n", text); }
+
+std::optional<DType> wanted_type(const Parameter& parameter) {
+  return is_input(parameter) ? parameter.type : DType::i64;
+}
+
+template <typename Number>
+std::errc parse_whole(std::string_view text, Number& number) {
+  const char* const last = text.data() + text.size();
+  const auto [stop, fault] = std::from_chars(text.data(), last, number);
+  return stop == last ? fault : std::errc::invalid_argument;
+}
+
+/// In the first of i64, u64 and f64 that holds it.
+std::optional<Argument> parse_number(std::string_view text, const Parameter& parameter) {
+  if (text == "true" || text == "false") return text == "true";
+  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
+  double real = 0;
+  const std::errc fault = parse_whole(text, real);
+  if (fault == std::errc::invalid_argument) return std::nullopt;
+  if (fault != std::errc{}) throw Error(fmt::format("'{}': {} is beyond the range of f64", parameter.name, text));
+  if (real == 0 && std::signbit(real)) return real;
+  if (std::int64_t integer = 0; parse_whole(text, integer) == std::errc{}) return integer;
+  if (std::uint64_t natural = 0; parse_whole(text, natural) == std::errc{}) return natural;
+
+  // Past 2^53 the f64 is a whole number, which would convert, but perhaps not the one that was written.
+  const std::optional<DType> type = wanted_type(parameter);
+  if ((type == DType::i64 || type == DType::u64) && std::abs(real) >= 0x1p53) {
+    throw Error(fmt::format("'{}': {} is too large for {}, or is not written as an integer", parameter.name, text,
+                            name_of(*type)));
+  }
+  return real;
+}
+
+Array read_file(const std::string& path, std::optional<std::string> key, const Parameter& parameter) {
+  const std::optional<std::size_t> rank = is_input(parameter) ? parameter.rank : 0;
+  return read_array(path, {.key = std::move(key), .type = wanted_type(parameter), .rank = rank, .on_note = note});
+}
+
+Argument read_value(const std::string& text, const Parameter& parameter) {
+  if (std::optional<Argument> number = parse_number(text, parameter)) return std::move(*number);
+  // Both a path and a key may have colons of their own.
+  for (std::size_t colon = text.find(':'); colon != std::string::npos; colon = text.find(':', colon + 1)) {
+    if (is_archive(text.substr(0, colon))) return read_file(text.substr(0, colon), text.substr(colon + 1), parameter);
+  }
+  if (is_array_file(text)) return read_file(text, std::nullopt, parameter);
+  throw Error(fmt::format("'{}': '{}' is not a number, nor a .npy, .npz, .safetensors, .csv, .tsv or .txt file",
+                          parameter.name, text));
+}
+
+void read_archives(const Function& function, const Request& request, Arguments& arguments) {
+  std::map<std::string, std::string> found_in;
+  for (const std::string& path : request.archives) {
+    const std::vector<std::string> keys = list_arrays(path);
+    bool holds_an_input = false;
+    for (const Parameter& parameter : function.parameters()) {
+      if (!is_input(parameter) || std::find(keys.begin(), keys.end(), parameter.name) == keys.end()) continue;
+      holds_an_input = true;
+      if (request.values.contains(parameter.name)) continue;
+      if (const auto [first, is_new] = found_in.emplace(parameter.name, path); !is_new) {
+        throw Error(fmt::format("both {1} and {2} hold '{0}'; choose one, as in {0}={2}:{0}", parameter.name,
+                                first->second, path));
+      }
+      arguments.emplace(parameter.name, read_file(path, parameter.name, parameter));
+    }
+    if (!holds_an_input) note(fmt::format("{} holds no input of the program", path));
+  }
+}
+
+}  // namespace
+
+std::string read_program(const std::string& path) {
+  std::ifstream file(path, std::ios::binary);
+  std::string text;
+  std::array<char, 4096> block{};
+  while (file.read(block.data(), block.size()).gcount() > 0) {
+    text.append(block.data(), file.gcount());
+    if (text.size() > longest_program_file) throw Error(fmt::format("{} is too long to be a program", path));
+  }
+  if (!file.eof()) throw Error(fmt::format("cannot read {}: {}", path, std::generic_category().message(errno)));
+  return text;
+}
+
+Arguments read_arguments(const Function& function, const Request& request) {
+  for (const auto& [name, text] : request.values) function.parameter(name);  // Before any long read.
+  Arguments arguments;
+  for (const auto& [name, text] : request.values) {
+    const Parameter& parameter = function.parameter(name);
+    if (parameter.kind == Parameter::Kind::out) {
+      throw Error(fmt::format("'{0}' is an out; to write it to a file, use -o {0}={1}", name, text));
+    }
+    arguments.emplace(name, read_value(text, parameter));
+  }
+  read_archives(function, request, arguments);
+  return arguments;
+}
+
+}  // namespace arrayjit::cli

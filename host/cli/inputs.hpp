@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+
+#include "arrayjit/jit.hpp"
+#include "request.hpp"
+
+namespace arrayjit::cli {
+
+inline bool is_input(const Parameter& parameter) {
+  return parameter.kind == Parameter::Kind::in || parameter.kind == Parameter::Kind::inout;
+}
+
+std::string read_program(const std::string& path);
+
+/// The values of NAME=VALUE, and for the inputs that those leave out, what the archives of -i hold.
+Arguments read_arguments(const Function& function, const Request& request);
+
+}  // namespace arrayjit::cli

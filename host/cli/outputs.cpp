@@ -1,0 +1,53 @@
+#include "outputs.hpp"
+
+#include <fmt/core.h>
+
+#include "arrayjit/error.hpp"
+#include "arrayjit/io.hpp"
+
+namespace arrayjit::cli {
+namespace {
+
+/// The entry for a file, however it was spelt before: writing it twice would lose what went in first.
+std::set<std::string>& names_for(Destinations& destinations, const std::filesystem::path& path) {
+  const auto resolved = [](const std::filesystem::path& spelt) {
+    std::error_code fault;
+    const std::filesystem::path real = weakly_canonical(absolute(spelt, fault), fault);
+    return fault ? spelt : real;
+  };
+  for (auto& [earlier, names] : destinations) {
+    if (resolved(earlier) == resolved(path)) return names;
+  }
+  return destinations[path];
+}
+
+}  // namespace
+
+Destinations plan_outputs(const Function& function, const std::vector<std::string>& outputs) {
+  Destinations destinations;
+  for (const std::string& word : outputs) {
+    const std::size_t equals = word.find('=');
+    if (equals < word.find('/')) {  // A name has no slash, so ./a=b.npz is a file.
+      const Parameter& parameter = function.parameter(word.substr(0, equals));
+      if (!is_result(parameter)) throw Error(fmt::format("-o {}: '{}' is not an out or inout", word, parameter.name));
+      names_for(destinations, word.substr(equals + 1)).insert(parameter.name);
+      continue;
+    }
+    std::set<std::string>& names = names_for(destinations, word);
+    for (const Parameter& parameter : function.parameters()) {
+      if (is_result(parameter)) names.insert(parameter.name);
+    }
+  }
+  for (const auto& [path, names] : destinations) check_destination(path, names.size());
+  return destinations;
+}
+
+void write_outputs(const Destinations& destinations, const Results& results) {
+  for (const auto& [path, names] : destinations) {
+    Results chosen;
+    for (const std::string& name : names) chosen.emplace(name, results.at(name));
+    write_arrays(path, chosen);
+  }
+}
+
+}  // namespace arrayjit::cli

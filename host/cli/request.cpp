@@ -1,0 +1,111 @@
+#include "request.hpp"
+
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <limits>
+
+#include "commands.hpp"
+
+namespace arrayjit::cli {
+namespace {
+
+std::map<std::string, std::string> split_values(const std::vector<std::string>& words) {
+  std::map<std::string, std::string> values;
+  for (const std::string& word : words) {
+    const std::size_t equals = word.find('=');
+    if (equals == std::string::npos || equals == 0 || equals + 1 == word.size()) {
+      throw UsageError(fmt::format("expected NAME=VALUE, but found '{}'", word));
+    }
+    const std::string name = word.substr(0, equals);
+    if (!values.emplace(name, word.substr(equals + 1)).second) {
+      throw UsageError(fmt::format("'{}' is given more than once", name));
+    }
+  }
+  return values;
+}
+
+template <typename Integer>
+void add_count(CLI::App& app, const std::string& flag, Integer& count, const std::string& help) {
+  const CLI::Validator positive = CLI::Range(Integer{1}, std::numeric_limits<Integer>::max()).description("");
+  app.add_option(flag, count, help)->type_name("N")->check(positive);
+}
+
+/// Takes one word each time that the flag appears, which leaves the next for NAME=VALUE.
+void add_list(CLI::App& app, const std::string& flag, const std::string& form, std::vector<std::string>& list,
+              const std::string& help) {
+  app.add_option(flag, list, help)->type_name(form)->allow_extra_args(false);
+}
+
+CLI::App& add_command(CLI::App& app, Request& request, const std::string& name, void (*command)(const Request&),
+                      const std::string& help) {
+  CLI::App& added = *app.add_subcommand(name, help);
+  added.callback([&request, command] { request.command = command; });
+  Options& options = request.options;
+  added.add_option("--backend", options.backend, "[SCHEDULER_]PLUGIN[:DEVICE], such as sync_tcc")->type_name("NAME");
+  added.add_option("--config", options.config, "A config to read over the installed one")->type_name("FILE");
+  add_count(added, "--threads", options.threads, "The most threads that a kernel uses");
+  return added;
+}
+
+CLI::App& add_program(CLI::App& app, Request& request) {
+  app.add_option("PROGRAM", request.options.source_name, "A .aj file")->type_name("")->required();
+  const auto keep = [&request](const std::vector<std::string>& words) { request.values = split_values(words); };
+  app.add_option_function<std::vector<std::string>>("NAME=VALUE", keep, "A number, a file, or ARCHIVE:KEY")
+      ->type_name("");
+  return app;
+}
+
+void add_run_flags(CLI::App& app, Request& request) {
+  add_list(app, "-i", "FILE", request.archives, "Take every input that this archive holds");
+  add_list(app, "-o", "[NAME=]FILE", request.outputs, "Write every result, or one; without this, they are printed");
+  add_list(app, "--routine", "NAME", request.routines, "Run these, in the order given; by default, all");
+  add_count(app, "--repeat", request.repeat, "Run the routines this many times");
+}
+
+void add_stage(CLI::App& app, Request& request) {
+  const auto keep = [&request](const std::string& name) {
+    request.stage = name == "plan" ? Stage::plan : name == "loops" ? Stage::loops : Stage::source;
+  };
+  app.add_option_function<std::string>("--stage", keep, "What to show; by default, the plan")
+      ->type_name("STAGE")
+      ->check(CLI::IsMember({"plan", "loops", "source"}));
+}
+
+void add_commands(CLI::App& app, Request& request) {
+  const auto command = [&](const char* name, void (*function)(const Request&), const char* help) -> CLI::App& {
+    return add_command(app, request, name, function, help);
+  };
+  const auto add_json = [&](CLI::App& to) { to.add_flag("--json", request.json, "Report in JSON"); };
+  add_run_flags(add_program(command("run", run, "Run a program"), request), request);
+  add_json(add_program(command("bench", bench, "Time a program"), request));
+  add_stage(add_program(command("explain", explain, "Show what the compiler makes of a program"), request), request);
+  add_program(command("compile", compile, "Compile a program into the cache"), request);
+  add_json(command("backends", backends, "List the plugins and their devices"));
+  const auto keep_clear = [&request](const std::string&) { request.clear = true; };
+  command("cache", cache, "Show or empty the cache of compiled kernels")
+      .add_option_function<std::string>("clear", keep_clear, "Remove every entry")
+      ->type_name("")
+      ->check(CLI::IsMember({"clear"}).description(""));
+}
+
+}  // namespace
+
+std::optional<Request> parse_request(int argc, const char* const* argv) {
+  Request request;
+  CLI::App app("Compiles array programs, and runs them.", "arrayjit");
+  app.require_subcommand(0, 1);
+  add_commands(app, request);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success&) {
+    fmt::print("{}", app.help());
+    return std::nullopt;
+  } catch (const CLI::ParseError& error) {
+    throw UsageError(error.what());
+  }
+  if (request.command == nullptr) throw UsageError("expected a command, such as run");
+  return request;
+}
+
+}  // namespace arrayjit::cli

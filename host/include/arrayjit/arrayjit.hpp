@@ -1,0 +1,12 @@
+#pragma once
+
+// IWYU pragma: begin_exports
+#include "arrayjit/array.hpp"
+#include "arrayjit/backends.hpp"
+#include "arrayjit/dtype.hpp"
+#include "arrayjit/error.hpp"
+#include "arrayjit/io.hpp"
+#include "arrayjit/jit.hpp"
+#include "arrayjit/options.hpp"
+#include "arrayjit/parameter.hpp"
+// IWYU pragma: end_exports

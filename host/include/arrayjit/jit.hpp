@@ -1,0 +1,120 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "arrayjit/array.hpp"
+#include "arrayjit/export.hpp"
+#include "arrayjit/options.hpp"
+#include "arrayjit/parameter.hpp"
+
+namespace arrayjit {
+
+/// An array, or a number for a scalar, a size or a run-time index.
+class Argument {
+public:
+  Argument(Array array) : array_(std::move(array)) {}
+
+  template <typename T>
+    requires std::is_arithmetic_v<T>
+  Argument(T number) : array_(dtype_of<T>(), {}), is_number_(true) {
+    array_.values<T>()[0] = number;
+  }
+
+  /// For a number, an array with no axes.
+  const Array& array() const { return array_; }
+  bool is_number() const { return is_number_; }
+
+private:
+  Array array_;
+  bool is_number_ = false;
+};
+
+using Arguments = std::map<std::string, Argument>;
+
+/// Every `out` and `inout` of a program, by name.
+using Results = std::map<std::string, Array>;
+
+/// A program with its arrays in place on a device. A handle: copies share the arrays. One thread at a time may use it.
+///
+/// The arrays given to `Function::bind` must outlive it, and the caller must not change them meanwhile.
+class ARRAYJIT_API Binding {
+public:
+  /// In the order of the file. A program without routines has one, called "main".
+  std::vector<std::string> routines() const;
+
+  /// Starts a routine, which runs after those started before it. `values` sets scalar inputs and run-time indices,
+  /// for this run and later ones. A failure of the routine is thrown here, or by the next call that waits.
+  void run(std::string_view routine, const Arguments& values = {});
+
+  /// Waits for every routine that was started.
+  void wait();
+
+  /// Waits, brings the caller's `inout` arrays up to date, and gives the results. Later runs may overwrite them.
+  Results results();
+
+private:
+  friend class Function;
+  class State;
+  explicit Binding(std::shared_ptr<State> state) : state_(std::move(state)) {}
+
+  std::shared_ptr<State> state_;
+};
+
+/// What `Function::explain` shows.
+enum class Stage : std::uint8_t {
+  plan,   ///< What was fused, stored and tiled, and why.
+  loops,  ///< The kernels' instructions.
+  source  ///< What the backend's compiler is given.
+};
+
+struct ArrayType {
+  DType dtype;
+  Shape shape;
+};
+
+/// A program on a backend. It compiles for each new set of shapes, once. A handle that any number of threads may use.
+class ARRAYJIT_API Function {
+public:
+  /// Runs every routine in the order of the file, and waits. An `inout` array is updated in place.
+  Results operator()(const Arguments& arguments = {}) const;
+
+  /// Compiles, and puts the arrays on the device, ready for routines to be run by name.
+  Binding bind(const Arguments& arguments = {}) const;
+
+  // These three need no data: an input may be left out where its declaration and the sizes give its shape.
+  /// Compiles ahead of the first call, and fills the cache on disk.
+  void compile(const Arguments& arguments = {}) const;
+  /// Text for people to read, whose form may change.
+  std::string explain(const Arguments& arguments = {}, Stage stage = Stage::plan) const;
+  /// Of every `in`, `out` and `inout`.
+  std::map<std::string, ArrayType> array_types(const Arguments& arguments = {}) const;
+
+  /// In order of first appearance.
+  const std::vector<Parameter>& parameters() const;
+  /// Throws for an unknown name, and offers the nearest known one.
+  const Parameter& parameter(std::string_view name) const;
+
+  /// The name of the backend in use, with its scheduler: "native_cc".
+  const std::string& backend() const;
+  /// The most that one kernel uses.
+  int threads() const;
+
+private:
+  friend ARRAYJIT_API Function jit(std::string_view source, const Options& options);
+  class State;
+  explicit Function(std::shared_ptr<State> state) : state_(std::move(state)) {}
+
+  std::shared_ptr<State> state_;
+};
+
+/// Parses a program and starts a backend for it.
+ARRAYJIT_API Function jit(std::string_view source, const Options& options = {});
+
+}  // namespace arrayjit

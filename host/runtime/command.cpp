@@ -1,0 +1,15 @@
+#include "runtime/command.hpp"
+
+namespace arrayjit::runtime {
+
+void issue(const Command& command, const Device& device, const backends::Queue* queue) {
+  if (const auto* run = std::get_if<RunCommand>(&command)) {
+    for (const LaunchList::Launch& launch : run->list->launches) {
+      run->list->image->launch(queue, launch.kernel, launch.buffers, run->scalars, launch.groups);
+    }
+  } else if (const auto& copy = std::get<CopyCommand>(command); copy.from.bytes > 0) {
+    device.driver().copy(queue, copy.kind, copy.to.at(), copy.from.at(), copy.from.bytes);
+  }
+}
+
+}  // namespace arrayjit::runtime
