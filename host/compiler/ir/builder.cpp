@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <iterator>
 #include <stdexcept>
 
 #include "core/types.hpp"
@@ -59,14 +60,13 @@ Value Builder::place(const Instruction& instruction, int depth) {
   return {this, id};
 }
 
-Value Builder::pure(aj_op op, Type type, std::initializer_list<Value> operands, std::int64_t imm) {
-  const Instruction instruction = make(op, type, operands, imm);
+Value Builder::once(const Instruction& key, const std::function<Value(int)>& make_at) {
   int lowest = 0;
   bool has_operands = false;
-  for (const Value operand : operands) {
-    if (!operand) continue;
+  for (const std::uint32_t operand : key.operands) {
+    if (operand == AJ_NO_OPERAND) continue;
     has_operands = true;
-    lowest = std::max(lowest, operand.depth());
+    lowest = std::max(lowest, nodes_[operand].depth);
   }
 
   // Nothing leaves a branch, which may be what makes it safe, and no read leaves its phase. What is already known
@@ -74,14 +74,32 @@ Value Builder::pure(aj_op op, Type type, std::initializer_list<Value> operands, 
   int home = has_operands ? -1 : 0;
   for (int at = depth(); at >= lowest; --at) {
     const Block& block = blocks_[at];
-    if (const auto found = block.known.find(instruction); found != block.known.end()) return {this, found->second};
-    const bool ends_search = at == lowest || (op == AJ_OP_LOAD && block.kind == BlockKind::phase);
+    if (const auto found = block.known.find(key); found != block.known.end()) return {this, found->second};
+    const bool ends_search = at == lowest || (key.op == AJ_OP_LOAD && block.kind == BlockKind::phase);
     if (home < 0 && (ends_search || block.kind == BlockKind::branch)) home = at;
     if (ends_search) break;
   }
-  const Value value = place(instruction, home);
-  blocks_[home].known.emplace(instruction, value.id());
+  const Value value = make_at(home);
+  blocks_[home].known.emplace(key, value.id());
   return value;
+}
+
+Value Builder::pure(aj_op op, Type type, std::initializer_list<Value> operands, std::int64_t imm) {
+  const Instruction instruction = make(op, type, operands, imm);
+  return once(instruction, [&](int home) { return place(instruction, home); });
+}
+
+Value Builder::expand(int name, std::initializer_list<Value> operands, const std::function<Value()>& body) {
+  // No instruction has the operation zero.
+  return once(make(aj_op{}, no_type, operands, name), [&](int home) {
+    // The blocks inside join `home` only as they close, so whatever is emitted while they are set aside precedes them.
+    std::vector<Block> inner;
+    std::move(blocks_.begin() + home + 1, blocks_.end(), std::back_inserter(inner));
+    blocks_.erase(blocks_.begin() + home + 1, blocks_.end());
+    const Value result = body();
+    std::move(inner.begin(), inner.end(), std::back_inserter(blocks_));
+    return result;
+  });
 }
 
 Value Builder::effect(aj_op op, Type type, std::initializer_list<Value> operands, std::int64_t imm) {

@@ -62,6 +62,9 @@ public:
 
   /// An instruction without effects. Absent operands are empty values.
   Value pure(aj_op op, Type type, std::initializer_list<Value> operands, std::int64_t imm = 0);
+  /// What `body` gives, made once and in the place where a pure instruction would be, even if it branches or loops. It
+  /// must depend only on `name` and the operands, be safe for any of them, and leave memory alone.
+  Value expand(int name, std::initializer_list<Value> operands, const std::function<Value()>& body);
   /// An instruction that stays where it is made.
   Value effect(aj_op op, Type type, std::initializer_list<Value> operands, std::int64_t imm = 0);
 
@@ -116,6 +119,8 @@ private:
   };
 
   static Instruction make(aj_op op, Type type, std::initializer_list<Value> operands, std::int64_t imm);
+  /// The value already known as `key`, or else the one that `make_at` gives for the block where it belongs.
+  Value once(const Instruction& key, const std::function<Value(int)>& make_at);
   Value place(const Instruction& instruction, int depth);
   int depth() const { return static_cast<int>(blocks_.size()) - 1; }
   void close_block();

@@ -1,0 +1,164 @@
+#include "compiler/elementwise/arithmetic.hpp"
+
+#include <bit>
+#include <cmath>
+
+#include "compiler/elementwise/floats.hpp"
+#include "core/types.hpp"
+
+namespace arrayjit::compiler {
+
+using ir::Value;
+
+namespace {
+
+/// A fourth power rounds three times, so it stays within the 4 ULP of other powers.
+constexpr double largest_multiplied_power = 4;
+/// With an exponent of more bits, every base but 0, 1 and -1 overflows 64 bits.
+constexpr int usual_exponent_bits = 6;
+
+int width_of(Value x) { return 8 * static_cast<int>(size_of(x.type().element)); }
+
+std::optional<double> real_constant(Value x) {
+  const auto bits = x.constant();
+  if (!bits) return std::nullopt;
+  if (x.type().element == DType::f64) return std::bit_cast<double>(*bits);
+  return std::bit_cast<float>(static_cast<std::uint32_t>(*bits));
+}
+
+bool is_known_number(Value x) {
+  const auto known = real_constant(x);
+  return known && !std::isnan(*known);
+}
+
+Division divide_by_constant(Value a, std::int64_t divisor) {
+  if (const auto bits = static_cast<std::uint64_t>(divisor); std::has_single_bit(bits)) {
+    return {a >> std::countr_zero(bits), a & (divisor - 1)};
+  }
+  if (is_unsigned_integer(a.type().element)) return {a / divisor, a % divisor};
+  // For a negative number, floor(a / d) = ~(~a / d).
+  const Value flip = a >> (width_of(a) - 1);
+  const Value quotient = as_signed(as_unsigned(a ^ flip) / divisor) ^ flip;
+  return {quotient, a - quotient * divisor};
+}
+
+Division divide_integers(Value a, Value b) {
+  if (const auto known = b.constant(); known && *known > 0) return divide_by_constant(a, *known);
+  const Value by_zero = equal(b, 0);
+  if (is_unsigned_integer(a.type().element)) {
+    const Value divisor = max(b, 1);
+    return {select(by_zero, 0, a / divisor), a % divisor};
+  }
+  // Dividing by 0 or -1 can trap. Either quotient is the product, and either remainder that of dividing by 1.
+  const Value may_trap = by_zero | equal(b, -1);
+  const Value divisor = select(may_trap, 1, b);
+  const Value truncated = a / divisor;
+  const Value rest = a - truncated * divisor;
+  const Value is_inexact = not_equal(rest, 0);
+  const Value rounded_up = is_inexact & ((rest ^ b) < 0);
+  const Value floored = select(rounded_up, truncated - 1, truncated);
+  return {select(may_trap, a * b, floored), select(rounded_up, rest + b, rest)};
+}
+
+/// C's `fmod`.
+Value truncated_remainder(Value a, Value b, const Target& target) {
+  if (!target.fast_fma || target.vector_bytes == 0) return call_by_lane(AJ_OP_REM, a, b);
+  const Value top = magnitude(a);
+  const Value bottom = magnitude(b);
+  // While whole numbers are dense, the rounded quotient is right or one too large, and what it leaves is exact.
+  const Value quotient = call(AJ_OP_TRUNC, top / bottom);
+  const Value rest = fma(-quotient, bottom, top);
+  const Value usual = flip_sign(select(rest < 0, rest + bottom, rest), a);
+  const Value is_huge = quotient >= static_cast<double>(format_of(a).smallest_normal());
+  return patch_rare(is_huge | is_nan(rest), usual, [&] { return call_by_lane(AJ_OP_REM, a, b); });
+}
+
+Division divide_floats(Value a, Value b, const Target& target) {
+  const Value zero = real_like(a, 0);
+  const Value ratio = a / b;
+  const Value rest = truncated_remainder(a, b, target);
+  const Value is_exact = equal(rest, 0);
+  const Value rounded_up = flip_sign(rest, b) < 0;
+  const Value truncated = (a - rest) / b;
+  // This would be whole, had nothing been rounded.
+  const Value estimate = select(rounded_up, truncated - 1, truncated);
+  const Value below = call(AJ_OP_FLOOR, estimate);
+  const Value nearest = select(estimate - below > 0.5, below + 1, below);
+  const Value quotient = select(equal(estimate, 0), flip_sign(zero, ratio), nearest);
+  const Value remainder = select(rounded_up, rest + b, rest);
+  return {select(equal(b, 0), ratio, quotient), select(is_exact, flip_sign(zero, b), remainder)};
+}
+
+/// Squares and multiplies, for an unsigned exponent.
+Value power_by_bits(Value base, Value exponent) {
+  ir::Builder& builder = base.builder();
+  const Value is_long = any(not_equal(exponent >> usual_exponent_bits, 0));
+  const Value steps = select(is_long, builder.index(width_of(base)), usual_exponent_bits);
+  const Value product = builder.variable(builder.integer(base.type(), 1));
+  const Value square = builder.variable(base);
+  builder.loop(builder.index(0), steps, 1, [&](Value bit) {
+    const Value factor = builder.get(square);
+    const Value is_set = not_equal((exponent >> convert(bit, exponent.type().element)) & 1, 0);
+    builder.set(product, builder.get(product) * select(is_set, factor, 1));
+    builder.set(square, factor * factor);
+  });
+  return builder.get(product);
+}
+
+}  // namespace
+
+Value absolute(Value x) {
+  if (is_float(x.type().element)) return magnitude(x);
+  return is_signed_integer(x.type().element) ? max(x, -x) : x;
+}
+
+Value sign_of(Value x) {
+  if (!is_float(x.type().element)) return min(is_signed_integer(x.type().element) ? max(x, -1) : x, 1);
+  // The magnitude keeps NaN, and makes either zero positive.
+  const Value size = magnitude(x);
+  return select(size > 0, flip_sign(real_like(x, 1), x), size);
+}
+
+Value extreme(aj_op op, Value a, Value b) {
+  // The instruction passes on a NaN in its second operand.
+  if (!is_float(a.type().element) || is_known_number(b)) return call(op, b, a);
+  if (is_known_number(a)) return call(op, a, b);
+  // All bits set is a NaN, so a mask needs no blend.
+  const Value unless_nan = call(op, b, a);
+  if (a.type().lanes == 1) return select(is_nan(b), a.builder().bits(a.type(), ~std::uint64_t{0}), unless_nan);
+  const Value mask = as_unsigned(is_nan(b));
+  return as_float(as_unsigned(unless_nan) | mask);
+}
+
+Division floor_division(Value a, Value b, const Target& target) {
+  return is_float(a.type().element) ? divide_floats(a, b, target) : divide_integers(a, b);
+}
+
+std::optional<std::uint64_t> whole_exponent(Value exponent) {
+  if (is_float(exponent.type().element)) {
+    const auto known = real_constant(exponent);
+    if (known && *known >= 0 && *known <= largest_multiplied_power && *known == std::trunc(*known)) {
+      return static_cast<std::uint64_t>(*known);
+    }
+  } else if (const auto known = exponent.constant(); known && *known >= 0) {
+    return static_cast<std::uint64_t>(*known);
+  }
+  return std::nullopt;
+}
+
+Value multiply_out(Value base, std::uint64_t exponent) {
+  if (exponent == 0) return base.builder().integer(base.type(), 1);
+  if (exponent == 1) return base;
+  const Value root = multiply_out(base, exponent / 2);
+  return exponent % 2 == 0 ? root * root : root * root * base;
+}
+
+Value integer_power(Value base, Value exponent) {
+  if (is_unsigned_integer(base.type().element)) return power_by_bits(base, exponent);
+  // Under a negative exponent only 1 and -1 escape truncation to 0, and for them only its parity matters.
+  const Value is_inverse = exponent < 0;
+  const Value power = power_by_bits(base, as_unsigned(select(is_inverse, exponent & 1, exponent)));
+  return select(is_inverse & not_equal(absolute(base), 1), 0, power);
+}
+
+}  // namespace arrayjit::compiler

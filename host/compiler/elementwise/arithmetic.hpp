@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "compiler/ir/value.hpp"
+#include "compiler/target.hpp"
+
+/// The exact operations that no single instruction performs. Two operands have the same lanes.
+namespace arrayjit::compiler {
+
+ir::Value absolute(ir::Value x);
+ir::Value sign_of(ir::Value x);
+
+/// `AJ_OP_MIN` or `AJ_OP_MAX`, but NaN if either operand is. The path from `a` to the result is the shorter.
+ir::Value extreme(aj_op op, ir::Value a, ir::Value b);
+
+struct Division {
+  ir::Value quotient;
+  ir::Value remainder;
+};
+
+/// As NumPy's `divmod`.
+Division floor_division(ir::Value a, ir::Value b, const Target& target);
+
+/// The exponent, if it is a constant that is best multiplied out.
+std::optional<std::uint64_t> whole_exponent(ir::Value exponent);
+ir::Value multiply_out(ir::Value base, std::uint64_t exponent);
+ir::Value integer_power(ir::Value base, ir::Value exponent);
+
+}  // namespace arrayjit::compiler

@@ -1,0 +1,129 @@
+// Written by scripts/fit_coefficients.py.
+#pragma once
+
+#include "compiler/elementwise/floats.hpp"
+
+/// Polynomials P, lowest power first, and constants as sums of parts. An error is that of the fit alone, relative to
+/// the function's value, in units of 2^-24 for f32 and 2^-53 for f64.
+namespace arrayjit::compiler::coefficients {
+
+// clang-format off
+
+/// The first part times any exponent is exact.
+inline constexpr Table ln2{
+    {0x1.62e4p-1, 0x1.7f7d1cp-20},
+    {0x1.62e42fefa4p-1, -0x1.8432a1b0e2634p-43},
+};
+
+/// To twice the precision.
+inline constexpr Table two_thirds{
+    {0x1.555556p-1, -0x1.555556p-26},
+    {0x1.5555555555555p-1, 0x1.5555555555555p-55},
+};
+
+/// For fused steps.
+inline constexpr Table half_pi{
+    {0x1.921fb6p+0, -0x1.777a5cp-25, -0x1.ee59dap-50},
+    {0x1.921fb54442d18p+0, 0x1.1a62633145c07p-54, -0x1.f1976b7ed8fbcp-110},
+};
+
+/// All parts but the last times a number below 2^13 (f32) or 2^20 (f64) are exact.
+inline constexpr Table short_half_pi{
+    {0x1.92p+0, 0x1.fb4p-12, 0x1.444p-24, 0x1.68cp-39, 0x1.1a6264p-54},
+    {0x1.921fb544p+0, 0x1.0b4611a6p-34, 0x1.3198a2ep-69, 0x1.b839a252049c1p-104},
+};
+
+/// exp(r) = 1 + r + r^2 P(r) for |r| <= log(2) / 2. Error: 1.8, 0.033.
+inline constexpr Table exp{
+    {0x1.fffdfcp-2, 0x1.5557aep-3, 0x1.572a26p-5, 0x1.106326p-7},
+    {0x1.000000000000ap-1, 0x1.555555555550cp-3, 0x1.55555555507a4p-5, 0x1.111111112482ap-7, 0x1.6c16c18438751p-10,
+     0x1.a01a013791881p-13, 0x1.a0199a0c36421p-16, 0x1.71df0e05c62c8p-19, 0x1.28ad61c26edd7p-22, 0x1.ad9d702559109p-26},
+};
+
+/// The same, where more roundings follow. Error: 0.052, 0.033.
+inline constexpr Table precise_exp{
+    {0x1.fffffcp-2, 0x1.555492p-3, 0x1.5558acp-5, 0x1.12397cp-7, 0x1.6a511cp-10},
+    {0x1.000000000000ap-1, 0x1.555555555550cp-3, 0x1.55555555507a4p-5, 0x1.111111112482ap-7, 0x1.6c16c18438751p-10,
+     0x1.a01a013791881p-13, 0x1.a0199a0c36421p-16, 0x1.71df0e05c62c8p-19, 0x1.28ad61c26edd7p-22, 0x1.ad9d702559109p-26},
+};
+
+/// 2^r = 1 + r P(r) for |r| <= 1/2. Error: 1.6, 0.037.
+inline constexpr Table exp2{
+    {0x1.62e42ap-1, 0x1.ebf9c2p-3, 0x1.c6b6d8p-5, 0x1.3ce8bap-7, 0x1.5bdb3p-10},
+    {0x1.62e42fefa39efp-1, 0x1.ebfbdff82c59cp-3, 0x1.c6b08d704a0d5p-5, 0x1.3b2ab6fba11f5p-7, 0x1.5d87fe78b38ccp-10,
+     0x1.4309130c0122ep-13, 0x1.ffcbfbf97eefap-17, 0x1.62bfcdde7fce9p-20, 0x1.b5260c5b3fc7fp-24, 0x1.e611a01f35559p-28,
+     0x1.e8108ccc64694p-32},
+};
+
+/// r coth(r) = 1 + 2 r^2 P(r^2) for |r| <= log(2) / 4. Error: 0.037, 0.0077.
+inline constexpr Table coth{
+    {0x1.55551ep-3, -0x1.6aa37ap-7},
+    {0x1.555555555553ep-3, -0x1.6c16c16bebbd9p-7, 0x1.1566aaf206436p-10, -0x1.bbd41b751b4cep-14, 0x1.63762b33b64f1p-17},
+};
+
+/// 2 atanh(s) = 2 s + s^3 P(s^2) for |s| <= 3 - sqrt(8). Error: 0.014, 0.011.
+inline constexpr Table log{
+    {0x1.55557ap-1, 0x1.995ed6p-2, 0x1.31e08p-2},
+    {0x1.5555555555592p-1, 0x1.999999997ff1ap-2, 0x1.24924941e1402p-2, 0x1.c71c521465e88p-3, 0x1.74663ce8c4716p-3,
+     0x1.39a1e945a5b11p-3, 0x1.2f03b538c9f76p-3},
+};
+
+/// 2 atanh(s) = 2 s + 2/3 s^3 + s^5 P(s^2). Error: 0.00014, 0.0001.
+inline constexpr Table precise_log{
+    {0x1.999ap-2, 0x1.24527cp-2, 0x1.dfa252p-3},
+    {0x1.9999999999b3p-2, 0x1.2492492457d6fp-2, 0x1.c71c722d64596p-3, 0x1.745ce9e42271ep-3, 0x1.3b1eebe4d4f09p-3,
+     0x1.0f7fed35f8f4ep-3, 0x1.0e428a0ca74dap-3},
+};
+
+/// sin(r) = r + r^3 P(r^2) for |r| <= pi / 4. Error: 0.07, 0.038.
+inline constexpr Table sin{
+    {-0x1.555544p-3, 0x1.1106c6p-7, -0x1.991c26p-13},
+    {-0x1.5555555555547p-3, 0x1.111111110f572p-7, -0x1.a01a019bad78dp-13, 0x1.71de351ef38b2p-19, -0x1.ae5e1f890e4aap-26,
+     0x1.5d7e3896c3a96p-33},
+};
+
+/// cos(r) = 1 + r^2 P(r^2). Error: 0.0023, 0.00061.
+inline constexpr Table cos{
+    {-0x1p-1, 0x1.55554ap-5, -0x1.6c0c14p-10, 0x1.99de6ap-16},
+    {-0x1p-1, 0x1.5555555555549p-5, -0x1.6c16c16c14bcfp-10, 0x1.a01a019c24ecbp-16, -0x1.27e4f7a4ec10ap-22,
+     0x1.1ee9a7a71925ap-29, -0x1.8f8b732a080f3p-37},
+};
+
+/// r cot(r) = 1 + r^2 P(r^2). Error: 0.11, 0.066.
+inline constexpr Table cot{
+    {-0x1.555542p-2, -0x1.6c2912p-6, -0x1.12bb08p-9, -0x1.048d48p-12},
+    {-0x1.555555555556fp-2, -0x1.6c16c16c1084dp-6, -0x1.1566abc4405ddp-9, -0x1.bbd776722376cp-13,
+     -0x1.66a97608cdd44p-16, -0x1.2271a1aaa09afp-19, -0x1.d8e227c782968p-23, -0x1.685e50c0448c4p-26,
+     -0x1.ad184993fa58ap-29},
+};
+
+/// atan(t) = t + t^3 P(t^2) for |t| <= 1. Error: 0.28, 0.042.
+inline constexpr Table atan{
+    {-0x1.5554dcp-2, 0x1.9978ecp-3, -0x1.230a94p-3, 0x1.b4debp-4, -0x1.3550dap-4, 0x1.61eeaep-5, -0x1.0c17cap-6,
+     0x1.7ea662p-9},
+    {-0x1.5555555555526p-2, 0x1.99999999955b2p-3, -0x1.249249237f4fdp-3, 0x1.c71c717fcdc6bp-4, -0x1.745d11ae5af41p-4,
+     0x1.3b1366992c757p-4, -0x1.110e51204e499p-4, 0x1.e1bba62b85517p-5, -0x1.ae5e71dbcf335p-5, 0x1.82dad54150324p-5,
+     -0x1.59a3fa8d36407p-5, 0x1.2c2e563a0c4a1p-5, -0x1.e9fa00b1e5878p-6, 0x1.683cc248c538bp-6, -0x1.c78fce5ff0ca1p-7,
+     0x1.d7b93bf466538p-8, -0x1.7a39c123f32ebp-9, 0x1.b3fb186f506bp-11, -0x1.3f36a188d1f47p-13, 0x1.bbee40b79be6ap-17},
+};
+
+/// erf(x) = x + x P(x^2) for |x| <= 1. Error: 0.024, 0.12.
+inline constexpr Table erf{
+    {0x1.06eba8p-3, -0x1.81273ep-2, 0x1.ce2ce6p-4, -0x1.b7f71ap-6, 0x1.53f224p-8, -0x1.a3515ep-11, 0x1.4771fcp-14},
+    {0x1.06eba8214db68p-3, -0x1.812746b03799dp-2, 0x1.ce2f21a03f8b8p-4, -0x1.b82ce311a972cp-6, 0x1.565bcceed7944p-8,
+     -0x1.c02daeb658b5cp-11, 0x1.f9a2969bc1ce6p-14, -0x1.f4c82cdf75286p-17, 0x1.b96b3ac61ccc7p-20,
+     -0x1.5b8b892fb61ap-23, 0x1.d3d6012612421p-27, -0x1.a222724dadac2p-31},
+};
+
+/// erf(1 + t) = 1 - exp(P(t)) for t from 0 to 3 (f32) or 5 (f64). Error: 0.16, 0.35.
+inline constexpr Table erfc{
+    {-0x1.d97fcp+0, -0x1.51c988p+1, -0x1.afb44ap-1, -0x1.520a78p-5, 0x1.362fbcp-7, -0x1.898118p-10, 0x1.9de77ap-14},
+    {-0x1.d97fbf27aa2a2p+0, -0x1.51c9b0006c197p+1, -0x1.afabc11a320fp-1, -0x1.5477f09063151p-5, 0x1.48c9d1ee444e9p-7,
+     -0x1.033f325615185p-9, 0x1.f1a635bfd7f08p-13, 0x1.ba0b52c5f1aep-16, -0x1.c9fd178e25f75p-16, 0x1.491ead8a86c7cp-17,
+     -0x1.30a4271d1316ep-19, 0x1.48973ce3ac319p-22, 0x1.0a93ff0ad0c2bp-28, -0x1.b0f0cdd313f54p-27,
+     0x1.951b55255ecfdp-29, -0x1.6db421f9155b5p-32, 0x1.162941ae1f58ap-36},
+};
+
+// clang-format on
+
+}  // namespace arrayjit::compiler::coefficients

@@ -1,0 +1,146 @@
+#include "compiler/elementwise/elementwise.hpp"
+
+#include <algorithm>
+#include <numbers>
+#include <stdexcept>
+
+#include "compiler/elementwise/arithmetic.hpp"
+#include "compiler/elementwise/math.hpp"
+#include "compiler/elementwise/random.hpp"
+#include "core/types.hpp"
+
+namespace arrayjit::compiler {
+
+using ir::Value;
+using language::Op;
+
+namespace {
+
+/// A target with vectors inlines the math of scalars too, so that a value is the same wherever it falls in a loop.
+Value math_function(aj_op op, Value (*inlined)(Value, const Target&), Value x, const Target& target) {
+  return target.vector_bytes == 0 ? call(op, x) : inlined(x, target);
+}
+
+Value math_function(aj_op op, Value (*inlined)(Value, Value, const Target&), Value a, Value b, const Target& target) {
+  return target.vector_bytes == 0 ? call(op, a, b) : inlined(a, b, target);
+}
+
+Value raise(Value base, Value exponent, const Target& target) {
+  if (const auto whole = whole_exponent(exponent)) return multiply_out(base, *whole);
+  if (is_integer(base.type().element)) return integer_power(base, exponent);
+  return math_function(AJ_OP_POW, math::pow, base, exponent, target);
+}
+
+/// The Box-Muller transform. The radius comes from (0, 1], so that it is finite.
+Value normal_deviate(Value key, Value counter, const Target& target) {
+  const auto [first, second] = uniform_pair(key, counter);
+  const Value radius = call(AJ_OP_SQRT, -2 * math_function(AJ_OP_LOG, math::log, first + uniform_step, target));
+  return radius * math_function(AJ_OP_COS, math::cos, second * (2 * std::numbers::pi), target);
+}
+
+Value emit_unary(Op op, Value x, const Target& target) {
+  switch (op) {
+    case Op::logical_not: return ~x;
+    case Op::negate: return -x;
+    case Op::abs: return absolute(x);
+    case Op::sign: return sign_of(x);
+    case Op::sqrt: return call(AJ_OP_SQRT, x);
+    case Op::floor: return call(AJ_OP_FLOOR, x);
+    case Op::ceil: return call(AJ_OP_CEIL, x);
+    case Op::round: return call(AJ_OP_ROUND, x);
+    case Op::trunc: return call(AJ_OP_TRUNC, x);
+    case Op::exp: return math_function(AJ_OP_EXP, math::exp, x, target);
+    case Op::exp2: return math_function(AJ_OP_EXP2, math::exp2, x, target);
+    case Op::expm1: return math_function(AJ_OP_EXPM1, math::expm1, x, target);
+    case Op::log: return math_function(AJ_OP_LOG, math::log, x, target);
+    case Op::log2: return math_function(AJ_OP_LOG2, math::log2, x, target);
+    case Op::log1p: return math_function(AJ_OP_LOG1P, math::log1p, x, target);
+    case Op::sin: return math_function(AJ_OP_SIN, math::sin, x, target);
+    case Op::cos: return math_function(AJ_OP_COS, math::cos, x, target);
+    case Op::tan: return math_function(AJ_OP_TAN, math::tan, x, target);
+    case Op::tanh: return math_function(AJ_OP_TANH, math::tanh, x, target);
+    case Op::erf: return math_function(AJ_OP_ERF, math::erf, x, target);
+    case Op::sigmoid: return math::sigmoid(x, target);
+    default: throw std::logic_error("not an operation on one element");
+  }
+}
+
+Value emit_binary(Op op, Value a, Value b, const Target& target) {
+  const int lanes = std::max(a.type().lanes, b.type().lanes);
+  const Value wide_a = broadcast(a, lanes);
+  const Value wide_b = broadcast(b, lanes);
+  switch (op) {
+    case Op::logical_and: return a & b;
+    case Op::logical_or: return a | b;
+    case Op::less: return a < b;
+    case Op::less_equal: return a <= b;
+    case Op::equal: return equal(a, b);
+    case Op::not_equal: return not_equal(a, b);
+    case Op::add: return a + b;
+    case Op::subtract: return a - b;
+    case Op::multiply: return a * b;
+    case Op::divide: return a / b;
+    case Op::floor_divide: return floor_division(wide_a, wide_b, target).quotient;
+    case Op::modulo: return floor_division(wide_a, wide_b, target).remainder;
+    case Op::power: return raise(wide_a, wide_b, target);
+    case Op::min: return extreme(AJ_OP_MIN, wide_a, wide_b);
+    case Op::max: return extreme(AJ_OP_MAX, wide_a, wide_b);
+    case Op::atan2: return math_function(AJ_OP_ATAN2, math::atan2, wide_a, wide_b, target);
+    case Op::uniform: return uniform_pair(a, b).front();
+    case Op::normal: return normal_deviate(a, b, target);
+    default: throw std::logic_error("not an operation on two elements");
+  }
+}
+
+}  // namespace
+
+Value emit_operation(Op op, std::span<const Value> operands, const Target& target) {
+  if (op == Op::select) return select(operands[0], operands[1], operands[2]);
+  if (op == Op::fma) return fma(operands[0], operands[1], operands[2]);
+  const Value a = operands[0];
+  const Value b = operands.size() > 1 ? operands[1] : Value{};
+  return a.builder().expand(static_cast<int>(op), {a, b},
+                            [&] { return b ? emit_binary(op, a, b, target) : emit_unary(op, a, target); });
+}
+
+int operation_cost(Op op, DType type) {
+  const bool wide = size_of(type) == size_of(DType::f64);
+  const bool real = is_float(type);
+  // Dividers are not fully pipelined, and integers go through theirs a lane at a time.
+  const int divide = wide ? 12 : 8;
+  constexpr int integer_divide = 40;
+  constexpr int threefry_block = 125;
+  switch (op) {
+    case Op::constant:
+    case Op::index:
+    case Op::run_index: return 0;
+    case Op::min:
+    case Op::max: return real ? 3 : 1;
+    case Op::sign: return real ? 5 : 2;
+    case Op::divide: return divide;
+    case Op::sqrt: return divide * 3 / 2;
+    case Op::floor_divide: return real ? 30 + 3 * divide : integer_divide;
+    case Op::modulo: return real ? 20 + divide : integer_divide;
+    case Op::power: return real ? (wide ? 100 : 90) + divide : 50;
+    case Op::exp: return wide ? 23 : 17;
+    case Op::exp2: return wide ? 22 : 16;
+    case Op::expm1: return (wide ? 22 : 19) + divide;
+    case Op::tanh: return (wide ? 18 : 15) + divide;
+    case Op::sigmoid: return (wide ? 28 : 23) + divide;
+    case Op::erf: return wide ? 60 : 39;
+    case Op::log:
+    case Op::log2: return (wide ? 21 : 16) + divide;
+    case Op::log1p: return (wide ? 29 : 24) + 2 * divide;
+    case Op::sin:
+    case Op::cos: return wide ? 31 : 25;
+    case Op::tan: return (wide ? 25 : 20) + divide;
+    case Op::atan2: return (wide ? 38 : 26) + divide;
+    case Op::uniform: return threefry_block;
+    case Op::normal:
+      return threefry_block + operation_cost(Op::log, type) + operation_cost(Op::sqrt, type) +
+             operation_cost(Op::cos, type);
+    default: return 1;
+  }
+}
+
+}  // namespace arrayjit::compiler

@@ -1,0 +1,62 @@
+#include "compiler/elementwise/exponent.hpp"
+
+#include <limits>
+#include <numbers>
+
+namespace arrayjit::compiler {
+
+using ir::Value;
+
+namespace {
+
+/// The sign and exponent fields of `bits`, read as one signed number.
+Value signed_exponent(Value bits, FloatFormat format) {
+  if (bits.type().element == DType::u32) return convert(as_signed(bits) >> format.fraction_bits, DType::f32);
+  // Before AVX-512, x86 can neither shift nor convert vectors of signed 64-bit integers.
+  const Value origin = bits.builder().real({DType::f64}, format.rounder() + (1 << format.exponent_bits));
+  return as_float((bits >> format.fraction_bits) ^ as_unsigned(origin)) - origin;
+}
+
+Decomposed decompose_normal(Value x) {
+  const FloatFormat format = format_of(x);
+  const Value lowest_mantissa = as_unsigned(real_like(x, std::numbers::sqrt2 / 2));
+  const Value distance = as_unsigned(x) - lowest_mantissa;
+  return {.mantissa = as_float((distance & (format.smallest_normal() - 1)) + lowest_mantissa),
+          .exponent = signed_exponent(distance, format)};
+}
+
+}  // namespace
+
+Multiple nearest_multiple(Value x, double factor, int bias, const Target& target) {
+  const double rounder = format_of(x).rounder() + bias;
+  const Value sum = factor == 1 ? x + rounder : mul_add(x, factor, rounder, target);
+  return {.count = sum - rounder, .biased = as_unsigned(sum)};
+}
+
+Value power_of_two(const Multiple& n) { return as_float(n.biased << format_of(n.count).fraction_bits); }
+
+int scale_limit(Value x) { return 2 * format_of(x).bias(); }
+
+Value scale(Value x, const Multiple& n) {
+  const int shift = format_of(x).fraction_bits;
+  const Value half = n.biased >> 1;
+  const Value partial = x * as_float(half << shift);
+  return partial * as_float((n.biased - half) << shift);
+}
+
+Decomposed decompose(Value x) {
+  const FloatFormat format = format_of(x);
+  // The sum takes infinity, NaN and negative numbers out of the positive range, so one comparison finds them all.
+  const Value abnormal = as_signed(as_unsigned(x) + format.smallest_normal()) < 2 * format.smallest_normal();
+  const Decomposed normal = decompose_normal(x);
+  const std::vector<Value> parts = patch_rare(abnormal, {normal.mantissa, normal.exponent}, [&] {
+    constexpr double infinity = std::numeric_limits<double>::infinity();
+    const Decomposed scaled = decompose_normal(x * static_cast<double>(format.smallest_normal()));
+    const Value if_positive = select(x < infinity, scaled.exponent - format.fraction_bits, x);
+    const Value otherwise = select(equal(x, 0), real_like(x, -infinity), std::numeric_limits<double>::quiet_NaN());
+    return std::vector{scaled.mantissa, select(x > 0, if_positive, otherwise)};
+  });
+  return {.mantissa = parts[0], .exponent = parts[1]};
+}
+
+}  // namespace arrayjit::compiler

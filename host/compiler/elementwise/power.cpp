@@ -1,0 +1,122 @@
+// x^y = exp(y log(x)). The product can be in the hundreds, and its absolute error is the result's relative error, so it
+// is worked out in pairs of floats.
+#include <cmath>
+#include <limits>
+#include <numbers>
+
+#include "compiler/elementwise/coefficients.hpp"
+#include "compiler/elementwise/exponent.hpp"
+#include "compiler/elementwise/math.hpp"
+
+namespace arrayjit::compiler::math {
+
+using ir::Value;
+
+namespace {
+
+/// A number as an unevaluated sum, with about twice the precision of one float.
+struct Pair {
+  Value high;
+  Value low;
+};
+
+/// Exact if `large` is zero or at least as large as `small`.
+Pair exact_sum(Value large, Value small) {
+  const Value sum = large + small;
+  return {sum, (large - sum) + small};
+}
+
+/// Veltkamp's split into halves whose products are exact.
+Pair split_bits(Value x) {
+  const Value spread = x * (std::ldexp(1, format_of(x).fraction_bits / 2 + 1) + 1);
+  const Value high = spread - (spread - x);
+  return {high, x - high};
+}
+
+Pair exact_product(Value a, Value b, const Target& target) {
+  const Value product = a * b;
+  if (target.fast_fma) return {product, fma(a, b, -product)};
+  const Pair x = split_bits(a);
+  const Pair y = split_bits(b);
+  Value error = -product;
+  for (const Value left : {x.high, x.low}) {
+    for (const Value right : {y.high, y.low}) error = error + left * right;
+  }
+  return {product, error};
+}
+
+Pair pair_sum(const Pair& large, const Pair& small) {
+  const auto [high, low] = exact_sum(large.high, small.high);
+  return {high, low + (large.low + small.low)};
+}
+
+Pair pair_product(const Pair& a, const Pair& b, const Target& target) {
+  const auto [high, low] = exact_product(a.high, b.high, target);
+  return {high, mul_add(a.high, b.low, mul_add(a.low, b.high, low, target), target)};
+}
+
+/// (m - 1) / (m + 1), whose numerator is exact.
+Pair atanh_argument(Value m, const Target& target) {
+  const Value top = m - 1;
+  const Pair bottom = exact_sum(real_like(m, 2), top);
+  const Value inverse = 1 / bottom.high;
+  const Value quotient = top * inverse;
+  const Pair back = exact_product(quotient, bottom.high, target);
+  return {quotient, mul_add(-quotient, bottom.low, (top - back.high) - back.low, target) * inverse};
+}
+
+/// `exponent * log(2) + 2 atanh(s)`.
+Pair precise_log(Value exponent, const Pair& s, const Target& target) {
+  const Pair square = pair_product(s, s, target);
+  const Pair cube = pair_product(square, s, target);
+  const std::span<const double> two_thirds = coefficients::two_thirds(exponent);
+  const Value tail = square.high * polynomial(square.high, coefficients::precise_log, target);
+  Pair factor = exact_sum(real_like(tail, two_thirds[0]), tail);
+  factor.low = factor.low + two_thirds[1];
+  const Pair of_mantissa = pair_sum({s.high * 2, s.low * 2}, pair_product(cube, factor, target));
+  const std::span<const double> ln2 = coefficients::ln2(exponent);
+  return pair_sum({exponent * ln2[0], exponent * ln2[1]}, of_mantissa);
+}
+
+/// Close enough, before its last rounding, that a power which is a float comes out exactly.
+Value precise_exp(const Pair& x, const Target& target) {
+  const Multiple n = nearest_multiple(x.high, std::numbers::log2e, scale_limit(x.high), target);
+  const std::span<const double> ln2 = coefficients::ln2(x.high);
+  const Value coarse = mul_add(n.count, -ln2[0], x.high, target);
+  const Pair r = exact_sum(coarse, mul_add(n.count, -ln2[1], x.low, target));
+  const Pair head = exact_sum(real_like(r.high, 1), r.high);
+  const Value tail = polynomial(r.high, coefficients::precise_exp, target) * r.high;
+  return scale(head.high + mul_add(tail, r.high, mul_add(r.low, head.high, head.low, target), target), n);
+}
+
+/// NaN for 0 times infinity in the exponent, where C defines the power as 1.
+Value pow_of_magnitude(Value a, Value y, const Target& target) {
+  const auto [mantissa, exponent] = decompose(a);
+  const Pair s = atanh_argument(mantissa, target);
+  const Pair logarithm = precise_log(exponent, s, target);
+  const auto [high, low] = exact_product(y, logarithm.high, target);
+  const double limit = scale_limit(a) * std::numbers::ln2;
+  // Far out of range the low part is large or NaN, and no longer needed.
+  const Value rest = select(magnitude(high) < limit, mul_add(y, logarithm.low, low, target), 0);
+  return precise_exp({clamp(high, -limit, limit), rest}, target);
+}
+
+Value is_whole(Value x) { return equal(call(AJ_OP_TRUNC, x), x); }
+
+}  // namespace
+
+Value pow(Value x, Value y, const Target& target) {
+  const Value a = magnitude(x);
+  const Value usual = pow_of_magnitude(a, y, target);
+  const Value is_negative = as_signed(x) < 0;
+  return patch_rare(is_negative | is_nan(usual), usual, [&] {
+    using Limits = std::numeric_limits<double>;
+    const Value is_one = equal(y, 0) | equal(x, 1) | (equal(a, 1) & equal(y, y));
+    const Value size = select(is_one, 1, usual);
+    const Value is_odd = is_whole(y) & ~is_whole(y * 0.5);
+    const Value is_complex = (x < 0) & (a < Limits::infinity()) & ~is_whole(y);
+    return select(is_complex, Limits::quiet_NaN(), select(is_odd, flip_sign(size, x), size));
+  });
+}
+
+}  // namespace arrayjit::compiler::math
