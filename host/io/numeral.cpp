@@ -119,6 +119,8 @@ std::optional<std::string> plain_numeral(std::string_view text, char decimal_mar
   const std::string whole = take_whole_part(text, decimal_mark);
   const bool has_mark = take_prefix(text, {&decimal_mark, 1});
   const std::string_view fraction = take_digits(text);
+  // "5." and ".5" are numbers, but a comma with nothing on one side is a separator.
+  if (has_mark && decimal_mark == ',' && (whole.empty() || fraction.empty())) return std::nullopt;
   if (whole.empty() && fraction.empty()) {
     const std::string lower = ascii_lower(text);
     for (const auto& [word, value] : numeral_words) {

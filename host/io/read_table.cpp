@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <span>
 
 #include "arrayjit/error.hpp"
 #include "core/text.hpp"
@@ -29,34 +30,49 @@ std::size_t data_width(RowReader reader) {
   return 0;
 }
 
-bool stands_for_number(std::string_view cell) { return is_numeral(cell) || marks_missing_value(cell); }
+/// "12%", "$5" and "3 kg" are faulty data, and so are the wide digits of East Asian keyboards.
+bool starts_like_name(std::string_view cell) {
+  const auto is_letter = [](unsigned char c) { return (c | 0x20) >= 'a' && (c | 0x20) <= 'z'; };
+  const std::string_view start = cell.substr(0, cell.find_first_of("0123456789"));
+  if (start.substr(0, 3) >= "\uFF10" && start.substr(0, 3) <= "\uFF19") return false;
+  return start == cell || std::any_of(start.begin(), start.end(), is_letter);
+}
 
 /// Tells a title or header from a row of data with a fault in it, which must be reported and not skipped.
 bool is_heading(const Row& row, std::size_t width) {
   const auto cells = filled_cells(row);
-  if (stands_for_number(cells[0])) return false;
-  if (width == 1 && cells.size() == 1) {
-    // "12%", "$5" and "3 kg" are faulty data; a name has a letter before any digit.
-    const auto is_letter = [](unsigned char c) { return (c | 0x20) >= 'a' && (c | 0x20) <= 'z'; };
-    const std::string_view start = cells[0].substr(0, cells[0].find_first_of("0123456789"));
-    return start == cells[0] || std::any_of(start.begin(), start.end(), is_letter);
-  }
-  const auto numbers = static_cast<std::size_t>(std::count_if(cells.begin(), cells.end(), stands_for_number));
-  if (width == 0) return numbers == 0;
-  return cells.size() != width || 2 * numbers < cells.size();
+  const auto numbers = static_cast<std::size_t>(std::count_if(cells.begin(), cells.end(), is_numeral));
+  const auto missing = static_cast<std::size_t>(std::count_if(cells.begin(), cells.end(), marks_missing_value));
+  if (numbers + missing == cells.size()) return false;
+  if (numbers == 0) return cells.size() > 1 || width > 1 || starts_like_name(cells[0]);
+  if (width == 0 || is_numeral(cells[0]) || marks_missing_value(cells[0])) return false;
+  return cells.size() < width || 2 * (numbers + missing) < cells.size();
+}
+
+[[noreturn]] void refuse_cell(const Row& row, std::size_t column, bool may_be_heading) {
+  row.fail(column, fmt::format("{} is not a number{}", excerpt(row.cells[column]),
+                               may_be_heading ? "; if this line is a heading, start it with '#'" : ""));
 }
 
 /// Moves `reader` to the first row of data. Returns the heading just above that, which is blank if there is none.
 Row skip_headings(RowReader& reader, const ReadOptions& options) {
   const std::size_t width = data_width(reader);
   Row header;
+  std::size_t headings = 0;
   Row row;
   for (RowReader ahead = reader; ahead.next(row);) {
     if (row.is_blank()) continue;
     if (!row.is_comment && !is_heading(row, width)) break;
     if (width > 0) options.on_note(fmt::format("skipped line {}, above the data: {}", row.line, excerpt(row.text)));
-    if (!row.is_comment) header = row;
     reader = ahead;
+    if (row.is_comment) continue;
+    header = row;
+    ++headings;
+  }
+  // One column has no other cells to judge by, and "about 1.5" between a heading and the data is likely to be data.
+  if (width == 1 && headings > 1) {
+    const std::string_view last = filled_cells(header).back();
+    if (is_numeral(last.substr(last.rfind(' ') + 1))) refuse_cell(header, header.filled_end() - 1, true);
   }
   return header;
 }
@@ -65,6 +81,7 @@ Row skip_headings(RowReader& reader, const ReadOptions& options) {
 bool is_data(const Row& row) { return row.filled_end() > 0 || trimmed(row.text) == "\"\""; }
 
 struct TableSurvey {
+  std::size_t first_line = 0;
   std::size_t rows = 0;
   std::size_t first_column = std::numeric_limits<std::size_t>::max();
   std::size_t column_end = 0;
@@ -96,6 +113,8 @@ TableSurvey survey_table(RowReader reader, const Row& header, char separator, co
   }
   if (survey.rows == 0) throw Error("it has no row of numbers");
   if (header.cells.size() == first.cells.size() && filled_cells(header).size() > 1) include_columns(header);
+  if (survey.columns() < first.cells.size()) options.on_note("ignored empty columns at the edge of the table");
+  survey.first_line = first.line;
   survey.decimal_mark = mark.decide();
   return survey;
 }
@@ -112,11 +131,11 @@ Shape table_shape(const TableSurvey& survey, std::size_t rank) {
   throw Error(fmt::format("the table is {} by {}, but {}", rows, columns, wanted));
 }
 
-void parse_cell(const Row& row, std::size_t column, char decimal_mark, DType type, void* element) {
+void parse_cell(const Row& row, std::size_t column, const TableSurvey& survey, DType type, void* element) {
   const std::string_view cell = column < row.cells.size() ? row.cells[column] : "";
   if (cell.empty()) row.fail(column, "the cell is empty");
-  const std::optional<std::string> plain = plain_numeral(cell, decimal_mark);
-  if (!plain) row.fail(column, fmt::format("{} is not a number", excerpt(cell)));
+  const std::optional<std::string> plain = plain_numeral(cell, survey.decimal_mark);
+  if (!plain) refuse_cell(row, column, row.line == survey.first_line);
   if (!store_numeral(*plain, type, element)) {
     row.fail(column, fmt::format("{} is a number that {} cannot hold", excerpt(cell), name_of(type)));
   }
@@ -137,7 +156,7 @@ Array read_table(const FileBytes& file, char usual_separator, const ReadOptions&
   for (Row row; reader.next(row);) {
     if (!is_data(row)) continue;
     for (std::size_t column = survey.first_column; column < survey.column_end; ++column) {
-      parse_cell(row, column, survey.decimal_mark, type, element);
+      parse_cell(row, column, survey, type, element);
       element += size_of(type);
     }
   }
