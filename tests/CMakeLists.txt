@@ -11,3 +11,6 @@ function(arrayjit_test name)
   target_link_libraries(test_${name} PRIVATE arrayjit_test_main ${test_USES})
   add_test(NAME ${name} COMMAND test_${name})
 endfunction()
+
+add_subdirectory(core)
+add_subdirectory(io)

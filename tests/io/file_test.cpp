@@ -1,0 +1,160 @@
+#include <sys/resource.h>
+
+#include <csignal>
+
+#include "core/types.hpp"
+#include "samples.hpp"
+
+namespace arrayjit {
+namespace {
+
+namespace fs = std::filesystem;
+
+const std::vector<std::string> binary_files{"x.npy", "x.NPZ", "x.safetensors"};
+
+std::ptrdiff_t entries_in(const Scratch& scratch) { return std::distance(fs::directory_iterator(scratch.path()), {}); }
+
+/// While it lives, writes fail past a few bytes, as on a full disk.
+class FullDisk {
+public:
+  FullDisk() {
+    getrlimit(RLIMIT_FSIZE, &usual_);
+    const rlimit little{16, usual_.rlim_max};
+    setrlimit(RLIMIT_FSIZE, &little);
+  }
+  ~FullDisk() {
+    setrlimit(RLIMIT_FSIZE, &usual_);
+    std::signal(SIGXFSZ, handler_);
+  }
+
+private:
+  rlimit usual_{};
+  void (*handler_)(int) = std::signal(SIGXFSZ, SIG_IGN);
+};
+
+TEST_CASE("every type comes back from every format") {
+  const Scratch scratch;
+  const Array bits = array_of<int>({1, 0, 1, 0, 1, 1}, {2, 3});
+  for (const DType type : every_dtype) {
+    for (const std::string name : {"x.npy", "x.npz", "x.safetensors", "x.csv", "x.TSV", "x.txt"}) {
+      INFO(name_of(type), " in ", name);
+      write_array(scratch / name, convert(bits, type));
+      const Array array = read_array(scratch / name, {.type = type});
+      CHECK(describe(array.dtype(), array.shape()) == describe(type, Shape{2, 3}));
+      CHECK(elements_of<int>(array) == std::vector{1, 0, 1, 0, 1, 1});
+    }
+  }
+}
+
+TEST_CASE("binary formats keep scalars, empty arrays and strided arrays") {
+  const Scratch scratch;
+  const int data[]{1, 2, 3, 4};
+  for (const std::string& name : binary_files) {
+    for (const Array& array :
+         {view(&data[1], {}), view<const int>(nullptr, {3, 0}), view(&data[3], {2, 2}, {-1, -2})}) {
+      write_array(scratch / name, array);
+      const Array back = read_array(scratch / name);
+      CHECK(back.shape() == array.shape());
+      CHECK(elements_of(back) == elements_of(array));
+    }
+  }
+}
+
+TEST_CASE("binary formats keep the type, except that NumPy's widen bf16 and f8e5m2") {
+  const Scratch scratch;
+  for (const DType type : every_dtype) {
+    for (const std::string& name : binary_files) {
+      write_array(scratch / name, Array(type, {1}));
+      const bool widened = (type == DType::bf16 || type == DType::f8e5m2) && name != "x.safetensors";
+      CHECK(read_array(scratch / name).dtype() == (widened ? DType::f32 : type));
+    }
+  }
+}
+
+TEST_CASE("changing a large array leaves its file alone, and it can be written over that file") {
+  const Scratch scratch;
+  for (const std::string& name : binary_files) {
+    const Array original(DType::i32, {1 << 19});
+    original.values<int>().back() = 9;
+    write_array(scratch / name, original);
+    const Array array = read_array(scratch / name);
+    array.values<int>()[0] = 7;
+    CHECK(read_array(scratch / name).values<int>()[0] == 0);
+    write_array(scratch / name, array);
+    CHECK(read_array(scratch / name).values<int>()[0] == 7);
+    CHECK(read_array(scratch / name).values<int>().back() == 9);
+    write_array(scratch / name, sample_matrix());
+    CHECK(array.values<int>().back() == 9);
+  }
+}
+
+TEST_CASE("a large file is mapped for as long as its array lives") {
+  const Scratch scratch;
+  for (const std::string name : {"x.npy", "x.safetensors"}) {
+    const auto is_mapped = [&] { return scratch.read("/proc/self/maps").find(scratch / name) != std::string::npos; };
+    write_array(scratch / name, Array(DType::i32, {1 << 19}));
+    auto array = std::make_unique<Array>(read_array(scratch / name));
+    CHECK(array->is_dense());
+    CHECK(is_mapped());
+    array.reset();
+    CHECK_FALSE(is_mapped());
+  }
+}
+
+TEST_CASE("a write that fails leaves the old file and nothing else") {
+  for (const std::string name : {"x.npy", "x.npz", "x.safetensors", "x.csv"}) {
+    const Scratch scratch;
+    const auto write_to_full_disk = [file = scratch.write(name, "old")] {
+      const FullDisk full;
+      write_array(file, Array(DType::f32, {100}));
+    };
+    CHECK_REFUSED(write_to_full_disk(), name + ": cannot write it");
+    CHECK(scratch.read(name) == "old");
+    CHECK(entries_in(scratch) == 1);
+  }
+}
+
+TEST_CASE("replacing a file keeps its permissions and the links to it") {
+  for (const std::string& name : binary_files) {
+    const Scratch scratch;
+    const auto owner_only = fs::perms::owner_read | fs::perms::owner_write;
+    permissions(scratch.write("real", "old"), owner_only);
+    create_symlink("real", scratch / name);
+    write_array(scratch / name, sample_matrix());
+    CHECK(is_symlink(scratch / name));
+    CHECK(status(scratch / "real").permissions() == owner_only);
+    CHECK(is_sample_matrix(read_array(scratch / name)));
+  }
+}
+
+TEST_CASE("checking a destination finds its faults and changes nothing") {
+  const Scratch scratch;
+  create_directory(scratch / "folder.npy");
+  CHECK_NOTHROW(check_destination(scratch / "x.npz", 2));
+  CHECK_REFUSED(check_destination(scratch / "x.npy", 2), "x.npy: a .npy file holds one array, not 2");
+  CHECK_REFUSED(check_destination(scratch / "x.npz", 0), "no arrays");
+  CHECK_REFUSED(check_destination(scratch / "x.xlsx"), "x.xlsx: its format is unknown");
+  CHECK_REFUSED(check_destination(scratch / "absent/x.npy"), "x.npy: cannot write in its folder");
+  CHECK_REFUSED(check_destination(scratch / "folder.npy"), "not a regular file");
+  CHECK(entries_in(scratch) == 1);
+}
+
+TEST_CASE("what cannot be read is named, with the cause") {
+  const Scratch scratch;
+  create_directory(scratch / "folder.csv");
+  CHECK_REFUSED(read_array(scratch / "absent.npy"), "absent.npy: cannot open it");
+  CHECK_REFUSED(read_array(scratch / "folder.csv"), "folder.csv: cannot read it");
+  CHECK_REFUSED(read_sample("x.npz", ""), "x.npz: it is empty");
+  CHECK_REFUSED(read_sample("x.csv", "1", {.key = "a"}), "has no keys");
+}
+
+TEST_CASE("the extension, in any case, tells the kind of file") {
+  CHECK(is_array_file("a.b/X.Csv"));
+  CHECK_FALSE(is_array_file("1.5"));
+  CHECK(is_archive("X.NPZ"));
+  CHECK_FALSE(is_archive("x.npy"));
+  CHECK_FALSE(is_archive("x"));
+}
+
+}  // namespace
+}  // namespace arrayjit
