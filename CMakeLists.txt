@@ -8,6 +8,7 @@ include(cmake/Settings.cmake)
 include(cmake/Unity.cmake)
 
 add_subdirectory(plugin_api)
+add_subdirectory(plugins)
 add_subdirectory(host)
 if(ARRAYJIT_TESTS)
   enable_testing()

@@ -14,3 +14,4 @@ endfunction()
 
 add_subdirectory(core)
 add_subdirectory(io)
+add_subdirectory(plugins)

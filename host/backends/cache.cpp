@@ -1,0 +1,203 @@
+#include "backends/cache.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdlib>
+#include <cstring>
+#include <span>
+#include <system_error>
+#include <vector>
+
+#include "arrayjit/error.hpp"
+
+// An entry is a file named KEY.kernel that holds a checksum and then the code. It is written under a longer name and
+// renamed, so no lock is needed. It is not synced: what a power cut damages, the checksum catches.
+
+namespace arrayjit::backends {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t digest_length = 32;
+constexpr const char* entry_extension = ".kernel";
+
+std::string digest(std::string_view bytes) {
+  const XXH128_hash_t hash = XXH3_128bits(bytes.data(), bytes.size());
+  return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
+}
+
+/// Covers the key too, so that an entry is no good under another's name.
+std::string checksum(const std::string& key, std::string_view code) { return digest(key + digest(code)); }
+
+[[noreturn]] void fail_with_errno() { throw std::system_error(errno, std::generic_category()); }
+
+/// Closes a descriptor, which is negative if opening failed.
+class OpenFile {
+public:
+  explicit OpenFile(int descriptor) : descriptor_(descriptor) {}
+  OpenFile(const OpenFile&) = delete;
+  OpenFile& operator=(const OpenFile&) = delete;
+  ~OpenFile() {
+    if (descriptor_ >= 0) close(descriptor_);
+  }
+
+  int get() const { return descriptor_; }
+
+  /// Its size, if it is open and only this user can write it. Whoever can write an entry can run code here.
+  std::optional<std::uint64_t> size_if_private() const {
+    struct stat status {};
+    if (fstat(descriptor_, &status) != 0 || status.st_uid != geteuid()) return {};
+    if ((status.st_mode & (S_IWGRP | S_IWOTH)) != 0) return {};
+    return status.st_size;
+  }
+
+private:
+  int descriptor_;
+};
+
+OpenFile open_directory(const fs::path& path) {
+  return OpenFile(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+}
+
+void make_private_directories(const fs::path& path) {
+  if (fs::is_directory(path)) return;
+  if (path.has_parent_path()) make_private_directories(path.parent_path());
+  if (mkdir(path.c_str(), S_IRWXU) != 0 && errno != EEXIST) fail_with_errno();
+}
+
+void write_atomically(const fs::path& path, std::string_view bytes) {
+  std::string temporary = path.string() + ".XXXXXX";
+  const OpenFile file(mkostemp(temporary.data(), O_CLOEXEC));
+  if (file.get() < 0) fail_with_errno();
+  errno = ENOSPC;  // What a short write means.
+  if (write(file.get(), bytes.data(), bytes.size()) != std::ssize(bytes) ||
+      rename(temporary.c_str(), path.c_str()) != 0) {
+    const int cause = errno;
+    unlink(temporary.c_str());
+    throw std::system_error(cause, std::generic_category());
+  }
+}
+
+struct CacheFile {
+  fs::path path;
+  std::uint64_t bytes;
+  fs::file_time_type used;
+};
+
+/// The entries, and any that a killed process left unfinished.
+std::vector<CacheFile> list_cache_files(const fs::path& directory) {
+  std::vector<CacheFile> files;
+  if (!fs::is_directory(directory)) return files;
+  for (const fs::directory_entry& file : fs::directory_iterator(directory)) {
+    const std::string name = file.path().filename();
+    if (name.find_first_not_of("0123456789abcdef") != digest_length || name.find(entry_extension) != digest_length) {
+      continue;
+    }
+    std::error_code gone;  // Another process may be evicting too.
+    const std::uint64_t bytes = file.file_size(gone);
+    if (!gone) files.push_back({file.path(), bytes, file.last_write_time(gone)});
+  }
+  return files;
+}
+
+CacheUsage total_of(std::span<const CacheFile> files) {
+  CacheUsage usage{.entries = files.size()};
+  for (const CacheFile& file : files) usage.bytes += file.bytes;
+  return usage;
+}
+
+/// Listing a large cache takes longer than a compile. So a store lists it with a chance in proportion to its size,
+/// once in 0.5% of the limit on average, and leaves 10% free. The chance of outgrowing that is e^-20.
+void evict(const CacheConfig& config, std::string_view stored) {
+  const std::uint64_t interval = config.max_bytes / 200 + 1;
+  if (XXH3_64bits(stored.data(), stored.size()) % interval >= stored.size()) return;
+
+  std::vector<CacheFile> files = list_cache_files(config.directory);
+  std::sort(files.begin(), files.end(), [](const CacheFile& a, const CacheFile& b) { return a.used > b.used; });
+  std::uint64_t kept = 0;
+  for (const CacheFile& file : files) {
+    kept += file.bytes;
+    if (kept > config.max_bytes - config.max_bytes / 10) fs::remove(file.path);
+  }
+}
+
+template <typename Visit>
+CacheUsage visit_cache_files(const fs::path& directory, const Visit& visit) {
+  try {
+    const std::vector<CacheFile> files = list_cache_files(directory);
+    std::for_each(files.begin(), files.end(), visit);
+    return total_of(files);
+  } catch (const fs::filesystem_error& failure) {
+    throw Error(fmt::format("the kernel cache: {}: {}", failure.path1().string(), failure.code().message()));
+  }
+}
+
+}  // namespace
+
+std::string cache_key(const aj_module& module, std::string_view fingerprint) {
+  std::string all = fmt::format("{}.{} {}", AJ_ABI_MAJOR, AJ_ABI_MINOR, digest(fingerprint));
+  for (const aj_kernel* kernel : std::span(module.kernels, module.kernel_count)) {
+    all += fmt::format("{} {} {} {} {} {};", digest(kernel->hint), kernel->instruction_count, kernel->buffer_count,
+                       kernel->scalar_count, kernel->workgroup, kernel->scratch_bytes);
+    for (const aj_instruction& instruction : std::span(kernel->instructions, kernel->instruction_count)) {
+      all.append(reinterpret_cast<const char*>(&instruction), sizeof instruction);
+      if (instruction.op != AJ_OP_SHUFFLE) continue;
+      all.append(reinterpret_cast<const char*>(kernel->lane_table + instruction.imm), instruction.lanes);
+    }
+  }
+  return digest(all);
+}
+
+std::optional<std::string> KernelCache::find(const std::string& key) const {
+  // Going by descriptors, what is checked is what is read, whatever is renamed meanwhile.
+  const OpenFile directory = open_directory(config_.directory);
+  if (!directory.size_if_private()) return {};
+  const std::string name = key + entry_extension;
+  const OpenFile file(openat(directory.get(), name.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
+  const std::uint64_t size = file.size_if_private().value_or(0);
+  if (size < digest_length || size > config_.max_bytes) return {};
+
+  std::string entry(size, '\0');
+  const bool is_whole = read(file.get(), entry.data(), size) == std::ssize(entry);
+  std::string code = entry.substr(digest_length);
+  if (!is_whole || !entry.starts_with(checksum(key, code))) {
+    log_(LogLevel::info, fmt::format("ignoring the damaged cache entry {}", (config_.directory / name).string()));
+    return {};
+  }
+  futimens(file.get(), nullptr);  // Marks it as recently used.
+  return code;
+}
+
+void KernelCache::store(const std::string& key, std::string_view code) const {
+  if (config_.directory.empty() || digest_length + code.size() > config_.max_bytes) return;
+  const auto report = [&](LogLevel level, const std::string& cause) {
+    log_(level, fmt::format("not caching kernels in {}: {}", config_.directory.string(), cause));
+  };
+  try {
+    make_private_directories(config_.directory);
+    const OpenFile directory = open_directory(config_.directory);
+    if (directory.get() < 0) fail_with_errno();
+    if (!directory.size_if_private()) return report(LogLevel::warning, "other users can write there");
+    const std::string entry = checksum(key, code).append(code);
+    write_atomically(config_.directory / (key + entry_extension), entry);
+    evict(config_, entry);
+  } catch (const std::system_error& failure) {
+    report(LogLevel::info, failure.code().message());
+  }
+}
+
+CacheUsage KernelCache::usage() const {
+  return visit_cache_files(config_.directory, [](const CacheFile&) {});
+}
+
+CacheUsage KernelCache::clear() const {
+  return visit_cache_files(config_.directory, [](const CacheFile& file) { fs::remove(file.path); });
+}
+
+}  // namespace arrayjit::backends

@@ -1,0 +1,112 @@
+#include "backends/device.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "arrayjit/error.hpp"
+#include "core/memory.hpp"
+
+namespace arrayjit::backends {
+namespace {
+
+aj_queue* native(const Queue* queue) { return queue == nullptr ? nullptr : queue->get(); }
+
+char* address_of(aj_buffer buffer) { return static_cast<char*>(buffer.memory) + buffer.offset; }
+
+/// Comes before work that the host does in a queue's place.
+void drain(const Queue* queue) {
+  if (queue != nullptr) queue->record().wait();
+}
+
+}  // namespace
+
+void check(aj_error* error) {
+  if (error == nullptr) return;
+  const std::unique_ptr<aj_error, void (*)(aj_error*)> held(error, error->release);
+  throw Error(error->message == nullptr ? "the plugin failed without a message" : error->message);
+}
+
+void Event::wait() const { check(handle_.table->wait_event(handle_.get())); }
+
+bool Event::is_done() const {
+  int done = 0;
+  check(handle_.table->poll_event(handle_.get(), &done));
+  return done != 0;
+}
+
+std::optional<double> Event::seconds_until(const Event& last) const {
+  if (handle_.table->time_between == nullptr) return {};
+  double seconds = 0;
+  check(handle_.table->time_between(handle_.get(), last.handle_.get(), &seconds));
+  return seconds;
+}
+
+Event Queue::record() const {
+  aj_event* event = nullptr;
+  check(handle_.table->record_event(get(), &event));
+  return Event(handle_.adopt(event, handle_.table->release_event));
+}
+
+void Queue::after(const Event& event) const { check(handle_.table->queue_after(get(), event.handle_.get())); }
+
+void Image::launch(const Queue* queue, std::uint32_t kernel, std::span<const aj_buffer> buffers,
+                   std::span<const std::int64_t> scalars, std::int64_t groups) const {
+  if (groups == 0) return;
+  const KernelNeeds& needs = kernels_.at(kernel);
+  const aj_launch launch{.size = sizeof(aj_launch),
+                         .buffers = buffers.data(),
+                         .scalars = scalars.data(),
+                         .groups = groups,
+                         .scratch_bytes = needs.scratch_bytes,
+                         .kernel = kernel,
+                         .buffer_count = static_cast<std::uint32_t>(buffers.size()),
+                         .scalar_count = static_cast<std::uint32_t>(scalars.size()),
+                         .workgroup = needs.workgroup};
+  check(handle_.table->launch(handle_.get(), native(queue), &launch));
+}
+
+Image Device::load(const Code& code) const {
+  aj_image* image = nullptr;
+  check(handle_.table->load(handle_.get(), code.handle.get(), &image));
+  return {handle_.adopt(image, handle_.table->unload), code.kernels};
+}
+
+std::optional<Queue> Device::make_queue() const {
+  if (handle_.table->create_queue == nullptr) return {};
+  aj_queue* queue = nullptr;
+  check(handle_.table->create_queue(handle_.get(), &queue));
+  return Queue(handle_.adopt(queue, handle_.table->destroy_queue));
+}
+
+Memory Device::allocate(std::uint64_t bytes) const {
+  if (info_.host_memory) return allocate_zeroed(bytes);
+  void* memory = nullptr;
+  // Drivers refuse to allocate nothing.
+  check(handle_.table->allocate(handle_.get(), std::max<std::uint64_t>(bytes, 1), &memory));
+  return {memory, [device = handle_](void* last) { device.table->deallocate(device.get(), last); }};
+}
+
+void Device::copy(const Queue* queue, aj_copy_kind kind, aj_buffer to, aj_buffer from, std::uint64_t bytes) const {
+  if (bytes == 0) return;
+  if (info_.host_memory) {
+    drain(queue);
+    std::memmove(address_of(to), address_of(from), bytes);
+  } else {
+    check(handle_.table->copy(handle_.get(), native(queue), kind, to, from, bytes));
+  }
+}
+
+void Device::zero(const Queue* queue, aj_buffer to, std::uint64_t bytes) const {
+  if (bytes == 0) return;
+  if (info_.host_memory) {
+    drain(queue);
+    std::memset(address_of(to), 0, bytes);
+  } else if (handle_.table->zero != nullptr) {
+    check(handle_.table->zero(handle_.get(), native(queue), to, bytes));
+  } else {
+    drain(queue);
+    copy(nullptr, AJ_COPY_TO_DEVICE, to, {allocate_zeroed(bytes).get(), 0}, bytes);
+  }
+}
+
+}  // namespace arrayjit::backends

@@ -1,0 +1,117 @@
+#include "backends/library.hpp"
+
+#include <dlfcn.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <boost/dll/runtime_symbol_info.hpp>
+#include <boost/dll/shared_library.hpp>
+#include <cerrno>
+#include <cstring>
+#include <map>
+#include <mutex>
+
+#include "arrayjit/error.hpp"
+
+namespace arrayjit::backends {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// The library that this code is in, or the program if it was linked into one. Empty if it cannot be found.
+fs::path locate_self() {
+  std::error_code failure;
+  fs::path self = boost::dll::this_line_location(failure);
+  if (self == program_invocation_name) self = boost::dll::program_location(failure);
+  return fs::canonical(self, failure);
+}
+
+/// Found while loading, because the loader's name for it may be relative to a working directory that then changes.
+const fs::path* const own_location = new fs::path(locate_self());
+
+void verify_slots(const aj_plugin& table) {
+  const auto require = [](bool present, const char* slot) {
+    if (!present) throw Error(fmt::format("its table lacks the required slot '{}'", slot));
+  };
+#define REQUIRE_SLOT(slot) require(table.slot != nullptr, #slot)
+  REQUIRE_SLOT(start);
+  REQUIRE_SLOT(stop);
+  REQUIRE_SLOT(describe_target);
+  REQUIRE_SLOT(compile);
+  REQUIRE_SLOT(release_code);
+  REQUIRE_SLOT(count_devices);
+  REQUIRE_SLOT(describe_device);
+  REQUIRE_SLOT(open_device);
+  REQUIRE_SLOT(close_device);
+  REQUIRE_SLOT(load);
+  REQUIRE_SLOT(unload);
+  REQUIRE_SLOT(launch);
+  if (table.export_code != nullptr || table.import_code != nullptr) {
+    REQUIRE_SLOT(export_code);
+    REQUIRE_SLOT(import_code);
+  }
+  if (table.create_queue != nullptr) {
+    REQUIRE_SLOT(destroy_queue);
+    REQUIRE_SLOT(record_event);
+    REQUIRE_SLOT(queue_after);
+    REQUIRE_SLOT(wait_event);
+    REQUIRE_SLOT(poll_event);
+    REQUIRE_SLOT(release_event);
+  }
+#undef REQUIRE_SLOT
+}
+
+aj_plugin read_table(const boost::dll::shared_library& library) {
+  if (!library.has(AJ_ENTRY_POINT)) throw Error("it is a library but no plugin: it does not export " AJ_ENTRY_POINT);
+  const aj_plugin* offered = library.get<decltype(arrayjit_plugin)>(AJ_ENTRY_POINT)(AJ_ABI_MAJOR, AJ_ABI_MINOR);
+  if (offered == nullptr) throw Error("its entry point gave no table");
+  if (offered->major != AJ_ABI_MAJOR) {
+    throw Error(fmt::format("it is for version {}.{} of the plugin ABI, and this arrayjit has version {}.{}",
+                            offered->major, offered->minor, AJ_ABI_MAJOR, AJ_ABI_MINOR));
+  }
+  aj_plugin table{};
+  std::memcpy(&table, offered, std::min(offered->size, sizeof table));
+  verify_slots(table);
+  return table;
+}
+
+void open_library(boost::dll::shared_library& library, const fs::path& path) {
+  std::error_code failure;
+  if (!fs::is_regular_file(path, failure)) throw Error(failure ? failure.message() : "it is not a file");
+  // Binding now shows a missing symbol here, and not as a crash at its first call.
+  library.load(path, failure, boost::dll::load_mode::rtld_now | boost::dll::load_mode::rtld_local);
+  if (!failure) return;
+  // Boost's own message gives an unrelated errno.
+  const char* cause = dlerror();
+  throw Error(
+      fmt::format("it cannot be loaded as a shared library ({})", cause == nullptr ? "no reason given" : cause));
+}
+
+struct LoadedPlugin {
+  boost::dll::shared_library library;
+  aj_plugin table{};
+};
+
+}  // namespace
+
+fs::path install_prefix() {
+  if (own_location->empty()) throw Error("cannot find where arrayjit is installed");
+  return own_location->parent_path().parent_path();
+}
+
+const aj_plugin& load_plugin_table(const fs::path& path) {
+  static std::mutex mutex;
+  // Never destroyed: code and errors from a plugin may be in use until the last thread has gone.
+  static auto& loaded = *new std::map<fs::path, LoadedPlugin>;
+  const std::scoped_lock lock(mutex);
+  LoadedPlugin& plugin = loaded[path];
+  try {
+    if (!plugin.library) open_library(plugin.library, path);
+    if (plugin.table.size == 0) plugin.table = read_table(plugin.library);
+  } catch (const Error& failure) {
+    throw Error(fmt::format("{}: {}", path.string(), failure.what()));
+  }
+  return plugin.table;
+}
+
+}  // namespace arrayjit::backends

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <filesystem>
+
+#include "arrayjit/plugin.h"
+
+namespace arrayjit::backends {
+
+/// The folder that holds bin/, lib/ and etc/, wherever they have been moved to.
+std::filesystem::path install_prefix();
+
+/// The table of the plugin at `path`, with every required slot filled and null for those that it is too old to have.
+/// The library is loaded on first use, and stays until the process ends. Throws `Error` if it is no usable plugin.
+const aj_plugin& load_plugin_table(const std::filesystem::path& path);
+
+}  // namespace arrayjit::backends

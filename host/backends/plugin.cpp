@@ -1,0 +1,208 @@
+#include "backends/plugin.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "arrayjit/error.hpp"
+#include "backends/library.hpp"
+#include "core/nearest.hpp"
+
+namespace arrayjit::backends {
+namespace {
+
+const PluginConfig& find_plugin(const Config& config, std::string_view name) {
+  std::vector<std::string> names;
+  for (const PluginConfig& plugin : config.plugins) {
+    if (plugin.name == name) {
+      if (!plugin.fault.empty()) throw Error(plugin.fault);
+      if (!plugin.enabled) throw Error(fmt::format("the config disables the plugin '{}'", name));
+      return plugin;
+    }
+    if (plugin.fault.empty()) names.push_back(plugin.name);
+  }
+  throw Error(fmt::format("no plugin is named '{}'{}", name, did_you_mean(name, names)));
+}
+
+/// What lies behind an `aj_host`.
+struct Services {
+  Services(Log log, ParallelFor parallel_for) : log(log), parallel_for(std::move(parallel_for)) {}
+
+  static void log_message(void* context, std::uint32_t level, const char* message) {
+    static_cast<Services*>(context)->log(static_cast<LogLevel>(std::min<std::uint32_t>(level, AJ_LOG_DEBUG)), message);
+  }
+
+  static int run_ranges(void* context, std::int64_t count, std::uint64_t scratch_bytes, aj_range_task task,
+                        void* closure) {
+    try {
+      static_cast<Services*>(context)->parallel_for(count, scratch_bytes, task, closure);
+      return 0;
+    } catch (const std::exception&) {
+      return 1;
+    }
+  }
+
+  Log log;
+  ParallelFor parallel_for;
+  aj_host table{sizeof(aj_host), this, log_message, run_ranges};
+};
+
+Handle<aj_instance> start_instance(const PluginConfig& config, std::shared_ptr<Services> services) {
+  const aj_plugin& table = load_plugin_table(config.path);
+  std::vector<aj_option> options;
+  options.reserve(config.options.size());
+  for (const auto& [key, value] : config.options) options.push_back({key.c_str(), value.c_str()});
+  aj_instance* instance = nullptr;
+  check(table.start(&services->table, options.data(), options.size(), &instance));
+  return Handle<Services>{&table, std::move(services)}.adopt(instance, table.stop);
+}
+
+/// Kernels as the ABI has them, for as long as the originals last.
+class ModuleView {
+public:
+  explicit ModuleView(std::span<const ir::Kernel> kernels) {
+    for (const ir::Kernel& kernel : kernels) {
+      kernels_.push_back({.size = sizeof(aj_kernel),
+                          .hint = kernel.hint.c_str(),
+                          .instructions = kernel.instructions.data(),
+                          .lane_table = kernel.lane_table.data(),
+                          .instruction_count = static_cast<std::uint32_t>(kernel.instructions.size()),
+                          .buffer_count = kernel.buffer_count,
+                          .scalar_count = kernel.scalar_count,
+                          .workgroup = 0,
+                          .scratch_bytes = kernel.scratch_bytes});
+    }
+    for (const aj_kernel& kernel : kernels_) pointers_.push_back(&kernel);
+    module_ = {sizeof(aj_module), pointers_.data(), static_cast<std::uint32_t>(pointers_.size())};
+  }
+  ModuleView(const ModuleView&) = delete;
+  ModuleView& operator=(const ModuleView&) = delete;
+
+  const aj_module& get() const { return module_; }
+
+  std::vector<KernelNeeds> needs() const {
+    std::vector<KernelNeeds> all;
+    all.reserve(kernels_.size());
+    for (const aj_kernel& kernel : kernels_) all.push_back({kernel.scratch_bytes, kernel.workgroup});
+    return all;
+  }
+
+private:
+  std::vector<aj_kernel> kernels_;
+  std::vector<const aj_kernel*> pointers_;
+  aj_module module_{};
+};
+
+std::string take(const aj_bytes& bytes) {
+  std::string copy(static_cast<const char*>(bytes.data), bytes.length);
+  if (bytes.release != nullptr) bytes.release(bytes.owner);
+  return copy;
+}
+
+/// For a failure that only keeps code out of the cache.
+bool succeeds(aj_error* error, const Log& log) {
+  try {
+    check(error);
+    return true;
+  } catch (const Error& failure) {
+    log(LogLevel::info, fmt::format("not using the kernel cache: {}", failure.what()));
+    return false;
+  }
+}
+
+std::string text_or_empty(const char* text) { return text == nullptr ? "" : text; }
+
+}  // namespace
+
+Plugin::Plugin(const Config& config, std::string_view name, ParallelFor parallel_for)
+    : name_(name),
+      log_(config.log),
+      cache_(config.cache, config.log),
+      instance_(start_instance(find_plugin(config, name), std::make_shared<Services>(log_, std::move(parallel_for)))) {}
+
+int Plugin::device_count() const {
+  std::uint32_t count = 0;
+  check(instance_.table->count_devices(instance_.get(), &count));
+  if (count == 0) throw Error(fmt::format("the plugin '{}' found no device", name_));
+  return static_cast<int>(count);
+}
+
+DeviceInfo Plugin::describe_device(int ordinal) const {
+  if (const int count = device_count(); ordinal < 0 || ordinal >= count) {
+    throw Error(fmt::format("the plugin '{}' has no device {}: it has {}, counted from 0", name_, ordinal, count));
+  }
+  aj_device_info info{};
+  info.size = sizeof info;
+  check(instance_.table->describe_device(instance_.get(), ordinal, &info));
+  return {.name = text_or_empty(info.name),
+          .architecture = text_or_empty(info.architecture),
+          .memory_bytes = info.memory_bytes,
+          .host_memory = (info.flags & AJ_DEVICE_HOST_MEMORY) != 0,
+          .processors = static_cast<int>(info.processors),
+          .copy_engines = static_cast<int>(info.copy_engines)};
+}
+
+Device Plugin::open_device(int ordinal) const {
+  const aj_plugin& table = *instance_.table;
+  DeviceInfo info = describe_device(ordinal);
+  if (!info.host_memory && (table.allocate == nullptr || table.deallocate == nullptr || table.copy == nullptr)) {
+    throw Error(fmt::format("the plugin '{}' has its own memory, so needs allocate, deallocate and copy", name_));
+  }
+  aj_device* device = nullptr;
+  check(table.open_device(instance_.get(), ordinal, &device));
+  return {instance_.adopt(device, table.close_device), std::move(info)};
+}
+
+aj_target Plugin::describe_target(const std::string& architecture) const {
+  aj_target target{};
+  target.size = sizeof target;
+  check(instance_.table->describe_target(instance_.get(), architecture.c_str(), &target));
+  return target;
+}
+
+compiler::Target Plugin::target(const std::string& architecture) const {
+  const aj_target described = describe_target(architecture);
+  compiler::Target target;
+  target.vector_bytes = static_cast<int>(described.vector_bytes);
+  target.fast_fma = (described.flags & AJ_TARGET_FAST_FMA) != 0;
+  target.prefetch = (described.optional_ops & AJ_OPTIONAL_OP_BIT(AJ_OP_PREFETCH)) != 0;
+  target.f64 = (described.types & (1U << AJ_F64)) != 0;
+  if (described.vector_registers != 0) target.vector_registers = static_cast<int>(described.vector_registers);
+  if (described.l1_bytes != 0) target.l1_bytes = static_cast<std::int64_t>(described.l1_bytes);
+  if (described.l2_bytes != 0) target.l2_bytes = static_cast<std::int64_t>(described.l2_bytes);
+  target.processors = std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
+  return target;
+}
+
+Code Plugin::compile(const std::string& architecture, std::span<const ir::Kernel> kernels) const {
+  const aj_plugin& table = *instance_.table;
+  const ModuleView module(kernels);
+  const char* fingerprint = table.export_code == nullptr ? nullptr : describe_target(architecture).fingerprint;
+  const bool cacheable = fingerprint != nullptr;
+  const std::string key = cacheable ? cache_key(module.get(), name_ + "\n" + fingerprint) : "";
+
+  aj_code* made = nullptr;
+  const std::optional<std::string> cached = cacheable ? cache_.find(key) : std::nullopt;
+  const bool imported =
+      cached && succeeds(table.import_code(instance_.get(), cached->data(), cached->size(), &made), log_);
+  log_(LogLevel::debug,
+       fmt::format("{}: {} a module of {} kernels", name_, imported ? "the cache has" : "compiling", kernels.size()));
+  if (!imported) check(table.compile(instance_.get(), architecture.c_str(), &module.get(), &made));
+  Code code{instance_.adopt(made, table.release_code), module.needs()};
+
+  aj_bytes bytes{};
+  if (cacheable && !imported && succeeds(table.export_code(made, &bytes), log_)) cache_.store(key, take(bytes));
+  return code;
+}
+
+std::string Plugin::source(const std::string& architecture, std::span<const ir::Kernel> kernels) const {
+  if (instance_.table->print_source == nullptr) throw Error(fmt::format("the plugin '{}' has no source text", name_));
+  aj_bytes text{};
+  check(instance_.table->print_source(instance_.get(), architecture.c_str(), &ModuleView(kernels).get(), &text));
+  return take(text);
+}
+
+}  // namespace arrayjit::backends

@@ -1,0 +1,53 @@
+#include "sdk/boundary.hpp"
+
+#include <new>
+#include <stdexcept>
+#include <utility>
+
+namespace arrayjit::sdk {
+namespace {
+
+struct OwnedError : aj_error {
+  explicit OwnedError(const char* cause) : aj_error{}, text(cause) {
+    message = text.c_str();
+    release = [](aj_error* self) { delete static_cast<OwnedError*>(self); };
+  }
+
+  std::string text;
+};
+
+}  // namespace
+
+aj_error* make_error(const char* message) noexcept {
+  try {
+    return new OwnedError(message);
+  } catch (const std::bad_alloc&) {
+    static aj_error out_of_memory{"out of memory", [](aj_error*) {}};
+    return &out_of_memory;
+  }
+}
+
+aj_bytes make_bytes(std::string bytes) {
+  auto* owner = new std::string(std::move(bytes));
+  return {owner->data(), owner->size(), owner, [](void* last) { delete static_cast<std::string*>(last); }};
+}
+
+Options read_options(std::span<const aj_option> given, std::initializer_list<std::string_view> known) {
+  Options options;
+  std::string names;
+  for (const std::string_view key : known) {
+    options.emplace(key, "");
+    names.append(names.empty() ? "" : ", ").append(key);
+  }
+  for (const auto& [key, value] : given) {
+    const auto found = options.find(key);
+    if (found == options.end()) {
+      throw std::runtime_error(std::string("unknown option '") + key + "'; the plugin takes " +
+                               (names.empty() ? "none" : names));
+    }
+    found->second = value;
+  }
+  return options;
+}
+
+}  // namespace arrayjit::sdk

@@ -1,0 +1,65 @@
+#include "library.hpp"
+
+#include <dlfcn.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cstdint>
+#include <stdexcept>
+
+#include "system.hpp"
+
+namespace arrayjit::cc {
+namespace {
+
+class SharedLibrary : public sdk::CpuLibrary {
+public:
+  explicit SharedLibrary(void* handle) : handle_(handle, dlclose) {}
+
+  void* find(const std::string& symbol) const override { return dlsym(handle_.get(), symbol.c_str()); }
+
+private:
+  std::unique_ptr<void, int (*)(void*)> handle_;
+};
+
+/// A spelling of `folder`/`file` that has not been used before. Given a path that it has loaded, dlopen returns that
+/// library without looking at the file, and descriptors' numbers come round again.
+std::string fresh_path(std::string folder, const std::string& file) {
+  static std::atomic<std::uint64_t> loads = 0;
+  for (std::uint64_t serial = ++loads; serial != 0; serial /= 2) folder += serial % 2 == 0 ? "/" : "/.";
+  return folder + "/" + file;
+}
+
+void* write_and_open(const std::string& path, std::string_view bytes) {
+  write_file(path, bytes);
+  return dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+}
+
+/// Null where the system has no /proc, or forbids executable memory files.
+void* open_from_memory(std::string_view bytes) {
+  struct MemoryFile {
+    int descriptor = memfd_create("arrayjit kernels", MFD_CLOEXEC);
+    ~MemoryFile() { close(descriptor); }
+  };
+
+  // A debugger opens the same path, and under /proc/self would hang on one of its own pipes.
+  std::error_code failure;
+  const std::filesystem::path folder = std::filesystem::canonical("/proc/self/fd", failure);
+  const MemoryFile file;
+  if (failure || file.descriptor < 0) return nullptr;
+  return write_and_open(fresh_path(folder, std::to_string(file.descriptor)), bytes);
+}
+
+}  // namespace
+
+std::unique_ptr<sdk::CpuLibrary> load_library(std::string_view bytes) {
+  if (void* handle = open_from_memory(bytes)) return std::make_unique<SharedLibrary>(handle);
+  const TemporaryFolder folder;
+  if (void* handle = write_and_open(fresh_path(folder.path(), "kernels.so"), bytes)) {
+    return std::make_unique<SharedLibrary>(handle);
+  }
+  throw std::runtime_error(std::string("cannot load compiled kernels: ") + dlerror());
+}
+
+}  // namespace arrayjit::cc

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+#include <string_view>
+
+#include "sdk/cpu_plugin.hpp"
+
+namespace arrayjit::cc {
+
+/// Loads a shared library from its bytes. It works where no folder allows execution, and holds no descriptor.
+std::unique_ptr<sdk::CpuLibrary> load_library(std::string_view bytes);
+
+}  // namespace arrayjit::cc

@@ -1,0 +1,136 @@
+// The tcc plugin: scalar C, compiled in memory by libtcc. It needs no compiler and no file on the machine.
+
+#include <libtcc.h>
+
+#include <cstdint>
+#include <cstring>
+#include <mutex>
+#include <stdexcept>
+
+#include "sdk/boundary.hpp"
+#include "sdk/cpu_plugin.hpp"
+#include "sdk/printer.hpp"
+
+namespace arrayjit::tcc {
+namespace {
+
+sdk::Dialect make_dialect() {
+  sdk::Dialect dialect = sdk::plain_c();
+  const std::initializer_list<sdk::Rule> own = {
+      // tcc negates by subtracting, which leaves the sign of a NaN as it was.
+      {"neg_f32", "({ u32 bits = *(u32*)&$a ^ 0x80000000u; *(f32*)&bits; })"},
+      {"neg_f64", "({ u64 bits = *(u64*)&$a ^ 0x8000000000000000ull; *(f64*)&bits; })"},
+      // It would call memset to make a union.
+      {"constant_f??", "({ $U bits = $i; *($T*)&bits; })"},
+  };
+  dialect.rules.insert(dialect.rules.begin(), own);
+  return dialect;
+}
+
+template <typename To, typename From>
+To cast(From value) {
+  return static_cast<To>(value);
+}
+
+/// Gives compiled code all that it may call, since it links no library.
+void add_symbols(TCCState* state) {
+  const auto add = [&](const char* name, auto* function) {
+    tcc_add_symbol(state, name, reinterpret_cast<const void*>(function));
+  };
+  for (const sdk::MathFunction& function : sdk::math_functions()) add(function.name, function.address);
+  add("__floatundisf", cast<float, std::uint64_t>);
+  add("__floatundidf", cast<double, std::uint64_t>);
+  add("__fixunssfdi", cast<std::uint64_t, float>);
+  add("__fixunsdfdi", cast<std::uint64_t, double>);
+}
+
+int relocate(TCCState* state) {
+#ifdef TCC_RELOCATE_AUTO
+  return tcc_relocate(state, TCC_RELOCATE_AUTO);
+#else
+  return tcc_relocate(state);
+#endif
+}
+
+/// libtcc keeps its compiler's state in globals, and corrupts the heap if two threads use it at once.
+std::mutex libtcc_mutex;
+
+class Library : public sdk::CpuLibrary {
+public:
+  explicit Library(const std::string& source) {
+    const std::scoped_lock lock(libtcc_mutex);
+    state_.reset(tcc_new());
+    if (!state_) throw std::runtime_error("libtcc could not start");
+    tcc_set_error_func(state_.get(), &log_, [](void* log, const char* line) noexcept {
+      static_cast<std::string*>(log)->append("\n").append(line);
+    });
+    // Users cannot add options, because libtcc ends the process over one that it does not know.
+    tcc_set_options(state_.get(), "-nostdinc -nostdlib");
+    tcc_set_output_type(state_.get(), TCC_OUTPUT_MEMORY);
+    add_symbols(state_.get());
+    if (tcc_compile_string(state_.get(), source.c_str()) != 0 || relocate(state_.get()) < 0) {
+      throw std::runtime_error("libtcc failed:" + log_);
+    }
+  }
+
+  void* find(const std::string& symbol) const override {
+    const std::scoped_lock lock(libtcc_mutex);
+    return tcc_get_symbol(state_.get(), symbol.c_str());
+  }
+
+private:
+  struct Delete {
+    void operator()(TCCState* state) const {
+      const std::scoped_lock lock(libtcc_mutex);
+      tcc_delete(state);
+    }
+  };
+
+  std::string log_;
+  std::unique_ptr<TCCState, Delete> state_;
+};
+
+/// libtcc's code is tied to its address, so the source stands for compiled code and is compiled on loading.
+class Compiler : public sdk::CpuCompiler {
+public:
+  const char* architecture() const override { return "native"; }
+
+  aj_target target(std::string_view name) const override {
+    require_native(name);
+    aj_target target{};
+    target.fingerprint = "tcc";
+    return target;
+  }
+
+  std::string source(std::string_view name, const aj_module& module) const override {
+    require_native(name);
+    return sdk::print(module, dialect_, 0);
+  }
+
+  std::string compile(std::string_view name, const aj_module& module) const override { return source(name, module); }
+
+  std::unique_ptr<sdk::CpuLibrary> load(const std::string& code) const override {
+    return std::make_unique<Library>(code);
+  }
+
+private:
+  void require_native(std::string_view name) const {
+    if (name == architecture()) return;
+    throw std::runtime_error("unknown architecture '" + std::string(name) + "'; tcc compiles only for native");
+  }
+
+  sdk::Dialect dialect_ = make_dialect();
+};
+
+std::unique_ptr<sdk::CpuCompiler> start(std::span<const aj_option> options) {
+  sdk::read_options(options, {});
+  return std::make_unique<Compiler>();
+}
+
+}  // namespace
+}  // namespace arrayjit::tcc
+
+const aj_plugin* arrayjit_plugin(uint32_t /*host_major*/, uint32_t /*host_minor*/) {
+  static const aj_plugin table = arrayjit::sdk::cpu_plugin(arrayjit::tcc::start, arrayjit::sdk::Caching::off);
+  return &table;
+}
