@@ -89,7 +89,7 @@ public:
   Binding bind(const Arguments& arguments = {}) const;
 
   // These three need no data: an input may be left out where its declaration and the sizes give its shape.
-  /// Compiles ahead of the first call, and fills the cache on disk.
+  /// Fills the kernel cache, if the backend uses it.
   void compile(const Arguments& arguments = {}) const;
   /// Text for people to read, whose form may change.
   std::string explain(const Arguments& arguments = {}, Stage stage = Stage::plan) const;
