@@ -7,7 +7,8 @@ void issue(const Command& command, const Device& device, const backends::Queue* 
     for (const LaunchList::Launch& launch : run->list->launches) {
       run->list->image->launch(queue, launch.kernel, launch.buffers, run->scalars, launch.groups);
     }
-  } else if (const auto& copy = std::get<CopyCommand>(command); copy.from.bytes > 0) {
+  } else {
+    const auto& copy = std::get<CopyCommand>(command);
     device.driver().copy(queue, copy.kind, copy.to.at(), copy.from.at(), copy.from.bytes);
   }
 }

@@ -1,7 +1,5 @@
 #include "runtime/device.hpp"
 
-#include <algorithm>
-
 #include "core/layout.hpp"
 #include "core/memory.hpp"
 
@@ -13,8 +11,8 @@ Buffer host_buffer(const Array& array) {
 
 Buffer Device::allocate(std::uint64_t bytes) const {
   if (uses_host_memory()) return {allocate_zeroed(bytes), bytes};
-  Buffer buffer{driver_.allocate(std::max<std::uint64_t>(bytes, 1)), bytes};  // Some drivers refuse zero.
-  if (bytes > 0) driver_.zero(nullptr, buffer.at(), bytes);
+  Buffer buffer{driver_.allocate(bytes), bytes};
+  driver_.zero(nullptr, buffer.at(), bytes);
   return buffer;
 }
 

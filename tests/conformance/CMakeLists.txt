@@ -1,0 +1,4 @@
+arrayjit_test(conformance
+  SOURCES errors_test.cpp examples.cpp numbers_test.cpp programs_test.cpp reductions_test.cpp subscripts_test.cpp
+  USES arrayjit::arrayjit)
+add_dependencies(test_conformance arrayjit_plugins)

@@ -1,0 +1,98 @@
+#include <doctest/doctest.h>
+
+#include "runtime/fixtures.hpp"
+
+namespace arrayjit::runtime {
+namespace {
+
+constexpr const char* accumulator = R"(
+in rows: f32[S, 2]; in gain: f32 = 1; index step < S
+inout total: f32[2]; out report: f32[2]
+routine add {
+  total[j] += gain * rows[step, j]
+}
+routine publish {
+  report[j] = -total[j]
+})";
+
+struct Accumulator {
+  explicit Accumulator(const std::string& backend)
+      : binding(jit(accumulator, on(backend)).bind({{"rows", view(rows.data(), {2, 2})}, {"total", view_of(total)}})) {}
+
+  Floats rows = {1, 2, 10, 20};
+  Floats total = {0, 0};
+  Binding binding;
+};
+
+TEST_CASE("each run of a routine has the scalars and indices that were set last") {
+  for (const std::string backend : every_kind_of_backend) {
+    CAPTURE(backend);
+    Accumulator sums(backend);
+    CHECK(sums.binding.routines() == std::vector<std::string>{"add", "publish"});
+    sums.binding.run("add", {{"step", 0}});
+    sums.binding.run("add", {{"step", 1}, {"gain", 10}});
+    sums.binding.run("add");
+    CHECK(elements_of<float>(sums.binding.results().at("report")) == Floats{0, 0});
+    CHECK(sums.total == Floats{201, 402});
+    sums.binding.run("publish");
+    CHECK(elements_of<float>(sums.binding.results().at("report")) == Floats{-201, -402});
+  }
+}
+
+TEST_CASE("the native scheduler does not wait for a plugin's queue, and the sync one does") {
+  for (const bool waits : {false, true}) {
+    Accumulator sums(waits ? "sync_queued" : "native_queued");
+    sums.binding.run("add", {{"step", 0}});
+    CHECK(sums.total[0] == (waits ? 1 : 0));
+    sums.binding.wait();
+    CHECK(sums.total[0] == 1);
+  }
+}
+
+TEST_CASE("a native queue does not grow without bound") {
+  Accumulator sums("native_queued");
+  for (int round = 0; round < 5000; ++round) sums.binding.run("add", {{"step", 0}});
+  CHECK(sums.total[0] > 0);
+  sums.binding.wait();
+  CHECK(sums.total[0] == 5000);
+}
+
+TEST_CASE("setting a scalar does not write to the array that it was bound to") {
+  float gain = 2;
+  Binding binding = jit("in gain: f32; out y\ny = gain", on("tcc")).bind({{"gain", view(&gain, {})}});
+  binding.run("main", {{"gain", 3}});
+  CHECK(elements_of<float>(binding.results().at("y")) == Floats{3});
+  CHECK(gain == 2);
+}
+
+TEST_CASE("a run with a wrong name or index is refused, and does nothing") {
+  Accumulator sums("tcc");
+  Binding& binding = sums.binding;
+  CHECK_REFUSED(binding.run("ad"), "did you mean 'add'?");
+  CHECK_REFUSED(binding.run("add"), "no value was given for the index 'step'");
+  CHECK_REFUSED(binding.run("add", {{"step", 2}}), "'step' is 2");
+  CHECK_REFUSED(binding.run("add", {{"stpe", 0}}), "did you mean 'step'?");
+  for (const char* name : {"S", "rows", "total", "report"}) {
+    CHECK_REFUSED(binding.run("add", {{name, 1}}), "fixed once bound");
+  }
+  CHECK(elements_of<float>(binding.results().at("total")) == Floats{0, 0});
+}
+
+TEST_CASE("a gather past the end names the array and leaves the stream usable") {
+  for (const std::string backend : every_kind_of_backend) {
+    CAPTURE(backend);
+    Floats table = {5, 6};
+    Binding binding =
+        jit("in table: f32[V]; in id: i32 = 0; out y\ny = table[id]", on(backend)).bind({{"table", view_of(table)}});
+    const auto gather = [&](int id) {
+      binding.run("main", {{"id", id}});
+      return elements_of<float>(binding.results().at("y"));
+    };
+    CHECK_REFUSED(gather(2), "table");
+    CHECK(gather(1) == Floats{6});
+    CHECK_REFUSED(gather(-7), "-7");
+  }
+}
+
+}  // namespace
+}  // namespace arrayjit::runtime

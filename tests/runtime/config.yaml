@@ -1,0 +1,3 @@
+plugins:
+  - {name: queued, path: libtest_plugin_queued.so}
+  - {name: discrete, path: libtest_plugin_discrete.so}

@@ -1,0 +1,49 @@
+#include "runtime/processors.hpp"
+
+#include <doctest/doctest.h>
+
+#include <sched.h>
+
+#include <thread>
+
+#include "scratch.hpp"
+
+namespace arrayjit::runtime {
+namespace {
+
+TEST_CASE("the tightest quota of a cgroup and its ancestors counts, rounded up") {
+  const Scratch root;
+  root.write("proc/self/cgroup", "0::/jobs/one\n");
+  root.write("sys/fs/cgroup/jobs/one/cpu.max", "max 100000\n");
+  CHECK(cgroup_quota(root.path()) == std::nullopt);
+  root.write("sys/fs/cgroup/jobs/cpu.max", "250000 100000\n");
+  CHECK(cgroup_quota(root.path()) == 3);
+  root.write("sys/fs/cgroup/jobs/one/cpu.max", "5000 100000\n");
+  CHECK(cgroup_quota(root.path()) == 1);
+}
+
+TEST_CASE("a version 1 quota is found in a container that sees only its own group") {
+  const Scratch root;
+  root.write("proc/self/cgroup", "5:cpuset:/docker/abc\n4:cpu,cpuacct:/docker/abc\n");
+  root.write("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_period_us", "100000\n");
+  root.write("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us", "-1\n");
+  CHECK(cgroup_quota(root.path()) == std::nullopt);
+  root.write("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us", "400000\n");
+  CHECK(cgroup_quota(root.path()) == 4);
+}
+
+TEST_CASE("a system without cgroups has no quota") { CHECK(cgroup_quota(Scratch().path()) == std::nullopt); }
+
+TEST_CASE("affinity limits the number of processors") {
+  int counted = 0;
+  std::thread([&] {
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET(sched_getcpu(), &one);
+    if (sched_setaffinity(0, sizeof one, &one) == 0) counted = usable_processors();
+  }).join();
+  CHECK(counted == 1);
+}
+
+}  // namespace
+}  // namespace arrayjit::runtime
