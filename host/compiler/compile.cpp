@@ -1,0 +1,68 @@
+#include "compiler/compile.hpp"
+
+#include <set>
+
+#include "compiler/pipeline.hpp"
+
+namespace arrayjit::compiler {
+namespace {
+
+/// Fills in what a routine needs from its caller, and what it changes.
+void find_interface(const Program& program, const language::Routine& routine, LoweredRoutine& lowered) {
+  std::set<ArrayId> read;
+  std::set<ArrayId> written;
+  std::set<ArrayId> replaced;
+  std::set<language::RunIndexId> run_indices;
+  const auto needs = [&](ArrayId array) {
+    if (program.arrays[array].role != Role::tmp && !replaced.contains(array)) read.insert(array);
+  };
+  for (const Statement& statement : routine.statements) {
+    std::vector<ExprId> roots = statement.subscripts;
+    roots.push_back(statement.value);
+    for (const ExprId root : roots) {
+      visit(program, root, [&](ExprId id) {
+        if (program[id].op == Op::load) needs(program[id].array());
+        if (program[id].op == Op::run_index) run_indices.insert(program[id].run_index());
+        return true;
+      });
+    }
+    if (covers_target(program, statement)) replaced.insert(statement.target);
+    needs(statement.target);
+    if (program.arrays[statement.target].role != Role::tmp) written.insert(statement.target);
+  }
+  lowered.reads.assign(read.begin(), read.end());
+  lowered.writes.assign(written.begin(), written.end());
+  lowered.run_indices.assign(run_indices.begin(), run_indices.end());
+}
+
+Argument argument_for(ArrayId array, const ScheduledProgram& scheduled, const Workspace& workspace) {
+  if (array == scheduled.status) return {.kind = Argument::Kind::status};
+  const auto offset = workspace.offsets.find(array);
+  if (offset != workspace.offsets.end()) return {.kind = Argument::Kind::workspace, .offset = offset->second};
+  return {.kind = Argument::Kind::array, .array = array};
+}
+
+}  // namespace
+
+Lowered lower(const Program& program, const Target& target) {
+  ScheduledProgram scheduled = run_pipeline(program, target);
+  Lowered lowered;
+  for (ScheduledRoutine& routine : scheduled.routines) {
+    LoweredRoutine result;
+    result.name = routine.name;
+    result.workspace_bytes = routine.workspace.bytes;
+    find_interface(program, program.routines[lowered.routines.size()], result);
+    for (ScheduledKernel& kernel : routine.kernels) {
+      Launch launch{static_cast<std::uint32_t>(lowered.kernels.size()), {}, kernel.groups};
+      for (const ArrayId array : kernel.buffers)
+        launch.buffers.push_back(argument_for(array, scheduled, routine.workspace));
+      result.can_fail = result.can_fail || contains(kernel.buffers, scheduled.status);
+      result.launches.push_back(std::move(launch));
+      lowered.kernels.push_back(std::move(kernel.code));
+    }
+    lowered.routines.push_back(std::move(result));
+  }
+  return lowered;
+}
+
+}  // namespace arrayjit::compiler

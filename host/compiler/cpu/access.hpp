@@ -1,0 +1,30 @@
+#pragma once
+
+#include "compiler/cpu/box.hpp"
+
+/// How expressions meet memory, as vectors along one index.
+namespace arrayjit::compiler::cpu {
+
+/// From best to worst.
+enum class Pattern : std::uint8_t {
+  uniform,     ///< One element for all lanes.
+  contiguous,  ///< One vector.
+  transposed,  ///< Contiguous along another index, so whole vectors can be fetched and turned.
+  scattered,   ///< An element for each lane.
+};
+
+/// The index along which an access is contiguous, if it has more than one value in `lengths`.
+std::optional<IndexId> contiguous_index(Frame& frame, ExprId access, const Lengths& lengths);
+
+Pattern pattern_of(Frame& frame, ExprId access, IndexId axis, int width, const Lengths& lengths);
+
+/// The accesses that give an expression its data: not those inside subscripts.
+std::vector<ExprId> data_accesses(const Program& program, ExprId root);
+
+/// The lanes for evaluating `root` along an axis of `length`: a register of its widest type, or less for a short axis.
+int vector_width(const Frame& frame, ExprId root, std::int64_t length);
+
+/// Sorts indices so that the one with the shortest steps through these accesses is last.
+Indices in_memory_order(Frame& frame, Indices indices, const std::vector<ExprId>& accesses);
+
+}  // namespace arrayjit::compiler::cpu

@@ -1,0 +1,301 @@
+#include "compiler/cpu/register_tile.hpp"
+
+#include <bit>
+#include <cmath>
+#include <limits>
+
+#include "compiler/arithmetic.hpp"
+#include "compiler/cpu/access.hpp"
+#include "compiler/elementwise/elementwise.hpp"
+
+namespace arrayjit::compiler::cpu {
+namespace {
+
+// A core as the estimates see it. Recent x86 and Arm cores are all about this or better.
+constexpr double operations_per_cycle = 2;
+constexpr double loads_per_cycle = 2;
+constexpr double latency = 4;  ///< Of one step of a partial result: with fewer in flight, the core waits.
+constexpr double loop_overhead = 0.3;
+/// Loads that fit beside the arithmetic are not quite free: this breaks ties in favour of fewer.
+constexpr double cycles_per_hidden_load = 0.05;
+/// Charged for each instruction of the unrolled body, so that small problems get small code that compiles quickly.
+constexpr double cycles_per_unrolled_operation = 20;
+constexpr double most_unrolled_operations = 96;
+
+// How often an operand must be fetched again for a copy in scratch memory to pay.
+constexpr double reuse_to_pack_formula = 2;
+constexpr double reuse_to_pack_vectors = 8;
+constexpr double reuse_to_pack_scalars = 16;
+
+/// Rows that stream from memory side by side: about as many as the prefetchers can follow.
+constexpr std::int64_t least_chunk = 16;
+/// Long enough to hide the merging of lanes, and short enough that a lane's sum stays accurate.
+constexpr std::int64_t chunk_across_lanes = 4096;
+
+/// A load, or a formula that is the same all along some index of the box.
+struct Operand {
+  ExprId expr;
+  double elements;
+  Pattern pattern = Pattern::uniform;  ///< The worst among its loads, along the axis being tried.
+  std::int64_t widest_step = 0;        ///< In bytes, from one term to the next.
+};
+
+class Chooser {
+public:
+  Chooser(Frame& frame, ExprId reduction, ExprId body, const Lengths& lengths, std::optional<IndexId> stored_along)
+      : frame_(frame),
+        program_(frame.program),
+        reduction_(program_[reduction]),
+        body_(body),
+        lengths_(lengths),
+        stored_along_(stored_along),
+        bound_(bound_indices(program_, reduction)) {
+    for (const auto& [index, length] : lengths) {
+      (contains(bound_, index) ? terms_ : results_) *= static_cast<double>(length);
+      if (length > 1) (contains(bound_, index) ? long_bound_ : long_outputs_).push_back(index);
+    }
+    if (!is_pinned()) bound_ = in_memory_order(frame, bound_, data_accesses(program_, body));
+    find_operands();
+  }
+
+  RegisterTile choose() {
+    for (const IndexId axis : long_outputs_) try_axis(axis, true);
+    if (!is_pinned()) {
+      for (const IndexId axis : long_bound_) try_axis(axis, false);
+    }
+    if (!best_.axis) {
+      best_.term_order = bound_;
+      best_.chunk = chunk_of(bound_, lengths_, standard_chunk, 1);
+    }
+    return best_;
+  }
+
+private:
+  bool is_pinned() const { return has(reduction_, ReduceFlag::pinned); }
+  double length(IndexId index) const { return static_cast<double>(lengths_.at(index)); }
+  bool varies(ExprId id, std::optional<IndexId> index) const { return index && program_.depends_on(id, *index); }
+
+  double elements_of(ExprId id) const {
+    double elements = 1;
+    for (const IndexId index : program_.free_indices(id)) elements *= length(index);
+    return elements;
+  }
+
+  void find_operands() {
+    const bool fuses = has(reduction_, ReduceFlag::fused) && program_[body_].op == Op::multiply;
+    const Reducer reducer = reduction_.reducer();
+    operations_ = fuses ? 0 : operation_cost(combining_op(reducer), program_[body_].type);
+    if (gives_position(reducer)) operations_ += 4;
+    visit(program_, body_, [&](ExprId id) {
+      const Expr& expr = program_[id];
+      const auto changes = [&](IndexId index) { return program_.depends_on(id, index); };
+      if (std::none_of(long_bound_.begin(), long_bound_.end(), changes)) return false;
+      const bool is_reused = id != body_ && elements_of(id) < terms_ * results_ && !loads_in(program_, id).empty();
+      if (is_access(expr) || is_reused) {
+        operands_.push_back({id, elements_of(id)});
+        return false;
+      }
+      if (!expr.operands.empty()) operations_ += operation_cost(expr.op, program_[expr.operands.back()].type);
+      return true;
+    });
+    operations_ = std::max(operations_, 1.0);
+  }
+
+  void try_axis(IndexId axis, bool lanes_are_results) {
+    RegisterTile tile;
+    tile.axis = axis;
+    tile.lanes_are_results = lanes_are_results;
+    tile.width = vector_width(frame_, body_, lengths_.at(axis));
+    tile.term_order = bound_;
+    if (!lanes_are_results) {
+      tile.term_order = without(bound_, axis);
+      tile.term_order.push_back(axis);
+    }
+    for (Operand& operand : operands_) describe(operand, tile);
+
+    try_columns(tile);
+    for (const IndexId row_axis : without(long_outputs_, axis)) {
+      tile.row_axis = row_axis;
+      for (tile.rows = 2; tile.rows <= lengths_.at(row_axis) && fits(tile); ++tile.rows) try_columns(tile);
+    }
+  }
+
+  void describe(Operand& operand, const RegisterTile& tile) const {
+    operand.pattern = varies(operand.expr, tile.axis) ? Pattern::contiguous : Pattern::uniform;
+    operand.widest_step = 0;
+    for (const ExprId access : data_accesses(program_, operand.expr)) {
+      operand.pattern = std::max(operand.pattern, pattern_of(frame_, access, *tile.axis, tile.width, lengths_));
+      const auto step = step_along(program_, frame_.offset_form(access), tile.term_order.back());
+      const auto bytes = static_cast<std::int64_t>(size_of(program_[access].type));
+      operand.widest_step =
+          std::max(operand.widest_step, std::min(std::abs(step.value_or(0)), frame_.target.l1_bytes) * bytes);
+    }
+  }
+
+  void try_columns(RegisterTile tile) {
+    const std::int64_t vectors = divide_up(lengths_.at(*tile.axis), tile.width);
+    for (; tile.columns <= vectors && fits(tile); ++tile.columns) {
+      // Strips of terms should divide a chunk evenly.
+      if (!tile.lanes_are_results && !std::has_single_bit(static_cast<unsigned>(tile.columns))) continue;
+      tile.packings = packings_for(tile);
+      tile.chunk = chunk_for(tile);
+      if (const double cycles = estimate(tile); cycles < least_cycles_) {
+        least_cycles_ = cycles;
+        best_ = tile;
+      }
+    }
+  }
+
+  bool fits(const RegisterTile& tile) const {
+    const int partials = tile.rows * tile.columns;
+    if (partials == 1) return true;
+    int registers = partials * (gives_position(reduction_.reducer()) ? 2 : 1) + (operations_ > 1 ? 1 : 0);
+    for (const Operand& operand : operands_) {
+      const bool is_held_for_all_rows =
+          tile.rows > 1 && varies(operand.expr, tile.axis) && !varies(operand.expr, tile.row_axis);
+      registers += is_held_for_all_rows ? tile.columns : 1;
+    }
+    return registers <= frame_.target.vector_registers && partials * operations_ <= most_unrolled_operations;
+  }
+
+  /// How many times the register tiles of a box fetch each element of an operand.
+  double reuse_of(const Operand& operand, const RegisterTile& tile) const {
+    double reuse = terms_ * results_ / operand.elements;
+    const auto shared_by = [&](std::optional<IndexId> index, int span) {
+      if (index && !varies(operand.expr, index)) reuse /= std::min<double>(span, length(*index));
+    };
+    shared_by(tile.axis, tile.columns * tile.width);
+    shared_by(tile.row_axis, tile.rows);
+    return reuse;
+  }
+
+  std::vector<Packing> packings_for(const RegisterTile& tile) const {
+    std::vector<Packing> packings;
+    for (const Operand& operand : operands_) {
+      const double reuse = reuse_of(operand, tile);
+      const bool is_vector = operand.pattern != Pattern::uniform;
+      const bool is_formula = !is_access(program_[operand.expr]);
+      bool packs = operand.pattern == Pattern::transposed || (is_formula && !is_vector);
+      if (is_formula || operand.pattern == Pattern::scattered) {
+        packs = packs || reuse >= reuse_to_pack_formula;
+      } else if (tile.lanes_are_results) {
+        packs = packs || reuse >= (is_vector ? reuse_to_pack_vectors : reuse_to_pack_scalars);
+      }
+      if (packs) packings.push_back({operand.expr, is_vector && tile.lanes_are_results});
+    }
+    return packings;
+  }
+
+  static const Packing* packing_of(const Operand& operand, const RegisterTile& tile) {
+    const auto found = std::find_if(tile.packings.begin(), tile.packings.end(),
+                                    [&](const Packing& packing) { return packing.operand == operand.expr; });
+    return found == tile.packings.end() ? nullptr : &*found;
+  }
+
+  Lengths chunk_for(const RegisterTile& tile) const {
+    if (is_pinned()) return chunk_of(tile.term_order, lengths_, standard_chunk, 1);
+    const std::int64_t strip = std::int64_t{tile.columns} * tile.width;
+    std::int64_t terms = tile.lanes_are_results ? standard_chunk : chunk_across_lanes;
+    double bytes_per_term = 0;  // Of what is packed for a whole chunk, which must stay in L2.
+    for (const Operand& operand : operands_) {
+      const Packing* packing = packing_of(operand, tile);
+      if (packing != nullptr && !packing->per_strip) {
+        double bytes = static_cast<double>(size_of(program_[operand.expr].type)) * operand.elements;
+        for (const IndexId index : bound_) bytes /= varies(operand.expr, index) ? length(index) : 1;
+        bytes_per_term += bytes;
+      }
+      const bool streams = packing == nullptr && operand.pattern == Pattern::contiguous && reuse_of(operand, tile) < 2;
+      if (streams && tile.lanes_are_results && strip < lengths_.at(*tile.axis) && operand.widest_step > 0) {
+        terms = std::min(terms, frame_.target.l1_bytes / operand.widest_step);
+      }
+    }
+    const double room = static_cast<double>(frame_.target.l2_bytes) / 2 / std::max(bytes_per_term, 1.0);
+    terms = std::max(std::min(terms, static_cast<std::int64_t>(room)), least_chunk);
+    const std::int64_t alignment = tile.lanes_are_results ? tile.width : strip;
+    return chunk_of(tile.term_order, lengths_, std::max(terms, alignment), alignment);
+  }
+
+  /// Cycles for one term of a tile of `rows` by `columns`.
+  double step_cycles(const RegisterTile& tile, std::int64_t rows, std::int64_t columns) const {
+    if (rows == 0 || columns == 0) return 0;
+    double loads = 0;
+    double operations = operations_ * static_cast<double>(rows * columns);
+    for (const Operand& operand : operands_) {
+      const auto copies = static_cast<double>((varies(operand.expr, tile.axis) ? columns : 1) *
+                                              (varies(operand.expr, tile.row_axis) ? rows : 1));
+      loads += copies;
+      if (packing_of(operand, tile) != nullptr) continue;
+      operations += copies * (cost_of(program_, operand.expr) - 1);
+      if (operand.pattern == Pattern::scattered) operations += copies * 2 * tile.width;
+    }
+    return std::max({operations / operations_per_cycle, loads / loads_per_cycle, latency}) +
+           loads * cycles_per_hidden_load + loop_overhead;
+  }
+
+  double estimate(const RegisterTile& tile) const {
+    const std::int64_t vectors = divide_up(lengths_.at(*tile.axis), tile.width);
+    const std::int64_t rows = tile.row_axis ? lengths_.at(*tile.row_axis) : 1;
+    const auto across = [&](std::int64_t height) {
+      const std::int64_t strips = vectors / tile.columns;
+      return static_cast<double>(strips) * step_cycles(tile, height, tile.columns) +
+             step_cycles(tile, height, vectors % tile.columns);
+    };
+    const std::int64_t bands = rows / tile.rows;
+    const double plane = static_cast<double>(bands) * across(tile.rows) + across(rows % tile.rows);
+    double cycles = plane * terms_ * results_ / length(*tile.axis) / static_cast<double>(rows);
+
+    for (const Operand& operand : operands_) {
+      if (packing_of(operand, tile) == nullptr) continue;
+      const double turning = operand.pattern == Pattern::scattered    ? 2.0 * tile.width
+                             : operand.pattern == Pattern::transposed ? 5
+                                                                      : 0;
+      cycles += operand.elements / tile.width * (cost_of(program_, operand.expr) + 2 + turning) / operations_per_cycle;
+    }
+
+    double chunks = 1;
+    for (const auto& [index, size] : tile.chunk) chunks *= static_cast<double>(divide_up(lengths_.at(index), size));
+    const double result_vectors = results_ / length(*tile.axis) * static_cast<double>(vectors);
+    if (tile.lanes_are_results) {
+      cycles += result_vectors * (2 * chunks + (stored_along_ && stored_along_ != tile.axis ? 5 : 0));
+    } else {
+      cycles += results_ * chunks * (2 * std::log2(tile.width) + tile.columns + 2);
+    }
+    return cycles + tile.rows * tile.columns * operations_ * cycles_per_unrolled_operation;
+  }
+
+  Frame& frame_;
+  const Program& program_;
+  const Expr& reduction_;
+  ExprId body_;
+  const Lengths& lengths_;
+  std::optional<IndexId> stored_along_;
+  Indices bound_;
+  Indices long_bound_;    ///< Those with more than one value in the box.
+  Indices long_outputs_;  ///< Likewise.
+  double terms_ = 1;
+  double results_ = 1;
+  std::vector<Operand> operands_;
+  double operations_ = 0;  ///< For each term, operands aside.
+  RegisterTile best_;
+  double least_cycles_ = std::numeric_limits<double>::infinity();
+};
+
+}  // namespace
+
+RegisterTile choose_register_tile(Frame& frame, ExprId reduction, ExprId body, const Lengths& lengths,
+                                  std::optional<IndexId> stored_along) {
+  return Chooser(frame, reduction, body, lengths, stored_along).choose();
+}
+
+Lengths chunk_of(const Indices& order, const Lengths& lengths, std::int64_t terms, std::int64_t alignment) {
+  Lengths chunk;
+  for (auto index = order.rbegin(); index != order.rend(); ++index) {
+    const std::int64_t length = lengths.at(*index);
+    const std::int64_t even = divide_up(length, divide_up(length, std::max<std::int64_t>(terms, 1)));
+    chunk[*index] = std::min(round_up(even, index == order.rbegin() ? alignment : 1), length);
+    terms /= length;
+  }
+  return chunk;
+}
+
+}  // namespace arrayjit::compiler::cpu

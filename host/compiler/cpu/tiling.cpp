@@ -1,0 +1,251 @@
+#include "compiler/cpu/tiling.hpp"
+
+#include <cmath>
+#include <utility>
+
+#include "compiler/arithmetic.hpp"
+#include "compiler/cpu/register_tile.hpp"
+
+namespace arrayjit::compiler::cpu {
+namespace {
+
+/// Starting a new run of consecutive elements costs about as much as streaming this many.
+constexpr double elements_per_jump = 32;
+/// A formula without a reduction may still need its tile a few times over, to transpose operands.
+constexpr double copies_for_a_map = 4;
+/// A partial result is written, read back and merged.
+constexpr double traffic_per_partial = 4;
+/// Tiles for each processor: the least that balances the load, and how many are welcome if they come almost free.
+constexpr double tiles_needed = 2;
+constexpr double tiles_welcome = 16;
+/// Traffic is almost free if it is this small a part of the traffic there is anyway, or of the arithmetic.
+constexpr double negligible_traffic = 0.02;
+constexpr double negligible_traffic_per_operation = 1.0 / 4000;
+
+struct Stream {
+  std::map<IndexId, std::int64_t> steps;  ///< For each index that it depends on; zero if that is not constant.
+  double weight;
+};
+
+class Tiler {
+public:
+  Tiler(Program& program, const Target& target, Indices axes, Lengths lengths)
+      : program_(program), target_(target), axes_(std::move(axes)), lengths_(std::move(lengths)), sizes_(lengths_) {}
+
+  /// Counts a formula's scratch memory, its work, and its traffic to arrays other than `ignored`.
+  void add(const Formula& formula, const std::vector<ArrayId>& ignored = {}) {
+    formulas_.push_back(formula);
+    work_ += iterations(program_, formula.indices) * (cost_of(program_, formula.value) + 1);
+    std::vector<ExprId> accesses = loads_in(program_, formula.value);
+    if (formula.place) accesses.push_back(*formula.place);
+    for (const ExprId access : accesses) {
+      if (!contains(ignored, program_[access].array())) streams_.push_back({steps_of(access), 1});
+    }
+  }
+
+  /// Lets `bound` be cut too, for the sake of parallelism, at the cost of a partial result for each piece.
+  void allow_partials(const Indices& results, const Indices& bound) {
+    Stream partials{{}, traffic_per_partial};
+    for (const IndexId index : results) partials.steps[index] = 1;
+    streams_.push_back(std::move(partials));
+    cut_terms_ = bound;
+  }
+
+  void fit_scratch() {
+    while (scratch_bytes(sizes_) > static_cast<double>(target_.l2_bytes)) {
+      const double before = scratch_bytes(sizes_);
+      if (!halve([&](const Lengths& next) { return scratch_bytes(next) < before; })) break;
+    }
+  }
+
+  /// `bytes` in all pass from one statement to another. Past the cache, they would be as much traffic again.
+  void fit_shared(double bytes) {
+    const double room = static_cast<double>(target_.l2_bytes) / 4;
+    while (bytes / tile_count(sizes_) > room) {
+      const double affordable = traffic(sizes_) + bytes / 4 / 2;
+      if (!halve([&](const Lengths& next) { return traffic(next) <= affordable; })) break;
+    }
+  }
+
+  void feed_processors() {
+    const double worthwhile = target_.processors > 1 ? work_ / least_parallel_work : 1;
+    while (2 * tile_count(sizes_) <= worthwhile && tile_count(sizes_) < tiles_welcome * target_.processors) {
+      const bool is_needed = tile_count(sizes_) < tiles_needed * target_.processors;
+      const double affordable = traffic(sizes_) * (1 + negligible_traffic) + work_ * negligible_traffic_per_operation;
+      if (!halve([&](const Lengths& next) { return is_needed || traffic(next) <= affordable; })) break;
+    }
+  }
+
+  const Lengths& sizes() const { return sizes_; }
+
+private:
+  std::map<IndexId, std::int64_t> steps_of(ExprId access) const {
+    // Arrays in scratch memory have other strides, but they are near at hand whatever their layout.
+    const Expr& expr = program_[access];
+    language::Affine offset;
+    for (std::size_t axis = 0; axis < expr.operands.size(); ++axis) {
+      language::Affine outer = std::exchange(offset, affine_form(program_, expr.operands[axis]));
+      offset.add(outer, program_.arrays[expr.array()].shape[axis]);
+    }
+    std::map<IndexId, std::int64_t> steps;
+    for (const IndexId index : program_.free_indices(access))
+      steps[index] = step_along(program_, offset, index).value_or(0);
+    return steps;
+  }
+
+  std::int64_t length(IndexId index, const Lengths& known) const {
+    const auto found = known.find(index);
+    return found == known.end() ? program_.indices[index].extent : found->second;
+  }
+
+  double pieces(IndexId axis, const Lengths& sizes) const {
+    return static_cast<double>(divide_up(lengths_.at(axis), sizes.at(axis)));
+  }
+
+  double tile_count(const Lengths& sizes) const {
+    double count = 1;
+    for (const IndexId axis : axes_) count *= pieces(axis, sizes);
+    return count;
+  }
+
+  /// How many consecutive elements a stream covers in one tile before it jumps.
+  double run_length(const Stream& stream, const Lengths& sizes) const {
+    std::multimap<double, IndexId> by_step;
+    for (const auto& [index, step] : stream.steps) by_step.emplace(std::abs(static_cast<double>(step)), index);
+    double run = 1;
+    for (const auto& [step, index] : by_step) {
+      if (step <= run) run = std::max(run, step * static_cast<double>(length(index, sizes)));
+    }
+    return run;
+  }
+
+  /// Elements moved, if each tile fetches what it needs once.
+  double traffic(const Lengths& sizes) const {
+    double total = 0;
+    for (const Stream& stream : streams_) {
+      double elements = stream.weight * (1 + elements_per_jump / run_length(stream, sizes));
+      for (const auto& [index, step] : stream.steps) elements *= static_cast<double>(length(index, lengths_));
+      for (const IndexId axis : axes_) elements *= stream.steps.contains(axis) ? 1 : pieces(axis, sizes);
+      total += elements;
+    }
+    return total;
+  }
+
+  /// Indices that are not cut here will be further in, to about a chunk between them.
+  double tile_bytes(const Indices& indices, DType type, const Lengths& sizes) const {
+    double here = static_cast<double>(std::max<std::size_t>(size_of(type), 4));
+    double further_in = 1;
+    for (const IndexId index : indices) {
+      (sizes.contains(index) && !contains(cut_terms_, index) ? here : further_in) *=
+          static_cast<double>(length(index, sizes));
+    }
+    return here * std::min<double>(further_in, standard_chunk);
+  }
+
+  double scratch_bytes(const Lengths& sizes) const {
+    double most = 0;
+    for (const Formula& formula : formulas_) {
+      double results = 0;
+      visit(program_, formula.value, [&](ExprId id) {
+        if (program_[id].op == Op::reduce) results += tile_bytes(program_.free_indices(id), program_[id].type, sizes);
+        return program_.contains_reduction(id);
+      });
+      const double own = tile_bytes(formula.indices, program_[formula.value].type, sizes);
+      most = std::max({most, results, results > 0 ? own : own * copies_for_a_map});
+    }
+    return most;
+  }
+
+  /// Half of a size, evened out over the axis, and rounded so that tiles hold whole vectors.
+  std::int64_t half_of(IndexId axis) const {
+    const std::int64_t whole = lengths_.at(axis);
+    const std::int64_t even = divide_up(whole, 2 * divide_up(whole, sizes_.at(axis)));
+    return round_up(even, even >= 128 ? 16 : even >= 16 ? 8 : 1);
+  }
+
+  bool halve(const std::function<bool(const Lengths&)>& is_allowed) {
+    std::optional<Lengths> best;
+    for (const IndexId axis : axes_) {
+      Lengths next = sizes_;
+      next[axis] = half_of(axis);
+      if (next[axis] < sizes_.at(axis) && is_allowed(next) && (!best || traffic(next) < traffic(*best))) best = next;
+    }
+    if (best) sizes_ = *best;
+    return best.has_value();
+  }
+
+  Program& program_;
+  const Target& target_;
+  Indices axes_;
+  Indices cut_terms_;
+  Lengths lengths_;
+  Lengths sizes_;
+  std::vector<Formula> formulas_;
+  std::vector<Stream> streams_;
+  double work_ = 0;
+};
+
+Lengths extents_of(const Program& program, const Indices& indices) {
+  Lengths extents;
+  for (const IndexId index : indices) extents[index] = program.indices[index].extent;
+  return extents;
+}
+
+/// The size of the arrays that more than one of a group's statements use, a tile at a time.
+double shared_bytes(Program& program, const Group& group) {
+  std::map<ArrayId, int> users;
+  std::map<ArrayId, double> bytes;
+  for (const Statement& statement : group.statements) {
+    std::set<ArrayId> used;
+    std::vector<ExprId> accesses = loads_in(program, statement);
+    accesses.push_back(place_of(program, statement));
+    for (const ExprId access : accesses) {
+      const auto follows = [&](IndexId row) { return program.depends_on(access, row); };
+      if (!std::all_of(group.rows.begin(), group.rows.end(), follows)) continue;
+      const ArrayId array = program[access].array();
+      if (used.insert(array).second) ++users[array];
+      bytes[array] =
+          iterations(program, program.free_indices(access)) * static_cast<double>(size_of(program[access].type));
+    }
+  }
+  double total = 0;
+  for (const auto& [array, count] : users) total += count > 1 ? bytes[array] : 0;
+  return total;
+}
+
+}  // namespace
+
+Lengths tile_for_cache(Frame& frame, const Formula& formula, const Indices& axes, const Lengths& lengths) {
+  Tiler tiler(frame.program, frame.target, axes, lengths);
+  tiler.add(formula);
+  tiler.fit_scratch();
+  return tiler.sizes();
+}
+
+Lengths tile_rows(Program& program, const Target& target, const Group& group) {
+  Tiler tiler(program, target, group.rows, extents_of(program, group.rows));
+  for (const Statement& statement : group.statements) {
+    tiler.add({statement.indices, statement.value, place_of(program, statement)}, group.locals);
+  }
+  tiler.fit_scratch();
+  tiler.fit_shared(shared_bytes(program, group));
+  tiler.feed_processors();
+  return tiler.sizes();
+}
+
+std::optional<Lengths> tile_terms(Program& program, const Target& target, ExprId reduction) {
+  const Indices& results = program.free_indices(reduction);
+  const Indices bound = bound_indices(program, reduction);
+  Indices axes = results;
+  axes.insert(axes.end(), bound.begin(), bound.end());
+
+  Tiler tiler(program, target, axes, extents_of(program, axes));
+  tiler.add({results, reduction});
+  tiler.allow_partials(results, bound);
+  tiler.fit_scratch();
+  tiler.feed_processors();
+  const auto is_cut = [&](IndexId index) { return tiler.sizes().at(index) < program.indices[index].extent; };
+  return std::any_of(bound.begin(), bound.end(), is_cut) ? std::optional(tiler.sizes()) : std::nullopt;
+}
+
+}  // namespace arrayjit::compiler::cpu

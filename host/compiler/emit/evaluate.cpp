@@ -1,0 +1,184 @@
+#include "compiler/emit/evaluate.hpp"
+
+#include <stdexcept>
+
+#include "compiler/elementwise/elementwise.hpp"
+#include "core/types.hpp"
+
+namespace arrayjit::compiler {
+namespace {
+
+using ir::Value;
+
+bool may_stray(const Program& program, ExprId access) {
+  const Expr& expr = program[access];
+  for (std::size_t axis = 0; axis < expr.operands.size(); ++axis) {
+    const language::Interval reach = range_of(program, affine_form(program, expr.operands[axis]));
+    if (!reach.within({0, program.arrays[expr.array()].shape[axis] - 1})) return true;
+  }
+  return false;
+}
+
+/// Whether `offset` is one of the first `count` natural numbers.
+Value is_below(Value offset, std::int64_t count) {
+  return bitcast(offset, DType::u64) < std::max<std::int64_t>(count, 0);
+}
+
+}  // namespace
+
+Point Point::with(IndexId index, Value base, std::int64_t offset) const {
+  Point moved = *this;
+  moved.coordinates[index] = {base, offset};
+  return moved;
+}
+
+Point Point::with(Lanes vector, Value base, std::int64_t offset) const {
+  Point moved = vector.index ? with(*vector.index, base, offset) : *this;
+  moved.lanes = vector;
+  return moved;
+}
+
+Value Evaluator::operator()(ExprId id) {
+  if (const auto found = values_.find(id); found != values_.end()) return found->second;
+  const Value value = compute(id);
+  values_.emplace(id, value);
+  return value;
+}
+
+Value Evaluator::compute(ExprId id) {
+  const Program& program = frame_.program;
+  ir::Builder& builder = frame_.builder;
+  const Expr& expr = program[id];
+  switch (expr.op) {
+    case Op::constant:
+      return is_float(expr.type) ? builder.real({expr.type}, expr.real())
+                                 : builder.integer({expr.type}, expr.integer());
+    case Op::index: return index(expr.index(), DType::i64);
+    case Op::run_index: return builder.pure(AJ_OP_SCALAR, {DType::i64}, {}, expr.integer());
+    case Op::load: return load(id, true);
+    case Op::previous: return load(id, false);
+    case Op::cast: {
+      const ExprId operand = expr.operands[0];
+      if (const auto narrowed = as_index(program, operand); narrowed && expr.type == DType::i32) {
+        return index(*narrowed, DType::i32);
+      }
+      return emit_cast((*this)(operand), program[operand].type, expr.type);
+    }
+    case Op::checked:
+    case Op::reduce: throw std::logic_error("a check or reduction was left for the evaluator");
+    default: break;
+  }
+  std::vector<Value> operands;
+  operands.reserve(expr.operands.size());
+  for (const ExprId operand : expr.operands) operands.push_back((*this)(operand));
+  return emit_operation(expr.op, operands, frame_.target);
+}
+
+Value Evaluator::index(IndexId id, DType type) {
+  const Coordinate& at = point_.coordinates.at(id);
+  const int width = point_.lanes.index == id ? point_.lanes.width : 1;
+  return convert(at.base, type) + (iota(frame_.builder, {type, width}) + at.offset);
+}
+
+Value Evaluator::active_lanes() const {
+  return iota(frame_.builder, {DType::i32, point_.lanes.width}) < point_.lanes.active;
+}
+
+Evaluator Evaluator::in_lane(int lane) const {
+  Point point = point_;
+  if (point.lanes.index) point.coordinates.at(*point.lanes.index).offset += lane;
+  point.lanes = {};
+  return {frame_, std::move(point)};
+}
+
+std::optional<std::int64_t> Evaluator::step_across_lanes(ExprId access) const {
+  if (!point_.lanes.index || point_.lanes.width == 1) return 0;
+  return step_along(frame_.program, frame_.offset_form(access), *point_.lanes.index);
+}
+
+/// The offset in the first lane, which the step across lanes must be known to extend.
+Value Evaluator::offset_of(ExprId access) {
+  const View& view = frame_.view(frame_.program[access].array());
+  language::Affine form = frame_.offset_form(access);
+  std::vector<Value> terms;
+  for (const auto& [atom, coefficient] : form.terms) {
+    if (const auto id = as_index(frame_.program, atom)) {
+      const Coordinate& at = point_.coordinates.at(*id);
+      terms.push_back(at.base * coefficient);
+      form.add({.terms = {}, .constant = at.offset}, coefficient);
+    } else {
+      terms.push_back((*this)(atom)*coefficient);
+    }
+  }
+  for (std::size_t axis = 0; axis < view.strides.size(); ++axis) {
+    const Value skipped = view.origin[axis] * view.strides[axis];
+    const auto same = std::find_if(terms.begin(), terms.end(), [&](Value term) { return term.id() == skipped.id(); });
+    if (same != terms.end()) {
+      terms.erase(same);
+    } else {
+      terms.push_back(0 - skipped);
+    }
+  }
+  std::stable_sort(terms.begin(), terms.end(), [](Value a, Value b) { return a.depth() < b.depth(); });
+  Value offset = frame_.builder.index(0);
+  for (const Value term : terms) offset = offset + term;
+  return offset + form.constant;
+}
+
+/// The lanes that are both active and inside the array; empty if that is all of them.
+Value Evaluator::guard_for(ExprId access, Value offset, int width) const {
+  if (!may_stray(frame_.program, access)) return width > 1 && point_.lanes.active < width ? active_lanes() : Value{};
+  const std::int64_t size = frame_.view(frame_.program[access].array()).size;
+  if (width == 1) return is_below(offset, size);
+  const auto lanes_up_to = [&](Value count) { return convert(min(max(count, 0), point_.lanes.active), DType::i32); };
+  const Value lane = iota(frame_.builder, {DType::i32, width});
+  return (lanes_up_to(0 - offset) <= lane) & (lane < lanes_up_to(size - offset));
+}
+
+Value Evaluator::load(ExprId access, bool is_stable) {
+  const auto step = step_across_lanes(access);
+  Value stored;
+  if (step == 0 || step == 1) {
+    stored = load_contiguous(access, is_stable);
+  } else {
+    for (int lane = 0; lane < point_.lanes.active; ++lane) {
+      const Value element = in_lane(lane).load_contiguous(access, is_stable);
+      stored = lane == 0 ? broadcast(element, point_.lanes.width) : insert(stored, lane, element);
+    }
+  }
+  return frame_.program[access].type == DType::boolean ? not_equal(convert(stored, DType::i32), 0) : stored;
+}
+
+Value Evaluator::load_contiguous(ExprId access, bool is_stable) {
+  ir::Builder& builder = frame_.builder;
+  const View& view = frame_.view(frame_.program[access].array());
+  const int width = step_across_lanes(access) == 0 ? 1 : point_.lanes.width;
+  const Value offset = offset_of(access);
+  const bool strays = may_stray(frame_.program, access);
+  if (!strays || width == 1) {
+    const Value guard = !strays && view.reads_may_overrun ? Value{} : guard_for(access, offset, width);
+    return is_stable ? builder.read(view.buffer, offset, width, guard)
+                     : builder.load(view.buffer, offset, width, guard);
+  }
+  // A lane that strays is never used, so it may read any element. Only at the array's very ends is a mask needed.
+  const Value result = builder.variable(builder.integer({view.buffer.type().element, width}, 0));
+  builder.branch(
+      is_below(offset, view.size - width + 1), [&] { builder.set(result, builder.load(view.buffer, offset, width)); },
+      [&] { builder.set(result, builder.load(view.buffer, offset, width, guard_for(access, offset, width))); });
+  return builder.get(result);
+}
+
+void Evaluator::store(ExprId place, Value value) {
+  const View& view = frame_.view(frame_.program[place].array());
+  const int width = point_.lanes.width;
+  if (width > 1 && step_across_lanes(place) != 1) {
+    for (int lane = 0; lane < point_.lanes.active; ++lane) in_lane(lane).store(place, extract(value, lane));
+    return;
+  }
+  const Value offset = offset_of(place);
+  const Value guard = view.writes_may_overrun ? Value{} : guard_for(place, offset, width);
+  if (value.type().is_condition()) value = convert(value, DType::u8);
+  frame_.builder.store(view.buffer, offset, broadcast(value, width), guard);
+}
+
+}  // namespace arrayjit::compiler

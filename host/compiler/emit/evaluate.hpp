@@ -1,0 +1,61 @@
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "compiler/emit/frame.hpp"
+
+namespace arrayjit::compiler {
+
+/// The value of an index. The constant part is kept apart, so that neighbouring points share their address arithmetic.
+struct Coordinate {
+  ir::Value base;
+  std::int64_t offset = 0;
+};
+
+/// Consecutive values of one index, side by side in a vector.
+struct Lanes {
+  std::optional<IndexId> index = {};
+  int width = 1;
+  int active = 1;  ///< The lanes from here on hold rubbish, and are never stored.
+};
+
+struct Point {
+  std::map<IndexId, Coordinate> coordinates = {};
+  Lanes lanes = {};
+
+  Point with(IndexId index, ir::Value base, std::int64_t offset = 0) const;
+  /// With the lanes starting at that coordinate.
+  Point with(Lanes vector, ir::Value base, std::int64_t offset = 0) const;
+};
+
+/// Emits expressions that hold no reduction, at one point. A value that is the same in all lanes stays a scalar.
+/// Whatever its subscripts, an access never touches memory outside its array.
+class Evaluator {
+public:
+  Evaluator(Frame& frame, Point point) : frame_(frame), point_(std::move(point)) {}
+
+  ir::Value operator()(ExprId id);
+  /// An index in each lane, as an integer of `type`.
+  ir::Value index(IndexId id, DType type);
+  /// Loads a place whose contents change while the loops around run.
+  ir::Value reload(ExprId place) { return load(place, false); }
+  void store(ExprId place, ir::Value value);
+  /// Which lanes are active.
+  ir::Value active_lanes() const;
+
+private:
+  ir::Value compute(ExprId id);
+  ir::Value load(ExprId access, bool is_stable);
+  ir::Value load_contiguous(ExprId access, bool is_stable);
+  std::optional<std::int64_t> step_across_lanes(ExprId access) const;
+  ir::Value offset_of(ExprId access);
+  ir::Value guard_for(ExprId access, ir::Value offset, int width) const;
+  Evaluator in_lane(int lane) const;
+
+  Frame& frame_;
+  Point point_;
+  std::map<ExprId, ir::Value> values_;
+};
+
+}  // namespace arrayjit::compiler

@@ -1,0 +1,80 @@
+#include <fmt/format.h>
+
+#include "compiler/compile.hpp"
+#include "compiler/ir/listing.hpp"
+#include "compiler/pipeline.hpp"
+#include "compiler/print.hpp"
+#include "core/types.hpp"
+
+namespace arrayjit::compiler {
+namespace {
+
+std::string array_line(const Program& program, ArrayId array, std::string_view placement) {
+  const language::ArrayDecl& declared = program.arrays[array];
+  return fmt::format("  {}: {} is {}\n", declared.name, describe(declared.type, declared.shape), placement);
+}
+
+std::string explain_arrays(const Program& program, const ScheduledRoutine& routine) {
+  std::string text;
+  for (const auto& [array, reason] : routine.plan.inlined) {
+    text += array_line(program, array, fmt::format("virtual: {}", reason));
+  }
+  for (const Group& group : routine.plan.groups) {
+    for (const ArrayId array : group.locals) {
+      text += array_line(program, array, "local, in a thread's scratch memory: only one kernel uses it");
+    }
+  }
+  for (const auto& [array, offset] : routine.workspace.offsets) {
+    text += array_line(program, array,
+                       fmt::format("local, at byte {} of the workspace: it passes between kernels", offset));
+  }
+  return text + fmt::format("  workspace: {} bytes\n", routine.workspace.bytes);
+}
+
+std::string explain_kernels(const Program& program, const ScheduledRoutine& routine, std::size_t& number) {
+  std::string text;
+  auto kernel = routine.kernels.begin();
+  for (std::size_t at = 0; at < routine.plan.groups.size(); ++at) {
+    const Group& group = routine.plan.groups[at];
+    for (std::size_t left = routine.kernels_per_group[at]; left > 0; --left, ++kernel) {
+      text += fmt::format("\n  kernel {}", number++);
+      if (group.statements.size() > 1 && !group.rows.empty()) text += ", fused over " + print(program, group.rows);
+      text += '\n';
+      for (const Statement& statement : group.statements) text += "    " + print(program, statement) + '\n';
+      for (const std::string& note : kernel->notes) text += "    - " + note + '\n';
+      if (kernel->code.scratch_bytes > 0) {
+        text += fmt::format("    - {} bytes of scratch for each thread\n", kernel->code.scratch_bytes);
+      }
+    }
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string explain_plan(const Program& program, const Target& target) {
+  const ScheduledProgram scheduled = run_pipeline(program, target);
+  std::string text = "arrays\n";
+  for (const ArrayId array : program.arrays.ids()) {
+    if (program.arrays[array].role != Role::tmp) text += array_line(program, array, "on the device");
+  }
+  std::size_t kernels = 0;
+  for (const ScheduledRoutine& routine : scheduled.routines) {
+    text += fmt::format("\nroutine {}\n{}", routine.name, explain_arrays(scheduled.program, routine));
+    text += explain_kernels(scheduled.program, routine, kernels);
+  }
+  return text;
+}
+
+std::string explain_loops(const Lowered& lowered) {
+  std::string text;
+  for (const LoweredRoutine& routine : lowered.routines) {
+    for (const Launch& launch : routine.launches) {
+      text += fmt::format("{}kernel {} of routine {}, in {} groups\n{}", text.empty() ? "" : "\n", launch.kernel,
+                          routine.name, launch.groups, ir::listing(lowered.kernels[launch.kernel]));
+    }
+  }
+  return text;
+}
+
+}  // namespace arrayjit::compiler

@@ -1,0 +1,199 @@
+#include "compiler/expressions.hpp"
+
+#include <limits>
+#include <unordered_set>
+
+#include "compiler/elementwise/elementwise.hpp"
+#include "core/types.hpp"
+#include "language/affine.hpp"
+
+namespace arrayjit::compiler {
+namespace {
+
+ExprId rebuild(Program& program, ExprId id, std::map<ExprId, ExprId>& done, const std::function<ExprId(ExprId)>& rule) {
+  if (const auto found = done.find(id); found != done.end()) return found->second;
+  Expr expr = program[id];
+  for (ExprId& operand : expr.operands) operand = rebuild(program, operand, done, rule);
+  const ExprId rebuilt = expr.operands == program[id].operands ? id : program.add(std::move(expr));
+  const ExprId result = rule ? rule(rebuilt) : rebuilt;
+  done.emplace(id, result);
+  return result;
+}
+
+/// Affine subscripts are free: they become a pointer that the loop advances.
+double subscript_cost(const Program& program, ExprId subscript) {
+  double cost = 0;
+  for (const auto& [atom, coefficient] : affine_form(program, subscript).terms) cost += cost_of(program, atom);
+  return cost;
+}
+
+}  // namespace
+
+ExprId with_flag(Program& program, ExprId reduction, ReduceFlag flag) {
+  Expr flagged = program[reduction];
+  flagged.payload |= static_cast<std::uint64_t>(flag);
+  return program.add(std::move(flagged));
+}
+
+Op combining_op(Reducer reducer) {
+  if (reducer == Reducer::sum) return Op::add;
+  if (reducer == Reducer::prod) return Op::multiply;
+  return reducer == Reducer::max || reducer == Reducer::argmax ? Op::max : Op::min;
+}
+
+ExprId identity_of(Program& program, Reducer reducer, DType type) {
+  const Op op = combining_op(reducer);
+  if (op == Op::add || op == Op::multiply) return program.integer(op == Op::add ? 0 : 1, type);
+  const double infinity = std::numeric_limits<double>::infinity();
+  if (is_float(type)) return program.real(op == Op::max ? -infinity : infinity, type);
+  if (is_unsigned_integer(type)) return program.integer(op == Op::max ? 0 : -1, type);
+  const language::Interval values = language::range_of(type);
+  return program.integer(op == Op::max ? values.low : values.high, type);
+}
+
+Indices bound_indices(const Program& program, ExprId reduction) {
+  Indices indices;
+  for (const Binding& binding : program.bindings(reduction)) indices.push_back(binding.index);
+  return indices;
+}
+
+void visit(const Program& program, ExprId root, const std::function<bool(ExprId)>& enter) {
+  std::unordered_set<ExprId> seen;
+  std::vector<ExprId> pending{root};
+  while (!pending.empty()) {
+    const ExprId id = pending.back();
+    pending.pop_back();
+    if (!seen.insert(id).second || !enter(id)) continue;
+    pending.insert(pending.end(), program[id].operands.rbegin(), program[id].operands.rend());
+  }
+}
+
+std::vector<ExprId> loads_in(const Program& program, ExprId root) {
+  std::vector<ExprId> loads;
+  visit(program, root, [&](ExprId id) {
+    if (program[id].op == Op::load) loads.push_back(id);
+    return true;
+  });
+  return loads;
+}
+
+std::vector<ExprId> loads_in(const Program& program, const Statement& statement) {
+  std::vector<ExprId> loads = loads_in(program, statement.value);
+  for (const ExprId subscript : statement.subscripts) {
+    for (const ExprId load : loads_in(program, subscript)) {
+      if (!contains(loads, load)) loads.push_back(load);
+    }
+  }
+  return loads;
+}
+
+bool reads(const Program& program, ExprId root, ArrayId array) {
+  const std::vector<ExprId> loads = loads_in(program, root);
+  return std::any_of(loads.begin(), loads.end(), [&](ExprId load) { return program[load].array() == array; });
+}
+
+std::vector<ExprId> outer_reductions(const Program& program, ExprId root) {
+  std::vector<ExprId> reductions;
+  visit(program, root, [&](ExprId id) {
+    if (program[id].op == Op::reduce) reductions.push_back(id);
+    return program[id].op != Op::reduce && program.contains_reduction(id);
+  });
+  return reductions;
+}
+
+std::size_t node_count(const Program& program, ExprId root) {
+  std::size_t count = 0;
+  visit(program, root, [&](ExprId) { return ++count > 0; });
+  return count;
+}
+
+double iterations(const Program& program, std::span<const IndexId> indices) {
+  double product = 1;
+  for (const IndexId index : indices) product *= static_cast<double>(program.indices[index].extent);
+  return product;
+}
+
+double cost_of(const Program& program, ExprId root) {
+  double cost = 0;
+  visit(program, root, [&](ExprId id) {
+    const Expr& expr = program[id];
+    if (expr.op == Op::reduce) {
+      cost += iterations(program, bound_indices(program, id)) * (cost_of(program, expr.operands[0]) + 1);
+      return false;
+    }
+    if (is_access(expr)) {
+      cost += 1;
+      for (const ExprId subscript : expr.operands) cost += subscript_cost(program, subscript);
+      return false;
+    }
+    if (expr.operands.empty()) return false;
+    cost += expr.op >= Op::cast ? operation_cost(expr.op, program[expr.operands.back()].type) : 0;
+    return true;
+  });
+  return cost;
+}
+
+double work_of(const Program& program, const Statement& statement) {
+  return iterations(program, statement.indices) * (cost_of(program, statement.value) + 1);
+}
+
+std::optional<IndexId> as_index(const Program& program, ExprId expr) {
+  return program[expr].op == Op::index ? std::optional(program[expr].index()) : std::nullopt;
+}
+
+bool covers_target(const Program& program, const Statement& statement) {
+  return !statement.collides &&
+         iterations(program, statement.indices) == static_cast<double>(program.arrays[statement.target].elements());
+}
+
+ExprId rewrite(Program& program, ExprId root, const std::function<ExprId(ExprId)>& rule) {
+  std::map<ExprId, ExprId> done;
+  return rebuild(program, root, done, rule);
+}
+
+void rewrite(Program& program, Statement& statement, const std::function<ExprId(ExprId)>& rule) {
+  std::map<ExprId, ExprId> done;
+  for (ExprId& subscript : statement.subscripts) subscript = rebuild(program, subscript, done, rule);
+  statement.value = rebuild(program, statement.value, done, rule);
+}
+
+ExprId replace(Program& program, ExprId root, std::map<ExprId, ExprId> replacements) {
+  return rebuild(program, root, replacements, {});
+}
+
+ExprId substitute(Program& program, ExprId root, const std::map<IndexId, ExprId>& values) {
+  std::map<ExprId, ExprId> replacements;
+  for (const auto& [index, value] : values) replacements[program.index(index)] = value;
+  visit(program, root, [&](ExprId id) {
+    if (program[id].op != Op::reduce) return program.contains_reduction(id);
+    for (const IndexId bound : bound_indices(program, id)) {
+      replacements.try_emplace(program.index(bound), program.index(program.indices.add(program.indices[bound])));
+    }
+    return true;
+  });
+  return replace(program, root, std::move(replacements));
+}
+
+void redirect_loads(Program& program, Statement& statement, ArrayId from, ArrayId to) {
+  rewrite(program, statement, [&](ExprId id) {
+    const Expr& expr = program[id];
+    return expr.op == Op::load && expr.array() == from ? program.load(to, expr.operands) : id;
+  });
+}
+
+ExprId new_intermediate(Program& program, std::string name, const Indices& indices, DType type) {
+  Shape shape;
+  std::vector<ExprId> subscripts;
+  for (const IndexId index : indices) {
+    shape.push_back(program.indices[index].extent);
+    subscripts.push_back(program.index(index));
+  }
+  return program.load(program.arrays.add({std::move(name), Role::tmp, type, std::move(shape)}), std::move(subscripts));
+}
+
+Statement define_intermediate(Program& program, std::string name, const Indices& indices, ExprId value) {
+  const Expr& place = program[new_intermediate(program, std::move(name), indices, program[value].type)];
+  return {place.array(), indices, place.operands, value};
+}
+
+}  // namespace arrayjit::compiler

@@ -1,0 +1,34 @@
+#include "compiler/plan/passes.hpp"
+#include "core/types.hpp"
+
+namespace arrayjit::compiler {
+namespace {
+
+ExprId fuse(Program& program, ExprId id) {
+  const Expr& expr = program[id];
+  if (!is_float(expr.type)) return id;
+  const auto is_product = [&](std::size_t i) { return program[expr.operands[i]].op == Op::multiply; };
+  if (expr.op == Op::reduce) {
+    return expr.reducer() == Reducer::sum && is_product(0) ? with_flag(program, id, ReduceFlag::fused) : id;
+  }
+  if ((expr.op != Op::add && expr.op != Op::subtract) || (!is_product(0) && !is_product(1))) return id;
+  // Fusing one side of a * b - c * d would make the difference of equal products nonzero.
+  if (expr.op == Op::subtract && is_product(0) && is_product(1)) return id;
+
+  const std::size_t product = is_product(1) ? 1 : 0;
+  std::vector<ExprId> operands = program[expr.operands[product]].operands;
+  operands.push_back(expr.operands[1 - product]);
+  if (expr.op == Op::subtract) {
+    ExprId& subtracted = product == 1 ? operands.front() : operands.back();
+    subtracted = program.apply(Op::negate, {subtracted});
+  }
+  return program.apply(Op::fma, std::move(operands));
+}
+
+}  // namespace
+
+void fuse_multiply_adds(Program& program, Statements& statements) {
+  for (Statement& statement : statements) rewrite(program, statement, [&](ExprId id) { return fuse(program, id); });
+}
+
+}  // namespace arrayjit::compiler

@@ -1,0 +1,204 @@
+#include <numeric>
+#include <set>
+
+#include "compiler/plan/passes.hpp"
+#include "compiler/plan/rows.hpp"
+
+namespace arrayjit::compiler {
+namespace {
+
+/// Longer kernels gain little, and compilers take more than linear time over them.
+constexpr std::size_t most_grouped_statements = 16;
+/// The rows that a tile needs to repay fetching an operand that all rows share, as in a matrix product.
+constexpr double rows_for_reuse = 48;
+/// The rows that a tile needs when they run along memory, for each piece of it to stream well.
+constexpr double rows_for_streaming = 256;
+
+using Positions = std::set<std::size_t>;
+
+double least_rows_in_tile(const Program& program, const Group& group) {
+  double rows = 2;
+  for (const Statement& statement : group.statements) {
+    for (const ExprId load : loads_in(program, statement)) {
+      const Indices& free = program.free_indices(load);
+      const auto is_row = [&](IndexId index) { return contains(group.rows, index); };
+      if (std::all_of(free.begin(), free.end(), is_row)) continue;
+      const bool is_shared = std::count_if(free.begin(), free.end(), is_row) < std::ssize(group.rows);
+      if (is_shared && program.contains_reduction(statement.value)) rows = std::max(rows, rows_for_reuse);
+      const Indices& along_memory = program.free_indices(program[load].operands.back());
+      if (std::any_of(along_memory.begin(), along_memory.end(), is_row)) rows = std::max(rows, rows_for_streaming);
+    }
+  }
+  return rows;
+}
+
+/// Merges statements into groups without making a cycle of their dependences.
+class Grouper {
+public:
+  Grouper(Program& program, const Statements& statements, const Target& target)
+      : program_(program),
+        statements_(statements),
+        target_(target),
+        earlier_(statements.size()),
+        later_(statements.size()),
+        leader_(statements.size()) {
+    std::iota(leader_.begin(), leader_.end(), 0);
+    find_dependences();
+    for (const std::size_t at : leader_) clusters_[at] = {{at}, make_group({at})};
+  }
+
+  /// Puts every statement that touches `array` into one group, if that is possible and pays.
+  void fuse_around(ArrayId array) {
+    Positions leaders;
+    for (const std::size_t at : users_[array]) leaders.insert(leader_[at]);
+    if (leaders.size() < 2 || leaders.size() > most_grouped_statements) return;
+    const Positions downstream = reachable(leaders, later_);
+    for (const std::size_t leader : reachable(leaders, earlier_)) {
+      if (downstream.contains(leader)) leaders.insert(leader);
+    }
+
+    Positions members;
+    auto allowed_row_bytes = static_cast<double>(target_.l2_bytes);
+    for (const std::size_t leader : leaders) {
+      members.insert(clusters_[leader].members.begin(), clusters_[leader].members.end());
+      allowed_row_bytes = std::max(allowed_row_bytes, largest_row(clusters_[leader].group));
+    }
+    if (members.size() > most_grouped_statements) return;
+    Group merged = make_group(members);
+    // Larger arrays were fused first. A smaller one must not cost them the rows that made them fit.
+    if (largest_row(merged) > std::max(allowed_row_bytes, row_bytes(merged, array))) return;
+    if (!keeps_processors_busy(merged)) return;
+
+    for (const std::size_t leader : leaders) clusters_.erase(leader);
+    for (const std::size_t at : members) leader_[at] = *members.begin();
+    clusters_[*members.begin()] = {members, std::move(merged)};
+  }
+
+  /// The groups, each after all that it depends on, and otherwise in the order of their statements.
+  std::vector<Group> finish() {
+    std::map<std::size_t, Positions> waits_for;
+    Positions ready;
+    for (const auto& [leader, cluster] : clusters_) {
+      waits_for[leader] = neighbours(leader, earlier_);
+      if (waits_for[leader].empty()) ready.insert(leader);
+    }
+    std::vector<Group> groups;
+    while (!ready.empty()) {
+      const std::size_t leader = ready.extract(ready.begin()).value();
+      groups.push_back(std::move(clusters_[leader].group));
+      for (const std::size_t next : neighbours(leader, later_)) {
+        waits_for[next].erase(leader);
+        if (waits_for[next].empty()) ready.insert(next);
+      }
+    }
+    return groups;
+  }
+
+private:
+  using Edges = std::vector<Positions>;
+
+  struct Cluster {
+    Positions members;
+    Group group;
+  };
+
+  void find_dependences() {
+    std::map<ArrayId, std::size_t> last_writer;
+    std::map<ArrayId, Positions> readers;  // Since the last write.
+    for (std::size_t at = 0; at < statements_.size(); ++at) {
+      const ArrayId target = statements_[at].target;
+      std::set<ArrayId> touched{target};
+      for (const ExprId load : loads_in(program_, statements_[at])) touched.insert(program_[load].array());
+      earlier_[at] = std::move(readers[target]);
+      for (const ArrayId array : touched) {
+        if (last_writer.contains(array)) earlier_[at].insert(last_writer[array]);
+        readers[array].insert(at);
+        users_[array].insert(at);
+      }
+      readers[target].clear();
+      last_writer[target] = at;
+      for (const std::size_t before : earlier_[at]) later_[before].insert(at);
+    }
+  }
+
+  Positions neighbours(std::size_t leader, const Edges& edges) {
+    Positions found;
+    for (const std::size_t at : clusters_[leader].members) {
+      for (const std::size_t other : edges[at]) found.insert(leader_[other]);
+    }
+    found.erase(leader);
+    return found;
+  }
+
+  Positions reachable(const Positions& leaders, const Edges& edges) {
+    Positions found = leaders;
+    std::vector<std::size_t> pending(leaders.begin(), leaders.end());
+    while (!pending.empty()) {
+      const std::size_t leader = pending.back();
+      pending.pop_back();
+      for (const std::size_t next : neighbours(leader, edges)) {
+        if (found.insert(next).second) pending.push_back(next);
+      }
+    }
+    return found;
+  }
+
+  Group make_group(const Positions& members) {
+    Statements chosen;
+    for (const std::size_t at : members) chosen.push_back(statements_[at]);
+    Group group = align_rows(program_, std::move(chosen));
+    for (const Statement& statement : group.statements) {
+      const Positions& users = users_[statement.target];
+      const bool stays_inside = std::includes(members.begin(), members.end(), users.begin(), users.end());
+      if (stays_inside && members.size() > 1 && program_.arrays[statement.target].role == Role::tmp &&
+          !contains(group.locals, statement.target)) {
+        group.locals.push_back(statement.target);
+      }
+    }
+    return group;
+  }
+
+  double row_bytes(const Group& group, ArrayId array) const {
+    const language::ArrayDecl& declared = program_.arrays[array];
+    auto bytes = static_cast<double>(size_of(declared.type));
+    for (const std::int64_t size : declared.shape) bytes *= static_cast<double>(size);
+    return bytes / iterations(program_, group.rows);
+  }
+
+  double largest_row(const Group& group) const {
+    double largest = 0;
+    for (const ArrayId local : group.locals) largest = std::max(largest, row_bytes(group, local));
+    return largest;
+  }
+
+  bool keeps_processors_busy(const Group& group) const {
+    double work = 0;
+    for (const Statement& statement : group.statements) work += work_of(program_, statement);
+    const double tiles = std::min(2.0 * target_.processors, work / least_parallel_work);
+    return tiles < 2 || iterations(program_, group.rows) >= tiles * least_rows_in_tile(program_, group);
+  }
+
+  Program& program_;
+  const Statements& statements_;
+  const Target& target_;
+  Edges earlier_;
+  Edges later_;
+  std::map<ArrayId, Positions> users_;
+  std::vector<std::size_t> leader_;  ///< For each statement, the first of its cluster.
+  std::map<std::size_t, Cluster> clusters_;
+};
+
+}  // namespace
+
+std::vector<Group> group_statements(Program& program, const Statements& statements, const Target& target) {
+  std::vector<const Statement*> by_size;
+  for (const Statement& statement : statements) by_size.push_back(&statement);
+  std::stable_sort(by_size.begin(), by_size.end(), [&](const Statement* a, const Statement* b) {
+    return iterations(program, a->indices) > iterations(program, b->indices);
+  });
+  Grouper grouper(program, statements, target);
+  for (const Statement* statement : by_size) grouper.fuse_around(statement->target);
+  return grouper.finish();
+}
+
+}  // namespace arrayjit::compiler

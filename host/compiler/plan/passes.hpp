@@ -1,0 +1,44 @@
+#pragma once
+
+#include "compiler/plan/plan.hpp"
+
+/// The passes from a routine's statements to its plan, in the order they run. Each has a file of its own.
+namespace arrayjit::compiler {
+
+/// Turns each run-time check into a statement that records its failure in `status`. No expression can fail after this,
+/// so later passes may move, copy or drop any of them; loads that might stray are guarded as they are emitted.
+void extract_checks(Program& program, Statements& statements, ArrayId status);
+
+/// Folds integers whose value is known, drops empty statements and indices that take one value, writes out short
+/// reductions, and masks the terms past a dependent limit, after which the limit is only a chance to stop early.
+void simplify(Program& program, Statements& statements);
+
+/// Runs before inlining, so that a product with a name is rounded alike for all of its readers.
+void fuse_multiply_adds(Program& program, Statements& statements);
+
+/// Where an array is overwritten whole, gives its earlier values an intermediate of their own, which can be inlined.
+void separate_versions(Program& program, Statements& statements);
+
+/// Drops the statements whose intermediates nothing reads.
+void remove_dead_statements(Program& program, Statements& statements);
+
+/// Gives a statement of its own to each costly subexpression that would be computed many times over.
+void hoist_invariants(Program& program, Statements& statements);
+
+/// Replaces the loads of an intermediate by its formula, where that is cheap or is needed once for each element.
+void inline_producers(Program& program, Statements& statements, Inlined& inlined);
+
+/// Does in i32 the index arithmetic that fits, which then fills the same vector lanes as f32.
+void narrow_index_arithmetic(Program& program, Statements& statements);
+
+/// Adds a copy wherever a statement might read an element that it has already overwritten.
+void break_hazards(Program& program, Statements& statements);
+
+/// Gathers the statements that can share a loop over rows, largest intermediates first.
+std::vector<Group> group_statements(Program& program, const Statements& statements, const Target& target);
+
+/// Inlines, whatever it costs, one intermediate that `groups` would store though it dwarfs the routine's own data.
+/// Returns whether there was one, in which case the statements must be grouped again.
+bool recompute_oversized(Program& program, Statements& statements, const std::vector<Group>& groups, Inlined& inlined);
+
+}  // namespace arrayjit::compiler

@@ -1,0 +1,26 @@
+#include "compiler/plan/plan.hpp"
+
+#include "compiler/plan/passes.hpp"
+
+namespace arrayjit::compiler {
+
+Plan plan_routine(Program& program, Statements statements, ArrayId status, const Target& target) {
+  extract_checks(program, statements, status);
+  simplify(program, statements);
+  if (target.fast_fma) fuse_multiply_adds(program, statements);
+  separate_versions(program, statements);
+  remove_dead_statements(program, statements);
+  hoist_invariants(program, statements);
+
+  Plan plan;
+  inline_producers(program, statements, plan.inlined);
+  do {
+    Statements final = statements;
+    narrow_index_arithmetic(program, final);
+    break_hazards(program, final);
+    plan.groups = group_statements(program, final, target);
+  } while (recompute_oversized(program, statements, plan.groups, plan.inlined));
+  return plan;
+}
+
+}  // namespace arrayjit::compiler

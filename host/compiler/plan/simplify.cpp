@@ -1,0 +1,95 @@
+#include "compiler/plan/passes.hpp"
+#include "core/types.hpp"
+
+namespace arrayjit::compiler {
+namespace {
+
+/// A reduction this short fills no vector, and written out it lets the loop around it be the vector loop.
+constexpr double most_unrolled_terms = 4;
+/// Keeps nested short reductions from multiplying the code without bound.
+constexpr std::size_t most_unrolled_nodes = 64;
+
+ExprId fold(Program& program, ExprId id);
+
+ExprId fold_comparison(Program& program, ExprId id) {
+  const Expr& expr = program[id];
+  if (!is_signed_integer(program[expr.operands[0]].type)) return id;
+  const language::Interval a = program.range(expr.operands[0]);
+  const language::Interval b = program.range(expr.operands[1]);
+  const bool strict = expr.op == Op::less;
+  if (strict ? a.high < b.low : a.high <= b.low) return program.integer(1, DType::boolean);
+  if (strict ? a.low >= b.high : a.low > b.high) return program.integer(0, DType::boolean);
+  return id;
+}
+
+ExprId unroll(Program& program, Reducer reducer, std::span<const Binding> bindings, ExprId body) {
+  if (bindings.empty()) return body;
+  const IndexId index = bindings.front().index;
+  const auto term = [&](std::int64_t i) {
+    const ExprId one = substitute(program, body, {{index, program.integer(i)}});
+    return unroll(program, reducer, bindings.subspan(1),
+                  rewrite(program, one, [&](ExprId id) { return fold(program, id); }));
+  };
+  ExprId total = term(0);
+  for (std::int64_t i = 1; i < program.indices[index].extent; ++i) {
+    total = program.apply(combining_op(reducer), {total, term(i)});
+  }
+  return total;
+}
+
+/// Its operands are already simplified, so an index that takes one value has become a constant.
+ExprId simplify_reduction(Program& program, ExprId id) {
+  const Expr& expr = program[id];
+  ExprId body = expr.operands[0];
+  const ExprId identity = identity_of(program, expr.reducer(), program[body].type);
+  std::vector<Binding> bindings;
+  double terms = 1;
+  for (std::size_t i = 1; i < expr.operands.size(); i += 2) {
+    const ExprId limit = expr.operands[i + 1];
+    const ExprId reached = fold(program, program.apply(Op::less, {expr.operands[i], limit}));
+    body = fold(program, program.apply(Op::select, {reached, body, identity}));
+    if (const auto index = as_index(program, expr.operands[i])) {
+      bindings.push_back({*index, limit});
+      terms *= static_cast<double>(program.indices[*index].extent);
+    }
+  }
+  if (gives_position(expr.reducer())) {
+    return terms <= 1 ? program.integer(0) : program.reduce(expr.reducer(), bindings, body);
+  }
+  if (terms == 0) return identity;
+  const bool is_short = terms <= most_unrolled_terms && !program.contains_reduction(body) &&
+                        node_count(program, body) <= most_unrolled_nodes;
+  return terms == 1 || is_short ? unroll(program, expr.reducer(), bindings, body)
+                                : program.reduce(expr.reducer(), bindings, body);
+}
+
+ExprId fold(Program& program, ExprId id) {
+  const Expr& expr = program[id];
+  if (expr.op == Op::less || expr.op == Op::less_equal) return fold_comparison(program, id);
+  if (expr.op == Op::select && program[expr.operands[0]].op == Op::constant) {
+    return expr.operands[program[expr.operands[0]].integer() != 0 ? 1 : 2];
+  }
+  // An index with no values must last until its reduction is found to be empty.
+  if (expr.op == Op::index && program.indices[expr.index()].extent == 0) return id;
+  const language::Interval range = program.range(id);
+  const bool is_known = is_integer(expr.type) && size_of(expr.type) >= 4 && range.low == range.high;
+  return is_known ? program.integer(range.low, expr.type) : id;
+}
+
+}  // namespace
+
+void simplify(Program& program, Statements& statements) {
+  std::erase_if(statements, [&](const Statement& statement) { return iterations(program, statement.indices) == 0; });
+  for (Statement& statement : statements) {
+    std::erase_if(statement.indices, [&](IndexId index) { return program.indices[index].extent == 1; });
+    rewrite(program, statement, [&](ExprId id) {
+      return program[id].op == Op::reduce ? simplify_reduction(program, id) : fold(program, id);
+    });
+    // With the target's subscripts as its operands, `previous` varies with all that it should, and stays where it is.
+    const Expr previous{Op::previous, program.arrays[statement.target].type, statement.subscripts,
+                        static_cast<std::uint64_t>(statement.target)};
+    rewrite(program, statement, [&](ExprId id) { return program[id].op == Op::previous ? program.add(previous) : id; });
+  }
+}
+
+}  // namespace arrayjit::compiler

@@ -1,0 +1,93 @@
+#include "compiler/print.hpp"
+
+#include <fmt/format.h>
+
+#include "core/types.hpp"
+
+namespace arrayjit::compiler {
+namespace {
+
+/// A shared subexpression is printed at each use, so text could otherwise grow exponentially.
+constexpr int most_printed_nodes = 160;
+
+/// How tightly an infix operator binds; zero for anything else.
+int precedence(Op op) {
+  if (op == Op::logical_or) return 1;
+  if (op == Op::logical_and) return 2;
+  if (op >= Op::less && op <= Op::not_equal) return 3;
+  if (op == Op::add || op == Op::subtract) return 4;
+  if (op == Op::multiply || op == Op::divide || op == Op::floor_divide || op == Op::modulo) return 5;
+  return op == Op::power ? 6 : 0;
+}
+
+class Printer {
+public:
+  explicit Printer(const Program& program) : program_(program) {}
+
+  std::string print(ExprId id, int context = 0) {
+    if (++printed_ > most_printed_nodes) return "...";
+    const Expr& expr = program_[id];
+    if (const int binding = precedence(expr.op); binding > 0) {
+      const std::string left = print(expr.operands[0], binding);
+      const std::string text = fmt::format("{} {} {}", left, name_of(expr.op), print(expr.operands[1], binding + 1));
+      return binding < context ? "(" + text + ")" : text;
+    }
+    switch (expr.op) {
+      case Op::constant: return constant(expr);
+      case Op::index: return program_.indices[expr.index()].name;
+      case Op::run_index: return program_.run_indices[expr.run_index()].name;
+      case Op::load:
+      case Op::previous: return element(expr.array(), expr.operands);
+      case Op::cast: return fmt::format("{}({})", name_of(expr.type), print(expr.operands[0]));
+      case Op::reduce:
+        return fmt::format("{}[{}]({})", name_of(expr.reducer()),
+                           compiler::print(program_, bound_indices(program_, id)), print(expr.operands[0]));
+      default: return fmt::format("{}({})", name_of(expr.op), list(expr.operands));
+    }
+  }
+
+  std::string element(ArrayId array, const std::vector<ExprId>& subscripts) {
+    const std::string& name = program_.arrays[array].name;
+    return subscripts.empty() ? name : fmt::format("{}[{}]", name, list(subscripts));
+  }
+
+private:
+  static std::string constant(const Expr& expr) {
+    if (expr.type == DType::boolean) return expr.integer() != 0 ? "true" : "false";
+    if (expr.type == DType::f32) return fmt::format("{}", static_cast<float>(expr.real()));
+    return is_float(expr.type) ? fmt::format("{}", expr.real()) : fmt::format("{}", expr.integer());
+  }
+
+  std::string list(const std::vector<ExprId>& items) {
+    std::string text;
+    for (const ExprId item : items) text += (text.empty() ? "" : ", ") + print(item);
+    return text;
+  }
+
+  const Program& program_;
+  int printed_ = 0;
+};
+
+}  // namespace
+
+std::string print(const Program& program, ExprId expr) { return Printer(program).print(expr); }
+
+std::string print(const Program& program, const Statement& statement) {
+  return Printer(program).element(statement.target, statement.subscripts) + " = " + print(program, statement.value);
+}
+
+std::string print(const Program& program, const Indices& indices) {
+  std::string text;
+  for (const IndexId index : indices) text += (text.empty() ? "" : ", ") + program.indices[index].name;
+  return text;
+}
+
+std::string print(const Program& program, const Indices& indices, const std::map<IndexId, std::int64_t>& lengths) {
+  std::string text;
+  for (const IndexId index : indices) {
+    text += fmt::format("{}{} {}", text.empty() ? "" : " by ", lengths.at(index), program.indices[index].name);
+  }
+  return text;
+}
+
+}  // namespace arrayjit::compiler

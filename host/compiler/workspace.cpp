@@ -1,0 +1,54 @@
+#include "compiler/workspace.hpp"
+
+#include <fmt/format.h>
+
+#include "compiler/arithmetic.hpp"
+#include "core/types.hpp"
+
+namespace arrayjit::compiler {
+namespace {
+
+/// More than any address space holds, and far enough from overflow for offsets to be added freely.
+constexpr double most_array_bytes = 0x1p48;
+
+std::int64_t padded_bytes(const language::ArrayDecl& array) {
+  auto bytes = static_cast<double>(size_of(array.type));
+  for (const std::int64_t size : array.shape) bytes *= static_cast<double>(size);
+  if (bytes > most_array_bytes) {
+    throw Error(
+        fmt::format("the intermediate {} is {}, too large to store", array.name, describe(array.type, array.shape)));
+  }
+  return round_up(std::max<std::int64_t>(array.bytes(), 1), cache_line_bytes);
+}
+
+}  // namespace
+
+Workspace lay_out_workspace(const Program& program, std::span<const ScheduledKernel> kernels) {
+  std::map<ArrayId, const ScheduledKernel*> last_user;
+  for (const ScheduledKernel& kernel : kernels) {
+    for (const ArrayId array : kernel.buffers) last_user[array] = &kernel;
+  }
+
+  Workspace workspace;
+  std::map<std::int64_t, std::int64_t> occupied;  // From each live array's start to its end.
+  for (const ScheduledKernel& kernel : kernels) {
+    for (const ArrayId array : kernel.buffers) {
+      if (program.arrays[array].role != Role::tmp || workspace.offsets.contains(array)) continue;
+      const std::int64_t bytes = padded_bytes(program.arrays[array]);
+      std::int64_t offset = 0;
+      for (const auto& [start, end] : occupied) {
+        if (offset + bytes <= start) break;
+        offset = end;
+      }
+      workspace.offsets[array] = offset;
+      occupied[offset] = offset + bytes;
+      workspace.bytes = std::max(workspace.bytes, offset + bytes);
+    }
+    for (const ArrayId array : kernel.buffers) {
+      if (last_user[array] == &kernel && workspace.offsets.contains(array)) occupied.erase(workspace.offsets[array]);
+    }
+  }
+  return workspace;
+}
+
+}  // namespace arrayjit::compiler
