@@ -97,7 +97,9 @@ void add_avx512(Rules& rules, const X86Register& r, const string& size_letter) {
              {"sqrt_" + r.floats, call("sqrt", "$a, $a, -1, 4"), gcc_with(feature)},
              {"sqrt_" + r.floats, r.call("sqrt", "$a, 4"), feature},
              {"min_" + r.floats, call("min", "$a, $b, $a, -1, 4"), gcc_with(feature)},
+             {"min_" + r.floats, r.call("min", "$a, $b, 4"), feature},
              {"max_" + r.floats, call("max", "$a, $b, $a, -1, 4"), gcc_with(feature)},
+             {"max_" + r.floats, r.call("max", "$a, $b, 4"), feature},
              {"any_flag_of_" + r.mask, bits_of("$a") + " != 0", feature},
              {"load_" + masked, "($T)" + call("loadu", "(void*)($a + $b), (" + r.floats + "){0}, " + bits_of("$c")),
               feature},
@@ -110,7 +112,7 @@ void add_avx512(Rules& rules, const X86Register& r, const string& size_letter) {
   }
 }
 
-/// gcc widens in halves or lane by lane, and has no single instruction for integer MIN and MAX. Assembly serves where
+/// gcc converts in halves or lane by lane, and does not see an integer MIN or MAX in a blend. Assembly serves where
 /// builtins would need a name for each width.
 void add_x86_for_gcc(Rules& rules) {
   const auto assembly = [&](const string& pattern, const string& instruction, const string& operands,
@@ -118,6 +120,7 @@ void add_x86_for_gcc(Rules& rules) {
     const string text = "({ $T r; __asm__(\"" + instruction + ", %0\" : \"=v\"(r) : " + operands + "); r; })";
     rules.push_back({pattern, text, gcc_with(feature)});
   };
+  const string in_register = R"("v"($a))";
   const string one = R"("vm"($a))";
   const string two = R"("v"($a), "vm"($b))";
   for (const auto& [sign, extension] : {std::pair<string, string>{"i", "s"}, {"u", "z"}}) {
@@ -134,31 +137,50 @@ void add_x86_for_gcc(Rules& rules) {
   assembly("convert_f64x*_of_f32x*", "vcvtps2pd %1", one);
   assembly("convert_f64x*_of_i32x*", "vcvtdq2pd %1", one);
 
-  // Narrowing is a shuffle, until AVX-512 gives it instructions that gcc uses.
+  assembly("convert_[iu]8x*_of_[iu]32x[481]*", "vpmovdb %1", in_register, "__AVX512VL__");
+  assembly("convert_[iu]16x*_of_[iu]32x[481]*", "vpmovdw %1", in_register, "__AVX512VL__");
+  assembly("convert_[iu]32x*_of_[iu]64x*", "vpmovqd %1", in_register, "__AVX512VL__");
+
+  // Before AVX-512, narrowing is best done as a shuffle.
   for (const auto& [to, from] : {std::pair{8, 32}, {16, 32}, {32, 64}}) {
-    for (const int register_bits : {128, 256}) {
-      const string pieces = "(" + vector_type("u" + to_string(to), register_bits / to) + ")$a";
-      rules.push_back(
-          {"convert_[iu]" + to_string(to) + "x*_of_[iu]" + vector_type(to_string(from), register_bits / from),
-           "($T)__builtin_shufflevector(" + pieces + ", " + pieces + ", ${" + to_string(from / to) + " * $l})",
-           gcc_with("__GNUC__ >= 12 && __SSSE3__ && !__AVX512VL__")});
+    for (const int bits : {128, 256}) {
+      const string source = vector_type(to_string(from), bits / from);
+      const string pieces = "(" + vector_type("u" + to_string(to), bits / to) + ")$a, ";
+      rules.push_back({"convert_[iu]" + to_string(to) + "x*_of_[iu]" + source,
+                       "($T)__builtin_shufflevector(" + pieces + pieces + "${" + to_string(from / to) + " * $l})",
+                       gcc_with("__GNUC__ >= 12 && __SSSE3__")});
     }
   }
 }
 
 /// gcc and clang share no NEON builtins, so these are assembly.
 void add_neon(Rules& rules) {
-  for (const auto& [type, arrangement] : {std::pair{"f32x2", ".2s"}, {"f32x4", ".4s"}, {"f64x2", ".2d"}}) {
-    const auto assembly = [&, type = type, lanes = string(arrangement)](const string& op, const string& instruction) {
-      const string head = "__asm__(\"" + instruction + " %0" + lanes + ", %1" + lanes;
-      const string text = op == "fma"
-                              ? "({ $T r = $c; " + head + ", %2" + lanes + R"(" : "+w"(r) : "w"($a), "w"($b)); r; }))"
-                              : "({ $T r; " + head + R"(" : "=w"(r) : "w"($a)); r; }))";
-      rules.push_back({op + "_" + type, text, "__aarch64__"});
-    };
-    assembly("fma", "fmla");
-    assembly("sqrt", "fsqrt");
-    for (const Rounding& rounding : roundings) assembly(rounding.name, rounding.neon);
+  const auto unary = [](const string& instructions) {
+    return "({ $T r; __asm__(\"" + instructions + R"(" : "=w"(r) : "w"($a)); r; }))";
+  };
+  const auto add_floats = [&](const string& type, const string& lanes) {
+    const string operands = " %0." + lanes + ", %1." + lanes;
+    const string fma = "fmla" + operands + ", %2." + lanes;
+    rules.push_back(
+        {"fma_" + type, "({ $T r = $c; __asm__(\"" + fma + R"(" : "+w"(r) : "w"($a), "w"($b)); r; }))", "__aarch64__"});
+    rules.push_back({"sqrt_" + type, unary("fsqrt" + operands), "__aarch64__"});
+    for (const Rounding& rounding : roundings) {
+      rules.push_back({rounding.name + ("_" + type), unary(rounding.neon + operands), "__aarch64__"});
+    }
+  };
+  add_floats("f32x2", "2s");
+  add_floats("f32x4", "4s");
+  add_floats("f64x2", "2d");
+
+  const string gcc = gcc_with("__aarch64__");
+  rules.push_back({"convert_f64x2_of_f32x2", unary("fcvtl %0.2d, %1.2s"), gcc});
+  for (const auto& [sign, extend] : {std::pair<string, string>{"i", "sxtl"}, {"u", "uxtl"}}) {
+    append(rules, {
+                      {"convert_[iu]32x4_of_" + sign + "8x4",
+                       unary(extend + " %0.8h, %1.8b; " + extend + " %0.4s, %0.4h"), gcc},
+                      {"convert_[iu]32x4_of_" + sign + "16x4", unary(extend + " %0.4s, %1.4h"), gcc},
+                      {"convert_[iu]64x2_of_" + sign + "32x2", unary(extend + " %0.2d, %1.2s"), gcc},
+                  });
   }
 }
 

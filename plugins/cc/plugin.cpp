@@ -25,7 +25,8 @@ using Words = std::vector<std::string>;
 
 /// These go before the user's flags, which may overrule them.
 constexpr const char* default_flags =
-    "-O2 -fno-tree-vectorize -fno-tree-slp-vectorize -w -pipe -fno-stack-protector -fno-asynchronous-unwind-tables "
+    "-O2 -fno-tree-vectorize -fno-tree-slp-vectorize -fno-unroll-loops -w -pipe -fno-stack-protector "
+    "-fno-asynchronous-unwind-tables "
     "-fno-use-linker-plugin";
 
 /// These go after, since kernels are wrong without them. Leaving out the start-up files also keeps a user's
@@ -33,6 +34,12 @@ constexpr const char* default_flags =
 constexpr const char* required_flags =
     "-std=gnu11 -fno-fast-math -ffp-contract=off -fno-math-errno -fno-trapping-math -fwrapv -fno-strict-aliasing "
     "-flax-vector-conversions -shared -fPIC -nostdlib";
+
+#ifdef __GLIBC__
+constexpr const char* math_library = "-l:libm.so.6";  // Unlike -lm, it needs no development package.
+#else
+constexpr const char* math_library = "-lm";
+#endif
 
 /// Splits at spaces. A word in double quotes may hold them.
 Words words_of(const std::string& text) {
@@ -121,7 +128,7 @@ public:
     Words command = words_of(architecture_named(name).flags + " " + default_flags);
     command.insert(command.begin(), programs_.front());
     for (const Words& more :
-         {words_of(user_flags_), words_of(required_flags), Words{input, "-o", output, "-l:libm.so.6"}}) {
+         {words_of(user_flags_), words_of(required_flags), Words{input, "-o", output, math_library}}) {
       command.insert(command.end(), more.begin(), more.end());
     }
     run(std::move(command), folder);

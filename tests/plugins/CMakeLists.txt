@@ -2,7 +2,14 @@ add_library(arrayjit_test_harness STATIC harness.cpp)
 target_include_directories(arrayjit_test_harness PUBLIC ..)
 target_link_libraries(arrayjit_test_harness PUBLIC arrayjit_backends)
 
-arrayjit_test(plugins SOURCES conformance_test.cpp operations.cpp USES arrayjit_test_harness)
+arrayjit_test(plugins SOURCES cc_test.cpp conformance_test.cpp operations.cpp tcc_test.cpp USES arrayjit_test_harness)
 
 find_program(ARRAYJIT_CLANG clang)
 target_compile_definitions(test_plugins PRIVATE CLANG="${ARRAYJIT_CLANG}")
+
+foreach(plugin cc tcc)
+  add_test(NAME ${plugin}_exports_one_symbol
+    COMMAND ${CMAKE_NM} --dynamic --defined-only $<TARGET_FILE:arrayjit_${plugin}>)
+  set_tests_properties(${plugin}_exports_one_symbol PROPERTIES
+    PASS_REGULAR_EXPRESSION "^[0-9a-f]+ T arrayjit_plugin\n$")
+endforeach()

@@ -15,7 +15,7 @@
 #include "plugins/harness.hpp"
 #include "plugins/operations.hpp"
 
-namespace arrayjit::test {
+namespace arrayjit::testing {
 namespace {
 
 using ir::Builder;
@@ -258,4 +258,4 @@ TEST_CASE("cc compiles each instruction for AVX-512, whatever this processor has
   CHECK_NOTHROW(machine.plugin.compile("x86-64-v4", kernels));
 }
 
-}  // namespace arrayjit::test
+}  // namespace arrayjit::testing

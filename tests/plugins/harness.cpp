@@ -3,12 +3,14 @@
 #include "backends/library.hpp"
 #include "core/memory.hpp"
 
-namespace arrayjit::test {
+namespace arrayjit::testing {
 namespace {
 
-backends::Config config_with(const std::string& name, const PluginOptions& options) {
+backends::Config config_with(const std::string& name, const PluginOptions& options,
+                             const std::filesystem::path& cache) {
   backends::Config config;
   config.plugins = {{name, backends::install_prefix() / "lib/arrayjit" / ("libarrayjit_" + name + ".so"), options}};
+  config.cache.directory = cache;
   return config;
 }
 
@@ -20,8 +22,8 @@ void in_two_ranges(std::int64_t count, std::uint64_t scratch_bytes, aj_range_tas
   task(closure, 0, count / 2, scratch.get());
 }
 
-Machine::Machine(const std::string& name, const PluginOptions& options)
-    : plugin(config_with(name, options), name, in_two_ranges),
+Machine::Machine(const std::string& name, const PluginOptions& options, const std::filesystem::path& cache)
+    : plugin(config_with(name, options, cache), name, in_two_ranges),
       device(plugin.open_device(0)),
       architecture(device.info().architecture),
       target(plugin.target(architecture)) {}
@@ -50,6 +52,17 @@ ir::Value buffer(ir::Builder& builder, int number, DType element) {
 
 ir::Value group(ir::Builder& builder) { return builder.pure(AJ_OP_GROUP, {DType::i64}, {}); }
 
+ir::Kernel storing(std::int32_t number) {
+  return make_kernel(
+      [&](ir::Builder& b) { b.store(buffer(b, 0, DType::i32), b.index(0), b.integer({DType::i32}, number)); });
+}
+
+std::int32_t stored_by(const backends::Image& image) {
+  std::int32_t number = -1;
+  launch(image, 0, {&number});
+  return number;
+}
+
 std::vector<int> lane_counts(const compiler::Target& target, std::size_t element_bytes) {
   std::vector<int> counts = {1};
   for (int lanes = 2; lanes <= 16 && lanes * static_cast<int>(element_bytes) <= 2 * target.vector_bytes; lanes *= 2) {
@@ -58,4 +71,4 @@ std::vector<int> lane_counts(const compiler::Target& target, std::size_t element
   return counts;
 }
 
-}  // namespace arrayjit::test
+}  // namespace arrayjit::testing

@@ -11,7 +11,7 @@
 
 #include "plugins/harness.hpp"
 
-namespace arrayjit::test {
+namespace arrayjit::testing {
 namespace {
 
 using ir::Value;
@@ -277,4 +277,4 @@ std::vector<Bits> edge_values(DType type) {
   return values;
 }
 
-}  // namespace arrayjit::test
+}  // namespace arrayjit::testing

@@ -10,7 +10,7 @@
 #include "compiler/ir/value.hpp"
 #include "compiler/target.hpp"
 
-namespace arrayjit::test {
+namespace arrayjit::testing {
 
 /// An element of any type, in the low bits.
 using Bits = std::uint64_t;
@@ -40,4 +40,4 @@ std::vector<Operation> all_operations(const compiler::Target& target);
 /// Values of a type that are apt to go wrong.
 std::vector<Bits> edge_values(DType type);
 
-}  // namespace arrayjit::test
+}  // namespace arrayjit::testing

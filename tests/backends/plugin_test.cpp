@@ -1,0 +1,108 @@
+#include "backends/plugin.hpp"
+
+#include <doctest/doctest.h>
+
+#include <optional>
+
+#include "arrays.hpp"
+#include "plugins/harness.hpp"
+#include "scratch.hpp"
+
+namespace arrayjit::backends {
+namespace {
+
+Plugin start_with(const PluginConfig& entry, const std::string& name = "fake") {
+  Config config;
+  config.plugins = {entry};
+  return {config, name, testing::in_two_ranges};
+}
+
+Plugin start_file(const std::filesystem::path& path) { return start_with({"fake", path}); }
+
+Plugin start_fake(const std::string& kind, const testing::PluginOptions& options = {}) {
+  return start_with({"fake", FAKES "/fake_" + kind + ".so", options});
+}
+
+/// What the sound fake has released since this was last asked.
+std::string released_by(const Plugin& fake) { return fake.source("", {}); }
+
+}  // namespace
+
+TEST_CASE("each way that a file can fail to be a plugin has its own message") {
+  const Scratch scratch;
+  CHECK_REFUSED(start_file(scratch / "gone.so"), "gone.so: No such file or directory");
+  CHECK_REFUSED(start_file(scratch.path()), "it is not a file");
+  CHECK_REFUSED(start_file(scratch.write("text.so", std::string(100, 'x'))), "invalid ELF header");
+  CHECK_REFUSED(start_fake("no_entry_point"), "does not export arrayjit_plugin");
+  CHECK_REFUSED(start_fake("missing_symbol"), "undefined symbol: vendor_function");
+  CHECK_REFUSED(start_fake("no_table"), "its entry point gave no table");
+  CHECK_REFUSED(start_fake("newer_major"), "it is for version 2.");
+  CHECK_REFUSED(start_fake("no_launch"), "lacks the required slot 'launch'");
+  CHECK_REFUSED(start_fake("half_a_cache"), "lacks the required slot 'import_code'");
+  CHECK(start_fake("sound").device_count() == 2);
+}
+
+TEST_CASE("a plugin that is unknown, disabled or has a broken drop-in says which") {
+  CHECK_REFUSED(start_with({"fake"}, "faek"), "no plugin is named 'faek'; did you mean 'fake'?");
+  CHECK_REFUSED(start_with({.name = "fake", .enabled = false}), "the config disables the plugin 'fake'");
+  CHECK_REFUSED(start_with({.name = "fake", .fault = "fake.yaml:3: oops"}), "fake.yaml:3: oops");
+}
+
+TEST_CASE("a plugin's error becomes an exception, and is released") {
+  const Plugin witness = start_fake("sound");
+  released_by(witness);
+  CHECK_REFUSED(start_fake("sound", {{"fail", "no driver"}}), "no driver");
+  CHECK(released_by(witness) == "error ");
+}
+
+TEST_CASE("handles are released before what they were made from, in whatever order they are dropped") {
+  const Plugin witness = start_fake("sound");
+  released_by(witness);
+  std::optional<Image> image;
+  {
+    const Plugin plugin = start_fake("sound");
+    image = plugin.open_device(0).load(plugin.compile("", {}));
+  }
+  CHECK(released_by(witness) == "code ");
+  image.reset();
+  CHECK(released_by(witness) == "image device instance ");
+}
+
+TEST_CASE("what lies past the end of a shorter table is taken to be absent") {
+  const Plugin plugin = start_fake("shorter");
+  const Device device = plugin.open_device(0);
+  CHECK_NOTHROW(device.load(plugin.compile("", {})));
+  CHECK_FALSE(device.make_queue().has_value());
+  CHECK_REFUSED(plugin.source("", {}), "has no source text");
+}
+
+TEST_CASE("a longer table works, and figures that a plugin leaves at zero get defaults") {
+  const compiler::Target target = start_fake("longer").target("");
+  CHECK(target.l2_bytes == 12345);
+  CHECK(target.l1_bytes == compiler::Target{}.l1_bytes);
+  CHECK_FALSE(target.f64);
+}
+
+TEST_CASE("a device that is not there, or whose memory cannot be had, is refused") {
+  const Plugin plugin = start_fake("sound");
+  CHECK_REFUSED(plugin.open_device(2), "has no device 2");
+  CHECK_REFUSED(plugin.open_device(1), "needs allocate, deallocate and copy");
+}
+
+TEST_CASE("the host allocates, copies and zeroes host memory by itself") {
+  const Device device = start_fake("sound").open_device(0);
+  const Memory memory = device.allocate(5);
+  std::string text = "hello";
+  device.copy(nullptr, AJ_COPY_TO_DEVICE, {memory.get(), 0}, {text.data(), 0}, 5);
+  device.zero(nullptr, {memory.get(), 3}, 1);
+  device.copy(nullptr, AJ_COPY_TO_HOST, {text.data(), 0}, {memory.get(), 1}, 4);
+  CHECK(text == std::string("el\0oo", 5));
+}
+
+TEST_CASE("a launch fails cleanly when there is no memory for its scratch") {
+  ir::Kernel kernel = testing::storing(1);
+  kernel.scratch_bytes = std::uint64_t{1} << 60;
+  CHECK_REFUSED(testing::stored_by(testing::Machine("tcc").load(kernel)), "out of memory");
+}
+
+}  // namespace arrayjit::backends
