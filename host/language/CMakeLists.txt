@@ -1,3 +1,10 @@
 arrayjit_part(language
-  SOURCES affine.cpp expr.cpp interval.cpp program.cpp source.cpp
+  SOURCES
+    # The checked program
+    affine.cpp expr.cpp interval.cpp program.cpp source.cpp
+    # Text to syntax
+    lexer.cpp names.cpp parameters.cpp parse.cpp parse_term.cpp resolve.cpp syntax.cpp text.cpp tokens.cpp
+    # Syntax and a signature to a checked program
+    check/builtins.cpp check/check.cpp check/collisions.cpp check/constants.cpp check/domain.cpp check/environment.cpp
+    check/expressions.cpp check/numbers.cpp check/ranges.cpp check/reductions.cpp check/sizes.cpp check/statements.cpp
   USES arrayjit_core)

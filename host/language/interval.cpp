@@ -24,6 +24,14 @@ Interval remainder_range(Interval a, Interval b) {
   return a.within({0, b.low - 1}) ? a : below(b.high);
 }
 
+Interval power_range(Interval base, Interval exponent) {
+  constexpr std::int64_t overflowing_exponent = 64;
+  if (base.low < 1 || !exponent.within({0, overflowing_exponent})) return {};
+  Interval power{1, 1};
+  for (std::int64_t i = 0; i < exponent.high; ++i) power = power * (i < exponent.low ? base : Interval{1, base.high});
+  return power;
+}
+
 /// The range in unbounded arithmetic.
 Interval exact_range(const Program& program, const Expr& expr) {
   const auto operand = [&](std::size_t i) { return program.range(expr.operands[i]); };
@@ -47,6 +55,7 @@ Interval exact_range(const Program& program, const Expr& expr) {
     case Op::multiply: return operand(0) * operand(1);
     case Op::floor_divide: return quotient_range(operand(0), operand(1));
     case Op::modulo: return remainder_range(operand(0), operand(1));
+    case Op::power: return power_range(operand(0), operand(1));
     case Op::min: return {std::min(operand(0).low, operand(1).low), std::min(operand(0).high, operand(1).high)};
     case Op::max: return {std::max(operand(0).low, operand(1).low), std::max(operand(0).high, operand(1).high)};
     default: return {};

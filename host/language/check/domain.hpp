@@ -1,0 +1,59 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "language/affine.hpp"
+#include "language/program.hpp"
+
+namespace arrayjit::language {
+
+/// The points at which an expression is evaluated: the indices around it, and the conditions that guard it.
+class Domain {
+public:
+  explicit Domain(Program& program) : program_(program) {}
+
+  /// Adds an innermost index. Errors point at `place`.
+  void enter(Binding binding, Location place);
+  void leave(std::size_t indices) { bindings_.resize(bindings_.size() - indices); }
+
+  /// Until `release`, keeps only the points where `condition` is `holds`.
+  void guard(ExprId condition, bool holds) { guards_.push_back({condition, holds}); }
+  void release() { guards_.pop_back(); }
+  bool is_guarded() const { return !guards_.empty(); }
+
+  /// Whether an i64 is at least `low`, or less than `limit`, at every point. False may mean unknown.
+  bool proves_at_least(ExprId value, std::int64_t low) const;
+  bool proves_below(ExprId value, std::int64_t limit) const;
+
+  struct Escape {
+    Interval value;
+    std::string point;  ///< " when i = 3, j = 0", or nothing for a constant.
+  };
+
+  /// A point that every run reaches, at which `subscript` is outside an axis of size `extent`; if one is found.
+  std::optional<Escape> find_escape(ExprId subscript, std::int64_t extent) const;
+
+private:
+  struct Guard {
+    ExprId condition;
+    bool holds;
+  };
+
+  bool proves(ExprId value, std::int64_t sign, std::int64_t offset) const;
+  std::optional<std::map<IndexId, ExprId>> corner(const Affine& form, bool highest) const;
+
+  Program& program_;
+  std::vector<Binding> bindings_;
+  std::vector<Guard> guards_;
+};
+
+/// `expr` with some of its free indices replaced.
+ExprId substitute(Program& program, ExprId expr, const std::map<IndexId, ExprId>& replacements);
+
+/// The tighter of the bounds that the tree of an i64 and its affine form give.
+Interval tight_range(const Program& program, ExprId value);
+
+}  // namespace arrayjit::language

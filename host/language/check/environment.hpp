@@ -1,0 +1,53 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "language/check/numbers.hpp"
+#include "language/check/sizes.hpp"
+
+namespace arrayjit::language {
+
+/// What names stand for once the data is known. Adds arrays, run-time indices and routines to a program.
+class Environment {
+public:
+  /// All three must outlive this.
+  Environment(const Syntax& syntax, const Signature& signature, Program& program);
+
+  Program& program() const { return program_; }
+  Numbers& numbers() { return numbers_; }
+  std::int64_t size(const std::string& name) const { return sizes_.at(name); }
+  RunIndexId run_index(const std::string& name) const { return run_indices_.at(name); }
+
+  /// Starts a routine in the program, and forgets the intermediates of the last.
+  void begin_routine(const std::string& name);
+
+  /// Nothing if the array is yet to get its type and shape from an assignment.
+  std::optional<ArrayId> find_array(const std::string& name);
+  bool has_declared_type(const std::string& name) const { return typed_.contains(name); }
+  /// Gives an array its type and shape. Errors point at `place`.
+  ArrayId define_array(const std::string& name, DType type, Shape shape, Location place);
+
+  /// Sets the array to zeros, at the end of the routine, unless it has values already.
+  void ensure_values(ArrayId array);
+  /// Notes that the next statement sets every element.
+  void overwrite(ArrayId array) { unset_.erase(array); }
+
+private:
+  void declare(const Declaration& declaration, const Signature& signature);
+  ArrayId define_declared(const Declaration& array);
+
+  Program& program_;
+  Numbers numbers_;
+  Sizes sizes_;
+  std::map<std::string, RunIndexId> run_indices_;
+  std::map<std::string, const Declaration*> typed_;
+  std::map<std::string, ArrayId> parameters_;
+  std::map<std::string, ArrayId> intermediates_;
+  std::set<ArrayId> undefined_;  ///< Parameters that hold their place in the program, but have no type yet.
+  std::set<ArrayId> unset_;      ///< Arrays that no statement has touched.
+};
+
+}  // namespace arrayjit::language

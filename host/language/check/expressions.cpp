@@ -1,0 +1,139 @@
+#include "language/check/expressions.hpp"
+
+#include "core/types.hpp"
+#include "language/check/builtins.hpp"
+#include "language/check/ranges.hpp"
+#include "language/fail.hpp"
+
+namespace arrayjit::language {
+
+Expressions::Expressions(Environment& environment)
+    : environment_(environment), program_(environment.program()), numbers_(environment.numbers()), domain_(program_) {}
+
+Expressions::Expressions(Environment& environment, const Assignment& assignment) : Expressions(environment) {
+  mentions_ = assignment.indices;
+  extents_ = infer_extents(assignment, environment);
+  indices_.resize(mentions_.size());
+  for (const std::uint32_t slot : assignment.target_indices) {
+    const Term* limit = nullptr;
+    for (const Term& subscript : assignment.target.operands) {
+      if (subscript.kind != Term::Kind::index || subscript.slot != slot || subscript.operands.empty()) continue;
+      if (limit != nullptr) fail(*program_.source, subscript.place, "the range of {} is written twice", subscript.name);
+      limit = subscript.operands.data();
+    }
+    const Binding binding = bind(slot, limit);
+    if (program_[binding.limit].op != Op::constant) {
+      fail(*program_.source, mentions_[slot].place, "the range of {} must be a constant, since shapes are fixed",
+           mentions_[slot].name);
+    }
+    target_indices_.push_back(binding.index);
+  }
+}
+
+Value Expressions::value(const Term& term) {
+  switch (term.kind) {
+    case Term::Kind::index: return program_.index(indices_[term.slot]);
+    case Term::Kind::size: return Constant{environment_.size(term.name)};
+    case Term::Kind::run_index:
+      return program_.add(
+          {Op::run_index, DType::i64, {}, static_cast<std::uint64_t>(environment_.run_index(term.name))});
+    case Term::Kind::element: {
+      const ArrayId array = array_to_read(term);
+      return program_.load(array, kept_inside(term, array, subscripts(term)));
+    }
+    case Term::Kind::call: return term.name == "pad" ? pad(term) : call(term);
+    case Term::Kind::reduction: return reduction(term);
+    default: return term.value;
+  }
+}
+
+Value Expressions::call(const Term& call) {
+  const bool is_lazy = call.name == "where" || call.name == "and" || call.name == "or";
+  std::vector<Value> arguments;
+  for (const Term& operand : call.operands) {
+    const bool needed_if = arguments.size() == 1 && call.name != "or";
+    arguments.push_back(is_lazy && !arguments.empty() ? guarded(operand, arguments[0], needed_if) : value(operand));
+  }
+  return apply_builtin(numbers_, call.name, std::move(arguments), call.place);
+}
+
+/// The value of a term that is needed only where `condition` is `holds`.
+Value Expressions::guarded(const Term& term, const Value& condition, bool holds) {
+  if (numbers_.truth(condition) == Value{Constant{holds}}) return value(term);
+  domain_.guard(numbers_.convert(condition, DType::boolean), holds);
+  const Value result = value(term);
+  domain_.release();
+  return result;
+}
+
+Value Expressions::pad(const Term& call) {
+  const ArrayId array = array_to_read(call.operands[0]);
+  const std::vector<ExprId> at = subscripts(call.operands[0]);
+  std::optional<ExprId> inside;
+  const auto require = [&](Op op, ExprId a, ExprId b) {
+    const ExprId comparison = program_.apply(op, {a, b});
+    inside = inside ? program_.apply(Op::logical_and, {*inside, comparison}) : comparison;
+  };
+  for (std::size_t axis = 0; axis < at.size(); ++axis) {
+    const std::int64_t extent = program_.arrays[array].shape[axis];
+    if (!domain_.proves_at_least(at[axis], 0)) require(Op::less_equal, program_.integer(0), at[axis]);
+    if (!domain_.proves_below(at[axis], extent)) require(Op::less, at[axis], program_.integer(extent));
+  }
+  const Value condition = inside ? Value{*inside} : Value{Constant{true}};
+  return numbers_.apply(Op::select, {condition, program_.load(array, at), guarded(call.operands[1], condition, false)},
+                        call.place);
+}
+
+ArrayId Expressions::array_to_read(const Term& element) {
+  const ArrayId array = *environment_.find_array(element.name);
+  environment_.ensure_values(array);
+  return array;
+}
+
+std::vector<ExprId> Expressions::subscripts(const Term& element) {
+  std::vector<ExprId> values;
+  values.reserve(element.operands.size());
+  for (const Term& subscript : element.operands) values.push_back(integer(subscript, "subscript"));
+  return values;
+}
+
+ExprId Expressions::integer(const Term& term, std::string_view role) {
+  const Value result = value(term);
+  if (is_float(numbers_.type_of(result))) {
+    fail(*program_.source, start_of(term),
+         "a {} is an integer, but this is {}; divide with '//', or cast with i64(...)", role,
+         name_of(numbers_.type_of(result)));
+  }
+  return numbers_.convert(result, DType::i64);
+}
+
+std::vector<ExprId> Expressions::kept_inside(const Term& element, ArrayId array, std::vector<ExprId> subscripts) {
+  for (std::size_t axis = 0; axis < subscripts.size(); ++axis) {
+    subscripts[axis] = keep_inside(subscripts[axis], array, axis, start_of(element.operands[axis]));
+  }
+  return subscripts;
+}
+
+ExprId Expressions::keep_inside(ExprId subscript, ArrayId array, std::size_t axis, Location place) {
+  const std::int64_t extent = program_.arrays[array].shape[axis];
+  if (domain_.proves_at_least(subscript, 0) && domain_.proves_below(subscript, extent)) return subscript;
+  if (const auto found = checked_.find({subscript, extent}); found != checked_.end()) return found->second;
+
+  const std::string outside =
+      fmt::format("out of range for axis {} of {}, whose size is {}", axis, program_.arrays[array].name, extent);
+  if (const auto escape = domain_.find_escape(subscript, extent)) {
+    const auto [low, high] = escape->value;
+    const std::string value = low == high ? fmt::format(" is {}{}, which", low, escape->point) : escape->point;
+    fail(*program_.source, place, "this subscript{} is {}; narrow the range, or use pad or where", value, outside);
+  }
+  const ExprId checked = add_check(subscript, {place, extent, "subscript ", " is " + outside});
+  if (!domain_.is_guarded()) checked_[{subscript, extent}] = checked;
+  return checked;
+}
+
+ExprId Expressions::add_check(ExprId value, Check check) {
+  return program_.add(
+      {Op::checked, DType::i64, {value}, static_cast<std::uint64_t>(program_.checks.add(std::move(check)))});
+}
+
+}  // namespace arrayjit::language

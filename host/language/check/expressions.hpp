@@ -1,0 +1,57 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "language/check/domain.hpp"
+#include "language/check/environment.hpp"
+
+namespace arrayjit::language {
+
+/// Turns the terms of one statement into typed expressions.
+class Expressions {
+public:
+  /// For terms that use no index.
+  explicit Expressions(Environment& environment);
+  /// Also enters the indices of the target.
+  Expressions(Environment& environment, const Assignment& assignment);
+
+  const std::vector<IndexId>& target_indices() const { return target_indices_; }
+
+  Value value(const Term& term);
+  /// The subscripts of an element as i64, not yet known to be inside the array.
+  std::vector<ExprId> subscripts(const Term& element);
+  /// Adds a check to each subscript that may leave the array, and throws for one that must.
+  std::vector<ExprId> kept_inside(const Term& element, ArrayId array, std::vector<ExprId> subscripts);
+
+private:
+  Value call(const Term& call);
+  Value guarded(const Term& term, const Value& condition, bool holds);
+  Value pad(const Term& call);
+  ArrayId array_to_read(const Term& element);
+  ExprId keep_inside(ExprId subscript, ArrayId array, std::size_t axis, Location place);
+  ExprId add_check(ExprId value, Check check);
+  ExprId integer(const Term& term, std::string_view role);
+
+  // In reductions.cpp.
+  Binding bind(std::uint32_t slot, const Term* limit);
+  Value reduction(const Term& reduction);
+  ExprId mean(std::span<const Binding> bindings, const Value& body, Location place);
+  Value count(std::span<const Binding> bindings, Location place);
+  ExprId position(const Term& reduction, Binding binding, ExprId body);
+
+  Environment& environment_;
+  Program& program_;
+  Numbers& numbers_;
+  Domain domain_;
+  std::span<const Mention> mentions_;                 ///< This and the next two are by slot.
+  std::vector<std::optional<std::int64_t>> extents_;  ///< Where no range is written.
+  std::vector<IndexId> indices_;
+  std::vector<IndexId> target_indices_;
+  /// By subscript and extent, the checks that always run, so that equal gathers are equal expressions.
+  std::map<std::pair<ExprId, std::int64_t>, ExprId> checked_;
+};
+
+}  // namespace arrayjit::language

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <span>
+#include <variant>
+#include <vector>
+
+#include "language/program.hpp"
+#include "language/syntax.hpp"
+
+namespace arrayjit::language {
+
+/// What a term comes to: an untyped constant, or a typed expression.
+using Value = std::variant<Constant, ExprId>;
+
+/// A cast that looks through an earlier widening. That gives an integer one form in each type, so that a guard on it is
+/// recognized in a subscript.
+ExprId cast_directly(Program& program, ExprId value, DType type);
+
+/// The rules for types: which one an operation computes in, and how its operands get there.
+class Numbers {
+public:
+  /// `default_float` is for where a float is needed and none is met.
+  Numbers(Program& program, DType default_float) : program_(program), default_float_(default_float) {}
+
+  /// The type that a value has when it meets nothing.
+  DType type_of(const Value& value) const;
+  /// The type that a value has where a float is needed.
+  DType float_type_of(const Value& value) const;
+
+  /// Rounds, wraps or saturates, as a cast does.
+  ExprId convert(const Value& value, DType type);
+  /// A bool: whether the value is not zero.
+  Value truth(const Value& value);
+  /// The value in the type that arithmetic on it is done in.
+  Value widen(const Value& value);
+
+  /// Any operation from `Op::select` on. Constants give a constant. Errors point at `place`.
+  Value apply(Op op, std::vector<Value> operands, Location place);
+
+private:
+  DType common_type(std::span<const Value> values, Location place) const;
+  DType common_integer_type(std::span<const Value> values, Location place) const;
+  ExprId convert_constant(const Constant& constant, DType type);
+  ExprId select(const Value& condition, std::span<const Value> choices, Location place);
+  ExprId power(const Value& base, const Value& exponent, Location place);
+  ExprId multiply_out(ExprId base, int exponent);
+  ExprId random(Op op, std::span<const Value> operands, Location place);
+
+  Program& program_;
+  DType default_float_;
+};
+
+}  // namespace arrayjit::language

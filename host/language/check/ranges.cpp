@@ -1,0 +1,138 @@
+#include "language/check/ranges.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "core/types.hpp"
+#include "language/fail.hpp"
+
+namespace arrayjit::language {
+namespace {
+
+/// Of the axes that an index runs along, only those of the first kind that it has give its range.
+enum class Standing : std::uint8_t { plain, inside_pad, padded };
+
+using ArrayAxis = std::pair<ArrayId, std::size_t>;
+
+struct AxisUse {
+  ArrayAxis axis;
+  Location place;
+  Standing standing;
+  bool is_target;
+};
+
+struct IndexUses {
+  bool has_limit = false;
+  std::vector<AxisUse> bare;
+  std::set<ArrayAxis> shifted;  ///< Read at the index plus or minus a constant.
+};
+
+bool is_constant_term(const Term& term) {
+  if (term.kind != Term::Kind::call) return term.kind == Term::Kind::literal || term.kind == Term::Kind::size;
+  return std::all_of(term.operands.begin(), term.operands.end(), is_constant_term);
+}
+
+/// The index in `i`, `i + 1`, `1 + i` or `i + K - 1`; else null.
+const Term* shifted_index(const Term& term) {
+  if (term.kind == Term::Kind::index) return &term;
+  if (term.kind != Term::Kind::call || term.operands.size() != 2) return nullptr;
+  if ((term.name == "+" || term.name == "-") && is_constant_term(term.operands[1]))
+    return shifted_index(term.operands[0]);
+  return term.name == "+" && is_constant_term(term.operands[0]) ? shifted_index(term.operands[1]) : nullptr;
+}
+
+class ExtentFinder {
+public:
+  ExtentFinder(const Assignment& assignment, Environment& environment)
+      : assignment_(assignment),
+        environment_(environment),
+        program_(environment.program()),
+        uses_(assignment.indices.size()) {
+    element(assignment.target, Standing::plain, Standing::plain);
+    visit(assignment.value, Standing::plain);
+  }
+
+  std::optional<std::int64_t> extent(std::size_t slot) const {
+    const IndexUses& uses = uses_[slot];
+    if (uses.has_limit) return std::nullopt;
+    const auto& [name, place] = assignment_.indices[slot];
+    const std::vector<AxisUse> axes = deciding_axes(uses);
+    if (axes.empty()) {
+      fail(*program_.source, place,
+           "index {0} has no range, since no axis is indexed by {0} alone; write '{0} < ...' or declare the array's "
+           "shape",
+           name);
+    }
+    for (const AxisUse& use : axes) {
+      if (size(use) != size(axes[0]))
+        fail(*program_.source, use.place, "index {} is {}, but {}", name, description(axes[0]), description(use));
+    }
+    return size(axes[0]);
+  }
+
+private:
+  void visit(const Term& term, Standing standing) {
+    if (term.kind == Term::Kind::element) return element(term, standing, standing);
+    if (term.kind == Term::Kind::index && !term.operands.empty()) uses_[term.slot].has_limit = true;
+    if (term.kind == Term::Kind::call && term.name == "pad") {
+      element(term.operands[0], Standing::padded, Standing::inside_pad);
+      return visit(term.operands[1], Standing::inside_pad);
+    }
+    for (const Term& operand : term.operands) visit(operand, standing);
+  }
+
+  void element(const Term& element, Standing of_axes, Standing of_subscripts) {
+    for (const Term& subscript : element.operands) visit(subscript, of_subscripts);
+    const std::optional<ArrayId> id = environment_.find_array(element.name);
+    if (!id) return;
+    const ArrayDecl& array = program_.arrays[*id];
+    if (array.shape.size() != element.operands.size()) {
+      fail(*program_.source, element.place, "{} is {}, so it takes {}, not {}", array.name,
+           describe(array.type, array.shape), counted(array.shape.size(), "subscript", "subscripts"),
+           element.operands.size());
+    }
+    const bool is_target = &element == &assignment_.target;
+    for (std::size_t axis = 0; axis < element.operands.size(); ++axis) {
+      const Term& subscript = element.operands[axis];
+      const Term* index = shifted_index(subscript);
+      if (index == &subscript) {
+        uses_[index->slot].bare.push_back({{*id, axis}, subscript.place, of_axes, is_target});
+      } else if (index != nullptr && !is_target) {
+        uses_[index->slot].shifted.emplace(*id, axis);
+      }
+    }
+  }
+
+  static std::vector<AxisUse> deciding_axes(const IndexUses& uses) {
+    std::vector<AxisUse> axes = uses.bare;
+    if (std::any_of(axes.begin(), axes.end(), [](const AxisUse& use) { return use.is_target; })) {
+      std::erase_if(axes, [&](const AxisUse& use) { return !use.is_target && uses.shifted.contains(use.axis); });
+    }
+    Standing best = Standing::padded;
+    for (const AxisUse& use : axes) best = std::min(best, use.standing);
+    std::erase_if(axes, [&](const AxisUse& use) { return use.standing != best; });
+    return axes;
+  }
+
+  std::int64_t size(const AxisUse& use) const { return program_.arrays[use.axis.first].shape[use.axis.second]; }
+
+  std::string description(const AxisUse& use) const {
+    return fmt::format("{} on axis {} of {}", size(use), use.axis.second, program_.arrays[use.axis.first].name);
+  }
+
+  const Assignment& assignment_;
+  Environment& environment_;
+  const Program& program_;
+  std::vector<IndexUses> uses_;
+};
+
+}  // namespace
+
+std::vector<std::optional<std::int64_t>> infer_extents(const Assignment& assignment, Environment& environment) {
+  const ExtentFinder finder(assignment, environment);
+  std::vector<std::optional<std::int64_t>> extents(assignment.indices.size());
+  for (std::size_t slot = 0; slot < extents.size(); ++slot) extents[slot] = finder.extent(slot);
+  return extents;
+}
+
+}  // namespace arrayjit::language

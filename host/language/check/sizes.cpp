@@ -1,0 +1,216 @@
+#include "language/check/sizes.hpp"
+
+#include <algorithm>
+#include <array>
+#include <deque>
+#include <set>
+
+#include "core/types.hpp"
+#include "language/check/constants.hpp"
+#include "language/fail.hpp"
+
+namespace arrayjit::language {
+namespace {
+
+std::int64_t evaluate_size(const Source& source, const Term& term, const Sizes& sizes) {
+  if (term.kind == Term::Kind::literal) return as_integer(term.value);
+  if (term.kind == Term::Kind::size) return sizes.at(term.name);
+  const std::int64_t a = term.operands.size() == 1 ? 0 : evaluate_size(source, term.operands[0], sizes);
+  const std::int64_t b = evaluate_size(source, term.operands.back(), sizes);
+  if (term.name == "//") return as_integer(fold(Op::floor_divide, std::array<Constant, 2>{a, b}));
+  std::int64_t result = 0;
+  const bool overflows = term.name == "+"   ? __builtin_add_overflow(a, b, &result)
+                         : term.name == "-" ? __builtin_sub_overflow(a, b, &result)
+                                            : __builtin_mul_overflow(a, b, &result);
+  if (overflows) fail(source, term.place, "this size is too large: {} {} {} does not fit i64", a, term.name, b);
+  return result;
+}
+
+void collect_sizes(const Term& term, std::set<std::string>& names) {
+  if (term.kind == Term::Kind::size) names.insert(term.name);
+  for (const Term& operand : term.operands) collect_sizes(operand, names);
+}
+
+std::set<std::string> sizes_in(const Term& term) {
+  std::set<std::string> names;
+  collect_sizes(term, names);
+  return names;
+}
+
+/// ", with N = 3, K = 2", for the sizes in an expression.
+std::string with_values(const Term& term, const Sizes& sizes) {
+  std::string text;
+  for (const std::string& name : sizes_in(term))
+    text += fmt::format(", {}{} = {}", text.empty() ? "with " : "", name, sizes.at(name));
+  return text;
+}
+
+/// Whether `name` is divided, or divides, so that several of its values give the same result.
+bool is_in_quotient(const Term& term, const std::string& name) {
+  if (term.name == "//") return sizes_in(term).contains(name);
+  for (const Term& operand : term.operands) {
+    if (is_in_quotient(operand, name)) return true;
+  }
+  return false;
+}
+
+/// An axis of an input: its declared size, and the extent that the data has.
+struct InputAxis {
+  const Declaration* input;
+  std::size_t axis;
+  std::int64_t extent;
+
+  const Term& size() const { return input->shape[axis]; }
+  std::string description() const { return fmt::format("on axis {} of {}", axis, input->name); }
+};
+
+class SizeSolver {
+public:
+  SizeSolver(const Syntax& syntax, const Signature& signature)
+      : syntax_(syntax), source_(*syntax.source), signature_(signature) {}
+
+  Sizes solve() && {
+    for (const auto& [name, place] : syntax_.sizes) {
+      const auto given = signature_.sizes.find(name);
+      if (given == signature_.sizes.end()) continue;
+      if (given->second < 0)
+        fail(source_, place, "size {} is given as {}, but cannot be negative", name, given->second);
+      set(name, given->second, "as given");
+    }
+    for (const Declaration& declaration : syntax_.declarations) {
+      if (declaration.is_input()) match_input(declaration);
+      if (declaration.kind == Declaration::Kind::size) defaults_.push_back(&declaration);
+    }
+    while (settle_axes() || apply_default()) {
+    }
+    check_complete();
+    return std::move(sizes_);
+  }
+
+private:
+  void set(const std::string& name, std::int64_t value, std::string origin) {
+    sizes_[name] = value;
+    origins_[name] = std::move(origin);
+  }
+
+  std::set<std::string> unknowns(const Term& term) const {
+    std::set<std::string> names = sizes_in(term);
+    std::erase_if(names, [&](const std::string& name) { return sizes_.contains(name); });
+    return names;
+  }
+
+  /// Takes sizes from the axes that are a bare name, and leaves the others for later.
+  void match_input(const Declaration& input) {
+    const auto found = signature_.inputs.find(input.name);
+    if (found == signature_.inputs.end()) {
+      if (!input.type) fail(source_, input.place, "input {} is missing", input.name);
+      return;
+    }
+    if (!input.type) return;
+    const auto& [type, shape] = found->second;
+    if (shape.size() != input.shape.size()) {
+      fail(source_, input.place, "{} is declared with {}, but its data is {}", input.name,
+           counted(input.shape.size(), "axis", "axes"), describe(type, shape));
+    }
+    for (std::size_t i = 0; i < shape.size(); ++i) {
+      const InputAxis axis{&input, i, shape[i]};
+      const Term& size = axis.size();
+      if (size.kind != Term::Kind::size) {
+        axes_.push_back(axis);
+      } else if (!sizes_.contains(size.name)) {
+        set(size.name, axis.extent, axis.description());
+      } else if (sizes_[size.name] != axis.extent) {
+        fail(source_, size.place, "size {} is {} {}, but {} {}", size.name, sizes_[size.name], origins_[size.name],
+             axis.extent, axis.description());
+      }
+    }
+  }
+
+  bool settle_axes() {
+    return std::erase_if(axes_, [&](const InputAxis& axis) { return settle(axis); }) > 0;
+  }
+
+  /// Compares an axis such as `2 * N + 1` with the data, after solving for its size if just one is unknown.
+  bool settle(const InputAxis& axis) {
+    const std::set<std::string> missing = unknowns(axis.size());
+    if (missing.size() > 1 || (missing.size() == 1 && !solve_for(*missing.begin(), axis))) return false;
+    const std::int64_t declared = evaluate_size(source_, axis.size(), sizes_);
+    if (declared != axis.extent) {
+      fail(source_, start_of(axis.size()), "axis {} of {} is declared as {}{}, but is {} in the data", axis.axis,
+           axis.input->name, declared, with_values(axis.size(), sizes_), axis.extent);
+    }
+    return true;
+  }
+
+  /// Solves as for a straight line, whose answer the caller verifies.
+  bool solve_for(const std::string& name, const InputAxis& axis) {
+    if (is_in_quotient(axis.size(), name)) return false;
+    const auto value_at = [&](std::int64_t guess) {
+      sizes_[name] = guess;
+      const std::int64_t value = evaluate_size(source_, axis.size(), sizes_);
+      sizes_.erase(name);
+      return Interval{value, value};
+    };
+    const Interval slope = value_at(1) - value_at(0);
+    const Interval rise = Interval{axis.extent, axis.extent} - value_at(0);
+    if (slope.low == 0 || slope == Interval{} || rise == Interval{}) return false;
+    if (value_at(2) - value_at(1) != slope) return false;
+    set(name,
+        std::max<std::int64_t>(as_integer(fold(Op::floor_divide, std::array<Constant, 2>{rise.low, slope.low})), 0),
+        axis.description());
+    return true;
+  }
+
+  /// Applies only one, since the data may then give a size that has a default too.
+  bool apply_default() {
+    while (!defaults_.empty() && sizes_.contains(defaults_.front()->name)) defaults_.pop_front();
+    for (const Declaration* size : defaults_) {
+      if (sizes_.contains(size->name) || !unknowns(*size->value).empty()) continue;
+      set(size->name, extent_of(source_, *size->value, sizes_), "by default");
+      return true;
+    }
+    return false;
+  }
+
+  void check_complete() const {
+    for (const Declaration& input : syntax_.declarations) {
+      if (!input.is_input() || signature_.inputs.contains(input.name)) continue;
+      for (const Term& size : input.shape) {
+        for (const std::string& name : unknowns(size)) {
+          fail(source_, input.place, "input {} is missing, so its size {} is unknown", input.name, name);
+        }
+      }
+    }
+    std::set<std::string> waiting;
+    for (const Declaration* size : defaults_) waiting.insert(size->name);
+    for (const auto& [name, place] : syntax_.sizes) {
+      if (!sizes_.contains(name) && !waiting.contains(name)) {
+        fail(source_, place, "size {0} has no value: no input gives it, so pass one, or write 'size {0} = ...'", name);
+      }
+    }
+    if (!defaults_.empty())
+      fail(source_, defaults_.front()->place,
+           "size {} has no value: the defaults of sizes depend on each other in a circle", defaults_.front()->name);
+  }
+
+  const Syntax& syntax_;
+  const Source& source_;
+  const Signature& signature_;
+  Sizes sizes_;
+  std::map<std::string, std::string> origins_;  ///< Where each value came from.
+  std::vector<InputAxis> axes_;                 ///< Not yet compared with their declarations.
+  std::deque<const Declaration*> defaults_;
+};
+
+}  // namespace
+
+Sizes resolve_sizes(const Syntax& syntax, const Signature& signature) { return SizeSolver(syntax, signature).solve(); }
+
+std::int64_t extent_of(const Source& source, const Term& size, const Sizes& sizes) {
+  const std::int64_t extent = evaluate_size(source, size, sizes);
+  if (extent < 0)
+    fail(source, start_of(size), "a size cannot be negative, but this one is {}{}", extent, with_values(size, sizes));
+  return extent;
+}
+
+}  // namespace arrayjit::language

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "language/check/environment.hpp"
+#include "language/syntax.hpp"
+
+namespace arrayjit::language {
+
+/// Adds an assignment to the program's last routine, after the zeros that any array in it starts as.
+void add_statement(const Assignment& assignment, Environment& environment);
+
+}  // namespace arrayjit::language

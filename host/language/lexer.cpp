@@ -1,0 +1,122 @@
+#include "language/lexer.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "language/fail.hpp"
+#include "language/limits.hpp"
+#include "language/text.hpp"
+
+namespace arrayjit::language {
+namespace {
+
+/// Longer ones first.
+constexpr auto symbols =
+    std::to_array<std::string_view>({"**", "//", "<=", ">=", "==", "!=", "+=", "-=", "*=", "+", "-", "*", "/",
+                                     "%",  "<",  ">",  "=",  "(",  ")",  "[",  "]",  "{",  "}", ",", ":", ";"});
+
+struct Advice {
+  std::string_view written;
+  std::string_view meant;
+};
+
+/// Habits from other languages, and what a word processor makes of operators.
+constexpr auto advice = std::to_array<Advice>({{"^", "**"},
+                                               {"&", "and"},
+                                               {"|", "or"},
+                                               {"!", "not"},
+                                               {"?", "where(c, a, b)"},
+                                               {"@", "sum[k](a[i, k] * b[k, j])"},
+                                               {"\u2212", "-"},
+                                               {"\u2013", "-"},
+                                               {"\u00d7", "*"},
+                                               {"\u00b7", "*"},
+                                               {"\u00b2", "** 2"}});
+
+bool is_digit(char32_t c) { return c >= '0' && c <= '9'; }
+
+std::size_t word_length(std::string_view text) {
+  std::size_t length = 0;
+  while (length < text.size()) {
+    const Character next = first_character(text.substr(length));
+    if (!is_letter(next.code) && !is_digit(next.code) && next.code != '_') break;
+    length += next.bytes;
+  }
+  return length;
+}
+
+/// The end of the digits that start at `from`.
+std::size_t skip_digits(std::string_view text, std::size_t from) {
+  return std::min(text.find_first_not_of("0123456789", from), text.size());
+}
+
+}  // namespace
+
+Token Lexer::next() {
+  skip_blanks();
+  const std::string_view text = rest();
+  if (text.empty()) return take(Token::Kind::end, 0);
+  if (text[0] == '\n') return take(Token::Kind::newline, 1);
+  if (is_digit(text[0]) || (text[0] == '.' && text.size() > 1 && is_digit(text[1]))) return number();
+  return word_length(text) > 0 ? word() : symbol();
+}
+
+Token Lexer::take(Token::Kind kind, std::size_t length) {
+  const Token token{kind, rest().substr(0, length), {offset_}};
+  offset_ += length;
+  return token;
+}
+
+void Lexer::skip_blanks() {
+  for (std::string_view text = rest(); !text.empty(); text = rest()) {
+    if (text[0] == '#') {
+      offset_ += std::min(text.find('\n'), text.size());
+    } else if (text[0] == ' ' || text[0] == '\t' || (text[0] == '\n' && open_brackets_ > 0)) {
+      ++offset_;
+    } else {
+      return;
+    }
+  }
+}
+
+Token Lexer::word() {
+  Token token = take(Token::Kind::name, word_length(rest()));
+  if (token.text.size() > max_name_bytes) fail(*source_, token.place, "a name may have up to {} bytes", max_name_bytes);
+  if (token.text == "and" || token.text == "or" || token.text == "not") token.kind = Token::Kind::symbol;
+  return token;
+}
+
+Token Lexer::number() {
+  const std::string_view text = rest();
+  const auto is_one_of = [&](std::size_t at, std::string_view set) {
+    return at < text.size() && set.find(text[at]) != std::string_view::npos;
+  };
+  std::size_t length = skip_digits(text, 0);
+  if (is_one_of(length, ".")) length = skip_digits(text, length + 1);
+  if (is_one_of(length, "eE")) {
+    const std::size_t exponent = length + (is_one_of(length + 1, "+-") ? 2 : 1);
+    if (skip_digits(text, exponent) > exponent) length = skip_digits(text, exponent);
+  }
+  if (is_one_of(length, ".") || word_length(text.substr(length)) > 0) {
+    fail(*source_, {offset_}, "malformed number; numbers look like 12, 0.5 and 1e-3, and a product needs its '*'");
+  }
+  return take(Token::Kind::number, length);
+}
+
+Token Lexer::symbol() {
+  const std::string_view text = rest();
+  for (const std::string_view symbol : symbols) {
+    if (!text.starts_with(symbol)) continue;
+    if (symbol == "(" || symbol == "[") ++open_brackets_;
+    if (symbol == ")" || symbol == "]") --open_brackets_;
+    return take(Token::Kind::symbol, symbol.size());
+  }
+  for (const auto& [written, meant] : advice) {
+    if (text.starts_with(written)) fail(*source_, {offset_}, "unexpected '{}'; did you mean '{}'?", written, meant);
+  }
+  const std::uint32_t code = first_character(text).code;
+  if (code > ' ' && code < 0x7f) fail(*source_, {offset_}, "unexpected '{}'", text[0]);
+  fail(*source_, {offset_}, "unexpected character U+{:04X}", code);
+}
+
+}  // namespace arrayjit::language

@@ -1,0 +1,141 @@
+#include "language/names.hpp"
+
+#include "core/nearest.hpp"
+#include "language/fail.hpp"
+
+namespace arrayjit::language {
+namespace {
+
+void collect_subscripted(const Term& term, std::set<std::string>& arrays) {
+  if (term.kind == Term::Kind::element && !term.operands.empty()) arrays.insert(term.name);
+  for (const Term& operand : term.operands) collect_subscripted(operand, arrays);
+}
+
+}  // namespace
+
+Names::Names(const Syntax& syntax) : syntax_(syntax) {
+  std::set<std::string> subscripted;
+  for (const RoutineSyntax& routine : syntax.routines) {
+    for (const Assignment& assignment : routine.assignments) {
+      writer_.emplace(assignment.target.name, routine.name);
+      collect_subscripted(assignment.target, subscripted);
+      collect_subscripted(assignment.value, subscripted);
+    }
+  }
+  for (const Declaration& entry : syntax.declarations) {
+    if (!declared_.emplace(entry.name, &entry).second)
+      fail(*syntax.source, entry.place, "{} is already declared", entry.name);
+    // Use tells whether an untyped input is a scalar, so that no name changes its meaning with the data.
+    if (entry.type || entry.is_input())
+      has_axes_[entry.name] = entry.type ? !entry.shape.empty() : subscripted.contains(entry.name);
+  }
+  for (const Mention& size : syntax.sizes) {
+    sizes_.insert(size.name);
+    if (const Declaration* other = declaration(size.name); other != nullptr && other->kind != Declaration::Kind::size) {
+      fail(*syntax.source, size.place, "{} is used as a size here, but is declared as {}", size.name,
+           other->is_array() ? "an array" : "a run-time index");
+    }
+  }
+}
+
+void Names::begin_routine(const RoutineSyntax& routine) {
+  for (const std::string& name : targets_) {
+    if (!is_intermediate(name)) continue;
+    assigned_.erase(name);
+    if (declaration(name) == nullptr || !declaration(name)->type) has_axes_.erase(name);
+  }
+  targets_.clear();
+  for (const Assignment& assignment : routine.assignments) targets_.insert(assignment.target.name);
+}
+
+std::optional<Term::Kind> Names::meaning(const std::string& name) const {
+  if (is_array(name) && !has_axes_.at(name)) return Term::Kind::element;
+  if (sizes_.contains(name)) return Term::Kind::size;
+  const Declaration* declared = declaration(name);
+  if (declared != nullptr && declared->kind == Declaration::Kind::index) return Term::Kind::run_index;
+  return std::nullopt;
+}
+
+std::string Names::suggestion(const std::string& name) const {
+  std::vector<std::string> known(sizes_.begin(), sizes_.end());
+  for (const auto& [array, has_axes] : has_axes_) known.push_back(array);
+  return did_you_mean(name, known);
+}
+
+void Names::check_read(const Term& element) const {
+  const std::string& name = element.name;
+  const Declaration* declared = declaration(name);
+  const bool is_input = declared != nullptr && declared->is_input();
+  // A declared array starts as zeros in the routine that writes it.
+  const bool has_value = assigned_.contains(name) || (is_array(name) && targets_.contains(name));
+  if (is_input || has_value) return;
+
+  const Source& source = *syntax_.source;
+  if (targets_.contains(name)) fail(source, element.place, "{} is read before it is assigned", name);
+  if (writer_.contains(name)) {
+    fail(source, element.place, "{} {} routine {}{}", name,
+         is_intermediate(name) ? "is an intermediate of" : "is first written by the later", writer_.at(name),
+         is_intermediate(name) ? "; declare it as an out to pass it on"
+                               : "; declare it as an inout to keep it between runs");
+  }
+  if (is_array(name) || (declared != nullptr && declared->is_array()))
+    fail(source, element.place, "{} is never assigned", name);
+  if (meaning(name)) fail(source, element.place, "{} is not an array, so it takes no subscripts", name);
+  fail(source, element.place, "unknown array '{}'{}", name, suggestion(name));
+}
+
+void Names::check_write(const Assignment& assignment) const {
+  const Source& source = *syntax_.source;
+  const Term& target = assignment.target;
+  const std::string& name = target.name;
+  const Declaration* declared = declaration(name);
+  if (declared != nullptr && declared->kind == Declaration::Kind::in) {
+    fail(source, target.place, "{} is an input, which is read-only; declare it as an inout to update it", name);
+  }
+  if (declared != nullptr ? !declared->is_array() : sizes_.contains(name) && target.operands.empty()) {
+    fail(source, target.place, "{} is a {}, so it cannot be assigned", name,
+         sizes_.contains(name) ? "size" : "run-time index");
+  }
+
+  const std::string& update = assignment.update;
+  if (update.empty() || assigned_.contains(name) || (declared != nullptr && declared->is_input())) return;
+  if (declared == nullptr) {
+    fail(source, target.place, "'{}=' updates {}, which is neither declared nor assigned yet{}", update, name,
+         suggestion(name));
+  }
+  if (update != "+" && update != "-") {
+    fail(source, target.place, "'{}=' needs a starting value for {}: assign it first, or declare it as an inout",
+         update, name);
+  }
+  if (!declared->type) {
+    fail(source, target.place, "'{}=' needs the type and shape of {}: declare them, or assign it first", update, name);
+  }
+}
+
+void Names::record_write(const Term& target) {
+  assigned_.insert(target.name);
+  has_axes_.emplace(target.name, !target.operands.empty());
+}
+
+void Names::check_results() const {
+  for (const Declaration& entry : syntax_.declarations) {
+    if (entry.kind != Declaration::Kind::out || writer_.contains(entry.name)) continue;
+    std::vector<std::string> undeclared;
+    for (const auto& [name, routine] : writer_) {
+      if (!declared_.contains(name)) undeclared.push_back(name);
+    }
+    fail(*syntax_.source, entry.place, "the result {} is never assigned{}", entry.name,
+         did_you_mean(entry.name, undeclared));
+  }
+}
+
+const Declaration* Names::declaration(const std::string& name) const {
+  const auto found = declared_.find(name);
+  return found == declared_.end() ? nullptr : found->second;
+}
+
+bool Names::is_intermediate(const std::string& name) const {
+  return declaration(name) == nullptr || declaration(name)->kind == Declaration::Kind::tmp;
+}
+
+}  // namespace arrayjit::language

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "language/syntax.hpp"
+
+namespace arrayjit::language {
+
+/// The arrays, sizes and run-time indices that a statement can see, kept up to date as a program is read in order.
+class Names {
+public:
+  /// Throws if a name has two meanings. `syntax` must outlive this, and have its `sizes`.
+  explicit Names(const Syntax& syntax);
+
+  void begin_routine(const RoutineSyntax& routine);
+
+  /// The kind of term that a bare name is, if it is a scalar, a size or a run-time index.
+  std::optional<Term::Kind> meaning(const std::string& name) const;
+  /// Whether an array of this name has a shape by now.
+  bool is_array(const std::string& name) const { return has_axes_.contains(name); }
+  /// Whether any statement of the program writes it.
+  bool is_written(const std::string& name) const { return writer_.contains(name); }
+  /// "; did you mean ...", among arrays and sizes.
+  std::string suggestion(const std::string& name) const;
+
+  /// Throws if the array has no value here.
+  void check_read(const Term& element) const;
+  /// Throws if the target cannot be written in this way.
+  void check_write(const Assignment& assignment) const;
+  /// Makes the target known to later statements.
+  void record_write(const Term& target);
+  /// Throws for an `out` that was never written.
+  void check_results() const;
+
+private:
+  const Declaration* declaration(const std::string& name) const;
+  bool is_intermediate(const std::string& name) const;
+
+  const Syntax& syntax_;
+  std::map<std::string, const Declaration*> declared_;
+  std::set<std::string> sizes_;
+  std::map<std::string, bool> has_axes_;       ///< For each array that has a shape by now.
+  std::set<std::string> assigned_;             ///< So far; intermediates only in this routine.
+  std::set<std::string> targets_;              ///< Of this whole routine.
+  std::map<std::string, std::string> writer_;  ///< The first routine that writes each array.
+};
+
+}  // namespace arrayjit::language

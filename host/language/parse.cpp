@@ -1,0 +1,155 @@
+#include <algorithm>
+#include <array>
+#include <set>
+#include <utility>
+
+#include "core/nearest.hpp"
+#include "core/types.hpp"
+#include "language/fail.hpp"
+#include "language/language.hpp"
+#include "language/parse_term.hpp"
+#include "language/resolve.hpp"
+#include "language/text.hpp"
+
+namespace arrayjit::language {
+namespace {
+
+/// The first six are in the order of `Declaration::Kind`.
+constexpr auto keywords = std::to_array<std::string_view>({"in", "out", "inout", "tmp", "size", "index", "routine"});
+
+/// Takes `=`, `+=`, `max=` and the like, and gives what comes before the `=`.
+std::optional<std::string> accept_assignment(Tokens& tokens) {
+  if (tokens.accept("=")) return "";
+  if (tokens.at("+=") || tokens.at("-=") || tokens.at("*=")) return std::string(1, tokens.take().text[0]);
+  if (!tokens.at("max") && !tokens.at("min")) return std::nullopt;
+  Tokens ahead = tokens;
+  const Token function = ahead.take();
+  if (!ahead.accept("=")) return std::nullopt;
+  tokens = ahead;
+  return std::string(function.text);
+}
+
+class ProgramParser {
+public:
+  explicit ProgramParser(Source source)
+      : syntax_{std::make_shared<const Source>(std::move(source))}, tokens_(*syntax_.source) {}
+
+  Syntax program() && {
+    RoutineSyntax main{"main", {}};
+    statements(main);
+    if (!tokens_.at(Token::Kind::end)) tokens_.expected("a statement");
+    if (syntax_.routines.empty()) {
+      syntax_.routines.push_back(std::move(main));
+    } else if (!main.assignments.empty()) {
+      fail(*syntax_.source, main.assignments[0].target.place,
+           "in a program with routines, every assignment goes inside one");
+    }
+    return std::move(syntax_);
+  }
+
+private:
+  bool at_separator() const { return tokens_.at(Token::Kind::newline) || tokens_.at(";"); }
+  bool at_end_of_block() const { return tokens_.at(Token::Kind::end) || tokens_.at("}"); }
+
+  void statements(RoutineSyntax& block) {
+    while (true) {
+      while (at_separator()) tokens_.take();
+      if (at_end_of_block()) return;
+      if (!at_keyword()) {
+        block.assignments.push_back(assignment());
+      } else if (tokens_.at("routine")) {
+        routine();
+        continue;
+      } else {
+        declaration();
+      }
+      if (!at_separator() && !at_end_of_block()) tokens_.expected("the end of the statement");
+    }
+  }
+
+  /// Keywords are not reserved: a word is one only if a name follows it.
+  bool at_keyword() const {
+    if (std::find(keywords.begin(), keywords.end(), tokens_.peek().text) == keywords.end()) return false;
+    Tokens ahead = tokens_;
+    const Token word = ahead.take();
+    if (ahead.at("[")) return false;
+    const bool is_name = ahead.at(Token::Kind::name);
+    // `size max = 3` declares a size, unless there is a scalar called `size` to update.
+    return !accept_assignment(ahead) || (is_name && !arrays_.contains(word.text));
+  }
+
+  void routine() {
+    const Token keyword = tokens_.take();
+    if (in_routine_) fail(*syntax_.source, keyword.place, "routines do not nest; is a '}}' missing?");
+    const Token name = tokens_.expect_name();
+    while (tokens_.at(Token::Kind::newline)) tokens_.take();
+    const Token opening = tokens_.peek();
+    tokens_.expect("{");
+    RoutineSyntax block{std::string(name.text), name.place};
+    in_routine_ = true;
+    statements(block);
+    in_routine_ = false;
+    tokens_.close(opening);
+    syntax_.routines.push_back(std::move(block));
+  }
+
+  void declaration() {
+    const auto* keyword = std::find(keywords.begin(), keywords.end(), tokens_.take().text);
+    Declaration shared{static_cast<Declaration::Kind>(keyword - keywords.begin()), {}, {}};
+    std::vector<Token> names{tokens_.expect_name()};
+    while (tokens_.accept(",")) names.push_back(tokens_.expect_name());
+
+    if (!shared.is_array()) {
+      tokens_.expect(shared.kind == Declaration::Kind::size ? "=" : "<");
+      shared.value = parse_term(tokens_);
+    } else {
+      if (tokens_.accept(":")) {
+        shared.type = type();
+        shared.shape = parse_shape(tokens_);
+      }
+      if (tokens_.accept("=")) shared.value = parse_term(tokens_);
+    }
+    for (const Token& name : names) {
+      shared.name = name.text;
+      shared.place = name.place;
+      if (shared.is_array()) arrays_.insert(shared.name);
+      syntax_.declarations.push_back(shared);
+    }
+  }
+
+  DType type() {
+    if (!tokens_.at(Token::Kind::name)) tokens_.expected("a type");
+    const Token name = tokens_.take();
+    if (const std::optional<DType> type = dtype_named(name.text)) return *type;
+    std::string known;
+    for (auto i = 0; i <= static_cast<int>(DType::f64); ++i)
+      known += fmt::format(" {}", name_of(static_cast<DType>(i)));
+    fail(*syntax_.source, name.place, "unknown type '{}'; the types are{}", name.text, known);
+  }
+
+  Assignment assignment() {
+    if (!tokens_.at(Token::Kind::name)) tokens_.expected("a statement");
+    Term target = parse_target(tokens_);
+    std::optional<std::string> update = accept_assignment(tokens_);
+    if (!update && target.operands.empty() && tokens_.at(Token::Kind::name)) {
+      fail(*syntax_.source, target.place, "unknown keyword '{}'{}", target.name,
+           did_you_mean(target.name, std::vector<std::string>(keywords.begin(), keywords.end())));
+    }
+    if (!update) tokens_.expected("one of = += -= *= max= min=");
+    arrays_.insert(target.name);
+    return {std::move(target), std::move(*update), parse_term(tokens_)};
+  }
+
+  Syntax syntax_;
+  Tokens tokens_;
+  std::set<std::string, std::less<>> arrays_;  ///< Declared or assigned so far.
+  bool in_routine_ = false;
+};
+
+}  // namespace
+
+std::shared_ptr<const Syntax> parse(Source source) {
+  return std::make_shared<const Syntax>(resolve(ProgramParser(normalized(std::move(source))).program()));
+}
+
+}  // namespace arrayjit::language

@@ -1,0 +1,251 @@
+#include "language/resolve.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <numbers>
+#include <set>
+#include <span>
+
+#include "language/check/builtins.hpp"
+#include "language/fail.hpp"
+#include "language/limits.hpp"
+#include "language/names.hpp"
+
+namespace arrayjit::language {
+namespace {
+
+std::optional<Constant> constant_named(std::string_view name) {
+  if (name == "inf") return std::numeric_limits<double>::infinity();
+  if (name == "nan") return std::numeric_limits<double>::quiet_NaN();
+  if (name == "pi") return std::numbers::pi;
+  if (name == "true" || name == "false") return name == "true";
+  return std::nullopt;
+}
+
+/// Every name in a shape, in the default of a size or in the limit of a run-time index is a size.
+class SizeCollector {
+public:
+  explicit SizeCollector(Syntax& syntax) : syntax_(syntax) {}
+
+  void declaration(Declaration& declaration) {
+    if (declaration.kind == Declaration::Kind::size) mention(declaration.name, declaration.place);
+    for (Term& extent : declaration.shape) size(extent);
+    if (!declaration.is_array()) size(*declaration.value);
+  }
+
+private:
+  void mention(const std::string& name, Location place) {
+    if (seen_.insert(name).second) syntax_.sizes.push_back({name, place});
+  }
+
+  void size(Term& term) {
+    if (term.kind == Term::Kind::name) {
+      term.kind = Term::Kind::size;
+      return mention(term.name, term.place);
+    }
+    const bool is_whole = term.kind == Term::Kind::literal && std::holds_alternative<std::int64_t>(term.value);
+    const bool is_arithmetic = term.kind == Term::Kind::call &&
+                               (term.name == "+" || term.name == "-" || term.name == "*" || term.name == "//");
+    if (!is_whole && !is_arithmetic)
+      fail(*syntax_.source, term.place, "a size is made of whole numbers, size names and + - * //");
+    for (Term& operand : term.operands) size(operand);
+  }
+
+  Syntax& syntax_;
+  std::set<std::string> seen_;
+};
+
+/// Where a term stands, which decides what it may use.
+enum class Position : std::uint8_t { value, target, reduction_limit, target_limit, default_value };
+
+/// Resolves the names of one statement, or of one default.
+class Resolver {
+public:
+  Resolver(const Source& source, const Names& names) : source_(source), names_(names) {}
+
+  void assignment(Assignment& assignment) {
+    names_.check_write(assignment);
+    Term& target = assignment.target;
+    // Whole subscripts come first, since an index may shadow a constant only there.
+    for (Term& subscript : target.operands) {
+      if (subscript.kind == Term::Kind::name) whole_subscript(subscript);
+    }
+    for (Term& subscript : target.operands) {
+      if (subscript.kind != Term::Kind::index) {
+        term(subscript, Position::target);
+      } else if (!subscript.operands.empty()) {
+        term(subscript.operands[0], Position::target_limit);
+      }
+    }
+    term(assignment.value, Position::value);
+    assignment.indices = std::move(indices_);
+    assignment.target_indices = std::move(target_indices_);
+  }
+
+  void term(Term& term, Position position) {
+    switch (term.kind) {
+      case Term::Kind::name: name(term, position); break;
+      case Term::Kind::element: element(term, position); break;
+      case Term::Kind::call: call(term, position); break;
+      case Term::Kind::reduction: reduction(term, position); break;
+      default: break;
+    }
+    check_allowed(term, position);
+  }
+
+private:
+  void whole_subscript(Term& term) {
+    if (!names_.meaning(term.name)) {
+      if (!find_index(term, target_indices_)) introduce(term, target_indices_);
+    } else if (!term.operands.empty()) {
+      fail(source_, term.place, "{} is not an index, so it takes no range; give the index a name of its own",
+           term.name);
+    }
+  }
+
+  void name(Term& term, Position position) {
+    if (find_index(term, bound_) || find_index(term, target_indices_)) return;
+    const std::optional<Constant> constant = names_.is_array(term.name) ? std::nullopt : constant_named(term.name);
+    if (const std::optional<Term::Kind> kind = names_.meaning(term.name)) {
+      term.kind = *kind;
+      if (term.kind == Term::Kind::element) names_.check_read(term);
+    } else if (constant) {
+      term.kind = Term::Kind::literal;
+      term.value = *constant;
+    } else if (position == Position::target) {
+      introduce(term, target_indices_);
+    } else {
+      unknown_name(term, position);
+    }
+  }
+
+  [[noreturn]] void unknown_name(const Term& term, Position position) const {
+    const std::string& name = term.name;
+    if (position != Position::value) fail(source_, term.place, "unknown size '{}'{}", name, names_.suggestion(name));
+    if (subscripts_ > 0) {
+      fail(source_, term.place, "index {0} is not on the left side; to sum over it, write sum[{0}](...)", name);
+    }
+    if (names_.is_array(name)) {
+      fail(source_, term.place,
+           "{0} has axes, so it needs subscripts: {0}[...]; an index of that name needs sum[{0}](...)", name);
+    }
+    if (names_.is_written(name)) names_.check_read(term);
+    fail(source_, term.place,
+         "'{0}' is neither a scalar, a size, nor an index of the left side or of a sum[{0}](...){1}", name,
+         names_.suggestion(name));
+  }
+
+  void element(Term& element, Position position) {
+    names_.check_read(element);
+    ++subscripts_;
+    for (Term& subscript : element.operands) {
+      term(subscript, position);
+      if (subscript.kind == Term::Kind::call && subscript.name == "<" &&
+          subscript.operands[0].kind == Term::Kind::index) {
+        fail(source_, subscript.place, "the range of {} goes where it is introduced: in the target or in its reduction",
+             subscript.operands[0].name);
+      }
+    }
+    --subscripts_;
+  }
+
+  void call(Term& call, Position position) {
+    if (names_.is_array(call.name) && !is_function(call.name)) {
+      fail(source_, call.place, "{0} is an array, and subscripts go in square brackets: {0}[...]", call.name);
+    }
+    check_call(source_, call);
+    for (Term& operand : call.operands) term(operand, position);
+  }
+
+  void reduction(Term& reduction, Position position) {
+    check_reduction(source_, reduction);
+    const std::size_t outer = bound_.size();
+    for (Term& index : std::span(reduction.operands).first(reduction.operands.size() - 1)) {
+      if (index.kind != Term::Kind::name)
+        fail(source_, start_of(index), "expected an index: a name, or 'name < limit'");
+      if (find_index(index, std::span(bound_).subspan(outer)))
+        fail(source_, index.place, "this {} binds {} twice", reduction.name, index.name);
+      if (!index.operands.empty()) term(index.operands[0], Position::reduction_limit);
+      introduce(index, bound_);
+    }
+    term(reduction.operands.back(), position);
+    bound_.resize(outer);
+  }
+
+  void check_allowed(const Term& term, Position position) const {
+    const bool reads_data = term.kind == Term::Kind::element || term.kind == Term::Kind::reduction;
+    const bool varies = reads_data || term.kind == Term::Kind::index || term.kind == Term::Kind::run_index;
+    constexpr std::string_view mask = "mask instead: where(i < ..., value, other)";
+    if (position == Position::default_value && varies) {
+      fail(source_, term.place, "a default may use only numbers and sizes, not {}", term.name);
+    }
+    if (position == Position::target_limit && varies) {
+      fail(source_, term.place, "shapes are fixed, so the range of a target cannot use {}; {}", term.name, mask);
+    }
+    if (position == Position::reduction_limit && reads_data) {
+      fail(source_, term.place, "a range may use sizes and indices, but not {}; {}", term.name, mask);
+    }
+  }
+
+  /// Makes `term` the innermost index of its name among `slots`, if there is one.
+  bool find_index(Term& term, std::span<const std::uint32_t> slots) const {
+    const auto found = std::find_if(slots.rbegin(), slots.rend(),
+                                    [&](std::uint32_t slot) { return indices_[slot].name == term.name; });
+    if (found == slots.rend()) return false;
+    term.kind = Term::Kind::index;
+    term.slot = *found;
+    return true;
+  }
+
+  void introduce(Term& term, std::vector<std::uint32_t>& slots) {
+    if (target_indices_.size() + bound_.size() == max_indices) {
+      fail(source_, term.place, "more than {} indices are in use here", max_indices);
+    }
+    term.kind = Term::Kind::index;
+    term.slot = indices_.size();
+    slots.push_back(term.slot);
+    indices_.push_back({term.name, term.place});
+  }
+
+  const Source& source_;
+  const Names& names_;
+  std::vector<Mention> indices_;
+  std::vector<std::uint32_t> target_indices_;
+  std::vector<std::uint32_t> bound_;  ///< By the enclosing reductions, outermost first.
+  std::size_t subscripts_ = 0;        ///< How many enclose the term in hand.
+};
+
+void resolve_default(const Source& source, const Names& names, Declaration& array) {
+  if (array.kind != Declaration::Kind::in || !array.type || !array.shape.empty()) {
+    fail(source, start_of(*array.value), "only a scalar input with a type can have a default, as in 'in {}: f32 = 1'",
+         array.name);
+  }
+  Resolver(source, names).term(*array.value, Position::default_value);
+}
+
+}  // namespace
+
+Syntax resolve(Syntax syntax) {
+  const Source& source = *syntax.source;
+  SizeCollector sizes(syntax);
+  for (Declaration& declaration : syntax.declarations) sizes.declaration(declaration);
+
+  Names names(syntax);
+  for (Declaration& declaration : syntax.declarations) {
+    if (declaration.is_array() && declaration.value) resolve_default(source, names, declaration);
+  }
+  std::set<std::string> routines;
+  for (RoutineSyntax& routine : syntax.routines) {
+    if (!routines.insert(routine.name).second)
+      fail(source, routine.place, "there is already a routine {}", routine.name);
+    names.begin_routine(routine);
+    for (Assignment& assignment : routine.assignments) {
+      Resolver(source, names).assignment(assignment);
+      names.record_write(assignment.target);
+    }
+  }
+  names.check_results();
+  return syntax;
+}
+
+}  // namespace arrayjit::language

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "arrayjit/dtype.hpp"
+#include "language/source.hpp"
+
+namespace arrayjit::language {
+
+/// A number with no type yet: it takes the type of what it meets.
+using Constant = std::variant<bool, std::int64_t, double>;
+
+/// An expression as written.
+struct Term {
+  enum class Kind : std::uint8_t {
+    literal,
+    name,       ///< A bare name. Where it introduces an index, an operand may give the limit: `i < N`.
+    element,    ///< `name[operands]`. Once resolved, a scalar is an element with no operands.
+    call,       ///< `name(operands)`, or the operator that is spelt `name`.
+    reduction,  ///< Operands: the indices that it binds, then the body.
+
+    // What `resolve` finds that names are, if not scalars or literals.
+    index,
+    size,
+    run_index,
+  };
+
+  Kind kind;
+  Location place;
+  std::string name = {};
+  std::vector<Term> operands = {};
+  Constant value = {};      ///< Of a literal.
+  std::uint32_t slot = 0;   ///< Of an index: which of `Assignment::indices` it is.
+  std::uint32_t depth = 1;  ///< Of the tree from here down.
+};
+
+/// A term with operands. Throws if the tree would grow too deep to walk.
+Term compound(const Source& source, Term::Kind kind, Location place, std::string name, std::vector<Term> operands);
+
+/// Where the text of a term starts. An operator's own place is that of its symbol.
+Location start_of(const Term& term);
+
+struct Declaration {
+  enum class Kind : std::uint8_t { in, out, inout, tmp, size, index };
+
+  Kind kind;
+  std::string name;
+  Location place;
+  std::optional<DType> type = {};
+  std::vector<Term> shape = {};    ///< Meaningful only with a type.
+  std::optional<Term> value = {};  ///< The default of a scalar or a size, or the limit of an index.
+
+  bool is_input() const { return kind == Kind::in || kind == Kind::inout; }
+  bool is_array() const { return kind != Kind::size && kind != Kind::index; }
+};
+
+/// Where a name first appears.
+struct Mention {
+  std::string name;
+  Location place;
+};
+
+struct Assignment {
+  Term target;         ///< An element.
+  std::string update;  ///< The operator or function that comes before the `=`, if any.
+  Term value;
+
+  // Set by `resolve`.
+  std::vector<Mention> indices = {};               ///< Of the target and of every reduction, by slot.
+  std::vector<std::uint32_t> target_indices = {};  ///< The slots of the first sort.
+};
+
+struct RoutineSyntax {
+  std::string name;
+  Location place;
+  std::vector<Assignment> assignments = {};
+};
+
+/// A program before its sizes and types are known. It is plain data: the parser is only one way to make it.
+struct Syntax {
+  std::shared_ptr<const Source> source;
+  std::vector<Declaration> declarations = {};
+  std::vector<RoutineSyntax> routines = {};
+
+  /// Set by `resolve`: every size, declared or not, in order of first appearance.
+  std::vector<Mention> sizes = {};
+};
+
+}  // namespace arrayjit::language

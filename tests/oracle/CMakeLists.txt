@@ -1,0 +1,5 @@
+add_library(arrayjit_oracle STATIC operations.cpp oracle.cpp scalar.cpp threefry.cpp)
+target_include_directories(arrayjit_oracle PUBLIC ..)
+target_link_libraries(arrayjit_oracle PUBLIC arrayjit_language)
+# Tests put millions of operations through it, in debug builds too.
+target_compile_options(arrayjit_oracle PRIVATE -O1)
