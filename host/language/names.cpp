@@ -72,11 +72,14 @@ void Names::check_read(const Term& element) const {
 
   const Source& source = *syntax_.source;
   if (targets_.contains(name)) fail(source, element.place, "{} is read before it is assigned", name);
-  if (writer_.contains(name)) {
-    fail(source, element.place, "{} {} routine {}{}", name,
-         is_intermediate(name) ? "is an intermediate of" : "is first written by the later", writer_.at(name),
-         is_intermediate(name) ? "; declare it as an out to pass it on"
-                               : "; declare it as an inout to keep it between runs");
+  if (is_written(name) && is_intermediate(name)) {
+    fail(source, element.place, "{} is an intermediate of routine {}; declare it as an out to pass it on", name,
+         writer_.at(name));
+  }
+  if (is_written(name)) {
+    fail(source, element.place,
+         "{} is first written by the later routine {}; declare it as an inout to keep it between runs", name,
+         writer_.at(name));
   }
   if (is_array(name) || (declared != nullptr && declared->is_array()))
     fail(source, element.place, "{} is never assigned", name);

@@ -7,6 +7,7 @@
 #include "core/types.hpp"
 #include "language/fail.hpp"
 #include "language/language.hpp"
+#include "language/limits.hpp"
 #include "language/parse_term.hpp"
 #include "language/resolve.hpp"
 #include "language/text.hpp"
@@ -99,6 +100,7 @@ private:
     std::vector<Token> names{tokens_.expect_name()};
     while (tokens_.accept(",")) names.push_back(tokens_.expect_name());
 
+    const Location start = tokens_.peek().place;
     if (!shared.is_array()) {
       tokens_.expect(shared.kind == Declaration::Kind::size ? "=" : "<");
       shared.value = parse_term(tokens_);
@@ -108,6 +110,12 @@ private:
         shared.shape = parse_shape(tokens_);
       }
       if (tokens_.accept("=")) shared.value = parse_term(tokens_);
+    }
+    // Each name gets a copy, so a short text could ask for any amount of memory.
+    declared_bytes_ += names.size() * (tokens_.peek().place.offset - start.offset);
+    if (declared_bytes_ > max_program_bytes) {
+      fail(*syntax_.source, start, "written out for each name, the declarations have more than {} bytes",
+           max_program_bytes);
     }
     for (const Token& name : names) {
       shared.name = name.text;
@@ -143,6 +151,7 @@ private:
   Syntax syntax_;
   Tokens tokens_;
   std::set<std::string, std::less<>> arrays_;  ///< Declared or assigned so far.
+  std::size_t declared_bytes_ = 0;
   bool in_routine_ = false;
 };
 

@@ -66,6 +66,7 @@ public:
   void assignment(Assignment& assignment) {
     names_.check_write(assignment);
     Term& target = assignment.target;
+    check_rank(source_, target.place, target.name, target.operands.size());
     // Whole subscripts come first, since an index may shadow a constant only there.
     for (Term& subscript : target.operands) {
       if (subscript.kind == Term::Kind::name) whole_subscript(subscript);

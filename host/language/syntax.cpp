@@ -24,4 +24,8 @@ Location start_of(const Term& term) {
   return first->place;
 }
 
+void check_rank(const Source& source, Location place, const std::string& name, std::size_t rank) {
+  if (rank > max_rank) fail(source, place, "{} has {} axes; an array may have up to {}", name, rank, max_rank);
+}
+
 }  // namespace arrayjit::language

@@ -45,6 +45,9 @@ Term compound(const Source& source, Term::Kind kind, Location place, std::string
 /// Where the text of a term starts. An operator's own place is that of its symbol.
 Location start_of(const Term& term);
 
+/// Throws if the array `name` would have too many axes.
+void check_rank(const Source& source, Location place, const std::string& name, std::size_t rank);
+
 struct Declaration {
   enum class Kind : std::uint8_t { in, out, inout, tmp, size, index };
 

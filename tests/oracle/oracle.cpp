@@ -8,7 +8,6 @@
 #include <utility>
 
 #include "core/types.hpp"
-#include "language/language.hpp"
 #include "oracle/scalar.hpp"
 
 namespace arrayjit::oracle {
@@ -219,6 +218,12 @@ private:
 
 }  // namespace
 
+Signature signature_of(const Arrays& inputs, const Integers& sizes) {
+  Signature signature{{}, sizes};
+  for (const auto& [name, array] : inputs) signature.inputs[name] = {array.dtype(), array.shape()};
+  return signature;
+}
+
 Arrays interpret(const Program& program, const Arrays& inputs, const Integers& run_indices) {
   Interpreter interpreter(program, inputs, run_indices);
   for (const Routine& routine : program.routines) {
@@ -228,9 +233,7 @@ Arrays interpret(const Program& program, const Arrays& inputs, const Integers& r
 }
 
 Arrays interpret(const std::string& text, const Arrays& inputs, const Integers& integers) {
-  Signature signature{{}, integers};
-  for (const auto& [name, array] : inputs) signature.inputs[name] = {array.dtype(), array.shape()};
-  const auto [program, defaults] = check(*parse({"p.aj", text}), signature);
+  const auto [program, defaults] = check(*parse({"p.aj", text}), signature_of(inputs, integers));
 
   Arrays complete = inputs;
   for (const auto& [array, value] : defaults) {

@@ -14,11 +14,13 @@ namespace {
 /// ranges and a guard on each side of each axis; what is left unproved is merely checked as the program runs.
 constexpr std::size_t max_facts = 24;
 constexpr int max_chain = 2;
+/// Subscripts and guards have a handful of terms, and each one widens the search.
+constexpr std::size_t max_terms = 8;
 
-/// Whether the numbers of a form are so small that adding a multiple of another such form cannot wrap.
+/// Whether a form is short, and its numbers so small that adding a multiple of another such form cannot wrap.
 bool is_modest(const Affine& form) {
   const auto fits = [](std::int64_t number) { return Interval{number, number}.within(range_of(DType::i32)); };
-  return fits(form.constant) &&
+  return form.terms.size() <= max_terms && fits(form.constant) &&
          std::all_of(form.terms.begin(), form.terms.end(), [&](const auto& term) { return fits(term.second); });
 }
 

@@ -76,8 +76,7 @@ ArrayId Environment::define_declared(const Declaration& array) {
 }
 
 ArrayId Environment::define_array(const std::string& name, DType type, Shape shape, Location place) {
-  if (shape.size() > max_rank)
-    fail(*program_.source, place, "{} has {} axes; an array may have up to {}", name, shape.size(), max_rank);
+  check_rank(*program_.source, place, name, shape.size());
   if (!is_addressable(type, shape)) {
     fail(*program_.source, place, "{} is too large: {} is past the limit of {} TiB for an array", name,
          describe(type, shape), max_array_bytes >> 40);

@@ -15,19 +15,26 @@ Expressions::Expressions(Environment& environment, const Assignment& assignment)
   extents_ = infer_extents(assignment, environment);
   indices_.resize(mentions_.size());
   for (const std::uint32_t slot : assignment.target_indices) {
-    const Term* limit = nullptr;
-    for (const Term& subscript : assignment.target.operands) {
-      if (subscript.kind != Term::Kind::index || subscript.slot != slot || subscript.operands.empty()) continue;
-      if (limit != nullptr) fail(*program_.source, subscript.place, "the range of {} is written twice", subscript.name);
-      limit = subscript.operands.data();
-    }
-    const Binding binding = bind(slot, limit);
-    if (program_[binding.limit].op != Op::constant) {
-      fail(*program_.source, mentions_[slot].place, "the range of {} must be a constant, since shapes are fixed",
-           mentions_[slot].name);
-    }
-    target_indices_.push_back(binding.index);
+    target_indices_.push_back(bind(slot, target_limit(assignment.target, slot)).index);
   }
+}
+
+/// The range written for an index of the target, or null.
+const Term* Expressions::target_limit(const Term& target, std::uint32_t slot) {
+  const Source& source = *program_.source;
+  const Term* limit = nullptr;
+  for (const Term& index : target.operands) {
+    if (index.kind != Term::Kind::index || index.slot != slot || index.operands.empty()) continue;
+    if (limit != nullptr) fail(source, index.place, "the range of {} is written twice", index.name);
+    limit = index.operands.data();
+    const auto [least, most] = tight_range(program_, integer(*limit, "range"));
+    if (least != most)
+      fail(source, start_of(*limit), "the range of {} must be a constant, with no cast in it", index.name);
+    if (most < 0 && !environment_.find_array(target.name)) {
+      fail(source, start_of(*limit), "this range is {}, which gives {} a negative size", most, target.name);
+    }
+  }
+  return limit;
 }
 
 Value Expressions::value(const Term& term) {
@@ -99,12 +106,15 @@ std::vector<ExprId> Expressions::subscripts(const Term& element) {
 
 ExprId Expressions::integer(const Term& term, std::string_view role) {
   const Value result = value(term);
-  if (is_float(numbers_.type_of(result))) {
-    fail(*program_.source, start_of(term),
-         "a {} is an integer, but this is {}; divide with '//', or cast with i64(...)", role,
-         name_of(numbers_.type_of(result)));
+  const DType type = numbers_.type_of(result);
+  if (!is_float(type)) return numbers_.convert(result, DType::i64);
+  if (term.kind == Term::Kind::element && term.operands.empty()) {
+    fail(*program_.source, term.place,
+         "{} is a scalar of type {}, so it cannot be a {}; an index needs a name of its own", term.name, name_of(type),
+         role);
   }
-  return numbers_.convert(result, DType::i64);
+  fail(*program_.source, start_of(term), "a {} is an integer, but this is {}; divide with '//', or cast with i64(...)",
+       role, name_of(type));
 }
 
 std::vector<ExprId> Expressions::kept_inside(const Term& element, ArrayId array, std::vector<ExprId> subscripts) {
@@ -117,7 +127,7 @@ std::vector<ExprId> Expressions::kept_inside(const Term& element, ArrayId array,
 ExprId Expressions::keep_inside(ExprId subscript, ArrayId array, std::size_t axis, Location place) {
   const std::int64_t extent = program_.arrays[array].shape[axis];
   if (domain_.proves_at_least(subscript, 0) && domain_.proves_below(subscript, extent)) return subscript;
-  if (const auto found = checked_.find({subscript, extent}); found != checked_.end()) return found->second;
+  if (const auto found = checked_.find({array, axis, subscript}); found != checked_.end()) return found->second;
 
   const std::string outside =
       fmt::format("out of range for axis {} of {}, whose size is {}", axis, program_.arrays[array].name, extent);
@@ -127,7 +137,7 @@ ExprId Expressions::keep_inside(ExprId subscript, ArrayId array, std::size_t axi
     fail(*program_.source, place, "this subscript{} is {}; narrow the range, or use pad or where", value, outside);
   }
   const ExprId checked = add_check(subscript, {place, extent, "subscript ", " is " + outside});
-  if (!domain_.is_guarded()) checked_[{subscript, extent}] = checked;
+  if (!domain_.is_guarded()) checked_[{array, axis, subscript}] = checked;
   return checked;
 }
 

@@ -3,6 +3,7 @@
 #include <map>
 #include <optional>
 #include <span>
+#include <tuple>
 #include <vector>
 
 #include "language/check/domain.hpp"
@@ -27,6 +28,7 @@ public:
   std::vector<ExprId> kept_inside(const Term& element, ArrayId array, std::vector<ExprId> subscripts);
 
 private:
+  const Term* target_limit(const Term& target, std::uint32_t slot);
   Value call(const Term& call);
   Value guarded(const Term& term, const Value& condition, bool holds);
   Value pad(const Term& call);
@@ -50,8 +52,8 @@ private:
   std::vector<std::optional<std::int64_t>> extents_;  ///< Where no range is written.
   std::vector<IndexId> indices_;
   std::vector<IndexId> target_indices_;
-  /// By subscript and extent, the checks that always run, so that equal gathers are equal expressions.
-  std::map<std::pair<ExprId, std::int64_t>, ExprId> checked_;
+  /// By array, axis and subscript: the unguarded checks, so that equal gathers are equal expressions.
+  std::map<std::tuple<ArrayId, std::size_t, ExprId>, ExprId> checked_;
 };
 
 }  // namespace arrayjit::language
