@@ -209,8 +209,8 @@ HEADER = """\
 
 #include "compiler/elementwise/floats.hpp"
 
-/// Polynomials P, lowest power first, and constants as sums of parts. An error is that of the fit alone, relative to the
-/// function's value, in units of 2^-24 for f32 and 2^-53 for f64.
+/// Polynomials P, lowest power first, and constants as sums of parts. An error is that of the fit alone, relative to
+/// the function's value, in units of 2^-24 for f32 and 2^-53 for f64.
 namespace arrayjit::compiler::coefficients {
 
 // clang-format off
@@ -234,14 +234,14 @@ def main() -> None:
         constant("half_pi", "For fused steps.", PI / 2, [F32] * 3, [F64] * 3),
         constant("short_half_pi", "All parts but the last times a number below 2^13 (f32) or 2^20 (f64) are exact.",
                  PI / 2, [11] * 4 + [F32], [33] * 3 + [F64]),
-        polynomial("exp", "exp(r) = 1 + r + r^2 P(r) for |r| <= log(2) / 2.", exp_goal, exp_span, (4, 10)),
+        polynomial("exp", "exp(r) = 1 + r + r^2 P(r) for |r| <= log(2) / 2.", exp_goal, exp_span, (4, 9)),
         polynomial("precise_exp", "The same, where more roundings follow.", exp_goal, exp_span, (5, 10)),
-        polynomial("exp2", "2^r = 1 + r P(r) for |r| <= 1/2.", exp2_goal, (-half, half), (5, 11)),
+        polynomial("exp2", "2^r = 1 + r P(r) for |r| <= 1/2.", exp2_goal, (-half, half), (5, 10)),
         polynomial("coth", "r coth(r) = 1 + 2 r^2 P(r^2) for |r| <= log(2) / 4.", coth_goal, coth_span, (2, 5)),
         polynomial("log", "2 atanh(s) = 2 s + s^3 P(s^2) for |s| <= 3 - sqrt(8).", log_goal, log_span, (3, 7)),
         polynomial("precise_log", "2 atanh(s) = 2 s + 2/3 s^3 + s^5 P(s^2).", precise_log_goal, log_span, (3, 7)),
         polynomial("sin", "sin(r) = r + r^3 P(r^2) for |r| <= pi / 4.", sin_goal, angle_span, (3, 6)),
-        polynomial("cos", "cos(r) = 1 + r^2 P(r^2).", cos_goal, angle_span, (4, 7)),
+        polynomial("cos", "cos(r) = 1 + r^2 P(r^2).", cos_goal, angle_span, (3, 6)),
         polynomial("cot", "r cot(r) = 1 + r^2 P(r^2).", cot_goal, angle_span, (4, 9)),
         polynomial("atan", "atan(t) = t + t^3 P(t^2) for |t| <= 1.", atan_goal, (zero, ONE), (8, 20)),
         polynomial("erf", "erf(x) = x + x P(x^2) for |x| <= 1.", erf_goal, (zero, ONE), (7, 12)),

@@ -33,11 +33,11 @@ inline constexpr Table short_half_pi{
     {0x1.921fb544p+0, 0x1.0b4611a6p-34, 0x1.3198a2ep-69, 0x1.b839a252049c1p-104},
 };
 
-/// exp(r) = 1 + r + r^2 P(r) for |r| <= log(2) / 2. Error: 1.8, 0.033.
+/// exp(r) = 1 + r + r^2 P(r) for |r| <= log(2) / 2. Error: 1.8, 2.6.
 inline constexpr Table exp{
     {0x1.fffdfcp-2, 0x1.5557aep-3, 0x1.572a26p-5, 0x1.106326p-7},
-    {0x1.000000000000ap-1, 0x1.555555555550cp-3, 0x1.55555555507a4p-5, 0x1.111111112482ap-7, 0x1.6c16c18438751p-10,
-     0x1.a01a013791881p-13, 0x1.a0199a0c36421p-16, 0x1.71df0e05c62c8p-19, 0x1.28ad61c26edd7p-22, 0x1.ad9d702559109p-26},
+    {0x1.ffffffffffed2p-2, 0x1.55555555507abp-3, 0x1.555555558916p-5, 0x1.11111125b964dp-7, 0x1.6c16c0c8154f1p-10,
+     0x1.a0198d4318254p-13, 0x1.a01b7c796a70cp-16, 0x1.72e933d086969p-19, 0x1.2707a27a4b579p-22},
 };
 
 /// The same, where more roundings follow. Error: 0.052, 0.033.
@@ -47,12 +47,11 @@ inline constexpr Table precise_exp{
      0x1.a01a013791881p-13, 0x1.a0199a0c36421p-16, 0x1.71df0e05c62c8p-19, 0x1.28ad61c26edd7p-22, 0x1.ad9d702559109p-26},
 };
 
-/// 2^r = 1 + r P(r) for |r| <= 1/2. Error: 1.6, 0.037.
+/// 2^r = 1 + r P(r) for |r| <= 1/2. Error: 1.6, 2.
 inline constexpr Table exp2{
     {0x1.62e42ap-1, 0x1.ebf9c2p-3, 0x1.c6b6d8p-5, 0x1.3ce8bap-7, 0x1.5bdb3p-10},
-    {0x1.62e42fefa39efp-1, 0x1.ebfbdff82c59cp-3, 0x1.c6b08d704a0d5p-5, 0x1.3b2ab6fba11f5p-7, 0x1.5d87fe78b38ccp-10,
-     0x1.4309130c0122ep-13, 0x1.ffcbfbf97eefap-17, 0x1.62bfcdde7fce9p-20, 0x1.b5260c5b3fc7fp-24, 0x1.e611a01f35559p-28,
-     0x1.e8108ccc64694p-32},
+    {0x1.62e42fefa3a12p-1, 0x1.ebfbdff82c431p-3, 0x1.c6b08d703e193p-5, 0x1.3b2ab6fbd6d9bp-7, 0x1.5d87fe9b8c7d6p-10,
+     0x1.4309126be9f54p-13, 0x1.ffcb58d0618fap-17, 0x1.62c147d35f85ep-20, 0x1.b671adbb841a8p-24, 0x1.e3a8bfe865961p-28},
 };
 
 /// r coth(r) = 1 + 2 r^2 P(r^2) for |r| <= log(2) / 4. Error: 0.037, 0.0077.
@@ -82,11 +81,11 @@ inline constexpr Table sin{
      0x1.5d7e3896c3a96p-33},
 };
 
-/// cos(r) = 1 + r^2 P(r^2). Error: 0.0023, 0.00061.
+/// cos(r) = 1 + r^2 P(r^2). Error: 0.7, 0.63.
 inline constexpr Table cos{
-    {-0x1p-1, 0x1.55554ap-5, -0x1.6c0c14p-10, 0x1.99de6ap-16},
-    {-0x1p-1, 0x1.5555555555549p-5, -0x1.6c16c16c14bcfp-10, 0x1.a01a019c24ecbp-16, -0x1.27e4f7a4ec10ap-22,
-     0x1.1ee9a7a71925ap-29, -0x1.8f8b732a080f3p-37},
+    {-0x1.ffffaep-2, 0x1.553d96p-5, -0x1.64261p-10},
+    {-0x1.fffffffffff89p-2, 0x1.555555554e615p-5, -0x1.6c16c1635efdep-10, 0x1.a019f786113bdp-16, -0x1.27df0a6fd3fd6p-22,
+     0x1.1b7a274f86a01p-29},
 };
 
 /// r cot(r) = 1 + r^2 P(r^2). Error: 0.11, 0.066.

@@ -46,8 +46,9 @@ Value scale(Value x, const Multiple& n) {
 
 Decomposed decompose(Value x) {
   const FloatFormat format = format_of(x);
-  // The sum takes infinity, NaN and negative numbers out of the positive range, so one comparison finds them all.
-  const Value abnormal = as_signed(as_unsigned(x) + format.smallest_normal()) < 2 * format.smallest_normal();
+  // The sum moves the positive normal numbers to the very bottom of the signed range, so one comparison finds the rest.
+  const std::uint64_t shift = format.sign_bit() - format.smallest_normal();
+  const Value abnormal = as_signed(as_unsigned(x) + shift) > format.infinity() - 1 + shift;
   const Decomposed normal = decompose_normal(x);
   const std::vector<Value> parts = patch_rare(abnormal, {normal.mantissa, normal.exponent}, [&] {
     constexpr double infinity = std::numeric_limits<double>::infinity();
