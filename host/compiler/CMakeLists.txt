@@ -9,5 +9,5 @@ arrayjit_part(compiler
     emit/evaluate.cpp emit/frame.cpp emit/reduction.cpp
     ir/builder.cpp ir/listing.cpp ir/value.cpp
     plan/checks.cpp plan/fuse_multiply_adds.cpp plan/group.cpp plan/hazards.cpp plan/hoist.cpp plan/inline.cpp
-    plan/narrow.cpp plan/plan.cpp plan/rows.cpp plan/simplify.cpp plan/versions.cpp
+    plan/narrow.cpp plan/pairwise.cpp plan/plan.cpp plan/rows.cpp plan/simplify.cpp plan/versions.cpp
   USES arrayjit_language arrayjit_plugin_api)

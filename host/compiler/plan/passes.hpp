@@ -9,6 +9,9 @@ namespace arrayjit::compiler {
 /// so later passes may move, copy or drop any of them; loads that might stray are guarded as they are emitted.
 void extract_checks(Program& program, Statements& statements, ArrayId status);
 
+/// Splits a sum of three or more factors into sums of two, nested in the order that multiplies least.
+void contract_pairwise(Program& program, Statements& statements);
+
 /// Folds integers whose value is known, drops empty statements and indices that take one value, writes out short
 /// reductions, and masks the terms past a dependent limit, after which the limit is only a chance to stop early.
 void simplify(Program& program, Statements& statements);

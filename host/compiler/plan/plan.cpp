@@ -6,6 +6,7 @@ namespace arrayjit::compiler {
 
 Plan plan_routine(Program& program, Statements statements, ArrayId status, const Target& target) {
   extract_checks(program, statements, status);
+  contract_pairwise(program, statements);
   simplify(program, statements);
   if (target.fast_fma) fuse_multiply_adds(program, statements);
   separate_versions(program, statements);

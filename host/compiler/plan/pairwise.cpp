@@ -1,0 +1,174 @@
+#include <bit>
+#include <limits>
+
+#include "compiler/plan/passes.hpp"
+
+namespace arrayjit::compiler {
+namespace {
+
+/// Every order of this many factors is tried, in 3^n steps. More are first joined greedily.
+constexpr std::size_t most_searched_factors = 10;
+/// Past this, a product is left as it is written.
+constexpr std::size_t most_factors = 64;
+/// Contracting in pairs stores more, so it must save at least a quarter of the multiplications.
+constexpr double worthwhile_share = 0.75;
+
+/// Bit i stands for the i-th index of the sum, free or bound.
+using IndexSet = std::uint64_t;
+
+struct Factor {
+  ExprId expr;
+  IndexSet indices;
+};
+
+bool is_plain_sum(const Program& program, ExprId id) {
+  if (program[id].op != Op::reduce || program[id].reducer() != Reducer::sum) return false;
+  const std::vector<Binding> bindings = program.bindings(id);
+  return std::all_of(bindings.begin(), bindings.end(),
+                     [&](const Binding& binding) { return program[binding.limit].op == Op::constant; });
+}
+
+void find_factors(const Program& program, ExprId id, std::vector<ExprId>& factors) {
+  if (program[id].op != Op::multiply || factors.size() > most_factors) {
+    factors.push_back(id);
+    return;
+  }
+  for (const ExprId operand : program[id].operands) find_factors(program, operand, factors);
+}
+
+class PairPlanner {
+public:
+  PairPlanner(Program& program, Indices indices, std::vector<Binding> bindings, const std::vector<ExprId>& factors)
+      : program_(program), indices_(std::move(indices)), bindings_(std::move(bindings)) {
+    kept_ = set_of(indices_);
+    for (const Binding& binding : bindings_) indices_.push_back(binding.index);
+    for (const ExprId factor : factors) factors_.push_back({factor, set_of(program.free_indices(factor))});
+  }
+
+  std::optional<ExprId> plan() {
+    const double as_written = size(set_of(indices_)) * static_cast<double>(factors_.size() - 1);
+    double multiplications = 0;
+    while (factors_.size() > most_searched_factors) multiplications += join_cheapest_pair();
+    multiplications += search();
+    if (multiplications >= worthwhile_share * as_written) return std::nullopt;
+    // What is left of the bound indices is those that no factor uses.
+    return sum_over(set_of(indices_) & ~kept_ & ~summed_, build(everything()).expr);
+  }
+
+private:
+  using Subset = std::size_t;  ///< Of `factors_`, a bit for each.
+
+  struct Order {
+    IndexSet indices = 0;  ///< Those that the rest of the sum still needs.
+    double multiplications = 0;
+    Subset left = 0;
+  };
+
+  Subset everything() const { return (Subset{1} << factors_.size()) - 1; }
+
+  IndexSet set_of(const Indices& some) const {
+    IndexSet set = 0;
+    for (std::size_t i = 0; i < indices_.size(); ++i) set |= contains(some, indices_[i]) ? IndexSet{1} << i : 0;
+    return set;
+  }
+
+  double size(IndexSet set) const {
+    double product = 1;
+    for (; set != 0; set &= set - 1)
+      product *= static_cast<double>(program_.indices[indices_[std::countr_zero(set)]].extent);
+    return product;
+  }
+
+  ExprId sum_over(IndexSet set, ExprId body) {
+    std::vector<Binding> chosen = bindings_;
+    std::erase_if(chosen, [&](const Binding& binding) { return (set_of({binding.index}) & set) == 0; });
+    return chosen.empty() ? body : program_.reduce(Reducer::sum, chosen, body);
+  }
+
+  Factor join(const Factor& a, const Factor& b, IndexSet needed) {
+    const IndexSet both = a.indices | b.indices;
+    summed_ |= both & ~needed;
+    return {sum_over(both & ~needed, program_.apply(Op::multiply, {a.expr, b.expr})), both & needed};
+  }
+
+  double join_cheapest_pair() {
+    std::pair<std::size_t, std::size_t> best;
+    double least = std::numeric_limits<double>::infinity();
+    for (std::size_t second = 1; second < factors_.size(); ++second) {
+      for (std::size_t first = 0; first < second; ++first) {
+        // A pair with nothing in common looks cheap, but makes an outer product that later steps pay for.
+        const bool shares = (factors_[first].indices & factors_[second].indices) != 0;
+        const double cost = shares ? size(factors_[first].indices | factors_[second].indices) : size(set_of(indices_));
+        if (cost > least) continue;
+        best = {first, second};
+        least = cost;
+      }
+    }
+    const Factor first = factors_[best.first];
+    const Factor second = factors_[best.second];
+    factors_.erase(factors_.begin() + static_cast<std::ptrdiff_t>(best.second));
+    factors_.erase(factors_.begin() + static_cast<std::ptrdiff_t>(best.first));
+    IndexSet needed = kept_;
+    for (const Factor& other : factors_) needed |= other.indices;
+    factors_.push_back(join(first, second, needed));
+    return size(first.indices | second.indices);
+  }
+
+  double search() {
+    orders_.assign(everything() + 1, {});
+    for (Subset subset = 1; subset <= everything(); ++subset) {
+      IndexSet inside = 0;
+      IndexSet outside = kept_;
+      for (std::size_t i = 0; i < factors_.size(); ++i)
+        ((subset >> i & 1U) != 0 ? inside : outside) |= factors_[i].indices;
+      Order& order = orders_[subset];
+      order.indices = std::has_single_bit(subset) ? inside : inside & outside;
+      for (Subset left = (subset - 1) & subset; left != 0; left = (left - 1) & subset) {
+        const Order& a = orders_[left];
+        const Order& b = orders_[subset ^ left];
+        const double cost = a.multiplications + b.multiplications + size(a.indices | b.indices);
+        if (order.left == 0 || cost <= order.multiplications) order = {order.indices, cost, left};
+      }
+    }
+    return orders_.back().multiplications;
+  }
+
+  Factor build(Subset subset) {
+    if (std::has_single_bit(subset)) return factors_[std::countr_zero(subset)];
+    const Factor left = build(orders_[subset].left);
+    return join(left, build(subset ^ orders_[subset].left), orders_[subset].indices);
+  }
+
+  Program& program_;
+  Indices indices_;
+  std::vector<Binding> bindings_;
+  std::vector<Factor> factors_;
+  IndexSet kept_ = 0;
+  IndexSet summed_ = 0;
+  std::vector<Order> orders_;
+};
+
+ExprId contract(Program& program, ExprId id) {
+  std::vector<Binding> bindings;
+  ExprId body = id;
+  for (; is_plain_sum(program, body); body = program[body].operands[0]) {
+    for (const Binding& binding : program.bindings(body)) bindings.push_back(binding);
+  }
+  if (bindings.empty()) return id;
+  std::vector<ExprId> factors;
+  find_factors(program, body, factors);
+  const Indices& free = program.free_indices(id);
+  if (factors.size() < 3 || factors.size() > most_factors ||
+      free.size() + bindings.size() > std::numeric_limits<IndexSet>::digits) {
+    return id;
+  }
+  return PairPlanner(program, free, std::move(bindings), factors).plan().value_or(id);
+}
+
+}  // namespace
+
+void contract_pairwise(Program& program, Statements& statements) {
+  for (Statement& statement : statements) rewrite(program, statement, [&](ExprId id) { return contract(program, id); });
+}
+
+}  // namespace arrayjit::compiler
