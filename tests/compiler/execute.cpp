@@ -1,0 +1,118 @@
+#include "compiler/execute.hpp"
+
+#include <fmt/format.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cmath>
+#include <cstring>
+#include <random>
+
+#include "compiler/arithmetic.hpp"
+#include "core/types.hpp"
+#include "language/language.hpp"
+#include "oracle/scalar.hpp"
+
+namespace arrayjit::test {
+namespace {
+
+std::shared_ptr<void> fenced_memory(std::int64_t bytes, bool guard_the_start) {
+  const std::int64_t page = sysconf(_SC_PAGESIZE);
+  const std::int64_t inside = compiler::round_up(bytes, page);
+  auto* mapping = static_cast<char*>(mmap(nullptr, inside + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  mprotect(mapping + page, inside, PROT_READ | PROT_WRITE);
+  std::memset(mapping + page, 0x5a, inside);
+  return {mapping + page + (guard_the_start ? 0 : inside - bytes), [=](void*) { munmap(mapping, inside + 2 * page); }};
+}
+
+Setting made_up(const Machine& machine, int vector_bytes, int registers, int processors) {
+  compiler::Target target = machine.target;
+  target.vector_bytes = std::min(vector_bytes, target.vector_bytes);
+  target.vector_registers = registers;
+  target.processors = processors;
+  target.l1_bytes = 2048;
+  target.l2_bytes = 16384;
+  return {fmt::format("cc with tiny caches and {}-byte vectors", target.vector_bytes), machine, target};
+}
+
+}  // namespace
+
+language::Program checked(const std::string& text) {
+  return language::check(*language::parse({"p.aj", text}), {}).program;
+}
+
+const std::vector<Setting>& settings() {
+  static const Machine cc("cc");
+  static const Machine tcc("tcc");
+  static const std::vector<Setting> all{
+      {"cc", cc, cc.target}, {"tcc", tcc, tcc.target}, made_up(cc, 64, 16, 16), made_up(cc, 16, 32, 3)};
+  return all;
+}
+
+oracle::Arrays whole_inputs(const language::Program& program, unsigned seed) {
+  std::mt19937 random(seed);
+  oracle::Arrays inputs;
+  for (const language::ArrayDecl& declared : program.arrays) {
+    if (declared.role != language::Role::in && declared.role != language::Role::inout) continue;
+    const Array array(declared.type, declared.shape);
+    const std::int64_t lowest = is_unsigned_integer(declared.type) ? 0 : -3;
+    for (std::int64_t i = 0; i < array.size(); ++i) {
+      const oracle::Scalar number = oracle::integer(lowest + random() % (4 - lowest), DType::i64);
+      oracle::store(array.writable_data(), i, oracle::cast(number, declared.type));
+    }
+    inputs.emplace(declared.name, array);
+  }
+  return inputs;
+}
+
+oracle::Arrays execute(const language::Program& program, const Setting& setting, const oracle::Arrays& inputs,
+                       const oracle::Integers& run_indices, bool guard_the_start) {
+  const compiler::Lowered lowered = compiler::lower(program, setting.target);
+  std::map<language::ArrayId, void*> addresses;
+  oracle::Arrays results;
+  std::vector<Array> alive;
+  for (const language::ArrayId id : program.arrays.ids()) {
+    const language::ArrayDecl& declared = program.arrays[id];
+    if (declared.role == language::Role::tmp) continue;
+    const std::shared_ptr<void> memory = fenced_memory(declared.bytes(), guard_the_start);
+    const Array& array = alive.emplace_back(declared.type, declared.shape, Strides{}, memory.get(), memory);
+    addresses[id] = memory.get();
+    if (declared.role != language::Role::out) array.assign(inputs.at(declared.name));
+    if (declared.role != language::Role::in) results.emplace(declared.name, array);
+  }
+  if (lowered.kernels.empty()) return results;
+
+  std::vector<std::int64_t> scalars;
+  for (const language::Index& index : program.run_indices) scalars.push_back(run_indices.at(index.name));
+  std::vector<std::uint64_t> status(program.checks.size());
+  const backends::Image image = setting.machine.load(lowered.kernels);
+  for (const compiler::LoweredRoutine& routine : lowered.routines) {
+    const std::shared_ptr<void> workspace = fenced_memory(routine.workspace_bytes, guard_the_start);
+    for (const compiler::Launch& one : routine.launches) {
+      std::vector<void*> buffers;
+      for (const compiler::Argument& argument : one.buffers) {
+        using Kind = compiler::Argument::Kind;
+        void* base = argument.kind == Kind::workspace ? workspace.get() : status.data();
+        if (argument.kind == Kind::array) base = addresses.at(argument.array);
+        buffers.push_back(static_cast<char*>(base) + argument.offset);
+      }
+      launch(image, one.kernel, buffers, one.groups, scalars);
+    }
+    if (const auto failure = compiler::first_failure(program, status)) throw Error(*failure);
+  }
+  return results;
+}
+
+std::string first_difference(const oracle::Arrays& got, const oracle::Arrays& expected, double tolerance) {
+  for (const auto& [name, want] : expected) {
+    for (std::int64_t i = 0; i < want.size(); ++i) {
+      const long double a = oracle::exact_value(oracle::load(got.at(name).data(), want.dtype(), i));
+      const long double b = oracle::exact_value(oracle::load(want.data(), want.dtype(), i));
+      if (a == b || (std::isnan(a) && std::isnan(b)) || std::abs(a - b) <= tolerance * (1 + std::abs(b))) continue;
+      return fmt::format("element {} of {}: {} is {}, not {}", i, name, describe(want.dtype(), want.shape()), a, b);
+    }
+  }
+  return "";
+}
+
+}  // namespace arrayjit::test

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "compiler/compile.hpp"
+#include "oracle/oracle.hpp"
+#include "plugins/harness.hpp"
+
+namespace arrayjit::test {
+
+/// A program whose inputs' types and shapes all follow from its text.
+language::Program checked(const std::string& text);
+
+/// A plugin, and a target to schedule for that need not be the real one.
+struct Setting {
+  std::string name;
+  const Machine& machine;
+  compiler::Target target;
+};
+
+/// cc and tcc as they are, then cc for made-up machines with tiny caches and many processors, on which small problems
+/// are cut into many tiles and chunks.
+const std::vector<Setting>& settings();
+
+/// Small whole numbers for each input. Sums and products of a few of them are exact in any order.
+oracle::Arrays whole_inputs(const language::Program& program, unsigned seed);
+
+/// Runs every routine. Each array lies against an unmapped page, at its end or its start, and outputs start as rubbish.
+oracle::Arrays execute(const language::Program& program, const Setting& setting, const oracle::Arrays& inputs,
+                       const oracle::Integers& run_indices = {}, bool guard_the_start = false);
+
+/// The first element that differs by more than `tolerance` times its expected size; empty if there is none.
+std::string first_difference(const oracle::Arrays& got, const oracle::Arrays& expected, double tolerance = 0);
+
+}  // namespace arrayjit::test

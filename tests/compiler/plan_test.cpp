@@ -1,0 +1,137 @@
+#include <doctest/doctest.h>
+
+#include "arrays.hpp"
+#include "compiler/execute.hpp"
+#include "compiler/pipeline.hpp"
+
+namespace arrayjit::test {
+namespace {
+
+constexpr compiler::Target desktop{.vector_bytes = 32, .fast_fma = true, .processors = 4};
+
+struct Planned {
+  explicit Planned(const std::string& text) : all(compiler::run_pipeline(checked(text), desktop)) {}
+
+  const compiler::ScheduledRoutine& routine() const { return all.routines.front(); }
+  std::size_t kernels() const { return routine().kernels.size(); }
+  std::int64_t workspace() const { return routine().workspace.bytes; }
+
+  std::uint64_t scratch() const {
+    std::uint64_t most = 0;
+    for (const compiler::ScheduledKernel& kernel : routine().kernels) most = std::max(most, kernel.code.scratch_bytes);
+    return most;
+  }
+
+  double work() const {
+    double total = 0;
+    for (const compiler::Group& group : routine().plan.groups) {
+      for (const language::Statement& statement : group.statements) total += compiler::work_of(all.program, statement);
+    }
+    return total;
+  }
+
+  int count(aj_op op, int lanes) const {
+    int found = 0;
+    for (const compiler::ScheduledKernel& kernel : routine().kernels) {
+      for (const aj_instruction& one : kernel.code.instructions) found += one.op == op && one.lanes == lanes ? 1 : 0;
+    }
+    return found;
+  }
+
+  compiler::ScheduledProgram all;
+};
+
+TEST_CASE("softmax is one kernel over rows, and stores nothing") {
+  const Planned softmax(R"(in x: f32[4096, 1000]; out y
+      m[n] = max[d](x[n, d]); e[n, d] = exp(x[n, d] - m[n]); y[n, d] = e[n, d] / sum[k](e[n, k]))");
+  CHECK(softmax.kernels() == 1);
+  CHECK(softmax.workspace() == 0);
+  CHECK(softmax.scratch() <= desktop.l2_bytes);
+}
+
+TEST_CASE("a matrix product keeps at least ten vectors of sums in registers") {
+  const Planned product("in a, b: f32[960, 960]; out c\nc[i, j] = sum[k](a[i, k] * b[k, j])");
+  CHECK(product.count(AJ_OP_FMA, 8) >= 10);
+  CHECK(product.count(AJ_OP_FMA, 1) == 0);
+  CHECK(product.routine().kernels.front().groups >= desktop.processors);
+}
+
+TEST_CASE("a product with a name is not fused into the sums that read it") {
+  const Planned planned("in a, b, c: f32[64]; out y, z\nt[i] = a[i] * b[i]\ny[i] = t[i] - c[i]\nz = sum[i](t[i])");
+  CHECK(planned.count(AJ_OP_FMA, 8) == 0);
+}
+
+TEST_CASE("the distances of a nearest-neighbour search are never stored") {
+  const Planned search(R"(in p: f32[10000, 784]; in q: f32[60000, 784]; out best
+      d[i, j] = sum[k]((p[i, k] - q[j, k]) ** 2); best[i] = argmin[j](d[i, j]))");
+  CHECK(search.workspace() < 1 << 20);
+  CHECK(search.scratch() < 4 << 20);
+}
+
+TEST_CASE("distances that are reduced along both axes are computed twice rather than stored") {
+  const Planned chamfer(R"(in p, q: f32[50000, 32]; out a, b
+      d[i, j] = sum[k]((p[i, k] - q[j, k]) ** 2); a[i] = min[j](d[i, j]); b[j] = min[i](d[i, j]))");
+  CHECK(chamfer.workspace() < 16 << 20);
+  CHECK(chamfer.scratch() < 4 << 20);
+}
+
+TEST_CASE("attention needs memory linear in its length") {
+  const auto memory = [](int length) {
+    const Planned attention("size T = " + std::to_string(length) + R"(; in q, k, v: f32[T, 64]; out y
+        s[i, j] = sum[d](q[i, d] * k[j, d]); m[i] = max[j](s[i, j]); e[i, j] = exp(s[i, j] - m[i])
+        y[i, d] = sum[j](e[i, j] * v[j, d]) / sum[j](e[i, j]))");
+    return attention.workspace() + attention.scratch();
+  };
+  CHECK(memory(80'000) <= 11 * memory(8'000));
+}
+
+TEST_CASE("a chain of four matrices costs three matrix products") {
+  const Planned one("in a, b: f32[300, 300]; out y\ny[i, k] = sum[j](a[i, j] * b[j, k])");
+  const Planned chain(
+      "in a, b, c, d: f32[300, 300]; out y\ny[i, m] = sum[j, k, l](a[i, j] * b[j, k] * c[k, l] * d[l, m])");
+  CHECK(chain.work() == doctest::Approx(3 * one.work()).epsilon(0.01));
+}
+
+TEST_CASE("intermediates whose lifetimes do not meet share the workspace") {
+  std::string text = "in t0: f32[1000, 1000]; out y\n";
+  for (int i = 1; i <= 6; ++i) {
+    text += "t" + std::to_string(i) + "[i, j] = sum[k](t" + std::to_string(i - 1) + "[i, k] * t" +
+            std::to_string(i - 1) + "[k, j])\n";
+  }
+  CHECK(Planned(text + "y[i, j] = t6[i, j] + t6[j, i]").workspace() == 2 * 4'000'000);
+}
+
+TEST_CASE("small work is one kernel of one group") {
+  const Planned small("in x: f32[8, 8]; out y\nt = sum[i, j](x[i, j]); y[i, j] = x[j, i] / t");
+  REQUIRE(small.kernels() == 1);
+  CHECK(small.routine().kernels.front().groups == 1);
+}
+
+TEST_CASE("a subscript that is proved inside needs no check") {
+  const auto can_fail = [](const std::string& subscript) {
+    const std::string text = "in x: f32[64]; in ids: i32[32]; out y\ny[i < 32] = x[" + subscript + "]";
+    return compiler::lower(checked(text), desktop).routines.front().can_fail;
+  };
+  CHECK_FALSE(can_fail("2 * i + 1"));
+  CHECK_FALSE(can_fail("ids[i] % 64"));
+  CHECK(can_fail("ids[i]"));
+}
+
+TEST_CASE("a routine reads only the arrays whose earlier contents matter") {
+  const language::Program program = checked("in x: f32[4]; inout w, v: f32[4]\nw[i] = x[i]\nv[0] = w[1]");
+  const compiler::LoweredRoutine routine = compiler::lower(program, desktop).routines.front();
+  const auto names = [&](const std::vector<language::ArrayId>& arrays) {
+    std::string text;
+    for (const language::ArrayId array : arrays) text += program.arrays[array].name;
+    return text;
+  };
+  CHECK(names(routine.reads) == "xv");
+  CHECK(names(routine.writes) == "wv");
+}
+
+TEST_CASE("a device without f64 refuses it by name") {
+  CHECK_REFUSED(compiler::lower(checked("in x: f64[4]; out y\ny[i] = x[i] + 1"), {.f64 = false}), "y needs f64");
+}
+
+}  // namespace
+}  // namespace arrayjit::test

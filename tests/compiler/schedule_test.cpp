@@ -1,0 +1,114 @@
+#include <doctest/doctest.h>
+
+#include <cmath>
+#include <limits>
+
+#include "arrays.hpp"
+#include "compiler/execute.hpp"
+
+namespace arrayjit::test {
+namespace {
+
+void agrees(const std::string& text, double tolerance = 0, const std::function<void(oracle::Arrays&)>& adjust = {}) {
+  const language::Program program = checked(text);
+  oracle::Arrays inputs = whole_inputs(program, 1);
+  if (adjust) adjust(inputs);
+  const oracle::Arrays expected = oracle::interpret(program, inputs);
+  for (const Setting& setting : settings()) {
+    INFO("on ", setting.name, "\n", text);
+    CHECK(first_difference(execute(program, setting, inputs), expected, tolerance) == "");
+  }
+}
+
+TEST_CASE("a matrix product with ragged edges is right in every layout") {
+  agrees("in a: f32[67, 300]; in b: f32[300, 53]; out c\nc[i, j] = sum[k](a[i, k] * b[k, j])");
+  agrees("in a: f64[35, 41]; in b: f64[29, 35]; out c\nc[j, i] = sum[k](a[k, i] * b[j, k])");
+}
+
+TEST_CASE("producers fold into the packing, and an epilogue follows the product") {
+  agrees(
+      "in x: u8[50, 70]; in w: f32[45, 70]; in b: f32[45]; out y\n"
+      "p[n, i] = f32(x[n, i]) - 1\ny[n, o] = relu(sum[i](p[n, i] * w[o, i]) + b[o])");
+}
+
+TEST_CASE("a contraction over several axes is right") {
+  agrees(
+      "in p: f32[3, 5, 9, 6]; in q: f32[10, 6, 4, 5]; out y\ny[a, b, c, d] = sum[e, f](p[a, e, b, f] * q[d, f, c, e])");
+}
+
+TEST_CASE("a padded convolution stays inside its input") {
+  agrees(
+      "in x: f32[9, 11, 5]; in w: f32[3, 3, 5, 18]; out y: f32[9, 11, 18]\n"
+      "y[i, j, o] = sum[r, s, c](pad(x[i + r - 1, j + s - 1, c], 0) * w[r, s, c, o])");
+}
+
+TEST_CASE("attention is right with its scores in scratch memory") {
+  agrees(R"(in q, k, v: f32[2, 75, 12]; out y
+            s[h, i, j] = where(j <= i, sum[d](q[h, i, d] * k[h, j, d]) / 8, -inf)
+            m[h, i] = max[j](s[h, i, j])
+            e[h, i, j] = exp(s[h, i, j] - m[h, i])
+            y[h, i, d] = sum[j](e[h, i, j] * v[h, j, d]) / sum[j](e[h, i, j]))",
+         1e-5);
+}
+
+TEST_CASE("the nearest neighbour is the first among equals, across chunks and blocks") {
+  agrees("in p: f32[5, 6]; in q: f32[9000, 6]; out y\ny[i] = argmin[j](sum[d]((p[i, d] - q[j, d]) ** 2))");
+  agrees("in p: f32[70, 6]; in q: f32[400, 6]; out y\ny[i] = argmin[j](sum[d]((p[i, d] - q[j, d]) ** 2))");
+}
+
+TEST_CASE("the first NaN wins in whichever lane, chunk or block it lies") {
+  agrees(
+      "in x: f32[20, 9001]; out a, b, c, d\na[i] = argmax[j](x[i, j]); b[j] = argmin[i](x[i, j])\n"
+      "c[i] = min[j](x[i, j]); d = argmax[j](x[3, j])",
+      0, [](oracle::Arrays& inputs) {
+        const std::span<float> x = inputs.at("x").values<float>();
+        for (std::size_t i = 30'000; i < x.size(); i += 4999) x[i] = std::numeric_limits<float>::quiet_NaN();
+      });
+}
+
+TEST_CASE("transposes are right for each width of element") {
+  agrees(
+      "in x: f32[77, 77]; in n: u8[21, 35]; in d: f64[19, 10]; out y, z, w, b\n"
+      "y[i, j] = x[i, j] + x[j, i]; z[i, j] = n[j, i]; w[i, j] = exp(d[j, i]); b[i, j] = n[j, i] > 1",
+      1e-12);
+}
+
+TEST_CASE("reductions with few results are right when threads share their terms") {
+  agrees("in x: f32[9000, 21]; out y, t\ny[d] = sum[n](x[n, d]) + max[n](x[n, d]); t = sum[n, d](x[n, d] * x[n, d])");
+}
+
+TEST_CASE("a chain of products contracted in pairs is right") {
+  agrees("in a, b, c, d: f32[11, 11]; out y\ny[i, m] = sum[j, k, l](a[i, j] * b[j, k] * c[k, l] * d[l, m])");
+  agrees(
+      "in a: i64[3, 3]; out y\ny = sum[b, c, d, e, f, g](a[b, c] * a[c, d] * a[d, e] * a[e, f] * a[f, g] * a[g, b]"
+      " * a[b, d] * a[c, e] * a[d, f] * a[e, g] * a[f, b] * a[g, c])");
+}
+
+TEST_CASE("chunks past a dependent limit are skipped, and none before it") {
+  agrees("in x: f32[700]; out y, z\ny[i < 700] = sum[j < i + 1](x[j]); z[i < 700] = argmax[j < 700 - i](x[j] * j)");
+}
+
+TEST_CASE("a long sum of tenths keeps its accuracy") {
+  const language::Program program = checked("in x: f32[3000000, 2]; out y\ny[j] = sum[i](x[i, j])");
+  const Array x = array_of(std::vector<float>(6'000'000, 0.1F), {3'000'000, 2});
+  for (const Setting& setting : settings()) {
+    CAPTURE(setting.name);
+    CHECK(std::abs(elements_of(execute(program, setting, {{"x", x}}).at("y"))[1] / 300'000 - 1) < 2e-5);
+  }
+}
+
+TEST_CASE("an intermediate that is computed twice has one value") {
+  // d is too large to store, and its two readers run along different axes.
+  const language::Program program = checked(R"(in p, q: f32[2100, 19]; out same
+      d[i, j] = sum[k](sin(p[i, k] + i) * cos(q[j, k] * j))
+      by_row[i] = max[j](d[i, j])
+      by_column[j] = max[i](d[i, j])
+      found[i] = any[j](d[i, j] == by_row[i])
+      same = all[i](found[i]) and all[j](any[i](d[i, j] == by_column[j])) and max[i](by_row[i]) == max[j](by_column[j]))");
+  const Setting& setting = settings().front();
+  REQUIRE(compiler::explain_plan(program, setting.target).find("too large to store") != std::string::npos);
+  CHECK(elements_of(execute(program, setting, whole_inputs(program, 1)).at("same")) == std::vector{1.0});
+}
+
+}  // namespace
+}  // namespace arrayjit::test
