@@ -13,7 +13,7 @@
 #include "language/language.hpp"
 #include "oracle/scalar.hpp"
 
-namespace arrayjit::test {
+namespace arrayjit::testing {
 namespace {
 
 std::shared_ptr<void> fenced_memory(std::int64_t bytes, bool guard_the_start) {
@@ -115,4 +115,4 @@ std::string first_difference(const oracle::Arrays& got, const oracle::Arrays& ex
   return "";
 }
 
-}  // namespace arrayjit::test
+}  // namespace arrayjit::testing

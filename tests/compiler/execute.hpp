@@ -7,7 +7,7 @@
 #include "oracle/oracle.hpp"
 #include "plugins/harness.hpp"
 
-namespace arrayjit::test {
+namespace arrayjit::testing {
 
 /// A program whose inputs' types and shapes all follow from its text.
 language::Program checked(const std::string& text);
@@ -33,4 +33,4 @@ oracle::Arrays execute(const language::Program& program, const Setting& setting,
 /// The first element that differs by more than `tolerance` times its expected size; empty if there is none.
 std::string first_difference(const oracle::Arrays& got, const oracle::Arrays& expected, double tolerance = 0);
 
-}  // namespace arrayjit::test
+}  // namespace arrayjit::testing

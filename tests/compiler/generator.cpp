@@ -7,7 +7,7 @@
 #include <random>
 #include <vector>
 
-namespace arrayjit::test {
+namespace arrayjit::testing {
 namespace {
 
 /// Keeps the interpreter's time for one statement to a fraction of a second.
@@ -233,4 +233,4 @@ private:
 
 std::string random_program(unsigned seed) { return Generator(seed).program(); }
 
-}  // namespace arrayjit::test
+}  // namespace arrayjit::testing

@@ -4,7 +4,7 @@
 #include "compiler/execute.hpp"
 #include "compiler/pipeline.hpp"
 
-namespace arrayjit::test {
+namespace arrayjit::testing {
 namespace {
 
 constexpr compiler::Target desktop{.vector_bytes = 32, .fast_fma = true, .processors = 4};
@@ -134,4 +134,4 @@ TEST_CASE("a device without f64 refuses it by name") {
 }
 
 }  // namespace
-}  // namespace arrayjit::test
+}  // namespace arrayjit::testing

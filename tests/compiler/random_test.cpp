@@ -5,7 +5,7 @@
 #include "compiler/execute.hpp"
 #include "compiler/generator.hpp"
 
-namespace arrayjit::test {
+namespace arrayjit::testing {
 namespace {
 
 unsigned from_environment(const char* name, unsigned fallback) {
@@ -32,4 +32,4 @@ TEST_CASE("random programs give what the interpreter gives") {
 }
 
 }  // namespace
-}  // namespace arrayjit::test
+}  // namespace arrayjit::testing

@@ -6,7 +6,7 @@
 #include "arrays.hpp"
 #include "compiler/execute.hpp"
 
-namespace arrayjit::test {
+namespace arrayjit::testing {
 namespace {
 
 void agrees(const std::string& text, double tolerance = 0, const std::function<void(oracle::Arrays&)>& adjust = {}) {
@@ -111,4 +111,4 @@ TEST_CASE("an intermediate that is computed twice has one value") {
 }
 
 }  // namespace
-}  // namespace arrayjit::test
+}  // namespace arrayjit::testing
