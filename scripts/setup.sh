@@ -32,6 +32,14 @@ fail() {
   exit 1
 }
 
+# Runs a command, and shows its output only if it fails.
+quietly() {
+  local log
+  log=$("$@" 2>&1 </dev/null) && return
+  echo "$log" >&2
+  return 1
+}
+
 is_here() {
   case $1 in
     '<'*) printf '#if !__has_include(%s)\n#error\n#endif\n' "$1" | c++ -E -x c++ - ;;
@@ -44,7 +52,7 @@ has_apt() { is_here apt-get && [[ -f /etc/debian_version ]]; }
 apt_get() {
   local as_root=()
   ((EUID == 0)) || as_root=(sudo)
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=120 "$@" </dev/null >&2
+  quietly "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=120 "$@"
 }
 
 can_install() { has_apt && { ((EUID == 0)) || is_here sudo; }; }
@@ -75,11 +83,8 @@ require() {
 require_for_build() { require "${build_needs[@]}"; }
 require_for_tests() { require "${build_needs[@]}" "${test_needs[@]}"; }
 
-# Configures with a preset and any further options, and shows CMake's output only if it fails.
-configure() {
-  local log
-  log=$(cmake -S "$root" --preset "$@" 2>&1) || fail "could not configure the build:"$'\n'"$log"
-}
+# Takes a preset, and any further options.
+configure() { quietly cmake -S "$root" --preset "$@" || fail "could not configure the build"; }
 
 # Brings build/ up to date, with nothing on standard output. A release that scripts/test configured is kept as it is,
 # so that going from one script to another does not compile everything again.

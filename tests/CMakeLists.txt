@@ -1,5 +1,9 @@
 find_package(doctest REQUIRED)
 
+# Tests take longer to compile than to run, and these save over a third of that. The code under test stays optimized.
+add_compile_options($<$<CONFIG:Release>:-O1>)
+add_compile_definitions(DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
+
 add_library(arrayjit_test_main STATIC main.cpp)
 target_include_directories(arrayjit_test_main PUBLIC .)
 target_link_libraries(arrayjit_test_main PUBLIC doctest::doctest)
