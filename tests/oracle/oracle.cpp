@@ -84,6 +84,7 @@ public:
   void execute(const Statement& statement) {
     Array result = copy_as(arrays_[statement.target], arrays_[statement.target].dtype());
     std::vector<Binding> bindings;
+    bindings.reserve(statement.indices.size());
     for (const IndexId index : statement.indices) bindings.push_back({index, no_limit});
     statement_start_ = ++clock_;
     for_each_point(bindings, [&] {

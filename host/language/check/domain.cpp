@@ -10,7 +10,7 @@
 namespace arrayjit::language {
 namespace {
 
-/// Proofs search among this many of the innermost facts, and chain this many of them. That covers nested triangular
+/// Proofs search among this many facts, and chain this many of them. That covers nested triangular
 /// ranges and a guard on each side of each axis; what is left unproved is merely checked as the program runs.
 constexpr std::size_t max_facts = 24;
 constexpr int max_chain = 2;
@@ -136,12 +136,13 @@ bool Domain::proves_below(ExprId value, std::int64_t limit) const {
 /// Whether `sign * value + offset` is never negative.
 bool Domain::proves(ExprId value, std::int64_t sign, std::int64_t offset) const {
   Facts facts(program_);
-  for (auto binding = bindings_.rbegin(); binding != bindings_.rend(); ++binding) {
-    if (program_.indices[binding->index].extent == 0) return true;
-    if (program_[binding->limit].op != Op::constant) facts.add_order(program_.index(binding->index), binding->limit, 1);
+  for (const auto& [index, limit] : bindings_) {
+    if (program_.indices[index].extent == 0) return true;
+    if (program_[limit].op != Op::constant) facts.add_order(program_.index(index), limit, 1);
   }
-  for (auto guard = guards_.rbegin(); guard != guards_.rend(); ++guard)
-    facts.add_condition(guard->condition, guard->holds);
+  // The innermost guards are the likeliest to matter.
+  std::for_each(guards_.rbegin(), guards_.rend(),
+                [&](Guard guard) { facts.add_condition(guard.condition, guard.holds); });
   const std::optional<Affine> form = exact_form(program_, value);
   if (!form) return false;
   Affine goal{{}, offset};
