@@ -119,7 +119,7 @@ const std::string& plugin_name_from(const Setting& setting) {
 }
 
 fs::path plugin_path_from(const Setting& setting, const fs::path& folder) {
-  const fs::path beside = path_from(setting, folder);
+  fs::path beside = path_from(setting, folder);
   const fs::path installed = path_from(setting, installed_plugin_folder());
   std::error_code ignored;
   if (fs::exists(beside, ignored)) return beside;

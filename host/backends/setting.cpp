@@ -35,6 +35,12 @@ std::string read_config_text(const std::filesystem::path& path) {
   return decode_text(bytes);
 }
 
+/// yaml-cpp's messages do not mention the two mistakes that cannot be seen.
+std::string hint_at_invisible(const std::string& text) {
+  if (text.starts_with('\t') || text.find("\n\t") != std::string::npos) return "; indent with spaces, not tabs";
+  return text.find("\u00a0") == std::string::npos ? "" : "; the file has a non-breaking space";
+}
+
 class YamlConverter {
 public:
   explicit YamlConverter(std::string file) : file_(std::move(file)) {}
@@ -139,7 +145,7 @@ Setting read_yaml(const std::filesystem::path& path) {
     converter.refuse_second_document(text, root.Mark().line);
     return converter.convert(root, root.Mark(), "", 0);
   } catch (const YAML::Exception& failure) {
-    Setting{converter.place_of(failure.mark.line)}.fail("not valid YAML: " + failure.msg);
+    Setting{converter.place_of(failure.mark.line)}.fail("not valid YAML: " + failure.msg + hint_at_invisible(text));
   }
 }
 

@@ -131,6 +131,7 @@ std::string specialize(std::string text, Shape shape, int lanes) {
     }
     text.replace(open, length + 1, repeated);
   }
+  // The unsigned types are in order of width. VOID, which has none, gets the widest.
   const auto as_unsigned = static_cast<std::uint8_t>(AJ_U8 + std::countr_zero<unsigned>(shape.element_bytes() | 8));
   return substitute(text, {{'T', type_name(shape)},
                            {'E', type_name({shape.type})},
@@ -150,10 +151,11 @@ std::string declarations_for(std::string_view code, const Dialect& dialect) {
   };
   note_words(code);
   std::string needed;
-  for (auto at = dialect.declarations.rbegin(); at != dialect.declarations.rend(); ++at) {
-    if (!used.contains(at->name)) continue;
-    note_words(at->text);
-    needed.insert(0, at->text + "\n");
+  for (std::size_t at = dialect.declarations.size(); at-- > 0;) {
+    const auto& [name, text] = dialect.declarations[at];
+    if (!used.contains(name)) continue;
+    note_words(text);
+    needed.insert(0, text + "\n");
   }
   return needed;
 }

@@ -117,7 +117,7 @@ void add_avx512(Rules& rules, const X86Register& r, const string& size_letter) {
 void add_x86_for_gcc(Rules& rules) {
   const auto assembly = [&](const string& pattern, const string& instruction, const string& operands,
                             const string& feature = "__AVX2__") {
-    const string text = "({ $T r; __asm__(\"" + instruction + ", %0\" : \"=v\"(r) : " + operands + "); r; })";
+    const string text = "({ $T r; __asm__(\"" + instruction + R"(, %0" : "=v"(r) : )" + operands + "); r; })";
     rules.push_back({pattern, text, gcc_with(feature)});
   };
   const string in_register = R"("v"($a))";
@@ -171,6 +171,9 @@ void add_neon(Rules& rules) {
   add_floats("f32x2", "2s");
   add_floats("f32x4", "4s");
   add_floats("f64x2", "2d");
+
+  // clang would go through f64, and round twice.
+  rules.push_back({"convert_f32x2_of_[iu]64x2", "($T){${$a[$l]}}", "__aarch64__"});
 
   const string gcc = gcc_with("__aarch64__");
   rules.push_back({"convert_f64x2_of_f32x2", unary("fcvtl %0.2d, %1.2s"), gcc});

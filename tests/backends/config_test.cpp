@@ -164,6 +164,8 @@ TEST_CASE("a fault in the config names its line and its cause") {
       {"plugins: [{name: cc, options: {flags: [a]}}]", "'flags' should be one value"},
       {"threads: 1\ndefault: [cc\n", "c.yaml:3: not valid YAML"},
       {"threads: 1\n---\nthreads: 2", "c.yaml:3: a config file is one YAML document"},
+      {"cache:\n\tmax_size: 1", "indent with spaces, not tabs"},
+      {"default: cc\nthreads:\u00a01\nstreams: 1", "the file has a non-breaking space"},
       {"default: &a [*a]", "values nest or repeat too much"},
       {"just words", "c.yaml:1: this should be a set of 'key: value' lines"},
   };
