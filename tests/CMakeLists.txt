@@ -14,6 +14,9 @@ function(arrayjit_test name)
   add_executable(test_${name} ${test_SOURCES})
   target_link_libraries(test_${name} PRIVATE arrayjit_test_main ${test_USES})
   add_test(NAME ${name} COMMAND test_${name})
+  # Tests neither see the user's config nor fill their cache.
+  set_property(TEST ${name} PROPERTY ENVIRONMENT ARRAYJIT_CONFIG= ARRAYJIT_BACKEND= ARRAYJIT_THREADS= ARRAYJIT_CACHE_DIR=
+    XDG_CONFIG_HOME=${CMAKE_CURRENT_BINARY_DIR} XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR})
 endfunction()
 
 add_subdirectory(core)

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <charconv>
 #include <cmath>
 #include <fstream>
 #include <optional>
@@ -14,6 +13,7 @@
 
 #include "arrayjit/error.hpp"
 #include "arrayjit/io.hpp"
+#include "parse_whole.hpp"
 
 namespace arrayjit::cli {
 namespace {
@@ -25,13 +25,6 @@ void note(const std::string& text) { fmt::print(stderr, "arrayjit: note: {}\n", 
 
 std::optional<DType> wanted_type(const Parameter& parameter) {
   return is_input(parameter) ? parameter.type : DType::i64;
-}
-
-template <typename Number>
-std::errc parse_whole(std::string_view text, Number& number) {
-  const char* const last = text.data() + text.size();
-  const auto [stop, fault] = std::from_chars(text.data(), last, number);
-  return stop == last ? fault : std::errc::invalid_argument;
 }
 
 /// In the first of i64, u64 and f64 that holds it.

@@ -4,6 +4,7 @@
 
 #include "arrayjit/error.hpp"
 #include "arrayjit/io.hpp"
+#include "request.hpp"
 
 namespace arrayjit::cli {
 namespace {
@@ -26,6 +27,7 @@ std::set<std::string>& names_for(Destinations& destinations, const std::filesyst
 Destinations plan_outputs(const Function& function, const std::vector<std::string>& outputs) {
   Destinations destinations;
   for (const std::string& word : outputs) {
+    if (word.empty() || word.ends_with('=')) throw UsageError(fmt::format("-o {}: expected a file", word));
     const std::size_t equals = word.find('=');
     if (equals < word.find('/')) {  // A name has no slash, so ./a=b.npz is a file.
       const Parameter& parameter = function.parameter(word.substr(0, equals));

@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "commands.hpp"
+#include "parse_whole.hpp"
 
 namespace arrayjit::cli {
 namespace {
@@ -27,8 +28,14 @@ std::map<std::string, std::string> split_values(const std::vector<std::string>& 
 
 template <typename Integer>
 void add_count(CLI::App& app, const std::string& flag, Integer& count, const std::string& help) {
-  const CLI::Validator positive = CLI::Range(Integer{1}, std::numeric_limits<Integer>::max()).description("");
-  app.add_option(flag, count, help)->type_name("N")->check(positive);
+  // CLI11's own conversion would read 010 as octal.
+  const auto keep = [flag, &count](const std::string& text) {
+    if (parse_whole(text, count) != std::errc{} || count < 1) {
+      throw UsageError(fmt::format("{} takes a whole number from 1 to {}, not '{}'", flag,
+                                   std::numeric_limits<Integer>::max(), text));
+    }
+  };
+  app.add_option_function<std::string>(flag, keep, help)->type_name("N");
 }
 
 /// Takes one word each time that the flag appears, which leaves the next for NAME=VALUE.

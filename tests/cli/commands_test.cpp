@@ -22,8 +22,9 @@ TEST_CASE_FIXTURE(Doubling, "wrong usage gives status 2") {
   fails("run p.aj N=", 2, "expected NAME=VALUE");
   fails("run p.aj N=1 N=2", 2, "'N' is given more than once");
   fails("run p.aj -o", 2, "-o");
+  fails("run p.aj -o doubled=", 2, "expected a file");
   fails("run p.aj --threads 0", 2, "--threads");
-  fails("run p.aj --repeat many", 2, "--repeat");
+  fails("run p.aj --repeat 1.5", 2, "--repeat takes a whole number");
   fails("explain p.aj --stage machine", 2, "machine");
   fails("cache purge", 2, "purge");
 }

@@ -118,7 +118,7 @@ TEST_CASE_FIXTURE(Scaling, "outputs are checked before any input is read") {
 
 TEST_CASE_FIXTURE(Shell, "a closed pipe, a full disk and too little memory give status 1, not a signal") {
   folder.write("p.aj", "size N = 1000; out y\ny[i < N] = i");
-  fails("run p.aj N=100000000000000", 1, "out of memory");
+  fails("run p.aj N=30000000000000", 1, "out of memory");
 
   before_exec = [] {
     std::array<int, 2> ends{};
