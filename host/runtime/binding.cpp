@@ -10,45 +10,46 @@
 #include "runtime/transfer.hpp"
 
 namespace arrayjit {
+namespace runtime {
 namespace {
 
-runtime::Context context_with(const std::map<std::string, Array>& inputs, std::shared_ptr<runtime::Stream> stream) {
-  runtime::Context::Arrays placed;
-  for (const auto& [name, array] : inputs) placed.emplace(name, runtime::from_host(*stream, array));
-  return runtime::Context(std::move(stream)).child(std::move(placed));
+Context context_with(const std::map<std::string, Array>& inputs, std::shared_ptr<Stream> stream) {
+  Context::Arrays placed;
+  for (const auto& [name, array] : inputs) placed.emplace(name, from_host(*stream, array));
+  return Context(std::move(stream)).child(std::move(placed));
 }
 
 }  // namespace
 
-Binding::State::State(Parameters parameters, std::shared_ptr<const runtime::Module> module,
-                      std::shared_ptr<runtime::Stream> stream, const Arguments& arguments)
+BindingState::BindingState(Parameters parameters, std::shared_ptr<const Module> module, std::shared_ptr<Stream> stream,
+                           const Arguments& arguments)
     : parameters_(std::move(parameters)),
       module_(std::move(module)),
-      inputs_(runtime::input_arrays(module_->checked(), arguments)),
-      indices_(module_->program().run_indices.size(), runtime::unset_index),
-      linked_(runtime::link(context_with(inputs_, std::move(stream)), module_)) {
+      inputs_(input_arrays(module_->checked(), arguments)),
+      indices_(module_->program().run_indices.size(), unset_index),
+      linked_(link(context_with(inputs_, std::move(stream)), module_)) {
   for (const auto& [name, argument] : arguments) set_index(name, argument);
 }
 
-std::vector<std::string> Binding::State::routines() const {
+std::vector<std::string> BindingState::routines() const {
   std::vector<std::string> names;
   names.reserve(linked_.routines.size());
-  for (const runtime::Routine& routine : linked_.routines) names.push_back(routine.name());
+  for (const Routine& routine : linked_.routines) names.push_back(routine.name());
   return names;
 }
 
-const runtime::Routine& Binding::State::routine_named(std::string_view name) const {
-  for (const runtime::Routine& routine : linked_.routines) {
+const Routine& BindingState::routine_named(std::string_view name) const {
+  for (const Routine& routine : linked_.routines) {
     if (routine.name() == name) return routine;
   }
   throw Error(fmt::format("the program has no routine '{}'{}", name, did_you_mean(name, routines())));
 }
 
-bool Binding::State::set_index(std::string_view name, const Argument& value) {
+bool BindingState::set_index(std::string_view name, const Argument& value) {
   std::size_t position = 0;
   for (const language::Index& index : module_->program().run_indices) {
     if (index.name == name) {
-      indices_[position] = runtime::integer_argument(name, value);
+      indices_[position] = integer_argument(name, value);
       return true;
     }
     ++position;
@@ -56,33 +57,33 @@ bool Binding::State::set_index(std::string_view name, const Argument& value) {
   return false;
 }
 
-void Binding::State::set_scalar(const Parameter& parameter, const Argument& value) {
-  const runtime::DeviceArray* const scalar = linked_.context.find(parameter.name);
+void BindingState::set_scalar(const Parameter& parameter, const Argument& value) {
+  const DeviceArray* const scalar = linked_.context.find(parameter.name);
   if (parameter.kind != Parameter::Kind::in || !scalar->shape.empty()) {
     throw Error(fmt::format("'{}' is fixed once bound: only scalar inputs and indices can change", parameter.name));
   }
-  runtime::from_host(stream(), runtime::scalar_argument(parameter.name, value, scalar->type), *scalar);
+  from_host(stream(), scalar_argument(parameter.name, value, scalar->type), *scalar);
 }
 
-void Binding::State::run(std::string_view routine, const Arguments& values) {
-  const runtime::Routine& found = routine_named(routine);
+void BindingState::run(std::string_view routine, const Arguments& values) {
+  const Routine& found = routine_named(routine);
   for (const auto& [name, value] : values) {
-    if (!set_index(name, value)) set_scalar(runtime::find_parameter(*parameters_, name), value);
+    if (!set_index(name, value)) set_scalar(find_parameter(*parameters_, name), value);
   }
   found.run(indices_);
 }
 
-void Binding::State::run_all() {
-  for (const runtime::Routine& routine : linked_.routines) routine.check(indices_);
-  for (const runtime::Routine& routine : linked_.routines) routine.run(indices_);
+void BindingState::run_all() {
+  for (const Routine& routine : linked_.routines) routine.check(indices_);
+  for (const Routine& routine : linked_.routines) routine.run(indices_);
 }
 
-Results Binding::State::results() {
+Results BindingState::results() {
   wait();
   Results results;
   for (const Parameter& parameter : *parameters_) {
     if (parameter.kind != Parameter::Kind::out && parameter.kind != Parameter::Kind::inout) continue;
-    Array result = runtime::to_host(stream(), *linked_.context.find(parameter.name));
+    Array result = to_host(stream(), *linked_.context.find(parameter.name));
     if (parameter.kind == Parameter::Kind::inout) {
       const Array& callers = inputs_.at(parameter.name);
       if (callers.data() != result.data()) callers.assign(result);
@@ -92,6 +93,8 @@ Results Binding::State::results() {
   }
   return results;
 }
+
+}  // namespace runtime
 
 std::vector<std::string> Binding::routines() const { return state_->routines(); }
 void Binding::run(std::string_view routine, const Arguments& values) { state_->run(routine, values); }

@@ -10,16 +10,16 @@
 #include "arrayjit/jit.hpp"
 #include "runtime/routine.hpp"
 
-namespace arrayjit {
+namespace arrayjit::runtime {
 
 /// A module linked to a caller's arguments. The public functions are those of `Binding`.
-class Binding::State {
+class BindingState {
 public:
   using Parameters = std::shared_ptr<const std::vector<Parameter>>;
 
   /// The module was compiled for these arguments.
-  State(Parameters parameters, std::shared_ptr<const runtime::Module> module, std::shared_ptr<runtime::Stream> stream,
-        const Arguments& arguments);
+  BindingState(Parameters parameters, std::shared_ptr<const Module> module, std::shared_ptr<Stream> stream,
+               const Arguments& arguments);
 
   std::vector<std::string> routines() const;
   void run(std::string_view routine, const Arguments& values);
@@ -29,17 +29,17 @@ public:
   Results results();
 
 private:
-  runtime::Stream& stream() const { return *linked_.context.stream(); }
-  const runtime::Routine& routine_named(std::string_view name) const;
+  Stream& stream() const { return *linked_.context.stream(); }
+  const Routine& routine_named(std::string_view name) const;
   /// False if there is no such index.
   bool set_index(std::string_view name, const Argument& value);
   void set_scalar(const Parameter& parameter, const Argument& value);
 
   Parameters parameters_;
-  std::shared_ptr<const runtime::Module> module_;
+  std::shared_ptr<const Module> module_;
   std::map<std::string, Array> inputs_;
   std::vector<std::int64_t> indices_;
-  runtime::Linked linked_;
+  Linked linked_;
 };
 
-}  // namespace arrayjit
+}  // namespace arrayjit::runtime

@@ -7,6 +7,7 @@
 #include "runtime/binding.hpp"
 
 namespace arrayjit {
+namespace runtime {
 namespace {
 
 std::vector<Parameter> public_parameters(const language::Syntax& syntax) {
@@ -19,22 +20,22 @@ std::vector<Parameter> public_parameters(const language::Syntax& syntax) {
 
 }  // namespace
 
-class Function::State {
+class FunctionState {
 public:
-  State(std::string_view source, const Options& options)
+  FunctionState(std::string_view source, const Options& options)
       : syntax_(language::parse({options.source_name, std::string(source)})),
         parameters_(std::make_shared<const std::vector<Parameter>>(public_parameters(*syntax_))),
-        backend_(runtime::start_backend(options)) {}
+        backend_(start_backend(options)) {}
 
   const std::vector<Parameter>& parameters() const { return *parameters_; }
-  const runtime::Backend& backend() const { return backend_; }
+  const Backend& backend() const { return backend_; }
 
   language::Checked check(const Arguments& arguments) const {
-    return language::check(*syntax_, runtime::signature_of(*parameters_, arguments));
+    return language::check(*syntax_, signature_of(*parameters_, arguments));
   }
 
   /// Callers with the same signature wait for one compile; those with another do not.
-  std::shared_ptr<const runtime::Module> module_for(const language::Signature& signature) {
+  std::shared_ptr<const Module> module_for(const language::Signature& signature) {
     std::unique_lock lock(mutex_);
     Slot& slot = slots_[signature];
     lock.unlock();
@@ -43,17 +44,17 @@ public:
     return slot.module;
   }
 
-  std::shared_ptr<Binding::State> bind(const Arguments& arguments, std::shared_ptr<runtime::Stream> stream) {
+  std::shared_ptr<BindingState> bind(const Arguments& arguments, std::shared_ptr<Stream> stream) {
     // Ahead of the missing inputs, since one that is missing is often there under a misspelt name.
-    const language::Signature signature = runtime::signature_of(*parameters_, arguments);
-    runtime::require_inputs(*parameters_, arguments);
-    return std::make_shared<Binding::State>(parameters_, module_for(signature), std::move(stream), arguments);
+    const language::Signature signature = signature_of(*parameters_, arguments);
+    require_inputs(*parameters_, arguments);
+    return std::make_shared<BindingState>(parameters_, module_for(signature), std::move(stream), arguments);
   }
 
   Results call(const Arguments& arguments) {
     // If the call fails its stream is dropped, which waits for whatever is still using the caller's arrays.
-    std::shared_ptr<runtime::Stream> stream = take_stream();
-    const std::shared_ptr<Binding::State> binding = bind(arguments, stream);
+    std::shared_ptr<Stream> stream = take_stream();
+    const std::shared_ptr<BindingState> binding = bind(arguments, stream);
     binding->run_all();
     Results results = binding->results();
     const std::lock_guard lock(mutex_);
@@ -64,28 +65,30 @@ public:
 private:
   struct Slot {
     std::mutex mutex;
-    std::shared_ptr<const runtime::Module> module;
+    std::shared_ptr<const Module> module;
   };
 
   /// Each call in progress has a stream to itself. Later calls reuse it, and so its workspace.
-  std::shared_ptr<runtime::Stream> take_stream() {
+  std::shared_ptr<Stream> take_stream() {
     const std::lock_guard lock(mutex_);
     if (idle_streams_.empty()) return backend_.make_stream();
-    std::shared_ptr<runtime::Stream> stream = std::move(idle_streams_.back());
+    std::shared_ptr<Stream> stream = std::move(idle_streams_.back());
     idle_streams_.pop_back();
     return stream;
   }
 
   std::shared_ptr<const language::Syntax> syntax_;
-  Binding::State::Parameters parameters_;
-  runtime::Backend backend_;
+  BindingState::Parameters parameters_;
+  Backend backend_;
   std::mutex mutex_;  ///< Guards the two below. Slots are never removed.
   std::map<language::Signature, Slot> slots_;
-  std::vector<std::shared_ptr<runtime::Stream>> idle_streams_;
+  std::vector<std::shared_ptr<Stream>> idle_streams_;
 };
 
+}  // namespace runtime
+
 Function jit(std::string_view source, const Options& options) {
-  return Function(std::make_shared<Function::State>(source, options));
+  return Function(std::make_shared<runtime::FunctionState>(source, options));
 }
 
 Results Function::operator()(const Arguments& arguments) const { return state_->call(arguments); }

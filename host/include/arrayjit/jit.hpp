@@ -15,6 +15,10 @@
 #include "arrayjit/parameter.hpp"
 
 namespace arrayjit {
+namespace runtime {
+class BindingState;
+class FunctionState;
+}  // namespace runtime
 
 /// An array, or a number for a scalar, a size or a run-time index.
 class Argument {
@@ -61,10 +65,9 @@ public:
 
 private:
   friend class Function;
-  class State;
-  explicit Binding(std::shared_ptr<State> state) : state_(std::move(state)) {}
+  explicit Binding(std::shared_ptr<runtime::BindingState> state) : state_(std::move(state)) {}
 
-  std::shared_ptr<State> state_;
+  std::shared_ptr<runtime::BindingState> state_;
 };
 
 /// What `Function::explain` shows.
@@ -108,10 +111,9 @@ public:
 
 private:
   friend ARRAYJIT_API Function jit(std::string_view source, const Options& options);
-  class State;
-  explicit Function(std::shared_ptr<State> state) : state_(std::move(state)) {}
+  explicit Function(std::shared_ptr<runtime::FunctionState> state) : state_(std::move(state)) {}
 
-  std::shared_ptr<State> state_;
+  std::shared_ptr<runtime::FunctionState> state_;
 };
 
 /// Parses a program and starts a backend for it.
