@@ -73,7 +73,8 @@ def solve(rows: list[list[Decimal]]) -> list[Decimal]:
     for i in range(len(rows)):
         rows[i:] = sorted(rows[i:], key=lambda row: -abs(row[i]))
         pivot = [value / rows[i][i] for value in rows[i]]
-        rows = [pivot if j == i else [a - row[i] * b for a, b in zip(row, pivot)] for j, row in enumerate(rows)]
+        rows = [[a - row[i] * b for a, b in zip(row, pivot, strict=True)] for row in rows]
+        rows[i] = pivot
     return [row[-1] for row in rows]
 
 
@@ -232,8 +233,13 @@ def main() -> None:
         constant("ln2", "The first part times any exponent is exact.", LN2, [16, F32], [41, F64]),
         constant("two_thirds", "To twice the precision.", Decimal(2) / 3, [F32] * 2, [F64] * 2),
         constant("half_pi", "For fused steps.", PI / 2, [F32] * 3, [F64] * 3),
-        constant("short_half_pi", "All parts but the last times a number below 2^13 (f32) or 2^20 (f64) are exact.",
-                 PI / 2, [11] * 4 + [F32], [33] * 3 + [F64]),
+        constant(
+            "short_half_pi",
+            "All parts but the last times a number below 2^13 (f32) or 2^20 (f64) are exact.",
+            PI / 2,
+            [11] * 4 + [F32],
+            [33] * 3 + [F64],
+        ),
         polynomial("exp", "exp(r) = 1 + r + r^2 P(r) for |r| <= log(2) / 2.", exp_goal, exp_span, (4, 9)),
         polynomial("precise_exp", "The same, where more roundings follow.", exp_goal, exp_span, (5, 10)),
         polynomial("exp2", "2^r = 1 + r P(r) for |r| <= 1/2.", exp2_goal, (-half, half), (5, 10)),
@@ -245,8 +251,14 @@ def main() -> None:
         polynomial("cot", "r cot(r) = 1 + r^2 P(r^2).", cot_goal, angle_span, (4, 9)),
         polynomial("atan", "atan(t) = t + t^3 P(t^2) for |t| <= 1.", atan_goal, (zero, ONE), (8, 20)),
         polynomial("erf", "erf(x) = x + x P(x^2) for |x| <= 1.", erf_goal, (zero, ONE), (7, 12)),
-        polynomial("erfc", "erf(1 + t) = 1 - exp(P(t)) for t from 0 to 3 (f32) or 5 (f64).", erfc_goal,
-                   (zero, Decimal(3)), (7, 17), f64_end=5),
+        polynomial(
+            "erfc",
+            "erf(1 + t) = 1 - exp(P(t)) for t from 0 to 3 (f32) or 5 (f64).",
+            erfc_goal,
+            (zero, Decimal(3)),
+            (7, 17),
+            f64_end=5,
+        ),
     ]
     print(HEADER, *tables, FOOTER, sep="\n")
 

@@ -238,6 +238,7 @@ TEST_CASE("math gives the round numbers that people compare with") {
       for (const Landmark& landmark : landmarks()) {
         const std::size_t position = std::find(ops.begin(), ops.end(), landmark.op) - ops.begin();
         std::vector<Column> inputs;
+        inputs.reserve(landmark.arguments.size());
         for (const double argument : landmark.arguments) inputs.push_back({bits_of(type, argument)});
         INFO(formulas[position].name, " at ", landmark.arguments.front(), ", ", landmark.arguments.back());
         CHECK(kernels.run(position, inputs).front() == bits_of(type, landmark.value));
