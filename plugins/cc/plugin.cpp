@@ -23,7 +23,8 @@ namespace {
 namespace fs = std::filesystem;
 using Words = std::vector<std::string>;
 
-/// These go before the user's flags, which may overrule them.
+/// These go before the user's flags, which may overrule them. -O1 would compile a quarter sooner, but some kernels run
+/// slower. The host has vectorized and unrolled already.
 constexpr const char* default_flags =
     "-O2 -fno-tree-vectorize -fno-tree-slp-vectorize -fno-unroll-loops -w -pipe -fno-stack-protector "
     "-fno-asynchronous-unwind-tables "
@@ -85,9 +86,13 @@ std::string processor_identity() {
 
 /// Another build of this plugin may print other code for the same module.
 std::string plugin_identity() {
-  Dl_info self{};
-  dladdr(reinterpret_cast<void*>(plugin_identity), &self);
-  return file_identity(self.dli_fname);
+  // Read once, as the file may be replaced while this build of it is still in use.
+  static const std::string identity = [] {
+    Dl_info self{};
+    dladdr(reinterpret_cast<void*>(plugin_identity), &self);
+    return file_identity(self.dli_fname);
+  }();
+  return identity;
 }
 
 class Compiler : public sdk::CpuCompiler {
