@@ -69,7 +69,7 @@ double cost_of(const Program& program, ExprId root);
 double work_of(const Program& program, const Statement& statement);
 
 /// An expression that costs no more than this is quicker to compute again than to fetch from a distant cache.
-constexpr double cheap_cost = 10;
+constexpr double cheap_cost = 16;
 
 std::optional<IndexId> as_index(const Program& program, ExprId expr);
 /// The element that a statement writes, as a load.

@@ -82,7 +82,8 @@ TEST_CASE("attention needs memory linear in its length") {
         y[i, d] = sum[j](e[i, j] * v[j, d]) / sum[j](e[i, j]))");
     return attention.workspace() + attention.scratch();
   };
-  CHECK(memory(80'000) <= 11 * memory(8'000));
+  // s and e, for a tile of at most 128 rows.
+  for (const int length : {8'000, 80'000, 800'000}) CHECK(memory(length) <= 2 * 128 * sizeof(float) * length);
 }
 
 TEST_CASE("a chain of four matrices costs three matrix products") {

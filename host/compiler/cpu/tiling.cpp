@@ -128,7 +128,10 @@ private:
       for (const IndexId axis : axes_) elements *= stream.steps.contains(axis) ? 1 : pieces(axis, sizes);
       total += elements;
     }
-    return total;
+    // Cutting the terms takes a second kernel, so it must save more than a negligible amount.
+    const bool cuts_terms =
+        std::any_of(cut_terms_.begin(), cut_terms_.end(), [&](IndexId i) { return pieces(i, sizes) > 1; });
+    return total + (cuts_terms ? 2 * work_ * negligible_traffic_per_operation : 0);
   }
 
   /// Indices that are not cut here will be further in, to about a chunk between them.

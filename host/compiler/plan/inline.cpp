@@ -10,7 +10,7 @@ constexpr std::size_t most_inlined_nodes = 96;
 /// The same, where the alternative is to store far too much.
 constexpr std::size_t most_recomputed_nodes = 1024;
 /// All the copies of a cheap formula together cost no more than one trip through main memory.
-constexpr double most_copied_cost = 4 * cheap_cost;
+constexpr double most_copied_cost = 3 * cheap_cost;
 /// An intermediate is oversized if it has this many times the elements of the routine's largest input or output...
 constexpr double oversize_ratio = 16;
 /// ...and more than this, which any machine has room for.
