@@ -32,8 +32,8 @@ TEST_CASE("a vector of more than 2^32 elements is reduced, searched and gathered
     const Results results =
         jit("in x: u8[N]; in at: i64[3]; out total, top, picked\n"
             "total = sum[i](x[i]); top = argmax[i](x[i]); picked[k] = x[at[k]]",
-            {.backend = backend})({{"x", marked_array({elements})},
-                                   {"at", array_of<std::int64_t>({1LL << 31, 1LL << 32, elements - 1})}});
+            {.backend = backend})(
+            {{"x", marked_array({elements})}, {"at", array_of<std::int64_t>({1LL << 31, 1LL << 32, elements - 1})}});
     CHECK(scalar(results, "total") == 110);
     CHECK(scalar(results, "top") == elements - 1);
     CHECK(elements_of(results.at("picked")) == std::vector<double>{2, 4, 100});
@@ -52,7 +52,8 @@ TEST_CASE("a matrix of more than 2^32 elements is transposed, and summed along i
 }
 
 TEST_CASE("an index past 2^32 keeps its value") {
-  const Results results = jit("size N = 1; out y: u8[N]\ny[i] = where(i >= 4294967296, i % 251, 0)", {.backend = "cc"})({{"N", elements}});
+  const Results results =
+      jit("size N = 1; out y: u8[N]\ny[i] = where(i >= 4294967296, i % 251, 0)", {.backend = "cc"})({{"N", elements}});
   const std::span<const std::uint8_t> y = results.at("y").values<const std::uint8_t>();
   CHECK(y[(std::int64_t{1} << 32) - 1] == 0);
   CHECK(y[std::int64_t{1} << 32] == (std::int64_t{1} << 32) % 251);
