@@ -3,6 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstdlib>
+#include <utility>
+#include <vector>
 
 #include "arrayjit/error.hpp"
 #include "core/types.hpp"
@@ -24,6 +27,34 @@ AddressRange address_range(const Array& array) {
     (reach < 0 ? range.begin : range.end) += static_cast<std::uintptr_t>(reach) * element;
   }
   return range;
+}
+
+/// Whether each axis steps over all of those with shorter strides, as in any slice or transpose of a dense array.
+bool has_nested_axes(const Array& array) {
+  std::vector<std::pair<std::int64_t, std::int64_t>> axes;
+  for (std::size_t axis = 0; axis < array.shape().size(); ++axis) {
+    if (array.shape()[axis] > 1) axes.emplace_back(std::abs(array.strides()[axis]), array.shape()[axis]);
+  }
+  std::sort(axes.begin(), axes.end());
+  std::int64_t reach = 0;
+  for (const auto& [stride, extent] : axes) {
+    if (stride <= reach) return false;
+    reach += stride * (extent - 1);
+  }
+  return true;
+}
+
+/// Of every element of an array that is not empty, lowest first.
+std::vector<std::uintptr_t> sorted_addresses(const Array& array) {
+  std::vector<std::uintptr_t> addresses{address_range(array).begin};
+  addresses.reserve(static_cast<std::size_t>(array.size()));
+  for (std::size_t axis = array.shape().size(); axis-- > 0;) {
+    const std::size_t inner = addresses.size();
+    const std::size_t step = std::abs(array.strides()[axis]) * size_of(array.dtype());
+    for (std::size_t i = 0; i < inner * (array.shape()[axis] - 1); ++i) addresses.push_back(addresses[i] + step);
+  }
+  if (!std::is_sorted(addresses.begin(), addresses.end())) std::sort(addresses.begin(), addresses.end());
+  return addresses;
 }
 
 }  // namespace
@@ -57,6 +88,26 @@ bool may_overlap(const Array& a, const Array& b) {
   const AddressRange first = address_range(a);
   const AddressRange second = address_range(b);
   return first.begin < second.end && second.begin < first.end;
+}
+
+bool repeats_elements(const Array& array) {
+  if (array.is_dense() || has_nested_axes(array)) return false;
+  const auto [begin, end] = address_range(array);
+  if (end - begin < byte_size(array.dtype(), array.shape())) return true;
+  const std::vector<std::uintptr_t> addresses = sorted_addresses(array);
+  return std::adjacent_find(addresses.begin(), addresses.end()) != addresses.end();
+}
+
+bool share_elements(const Array& a, const Array& b) {
+  if (!may_overlap(a, b)) return false;
+  if (a.data() == b.data() || (a.is_dense() && b.is_dense())) return true;
+  const std::vector<std::uintptr_t> in_b = sorted_addresses(b);
+  auto next = in_b.begin();
+  for (const std::uintptr_t address : sorted_addresses(a)) {
+    while (next != in_b.end() && *next + size_of(b.dtype()) <= address) ++next;
+    if (next != in_b.end() && *next < address + size_of(a.dtype())) return true;
+  }
+  return false;
 }
 
 }  // namespace arrayjit

@@ -17,4 +17,10 @@ Strides row_major_strides(std::span<const std::int64_t> shape);
 /// Whether the spans of memory that hold two arrays' elements meet. Interleaved arrays count as overlapping.
 bool may_overlap(const Array& a, const Array& b);
 
+// These two are exact. Where the strides alone do not settle the matter, they take time for every element.
+/// Whether two of an array's elements lie in one place.
+bool repeats_elements(const Array& array);
+/// Whether two arrays, neither of which repeats elements, have any memory in common.
+bool share_elements(const Array& a, const Array& b);
+
 }  // namespace arrayjit

@@ -4,6 +4,8 @@ arrayjit_part(language
     affine.cpp expr.cpp interval.cpp program.cpp source.cpp
     # Text to syntax
     lexer.cpp names.cpp parameters.cpp parse.cpp parse_term.cpp resolve.cpp syntax.cpp text.cpp tokens.cpp
+    # C++ expressions to syntax, and einsum's notation to C++ expressions
+    builder/builder.cpp builder/writer.cpp einsum/contraction.cpp einsum/notation.cpp einsum/promotion.cpp
     # Syntax and a signature to a checked program
     check/builtins.cpp check/check.cpp check/collisions.cpp check/constants.cpp check/domain.cpp check/environment.cpp
     check/expressions.cpp check/numbers.cpp check/ranges.cpp check/reductions.cpp check/sizes.cpp check/statements.cpp

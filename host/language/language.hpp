@@ -3,12 +3,16 @@
 #include <cstdint>
 #include <map>
 #include <memory>
-#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
+#include "arrayjit/parameter.hpp"
 #include "language/program.hpp"
+
+namespace arrayjit::build {
+class Program;
+}  // namespace arrayjit::build
 
 namespace arrayjit::language {
 
@@ -17,16 +21,8 @@ struct Syntax;
 /// Parses a program, and finds the mistakes that do not depend on its data.
 std::shared_ptr<const Syntax> parse(Source source);
 
-/// A name that a caller may give a value to, or gets a result under.
-struct Parameter {
-  enum class Kind : std::uint8_t { in, out, inout, size, index };
-
-  std::string name;
-  Kind kind;
-  std::optional<DType> type = {};        ///< If declared.
-  std::optional<std::size_t> rank = {};  ///< If declared.
-  bool has_default = false;              ///< A scalar's is in `Checked::defaults`, since it may use sizes.
-};
+/// The same for a program that was built. Its places are in `program.text()`, which errors call `source_name`.
+std::shared_ptr<const Syntax> syntax_of(const build::Program& program, std::string source_name);
 
 /// In order of first appearance. Sizes that appear only in shapes are among them.
 std::vector<Parameter> parameters(const Syntax& syntax);

@@ -19,9 +19,9 @@ Parameter::Kind parameter_kind(Declaration::Kind kind) {
 
 std::vector<Parameter> parameters(const Syntax& syntax) {
   std::multimap<std::uint32_t, Parameter> by_place;
-  std::set<std::string> declared_sizes;
+  std::set<std::string> sizes_with_defaults;
   for (const Declaration& declared : syntax.declarations) {
-    if (declared.kind == Declaration::Kind::size) declared_sizes.insert(declared.name);
+    if (declared.kind == Declaration::Kind::size && declared.value) sizes_with_defaults.insert(declared.name);
     if (declared.kind == Declaration::Kind::size || declared.kind == Declaration::Kind::tmp) continue;
     Parameter parameter{declared.name, parameter_kind(declared.kind), declared.type};
     if (declared.type) parameter.rank = declared.shape.size();
@@ -31,7 +31,7 @@ std::vector<Parameter> parameters(const Syntax& syntax) {
   for (const auto& [name, place] : syntax.sizes) {
     by_place.emplace(
         place.offset,
-        Parameter{.name = name, .kind = Parameter::Kind::size, .has_default = declared_sizes.contains(name)});
+        Parameter{.name = name, .kind = Parameter::Kind::size, .has_default = sizes_with_defaults.contains(name)});
   }
   std::vector<Parameter> ordered;
   for (auto& [place, parameter] : by_place) ordered.push_back(std::move(parameter));

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <array>
 #include <set>
 #include <utility>
 
@@ -14,9 +13,6 @@
 
 namespace arrayjit::language {
 namespace {
-
-/// The first six are in the order of `Declaration::Kind`.
-constexpr auto keywords = std::to_array<std::string_view>({"in", "out", "inout", "tmp", "size", "index", "routine"});
 
 /// Takes `=`, `+=`, `max=` and the like, and gives what comes before the `=`.
 std::optional<std::string> accept_assignment(Tokens& tokens) {

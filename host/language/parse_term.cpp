@@ -1,52 +1,14 @@
 #include "language/parse_term.hpp"
 
-#include <array>
 #include <charconv>
 #include <utility>
 
 #include "language/fail.hpp"
 #include "language/limits.hpp"
+#include "language/precedence.hpp"
 
 namespace arrayjit::language {
 namespace {
-
-/// From loosest to tightest.
-enum class Precedence : std::uint8_t {
-  none,
-  disjunction,
-  conjunction,
-  negation,
-  comparison,
-  sum,
-  product,
-  sign,
-  power
-};
-
-constexpr auto infix_operators = std::to_array<std::pair<std::string_view, Precedence>>({
-    {"or", Precedence::disjunction},
-    {"and", Precedence::conjunction},
-    {"<", Precedence::comparison},
-    {"<=", Precedence::comparison},
-    {">", Precedence::comparison},
-    {">=", Precedence::comparison},
-    {"==", Precedence::comparison},
-    {"!=", Precedence::comparison},
-    {"+", Precedence::sum},
-    {"-", Precedence::sum},
-    {"*", Precedence::product},
-    {"/", Precedence::product},
-    {"//", Precedence::product},
-    {"%", Precedence::product},
-    {"**", Precedence::power},
-});
-
-Precedence infix_precedence(const Token& token) {
-  for (const auto& [symbol, precedence] : infix_operators) {
-    if (token.text == symbol) return precedence;
-  }
-  return Precedence::none;
-}
 
 /// In brackets that introduce indices, `i < N` is a name and its limit, not a comparison.
 void read_limits(std::vector<Term>& subscripts) {
@@ -70,7 +32,7 @@ public:
            "this expression is nested more than {} deep; split it into several statements", max_nesting);
     }
     Term term = prefixed(context);
-    while (infix_precedence(tokens_.peek()) > context) term = infix(std::move(term));
+    while (infix_precedence(tokens_.peek().text) > context) term = infix(std::move(term));
     --nesting_;
     return term;
   }
@@ -95,12 +57,12 @@ public:
 private:
   Term infix(Term left) {
     const Token symbol = tokens_.take();
-    const Precedence precedence = infix_precedence(symbol);
+    const Precedence precedence = infix_precedence(symbol.text);
     std::vector<Term> operands;
     operands.push_back(std::move(left));
     // A power groups to the right.
     operands.push_back(expression(precedence == Precedence::power ? Precedence::sign : precedence));
-    if (precedence == Precedence::comparison && infix_precedence(tokens_.peek()) == precedence) {
+    if (precedence == Precedence::comparison && infix_precedence(tokens_.peek().text) == precedence) {
       fail(tokens_.source(), tokens_.peek().place, "comparisons do not chain; write 'a < b and b < c'");
     }
     return node(Term::Kind::call, symbol, std::move(operands));

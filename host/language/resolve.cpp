@@ -14,14 +14,6 @@
 namespace arrayjit::language {
 namespace {
 
-std::optional<Constant> constant_named(std::string_view name) {
-  if (name == "inf") return std::numeric_limits<double>::infinity();
-  if (name == "nan") return std::numeric_limits<double>::quiet_NaN();
-  if (name == "pi") return std::numbers::pi;
-  if (name == "true" || name == "false") return name == "true";
-  return std::nullopt;
-}
-
 /// Every name in a shape, in the default of a size or in the limit of a run-time index is a size.
 class SizeCollector {
 public:
@@ -30,7 +22,7 @@ public:
   void declaration(Declaration& declaration) {
     if (declaration.kind == Declaration::Kind::size) mention(declaration.name, declaration.place);
     for (Term& extent : declaration.shape) size(extent);
-    if (!declaration.is_array()) size(*declaration.value);
+    if (!declaration.is_array() && declaration.value) size(*declaration.value);
   }
 
 private:
@@ -225,6 +217,14 @@ void resolve_default(const Source& source, const Names& names, Declaration& arra
 }
 
 }  // namespace
+
+std::optional<Constant> constant_named(std::string_view name) {
+  if (name == "inf") return std::numeric_limits<double>::infinity();
+  if (name == "nan") return std::numeric_limits<double>::quiet_NaN();
+  if (name == "pi") return std::numbers::pi;
+  if (name == "true" || name == "false") return name == "true";
+  return std::nullopt;
+}
 
 Syntax resolve(Syntax syntax) {
   const Source& source = *syntax.source;

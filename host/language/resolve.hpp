@@ -1,8 +1,14 @@
 #pragma once
 
+#include <optional>
+#include <string_view>
+
 #include "language/syntax.hpp"
 
 namespace arrayjit::language {
+
+/// The value of `pi`, `inf` and the like, in a program that gives the name to nothing else.
+std::optional<Constant> constant_named(std::string_view name);
 
 /// Decides what every name stands for, and finds the mistakes that do not depend on data. `parameters` and `check`
 /// take only its results.

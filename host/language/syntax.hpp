@@ -1,9 +1,11 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -47,6 +49,10 @@ Location start_of(const Term& term);
 
 /// Throws if the array `name` would have too many axes.
 void check_rank(const Source& source, Location place, const std::string& name, std::size_t rank);
+
+/// The first six are in the order of `Declaration::Kind`.
+inline constexpr auto keywords =
+    std::to_array<std::string_view>({"in", "out", "inout", "tmp", "size", "index", "routine"});
 
 struct Declaration {
   enum class Kind : std::uint8_t { in, out, inout, tmp, size, index };

@@ -30,13 +30,6 @@ Array copy_of(const Array& array) {
   return copy;
 }
 
-bool repeats_elements(const Array& array) {
-  for (std::size_t axis = 0; axis < array.shape().size(); ++axis) {
-    if (array.strides()[axis] == 0 && array.shape()[axis] > 1) return array.size() > 0;
-  }
-  return false;
-}
-
 void check_updatable(const language::ArrayDecl& declared, const Array& array) {
   const auto refuse = [&](std::string_view cause) {
     throw Error(fmt::format("'{}' is an inout, so it is updated in place, but {}", declared.name, cause));
@@ -45,7 +38,7 @@ void check_updatable(const language::ArrayDecl& declared, const Array& array) {
     refuse(fmt::format("its array is {}, not {}", name_of(array.dtype()), name_of(declared.type)));
   }
   if (!array.is_writable()) refuse("its array is read-only");
-  if (repeats_elements(array)) refuse("its array has a stride of zero");
+  if (repeats_elements(array)) refuse("its strides put two of its elements in one place");
 }
 
 Array input_array(const language::Checked& checked, language::ArrayId id, const Arguments& arguments) {
@@ -62,11 +55,6 @@ Array input_array(const language::Checked& checked, language::ArrayId id, const 
   }
   if (declared.shape.empty()) return scalar_argument(declared.name, argument, declared.type);
   return converted(declared.name, argument.array(), declared.type);
-}
-
-/// Arrays with gaps may interleave, as two columns of a table do. Each is copied in and out, so they do no harm.
-bool clash(const Array& a, const Array& b) {
-  return may_overlap(a, b) && (a.is_dense() || b.is_dense() || a.data() == b.data());
 }
 
 }  // namespace
@@ -130,7 +118,7 @@ std::map<std::string, Array> input_arrays(const language::Checked& checked, cons
   }
   for (const auto& [name, array] : updated) {
     for (const auto& [other_name, other] : updated) {
-      if (name < other_name && clash(array, other)) {
+      if (name < other_name && share_elements(array, other)) {
         throw Error(fmt::format("'{}' and '{}' are both updated in place, but share memory", name, other_name));
       }
     }

@@ -86,6 +86,14 @@ std::string Backend::source(const compiler::Lowered& lowered) const {
 
 std::shared_ptr<Stream> Backend::make_stream() const { return std::make_shared<Stream>(device_, make_scheduler_); }
 
+std::shared_ptr<Stream> Backend::take_stream() const {
+  const std::lock_guard lock(idle_->mutex);
+  if (idle_->streams.empty()) return make_stream();
+  std::shared_ptr<Stream> stream = std::move(idle_->streams.back());
+  idle_->streams.pop_back();
+  return stream;
+}
+
 Backend start_backend(const Options& options) {
   const backends::Config config = backends::load_config(options.config);
   const int threads = thread_count(options, config);

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "arrayjit/options.hpp"
 #include "backends/plugin.hpp"
@@ -37,7 +39,23 @@ public:
 
   std::shared_ptr<Stream> make_stream() const;
 
+  /// Calls `use` with a stream to itself, which later calls reuse, and so its workspace. If `use` throws, the stream is
+  /// dropped, which waits for whatever is still using the caller's arrays.
+  template <typename Use>
+  void with_stream(Use use) const {
+    std::shared_ptr<Stream> stream = take_stream();
+    use(stream);
+    const std::lock_guard lock(idle_->mutex);
+    idle_->streams.push_back(std::move(stream));
+  }
+
 private:
+  struct IdleStreams {
+    std::mutex mutex;
+    std::vector<std::shared_ptr<Stream>> streams;
+  };
+
+  std::shared_ptr<Stream> take_stream() const;
   const std::string& architecture() const { return device_->driver().info().architecture; }
 
   std::string name_;
@@ -46,6 +64,7 @@ private:
   backends::Plugin plugin_;
   std::shared_ptr<const Device> device_;
   compiler::Target target_;
+  std::unique_ptr<IdleStreams> idle_ = std::make_unique<IdleStreams>();
 };
 
 /// The backend that the options name, with no fallback. If they name none, the first default that works.

@@ -8,23 +8,12 @@
 
 namespace arrayjit {
 namespace runtime {
-namespace {
-
-std::vector<Parameter> public_parameters(const language::Syntax& syntax) {
-  std::vector<Parameter> result;
-  for (const auto& [name, kind, type, rank, has_default] : language::parameters(syntax)) {
-    result.push_back({name, static_cast<Parameter::Kind>(kind), type, rank, has_default});
-  }
-  return result;
-}
-
-}  // namespace
 
 class FunctionState {
 public:
-  FunctionState(std::string_view source, const Options& options)
-      : syntax_(language::parse({options.source_name, std::string(source)})),
-        parameters_(std::make_shared<const std::vector<Parameter>>(public_parameters(*syntax_))),
+  FunctionState(std::shared_ptr<const language::Syntax> syntax, const Options& options)
+      : syntax_(std::move(syntax)),
+        parameters_(std::make_shared<const std::vector<Parameter>>(language::parameters(*syntax_))),
         backend_(start_backend(options)) {}
 
   const std::vector<Parameter>& parameters() const { return *parameters_; }
@@ -52,13 +41,12 @@ public:
   }
 
   Results call(const Arguments& arguments) {
-    // If the call fails its stream is dropped, which waits for whatever is still using the caller's arrays.
-    std::shared_ptr<Stream> stream = take_stream();
-    const std::shared_ptr<BindingState> binding = bind(arguments, stream);
-    binding->run_all();
-    Results results = binding->results();
-    const std::lock_guard lock(mutex_);
-    idle_streams_.push_back(std::move(stream));
+    Results results;
+    backend_.with_stream([&](const std::shared_ptr<Stream>& stream) {
+      const std::shared_ptr<BindingState> binding = bind(arguments, stream);
+      binding->run_all();
+      results = binding->results();
+    });
     return results;
   }
 
@@ -68,27 +56,22 @@ private:
     std::shared_ptr<const Module> module;
   };
 
-  /// Each call in progress has a stream to itself. Later calls reuse it, and so its workspace.
-  std::shared_ptr<Stream> take_stream() {
-    const std::lock_guard lock(mutex_);
-    if (idle_streams_.empty()) return backend_.make_stream();
-    std::shared_ptr<Stream> stream = std::move(idle_streams_.back());
-    idle_streams_.pop_back();
-    return stream;
-  }
-
   std::shared_ptr<const language::Syntax> syntax_;
   BindingState::Parameters parameters_;
   Backend backend_;
-  std::mutex mutex_;  ///< Guards the two below. Slots are never removed.
+  std::mutex mutex_;  ///< Guards the slots, which are never removed.
   std::map<language::Signature, Slot> slots_;
-  std::vector<std::shared_ptr<Stream>> idle_streams_;
 };
 
 }  // namespace runtime
 
 Function jit(std::string_view source, const Options& options) {
-  return Function(std::make_shared<runtime::FunctionState>(source, options));
+  return Function(
+      std::make_shared<runtime::FunctionState>(language::parse({options.source_name, std::string(source)}), options));
+}
+
+Function jit(const build::Program& program, const Options& options) {
+  return Function(std::make_shared<runtime::FunctionState>(language::syntax_of(program, options.source_name), options));
 }
 
 Results Function::operator()(const Arguments& arguments) const { return state_->call(arguments); }

@@ -4,7 +4,7 @@
 namespace arrayjit::example {
 
 TEST_CASE("parameters are listed in order of first appearance") {
-  using Kind = language::Parameter::Kind;
+  using Kind = Parameter::Kind;
   const auto list = language::parameters(*language::parse(
       {"p.aj", "in x: f32[N, K]; size K = 2; in rate: f64 = 1; tmp t; inout w; index s < N; out y\ny = 1"}));
   std::string names;

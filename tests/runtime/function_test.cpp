@@ -104,7 +104,7 @@ TEST_CASE("an inout that cannot be updated in place is refused by name") {
   CHECK_REFUSED(update(Array(DType::f64, {2})),
                 "'w' is an inout, so it is updated in place, but its array is f64, not f32");
   CHECK_REFUSED(update(view(std::as_const(x).data(), {2})), "its array is read-only");
-  CHECK_REFUSED(update(view(x.data(), {2}, {0})), "stride of zero");
+  CHECK_REFUSED(update(view(x.data(), {2}, {0})), "two of its elements in one place");
 }
 
 TEST_CASE("a number may start a scalar inout") {

@@ -3,7 +3,9 @@
 // IWYU pragma: begin_exports
 #include "arrayjit/array.hpp"
 #include "arrayjit/backends.hpp"
+#include "arrayjit/builder.hpp"
 #include "arrayjit/dtype.hpp"
+#include "arrayjit/einsum.hpp"
 #include "arrayjit/error.hpp"
 #include "arrayjit/io.hpp"
 #include "arrayjit/jit.hpp"

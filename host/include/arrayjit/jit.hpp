@@ -15,6 +15,9 @@
 #include "arrayjit/parameter.hpp"
 
 namespace arrayjit {
+namespace build {
+class Program;
+}  // namespace build
 namespace runtime {
 class BindingState;
 class FunctionState;
@@ -111,6 +114,7 @@ public:
 
 private:
   friend ARRAYJIT_API Function jit(std::string_view source, const Options& options);
+  friend ARRAYJIT_API Function jit(const build::Program& program, const Options& options);
   explicit Function(std::shared_ptr<runtime::FunctionState> state) : state_(std::move(state)) {}
 
   std::shared_ptr<runtime::FunctionState> state_;
@@ -118,5 +122,8 @@ private:
 
 /// Parses a program and starts a backend for it.
 ARRAYJIT_API Function jit(std::string_view source, const Options& options = {});
+
+/// The same for a program that was built, as it stands now: later additions to it do not change the function.
+ARRAYJIT_API Function jit(const build::Program& program, const Options& options = {});
 
 }  // namespace arrayjit

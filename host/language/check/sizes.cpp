@@ -47,7 +47,7 @@ std::string with_values(const Term& term, const Sizes& sizes) {
 
 /// Whether `name` is divided, or divides, so that several of its values give the same result.
 bool is_in_quotient(const Term& term, const std::string& name) {
-  if (term.name == "//") return sizes_in(term).contains(name);
+  if (term.kind == Term::Kind::call && term.name == "//") return sizes_in(term).contains(name);
   for (const Term& operand : term.operands) {
     if (is_in_quotient(operand, name)) return true;
   }
@@ -79,7 +79,7 @@ public:
     }
     for (const Declaration& declaration : syntax_.declarations) {
       if (declaration.is_input()) match_input(declaration);
-      if (declaration.kind == Declaration::Kind::size) defaults_.push_back(&declaration);
+      if (declaration.kind == Declaration::Kind::size && declaration.value) defaults_.push_back(&declaration);
     }
     while (settle_axes() || apply_default()) {
     }

@@ -1,0 +1,132 @@
+#include "arrayjit/builder.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/text.hpp"
+#include "language/builder/draft.hpp"
+#include "language/limits.hpp"
+
+namespace arrayjit::build {
+namespace {
+
+using detail::Access;
+using detail::Draft;
+using detail::Node;
+using language::Term;
+using Declared = language::Declaration::Kind;
+
+/// The depth is checked here and not later, since even destroying a formula recurses through it.
+Expr formula(Node node) {
+  for (const Expr& operand : node.operands) node.depth = std::max(node.depth, Access::node(operand).depth + 1);
+  if (node.depth > language::max_depth) {
+    throw Error(fmt::format("an expression is more than {} operations deep; assign part of it to an intermediate",
+                            language::max_depth));
+  }
+  return Access::make<Expr>(std::make_shared<const Node>(std::move(node)));
+}
+
+Expr literal(language::Constant value) { return formula({.kind = Term::Kind::literal, .value = value}); }
+
+Expr declare(Draft& draft, Declared kind, std::string name, std::optional<DType> type = {},
+             const std::vector<Size>& shape = {}, const std::optional<Expr>& value = {}) {
+  const Expr symbol = formula({Term::Kind::name, std::move(name)});
+  draft.declarations.push_back({kind, symbol, type, shape, value});
+  return symbol;
+}
+
+Variable declare_variable(const std::shared_ptr<Draft>& draft, Declared kind, std::string name,
+                          std::optional<DType> type = {}, const std::vector<Size>& shape = {}) {
+  return Access::make<Variable>(Access::make<Operand>(declare(*draft, kind, std::move(name), type, shape)), draft);
+}
+
+}  // namespace
+
+Expr Expr::constant(bool value) { return literal(value); }
+Expr Expr::constant(std::int64_t value) { return literal(value); }
+Expr Expr::constant(double value) { return literal(value); }
+
+Expr Expr::constant(std::uint64_t value) {
+  const Expr bits = literal(static_cast<std::int64_t>(value));
+  return std::in_range<std::int64_t>(value) ? bits : cast(DType::u64, bits);
+}
+
+Index::Index(std::string name) : Expr(formula({Term::Kind::index, std::move(name)})) {}
+Index::Index(std::string name, const Expr& limit) : Expr(formula({Term::Kind::index, std::move(name), {limit}})) {}
+
+Expr call(std::string_view name, const std::vector<Expr>& arguments) {
+  return formula({Term::Kind::call, std::string(name), arguments});
+}
+
+Expr reduction(std::string_view name, const Indices& over, const Expr& body) {
+  std::vector<Expr> operands(over.all.begin(), over.all.end());
+  operands.push_back(body);
+  return formula({Term::Kind::reduction, std::string(name), std::move(operands)});
+}
+
+Size operator+(const Size& a, const Size& b) { return Access::make<Size>(call("+", {a, b})); }
+Size operator-(const Size& a, const Size& b) { return Access::make<Size>(call("-", {a, b})); }
+Size operator*(const Size& a, const Size& b) { return Access::make<Size>(call("*", {a, b})); }
+Size floor_div(const Size& a, const Size& b) { return Access::make<Size>(call("//", {a, b})); }
+
+Element Operand::at(const std::vector<Expr>& subscripts) const {
+  std::vector<Expr> operands{array_};
+  operands.insert(operands.end(), subscripts.begin(), subscripts.end());
+  return Access::make<Element>(formula({Term::Kind::element, {}, std::move(operands)}));
+}
+
+Target Variable::at(const std::vector<Expr>& subscripts) const {
+  return Access::make<Target>(Operand::at(subscripts), draft_);
+}
+
+void Target::assign(std::string_view update, const Expr& value) const {
+  draft_->routines.back().assignments.push_back({*this, std::string(update), value});
+}
+
+Program::Program() : draft_(std::make_shared<Draft>()) {}
+
+Operand Program::in(std::string name) { return Access::make<Operand>(declare(*draft_, Declared::in, std::move(name))); }
+Variable Program::out(std::string name) { return declare_variable(draft_, Declared::out, std::move(name)); }
+Variable Program::inout(std::string name) { return declare_variable(draft_, Declared::inout, std::move(name)); }
+Variable Program::tmp(std::string name) { return declare_variable(draft_, Declared::tmp, std::move(name)); }
+
+Operand Program::in(std::string name, DType type, const std::vector<Size>& shape) {
+  return Access::make<Operand>(declare(*draft_, Declared::in, std::move(name), type, shape));
+}
+
+Variable Program::out(std::string name, DType type, const std::vector<Size>& shape) {
+  return declare_variable(draft_, Declared::out, std::move(name), type, shape);
+}
+
+Variable Program::inout(std::string name, DType type, const std::vector<Size>& shape) {
+  return declare_variable(draft_, Declared::inout, std::move(name), type, shape);
+}
+
+Variable Program::tmp(std::string name, DType type, const std::vector<Size>& shape) {
+  return declare_variable(draft_, Declared::tmp, std::move(name), type, shape);
+}
+
+Expr Program::scalar(std::string name, DType type, const std::optional<Expr>& by_default) {
+  return Access::make<Operand>(declare(*draft_, Declared::in, std::move(name), type, {}, by_default))();
+}
+
+Size Program::size(std::string name, const std::optional<Size>& by_default) {
+  return Access::make<Size>(declare(*draft_, Declared::size, std::move(name), {}, {}, by_default));
+}
+
+Expr Program::run_index(std::string name, const Size& limit) {
+  return declare(*draft_, Declared::index, std::move(name), {}, {}, limit);
+}
+
+void Program::routine(std::string name) {
+  if (draft_->routines.back().name) {
+    draft_->routines.emplace_back();
+  } else if (!draft_->routines.back().assignments.empty()) {
+    throw Error(fmt::format("in a program with routines, every assignment goes inside one, but some come before {}",
+                            excerpt(name)));
+  }
+  draft_->routines.back().name = std::move(name);
+}
+
+}  // namespace arrayjit::build

@@ -1,0 +1,93 @@
+#include <doctest/doctest.h>
+
+#include <numeric>
+
+#include "runtime/fixtures.hpp"
+
+namespace arrayjit::runtime {
+namespace {
+
+/// A 2 x 3 array within 24 numbers.
+struct Placement {
+  int origin;
+  Strides strides;
+
+  Array in(Floats& memory) const { return view(&memory[origin], {2, 3}, strides); }
+  std::int64_t offset(int i, int j) const { return origin + i * strides[0] + j * strides[1]; }
+};
+
+/// Dense, transposed, with gaps, reversed along either axis or both, and with rows that interleave.
+const std::vector<Placement> placements = {{0, {3, 1}},  {0, {1, 2}},   {1, {12, 2}},   {3, {-3, 1}},
+                                           {2, {3, -1}}, {5, {-1, -2}}, {23, {-9, -3}}, {0, {3, 2}}};
+
+Floats counting() {
+  Floats memory(24);
+  std::iota(memory.begin(), memory.end(), 1.0F);
+  return memory;
+}
+
+TEST_CASE("inputs and inouts may have any strides, and the gaps are left alone") {
+  std::vector<Placement> inputs = placements;
+  inputs.insert(inputs.end(), {{4, {0, -1}}, {7, {0, 0}}, {0, {1, 1}}});
+  for (const std::string backend : every_kind_of_backend) {
+    CAPTURE(backend);
+    const Function function = jit("inout w: f32[2, 3]; in g: f32[2, 3]\nw[i, j] += 100 * g[i, j] + j", on(backend));
+    for (const Placement& of_w : placements) {
+      for (const Placement& of_g : inputs) {
+        Floats memory = counting();
+        Floats expected = memory;
+        for (int at = 0; at < 6; ++at) {
+          expected[of_w.offset(at / 3, at % 3)] +=
+              100 * memory[of_g.offset(at / 3, at % 3)] + static_cast<float>(at % 3);
+        }
+        function({{"w", of_w.in(memory)}, {"g", of_g.in(memory)}});
+        CHECK(memory == expected);
+      }
+    }
+  }
+}
+
+TEST_CASE("an input with negative strides converts to the declared type") {
+  std::vector<std::int16_t> x = {1, 2, 3, 4};
+  const Function copy = jit("in x: f32[2, 2]; out y\ny[i, j] = x[i, j]", on("tcc"));
+  CHECK(elements_of<float>(copy({{"x", view(&x[3], {2, 2}, {-1, -2})}}).at("y")) == Floats{4, 2, 3, 1});
+}
+
+TEST_CASE("a binding brings a reversed inout up to date each time") {
+  Floats w = {1, 2, 3};
+  Binding binding = jit("inout w: f32[N]\nw[i] += i", on("tcc")).bind({{"w", view(&w[2], {3}, {-1})}});
+  for (const Floats& expected : {Floats{3, 3, 3}, Floats{5, 4, 3}}) {
+    binding.run("main");
+    binding.results();
+    CHECK(w == expected);
+  }
+}
+
+TEST_CASE("an inout whose rows overlap is refused") {
+  Floats memory = counting();
+  const Function function = jit("inout w: f32[2, 3]\nw[i, j] += 1", on("tcc"));
+  for (const Placement& placement : {Placement{0, {2, 1}}, {8, {-8, 4}}}) {
+    CHECK_REFUSED(function({{"w", placement.in(memory)}}), "two of its elements in one place");
+  }
+}
+
+TEST_CASE("two inouts are refused exactly when they share an element") {
+  const Function function = jit("inout a, b: f32[2, 3]\na[i, j] += 100\nb[i, j] += 100", on("tcc"));
+  for (const Placement& a : placements) {
+    for (const Placement& b : {Placement{6, {3, 1}}, {0, {12, 2}}, {13, {-2, -4}}, {22, {-1, -2}}}) {
+      Floats memory = counting();
+      Floats expected = memory;
+      for (int at = 0; at < 12; ++at) expected[(at < 6 ? a : b).offset(at % 2, at % 3)] += 100;
+      const Arguments arguments = {{"a", a.in(memory)}, {"b", b.in(memory)}};
+      if (*std::max_element(expected.begin(), expected.end()) > 200) {
+        CHECK_REFUSED(function(arguments), "share memory");
+      } else {
+        function(arguments);
+        CHECK(memory == expected);
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace arrayjit::runtime
