@@ -75,6 +75,13 @@ TEST_CASE("distances that are reduced along both axes are computed twice rather 
   CHECK(chamfer.scratch() < 4 << 20);
 }
 
+TEST_CASE("a histogram of distances does not store them") {
+  const Planned histogram(R"(in p: f32[50000, 32]; out count: i32[100]
+      count[i32(sum[k]((p[i, k] - p[j, k]) ** 2))] += 1)");
+  CHECK(histogram.workspace() < 1 << 20);
+  CHECK(histogram.scratch() < 4 << 20);
+}
+
 TEST_CASE("attention needs memory linear in its length") {
   const auto memory = [](int length) {
     const Planned attention("size T = " + std::to_string(length) + R"(; in q, k, v: f32[T, 64]; out y
@@ -106,6 +113,14 @@ TEST_CASE("small work is one kernel of one group") {
   const Planned small("in x: f32[8, 8]; out y\nt = sum[i, j](x[i, j]); y[i, j] = x[j, i] / t");
   REQUIRE(small.kernels() == 1);
   CHECK(small.routine().kernels.front().groups == 1);
+}
+
+TEST_CASE("a formula of hundreds of gathers is not written out for each lane") {
+  std::string terms = "0";
+  for (int shift = 1; shift <= 200; ++shift) terms += " + x[(i + " + std::to_string(shift) + ") % 999]";
+  for (const std::string& statement : {"y[i < 999] = " + terms, "y = sum[i < 999](" + terms + ")"}) {
+    CHECK(Planned("in x: f32[999]; out y\n" + statement).count(AJ_OP_LOAD, 1) < 2 * 200);
+  }
 }
 
 TEST_CASE("a subscript that is proved inside needs no check") {

@@ -97,6 +97,25 @@ TEST_CASE("a long sum of tenths keeps its accuracy") {
   }
 }
 
+TEST_CASE("colliding updates are right when they compute what is too large to store") {
+  // Between rows i and j, d is (i % 3) * (j % 2), so each of 0, 1 and 2 comes a known number of times.
+  const language::Program program = checked(R"(in p: f32[2100, 5]; out count, total: i64[3]; out none: i64[3]
+      d[i, j] = i64(sum[k](where(k == 4, i % 3 * (j % 2), 0 * p[i, k] * p[j, k])))
+      count[d[i, j]] += 1
+      total[i % 3 * (j % 2)] += d[i, j]
+      e[i, j] = i64(sum[k](0 * p[i, k] * p[j, k]))
+      none[b] = 1
+      none[e[i, j]] *= 0)");
+  for (const Setting& setting : settings()) {
+    CAPTURE(setting.name);
+    REQUIRE(compiler::explain_plan(program, setting.target).find("too large to store") != std::string::npos);
+    const oracle::Arrays results = execute(program, setting, whole_inputs(program, 1));
+    CHECK(elements_of<std::int64_t>(results.at("count")) == std::vector<std::int64_t>{2'940'000, 735'000, 735'000});
+    CHECK(elements_of<std::int64_t>(results.at("total")) == std::vector<std::int64_t>{0, 735'000, 1'470'000});
+    CHECK(elements_of<std::int64_t>(results.at("none")) == std::vector<std::int64_t>{0, 1, 1});
+  }
+}
+
 TEST_CASE("an intermediate that is computed twice has one value") {
   // d is too large to store, and its two readers run along different axes.
   const language::Program program = checked(R"(in p, q: f32[2100, 19]; out same

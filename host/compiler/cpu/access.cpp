@@ -5,6 +5,18 @@
 #include <limits>
 
 namespace arrayjit::compiler::cpu {
+namespace {
+
+/// A gather is written out for each lane, so more than this make code that is slow to compile.
+constexpr std::ptrdiff_t most_vector_gathers = 64;
+
+std::ptrdiff_t count_gathers(Frame& frame, ExprId root, IndexId axis) {
+  const std::vector<ExprId> accesses = data_accesses(frame.program, root);
+  return std::count_if(accesses.begin(), accesses.end(),
+                       [&](ExprId access) { return !step_along(frame.program, frame.offset_form(access), axis); });
+}
+
+}  // namespace
 
 std::optional<IndexId> contiguous_index(Frame& frame, ExprId access, const Lengths& lengths) {
   const language::Affine offset = frame.offset_form(access);
@@ -33,9 +45,9 @@ std::vector<ExprId> data_accesses(const Program& program, ExprId root) {
   return accesses;
 }
 
-int vector_width(const Frame& frame, ExprId root, std::int64_t length) {
+int vector_width(Frame& frame, ExprId root, IndexId axis, std::int64_t length) {
   const Program& program = frame.program;
-  if (frame.target.vector_bytes == 0 || length == 1) return 1;
+  if (frame.target.vector_bytes == 0 || length == 1 || count_gathers(frame, root, axis) > most_vector_gathers) return 1;
   std::size_t widest = 4;
   visit(program, root, [&](ExprId id) {
     const Expr& expr = program[id];

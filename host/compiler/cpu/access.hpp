@@ -21,8 +21,9 @@ Pattern pattern_of(Frame& frame, ExprId access, IndexId axis, int width, const L
 /// The accesses that give an expression its data: not those inside subscripts.
 std::vector<ExprId> data_accesses(const Program& program, ExprId root);
 
-/// The lanes for evaluating `root` along an axis of `length`: a register of its widest type, or less for a short axis.
-int vector_width(const Frame& frame, ExprId root, std::int64_t length);
+/// The lanes for evaluating `root` along `length` values of `axis`: a register of its widest type, or less for a short
+/// axis, or one for a formula made of gathers.
+int vector_width(Frame& frame, ExprId root, IndexId axis, std::int64_t length);
 
 /// Sorts indices so that the one with the shortest steps through these accesses is last.
 Indices in_memory_order(Frame& frame, Indices indices, const std::vector<ExprId>& accesses);

@@ -109,7 +109,7 @@ void emit_terms(Frame& frame, const Fold& fold) {
                               ? chunk_of(bound, lengths, standard_chunk, 1)
                               : tile_for_cache(frame, {.indices = indices, .value = fold.body}, bound, lengths);
     for_each_chunk(frame, fold, bound, chunk, [&](Fold piece) {
-      piece.body = stage_reductions(frame, piece.body, piece.box, std::nullopt);
+      piece.body = replace(program, piece.body, stage_reductions(frame, piece.body, piece.box, std::nullopt));
       emit_terms(frame, piece);
     });
     return;
@@ -153,7 +153,7 @@ void merge_partials(Frame& frame, ExprId reduction, const Box& box, const Partia
                     Value is_first) {
   const Indices& results = frame.program.free_indices(reduction);
   const auto axis = contiguous_index(frame, to.value, lengths_of(box, results));
-  const int width = axis ? vector_width(frame, to.value, box.at(*axis).most()) : 1;
+  const int width = axis ? vector_width(frame, to.value, *axis, box.at(*axis).most()) : 1;
   const Indices order = in_memory_order(frame, frame.program.free_indices(from.value), {from.value});
   const auto merge_all = [&](bool first) {
     for_each_vector(frame, box, order, axis, width, [&](const Point& point) {
@@ -165,7 +165,8 @@ void merge_partials(Frame& frame, ExprId reduction, const Box& box, const Partia
       is_first, [&] { merge_all(true); }, [&] { merge_all(false); });
 }
 
-ExprId stage_reductions(Frame& frame, ExprId value, const Box& box, std::optional<IndexId> stored_along) {
+std::map<ExprId, ExprId> stage_reductions(Frame& frame, ExprId value, const Box& box,
+                                          std::optional<IndexId> stored_along) {
   std::map<ExprId, ExprId> results;
   for (const ExprId reduction : outer_reductions(frame.program, value)) {
     const Indices& free = frame.program.free_indices(reduction);
@@ -176,7 +177,7 @@ ExprId stage_reductions(Frame& frame, ExprId value, const Box& box, std::optiona
     emit_fold(frame, reduction, results_only, place);
     results[reduction] = Reduction(frame, reduction).result(place);
   }
-  return replace(frame.program, value, std::move(results));
+  return results;
 }
 
 }  // namespace arrayjit::compiler::cpu

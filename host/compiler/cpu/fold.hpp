@@ -18,8 +18,8 @@ PartialPlace new_partials(Frame& frame, ExprId reduction, const Box& box, std::o
 void merge_partials(Frame& frame, ExprId reduction, const Box& box, const PartialPlace& from, const PartialPlace& to,
                     ir::Value is_first);
 
-/// Computes the reductions in `value` into scratch memory for all of `box`, and gives `value` with loads in their
-/// place.
-ExprId stage_reductions(Frame& frame, ExprId value, const Box& box, std::optional<IndexId> stored_along);
+/// Computes the reductions in `value` into scratch memory for all of `box`, and gives the load that stands for each.
+std::map<ExprId, ExprId> stage_reductions(Frame& frame, ExprId value, const Box& box,
+                                          std::optional<IndexId> stored_along);
 
 }  // namespace arrayjit::compiler::cpu

@@ -24,7 +24,7 @@ std::optional<IndexId> cheapest_axis(Frame& frame, ExprId value, std::optional<E
   std::optional<IndexId> best;
   double least = 0;
   for (const auto& [axis, length] : lengths) {
-    const int width = vector_width(frame, value, length);
+    const int width = vector_width(frame, value, axis, length);
     double cost = arithmetic + 1;
     for (const ExprId access : accesses)
       cost += access_cost(pattern_of(frame, access, axis, width, lengths), width, false);
@@ -79,7 +79,7 @@ void emit_transposing(Frame& frame, ExprId place, ExprId value, const Indices& o
 void emit_along(Frame& frame, ExprId place, ExprId value, const Indices& indices, const Box& box, IndexId axis) {
   Program& program = frame.program;
   const Lengths lengths = lengths_of(box, indices);
-  const int width = vector_width(frame, value, lengths.at(axis));
+  const int width = vector_width(frame, value, axis, lengths.at(axis));
   const Indices order = in_memory_order(frame, indices, {place});
 
   std::map<ExprId, ExprId> turned;
@@ -111,7 +111,7 @@ void emit_along(Frame& frame, ExprId place, ExprId value, const Indices& indices
 void emit_colliding(Frame& frame, const Statement& statement, const Box& box) {
   const ExprId place = place_of(frame.program, statement);
   const auto axis = contiguous_index(frame, place, lengths_of(box, statement.indices));
-  const int width = axis ? vector_width(frame, statement.value, box.at(*axis).most()) : 1;
+  const int width = axis ? vector_width(frame, statement.value, *axis, box.at(*axis).most()) : 1;
   emit_plain(frame, place, statement.value, statement.indices, box, axis, width);
 }
 

@@ -105,7 +105,7 @@ private:
     RegisterTile tile;
     tile.axis = axis;
     tile.lanes_are_results = lanes_are_results;
-    tile.width = vector_width(frame_, body_, lengths_.at(axis));
+    tile.width = vector_width(frame_, body_, axis, lengths_.at(axis));
     tile.term_order = bound_;
     if (!lanes_are_results) {
       tile.term_order = without(bound_, axis);

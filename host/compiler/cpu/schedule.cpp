@@ -91,7 +91,8 @@ private:
     const Box box = with_whole(frame_, rows, statement.indices);
     Lengths sizes = lengths_of(box, statement.indices);
     Indices own = statement.indices;
-    std::erase_if(own, [&](IndexId index) { return statement.collides || contains(group_.rows, index); });
+    const bool needs_no_scratch = statement.collides && !program_.contains_reduction(statement.value);
+    std::erase_if(own, [&](IndexId index) { return needs_no_scratch || contains(group_.rows, index); });
     sizes = tile_for_cache(frame_, {statement.indices, statement.value, place_of(program_, statement)}, own, sizes);
 
     if (contains(group_.locals, statement.target) && placed_.insert(statement.target).second) {
@@ -136,7 +137,10 @@ private:
     if (folds_in_place) {
       emit_fold(frame_, statement.value, tile, {place});
     } else {
-      statement.value = stage_reductions(frame_, statement.value, tile, stored_along);
+      // The value of a colliding update holds its subscripts too, and so any reductions in them.
+      const auto results = stage_reductions(frame_, statement.value, tile, stored_along);
+      statement.subscripts = program_[replace(program_, place, results)].operands;
+      statement.value = replace(program_, statement.value, results);
       emit_map(frame_, statement, tile);
     }
   }

@@ -15,7 +15,7 @@ public:
       : program_(program), output_(output), name_(std::move(name)) {}
 
   void emit(Statement statement) {
-    // Schedules find an element's place, and make colliding updates, one element at a time: with no reduction in them.
+    // An element's place has no reduction in it. Nor, so that all threads can share those, has a colliding update.
     std::map<ExprId, ExprId> replacements;
     const ExprId place = place_of(program_, statement);
     for (const ExprId reduction : outer_reductions(program_, statement.collides ? statement.value : place)) {

@@ -38,8 +38,9 @@ public:
     std::vector<Use> uses;
     for (const std::size_t reader : readers_[producer.target]) {
       const Statement& consumer = statements_[reader];
-      const ExprId place = place_of(program_, consumer);
-      const bool needs_plain_values = consumer.collides || reads(program_, place, producer.target);
+      // A schedule finds reductions only in the value, where a colliding update has its subscripts again.
+      const bool needs_plain_values = reads(program_, place_of(program_, consumer), producer.target) &&
+                                      !(consumer.collides && reads(program_, consumer.value, producer.target));
       if (reader <= at || (needs_plain_values && program_.contains_reduction(producer.value))) return std::nullopt;
       const double evaluations = iterations(program_, consumer.indices);
       for (const ExprId subscript : consumer.subscripts)
@@ -112,12 +113,13 @@ bool has_bare_subscripts(const Program& program, ExprId load) {
   });
 }
 
-std::optional<std::string_view> reason_to_inline(const Program& program, const Statement& producer,
-                                                 const std::vector<Use>& uses) {
+std::optional<std::string_view> reason_to_inline(const Program& program, const Statements& statements,
+                                                 const Statement& producer, const std::vector<Use>& uses) {
   if (node_count(program, producer.value) > most_inlined_nodes) return std::nullopt;
   const bool reduces = program.contains_reduction(producer.value);
+  // Colliding updates take turns, and a reduction among them would lose its threads.
   if (uses.size() == 1 && uses[0].evaluations <= iterations(program, producer.indices) &&
-      (!reduces || has_bare_subscripts(program, uses[0].load))) {
+      (!reduces || (has_bare_subscripts(program, uses[0].load) && !statements[uses[0].statement].collides))) {
     return "each element is needed once";
   }
   const double cost = cost_of(program, producer.value);
@@ -147,7 +149,7 @@ void inline_producers(Program& program, Statements& statements, Inlined& inlined
   Inliner inliner(program, statements);
   for (std::size_t at = 0; at < statements.size(); ++at) {
     const auto uses = inliner.uses_of(at);
-    const auto reason = uses ? reason_to_inline(program, statements[at], *uses) : std::nullopt;
+    const auto reason = uses ? reason_to_inline(program, statements, statements[at], *uses) : std::nullopt;
     if (!uses || !reason) continue;
     inliner.inline_into(at, *uses);
     inlined[statements[at].target] = *reason;
