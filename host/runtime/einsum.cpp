@@ -49,6 +49,14 @@ StoredOperand as_stored(const Array& operand) {
   return {std::move(axes), Array(operand.dtype(), std::move(shape), std::move(strides), operand.data())};
 }
 
+/// Like `from_host`, but with no share in the caller's memory, which saves five allocations. The call waits for its
+/// work.
+DeviceArray lend(Stream& stream, const Array& array) {
+  if (!stream.device()->uses_host_memory() || !array.is_dense()) return from_host(stream, array);
+  backends::Memory unowned(backends::Memory(), const_cast<void*>(array.data()));
+  return {array.dtype(), array.shape(), {std::move(unowned), byte_size(array.dtype(), array.shape())}};
+}
+
 /// Bytes that differ wherever the things added do, since each list goes with its length.
 class CacheKey {
 public:
@@ -170,9 +178,9 @@ private:
     const bool in_place = stream->device()->uses_host_memory();
     Context::Arrays arrays;
     for (std::size_t i = 0; i < stored_.size(); ++i) {
-      arrays.emplace(language::operand_name(i), from_host(*stream, stored_[i].array));
+      arrays.emplace(language::operand_name(i), lend(*stream, stored_[i].array));
     }
-    if (in_place) arrays.emplace(language::result_name, from_host(*stream, into));
+    if (in_place) arrays.emplace(language::result_name, lend(*stream, into));
     const Linked linked = link(Context(stream).child(std::move(arrays)), module);
     linked.routines.front().run({});
     if (!in_place) {
