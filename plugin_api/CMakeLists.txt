@@ -1,5 +1,6 @@
 add_library(arrayjit_plugin_api INTERFACE)
 target_include_directories(arrayjit_plugin_api INTERFACE include)
+install(FILES include/arrayjit/plugin.h DESTINATION include/arrayjit COMPONENT plugin_api)
 
 add_library(arrayjit_sdk STATIC sdk/boundary.cpp sdk/cpu_plugin.cpp sdk/legalize.cpp sdk/plain_c.cpp sdk/printer.cpp)
 target_include_directories(arrayjit_sdk PUBLIC .)

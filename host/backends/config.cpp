@@ -118,13 +118,17 @@ const std::string& plugin_name_from(const Setting& setting) {
   return name;
 }
 
-fs::path plugin_path_from(const Setting& setting, const fs::path& folder) {
-  fs::path beside = path_from(setting, folder);
+void find_library(PluginConfig& plugin, const Setting& setting, const fs::path& folder) {
+  const fs::path beside = path_from(setting, folder);
   const fs::path installed = path_from(setting, installed_plugin_folder());
   std::error_code ignored;
-  if (fs::exists(beside, ignored)) return beside;
+  const bool is_beside = fs::exists(beside, ignored);
   // For a file that is in neither place, the error should name the place that was more likely meant.
-  return fs::exists(installed, ignored) || !fs::path(*setting.text).has_parent_path() ? installed : beside;
+  const bool is_installed =
+      !is_beside && (fs::exists(installed, ignored) || !fs::path(*setting.text).has_parent_path());
+  plugin.path = is_installed ? installed : beside;
+  plugin.missing.clear();
+  if (!is_beside && beside != installed) plugin.missing.push_back(is_installed ? beside : installed);
 }
 
 PluginConfig* plugin_named(Config& config, const std::string& name) {
@@ -142,7 +146,8 @@ void merge_plugin(Config& config, const Setting& entry, const fs::path& folder) 
     config.plugins.push_back({name, installed_plugin_folder() / ("libarrayjit_" + name + ".so")});
   }
   PluginConfig& plugin = *plugin_named(config, name);
-  if (const Setting* path = entry.find("path")) plugin.path = plugin_path_from(*path, folder);
+  plugin.entries.push_back(entry.place);
+  if (const Setting* path = entry.find("path")) find_library(plugin, *path, folder);
   if (const Setting* enabled = entry.find("enabled")) plugin.enabled = truth_from(*enabled);
   if (const Setting* options = entry.find("options")) {
     for (const Setting& option : options->as_map())
@@ -181,17 +186,21 @@ Config with_file(Config config, const fs::path& file) {
 /// A broken drop-in changes nothing, and is added to `broken`.
 void apply_drop_ins(Config& config, const fs::path& folder, std::vector<PluginConfig>& broken) {
   std::vector<fs::path> files;
-  std::error_code absent;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder / "plugins.d", absent)) {
+  const fs::path drop_ins = folder / "plugins.d";
+  std::error_code failure;
+  for (const fs::directory_entry& entry : fs::directory_iterator(drop_ins, failure)) {
     const fs::path& file = entry.path();
     if (file.extension() == ".yaml" && !file.filename().string().starts_with('.')) files.push_back(file);
+  }
+  if (std::error_code ignored; failure && fs::exists(drop_ins, ignored)) {
+    config.log(LogLevel::warning, fmt::format("ignoring {}: {}", drop_ins.string(), failure.message()));
   }
   std::sort(files.begin(), files.end());
   for (const fs::path& file : files) {
     try {
       config = with_file(config, file);
-    } catch (const Error& failure) {
-      broken.push_back({.name = file.stem(), .path = file, .fault = failure.what()});
+    } catch (const Error& error) {
+      broken.push_back({.name = file.stem(), .path = file, .fault = error.what()});
     }
   }
 }

@@ -25,6 +25,8 @@ struct PluginConfig {
   bool enabled = true;
   /// Why its drop-in file could not be read, if so. Starting the plugin fails with this.
   std::string fault = {};
+  std::vector<std::string> entries = {};  ///< The "FILE:LINE" of each entry that was merged into it.
+  std::vector<std::string> missing = {};  ///< Other paths where its library was looked for in vain.
 };
 
 struct CacheConfig {

@@ -2,12 +2,14 @@
 
 #include <dlfcn.h>
 #include <fmt/core.h>
+#include <link.h>
 
 #include <algorithm>
 #include <boost/dll/runtime_symbol_info.hpp>
 #include <boost/dll/shared_library.hpp>
 #include <cerrno>
 #include <cstring>
+#include <fstream>
 #include <map>
 #include <mutex>
 
@@ -50,7 +52,8 @@ void verify_slots(const aj_plugin& table) {
     REQUIRE_SLOT(export_code);
     REQUIRE_SLOT(import_code);
   }
-  if (table.create_queue != nullptr) {
+  if (table.create_queue != nullptr || table.record_event != nullptr) {
+    REQUIRE_SLOT(create_queue);
     REQUIRE_SLOT(destroy_queue);
     REQUIRE_SLOT(record_event);
     REQUIRE_SLOT(queue_after);
@@ -75,9 +78,27 @@ aj_plugin read_table(const boost::dll::shared_library& library) {
   return table;
 }
 
+/// The loader maps a library that was cut short without complaint, and the process dies on touching what is not there.
+bool is_cut_short(const fs::path& path) {
+  std::ifstream file(path, std::ios::binary);
+  const auto read = [&](auto& record) { return file.read(reinterpret_cast<char*>(&record), sizeof record).good(); };
+  ElfW(Ehdr) header{};
+  ElfW(Phdr) segment{};
+  if (!read(header) || std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_phentsize != sizeof segment) {
+    return false;
+  }
+  const std::uint64_t size = file.seekg(0, std::ios::end).tellg();
+  file.seekg(static_cast<std::streamoff>(header.e_phoff));
+  for (int i = 0; i < header.e_phnum; ++i) {
+    if (!read(segment) || (segment.p_type == PT_LOAD && segment.p_offset + segment.p_filesz > size)) return true;
+  }
+  return false;
+}
+
 void open_library(boost::dll::shared_library& library, const fs::path& path) {
   std::error_code failure;
   if (!fs::is_regular_file(path, failure)) throw Error(failure ? failure.message() : "it is not a file");
+  if (is_cut_short(path)) throw Error("it is only the start of a library: the file was cut short");
   // Binding now shows a missing symbol here, and not as a crash at its first call.
   library.load(path, failure, boost::dll::load_mode::rtld_now | boost::dll::load_mode::rtld_local);
   if (!failure) return;

@@ -40,9 +40,11 @@ public:
   /// The text that `compile` compiles. An error if the plugin has none.
   std::string source(const std::string& architecture, std::span<const ir::Kernel> kernels) const;
 
-private:
+  // The ABI's own forms, for checking that a plugin keeps to it.
   aj_target describe_target(const std::string& architecture) const;
+  const Handle<aj_instance>& instance() const { return instance_; }
 
+private:
   std::string name_;
   Log log_;
   KernelCache cache_;

@@ -63,9 +63,26 @@ void backends(const Request& request) {
   if (request.json) return fmt::print("{}\n", to_json(plugins));
   for (const PluginStatus& plugin : plugins) {
     fmt::print("{} ({})\n", plugin.name, plugin.path);
-    if (plugin.devices.empty()) fmt::print("  unavailable: {}\n", plugin.reason);
+    for (const std::string& entry : plugin.entries) fmt::print("  named in {}\n", entry);
+    if (plugin.devices.empty()) {
+      for (const std::string& path : plugin.missing) fmt::print("  not found at {}\n", path);
+      fmt::print("  unavailable: {}\n", plugin.reason);
+    }
     for (std::size_t i = 0; i < plugin.devices.size(); ++i) fmt::print("  device {}: {}\n", i, plugin.devices[i]);
   }
+}
+
+void check(const Request& request) {
+  const std::chrono::seconds patience(request.timeout_seconds);
+  std::map<Verdict, int> counts;
+  for (const PluginCheck& result : check_plugin(request.plugin, request.options, patience)) {
+    ++counts[result.verdict];
+    if (result.verdict == Verdict::passed) continue;
+    fmt::print("{} {}: {}\n", result.verdict == Verdict::failed ? "FAILED" : "skipped", result.name, result.detail);
+  }
+  fmt::print("{} passed, {} failed, {} skipped\n", counts[Verdict::passed], counts[Verdict::failed],
+             counts[Verdict::skipped]);
+  if (counts[Verdict::failed] != 0) throw ReportedFailure();
 }
 
 void cache(const Request& request) {

@@ -10,6 +10,7 @@ void bench(const Request& request);
 void explain(const Request& request);
 void compile(const Request& request);
 void backends(const Request& request);
+void check(const Request& request);
 void cache(const Request& request);
 
 }  // namespace arrayjit::cli

@@ -40,6 +40,8 @@ int main(int argc, char** argv) {
     return 0;
   } catch (const arrayjit::cli::UsageError& error) {
     return fail(usage_status, prefix, error.what(), "\nFor help, add --help.");
+  } catch (const arrayjit::cli::ReportedFailure&) {
+    return fault_status;
   } catch (const arrayjit::Error& error) {
     return fail(fault_status, names_its_place(error.what()) ? "" : prefix, error.what());
   } catch (const std::system_error& error) {

@@ -89,6 +89,9 @@ void add_commands(CLI::App& app, Request& request) {
   add_stage(add_program(command("explain", explain, "Show what the compiler makes of a program"), request), request);
   add_program(command("compile", compile, "Compile a program into the cache"), request);
   add_json(command("backends", backends, "List the plugins and their devices"));
+  CLI::App& checking = command("check-plugin", check, "Run the conformance suite on a plugin");
+  checking.add_option("PATH", request.plugin, "The plugin's shared library")->type_name("")->required();
+  add_count(checking, "--timeout", request.timeout_seconds, "The seconds after which one check is taken to hang");
   const auto keep_clear = [&request](const std::string&) { request.clear = true; };
   command("cache", cache, "Show or empty the cache of compiled kernels")
       .add_option_function<std::string>("clear", keep_clear, "Remove every entry")

@@ -18,6 +18,9 @@ public:
   using std::runtime_error::runtime_error;
 };
 
+/// A fault that the command has already told the user of.
+class ReportedFailure : public std::exception {};
+
 /// What the command line asks for.
 struct Request {
   void (*command)(const Request&) = nullptr;
@@ -27,6 +30,8 @@ struct Request {
   std::vector<std::string> outputs;           ///< -o
   std::vector<std::string> routines;
   std::int64_t repeat = 1;
+  std::string plugin;
+  int timeout_seconds = 60;
   Stage stage = Stage::plan;
   bool json = false;
   bool clear = false;

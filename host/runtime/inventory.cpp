@@ -7,7 +7,7 @@ namespace arrayjit {
 namespace {
 
 PluginStatus probe(const backends::Config& config, const backends::PluginConfig& entry) {
-  PluginStatus status{entry.name, entry.path.string()};
+  PluginStatus status{.name = entry.name, .path = entry.path, .entries = entry.entries, .missing = entry.missing};
   try {
     const backends::Plugin plugin(config, entry.name, std::bind_front(runtime::parallel_for, 1));
     const int count = plugin.device_count();

@@ -1,8 +1,8 @@
 add_library(arrayjit_test_harness STATIC harness.cpp)
 target_include_directories(arrayjit_test_harness PUBLIC ..)
-target_link_libraries(arrayjit_test_harness PUBLIC arrayjit_backends)
+target_link_libraries(arrayjit_test_harness PUBLIC arrayjit_conformance)
 
-arrayjit_test(plugins SOURCES cc_test.cpp conformance_test.cpp operations.cpp tcc_test.cpp USES arrayjit_test_harness)
+arrayjit_test(plugins SOURCES cc_test.cpp conformance_test.cpp tcc_test.cpp USES arrayjit_test_harness)
 
 find_program(ARRAYJIT_CLANG clang)
 target_compile_definitions(test_plugins PRIVATE CLANG="${ARRAYJIT_CLANG}")
