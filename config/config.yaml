@@ -13,5 +13,7 @@ cache:
 plugins:
   - name: cc
     path: libarrayjit_cc.so
+  - name: gccjit
+    path: libarrayjit_gccjit.so
   - name: tcc
     path: libarrayjit_tcc.so

@@ -12,4 +12,5 @@ add_custom_target(arrayjit_plugins)
 configure_file(${PROJECT_SOURCE_DIR}/config/config.yaml ${PROJECT_BINARY_DIR}/etc/arrayjit/config.yaml COPYONLY)
 
 add_subdirectory(cc)
+add_subdirectory(gccjit)
 add_subdirectory(tcc)

@@ -80,8 +80,20 @@ require() {
   ((${#missing[@]} == 0)) || install_packages "${missing[@]}"
 }
 
-require_for_build() { require "${build_needs[@]}"; }
-require_for_tests() { require "${build_needs[@]}" "${test_needs[@]}"; }
+# The header must match the system's gcc. The build can do without it, and then leaves out the gccjit plugin.
+prefer_gccjit() {
+  local major
+  if is_here '<libgccjit.h>' || ! is_here gcc || ! can_install; then return; fi
+  major=$(gcc -dumpversion | cut -d . -f 1)
+  ((major < 12)) || (install_packages "libgccjit-$major-dev") || say "going on without the gccjit plugin"
+}
+
+require_for_build() {
+  require "${build_needs[@]}" "$@"
+  prefer_gccjit
+}
+
+require_for_tests() { require_for_build "${test_needs[@]}"; }
 
 # Takes a preset, and any further options.
 configure() { quietly cmake -S "$root" --preset "$@" || fail "could not configure the build"; }

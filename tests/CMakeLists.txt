@@ -19,6 +19,9 @@ function(arrayjit_test name)
     XDG_CONFIG_HOME=${CMAKE_CURRENT_BINARY_DIR} XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR})
 endfunction()
 
+# A definition for the tests that use this plugin, which a build may have left out.
+set(has_gccjit HAS_GCCJIT=$<TARGET_EXISTS:arrayjit_gccjit>)
+
 add_subdirectory(core)
 add_subdirectory(io)
 add_subdirectory(plugins)

@@ -36,6 +36,13 @@ public:
     return path_ / name;
   }
 
+  /// Writes a shell script that can be run.
+  std::filesystem::path script(const std::string& name, const std::string& commands) const {
+    std::filesystem::path path = write(name, "#!/bin/sh\n" + commands + "\n");
+    permissions(path, std::filesystem::perms::owner_all);
+    return path;
+  }
+
   std::string read(std::string_view name) const {
     std::ifstream file(path_ / name, std::ios::binary);
     return {std::istreambuf_iterator<char>(file), {}};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <vector>
 
@@ -21,6 +22,8 @@ struct Shape {
     return by_type.at(type);
   }
   int bytes() const { return element_bytes() * lanes; }
+  bool is_float() const { return type >= AJ_F32; }
+  bool is_signed_integer() const { return type >= AJ_I8 && type <= AJ_I64; }
   bool operator==(const Shape&) const = default;
 };
 
@@ -29,6 +32,11 @@ inline Shape shape_of(const aj_instruction& instruction) { return {instruction.t
 /// The mask that selects among values of a shape whose elements have 32 or 64 bits.
 inline Shape mask_for(Shape shape) {
   return {static_cast<std::uint8_t>(shape.element_bytes() == 8 ? AJ_I64 : AJ_I32), shape.lanes};
+}
+
+/// Unsigned integers with as many bits and lanes. VOID, which has no bits, gets the widest.
+inline Shape unsigned_for(Shape shape) {
+  return {static_cast<std::uint8_t>(AJ_U8 + std::countr_zero<unsigned>(shape.element_bytes() | 8)), shape.lanes};
 }
 
 /// Which operand of a LOAD or a STORE is its guard.

@@ -19,20 +19,6 @@ namespace {
 
 // ---- Names ---------------------------------------------------------------------------------------------------------
 
-std::string op_name(int op) {
-  static constexpr std::array scalar = {
-      "constant", "scalar",  "group", "buffer", "scratch", "load", "store", "variable", "get", "set",  "loop",
-      "end_loop", "if",      "else",  "end_if", "add",     "sub",  "mul",   "div",      "rem", "min",  "max",
-      "neg",      "and",     "or",    "xor",    "shl",     "shr",  "eq",    "ne",       "lt",  "le",   "select",
-      "convert",  "bitcast", "fma",   "sqrt",   "floor",   "ceil", "trunc", "round",    "exp", "exp2", "expm1",
-      "log",      "log2",    "log1p", "sin",    "cos",     "tan",  "atan2", "tanh",     "erf", "pow"};
-  static constexpr std::array vector = {"broadcast", "iota", "extract", "insert", "shuffle", "any"};
-  static_assert(scalar.size() == AJ_OP_POW && vector.size() == AJ_OP_ANY - AJ_OP_BROADCAST + 1);
-  if (op >= AJ_OP_CONSTANT && op <= AJ_OP_POW) return scalar[op - AJ_OP_CONSTANT];
-  if (op >= AJ_OP_BROADCAST && op <= AJ_OP_ANY) return vector[op - AJ_OP_BROADCAST];
-  return op == AJ_OP_PREFETCH ? "prefetch" : "opcode" + std::to_string(op);
-}
-
 std::string type_name(Shape shape) {
   static constexpr std::array names = {"void", "flag", "i8",  "i16", "i32", "i64",
                                        "u8",   "u16",  "u32", "u64", "f32", "f64"};
@@ -131,11 +117,9 @@ std::string specialize(std::string text, Shape shape, int lanes) {
     }
     text.replace(open, length + 1, repeated);
   }
-  // The unsigned types are in order of width. VOID, which has none, gets the widest.
-  const auto as_unsigned = static_cast<std::uint8_t>(AJ_U8 + std::countr_zero<unsigned>(shape.element_bytes() | 8));
   return substitute(text, {{'T', type_name(shape)},
                            {'E', type_name({shape.type})},
-                           {'U', type_name({as_unsigned, shape.lanes})},
+                           {'U', type_name(unsigned_for(shape))},
                            {'f', shape.type == AJ_F32 ? "f" : ""}});
 }
 
@@ -259,6 +243,20 @@ private:
 };
 
 }  // namespace
+
+std::string op_name(int op) {
+  static constexpr std::array scalar = {
+      "constant", "scalar",  "group", "buffer", "scratch", "load", "store", "variable", "get", "set",  "loop",
+      "end_loop", "if",      "else",  "end_if", "add",     "sub",  "mul",   "div",      "rem", "min",  "max",
+      "neg",      "and",     "or",    "xor",    "shl",     "shr",  "eq",    "ne",       "lt",  "le",   "select",
+      "convert",  "bitcast", "fma",   "sqrt",   "floor",   "ceil", "trunc", "round",    "exp", "exp2", "expm1",
+      "log",      "log2",    "log1p", "sin",    "cos",     "tan",  "atan2", "tanh",     "erf", "pow"};
+  static constexpr std::array vector = {"broadcast", "iota", "extract", "insert", "shuffle", "any"};
+  static_assert(scalar.size() == AJ_OP_POW && vector.size() == AJ_OP_ANY - AJ_OP_BROADCAST + 1);
+  if (op >= AJ_OP_CONSTANT && op <= AJ_OP_POW) return scalar[op - AJ_OP_CONSTANT];
+  if (op >= AJ_OP_BROADCAST && op <= AJ_OP_ANY) return vector[op - AJ_OP_BROADCAST];
+  return op == AJ_OP_PREFETCH ? "prefetch" : "opcode" + std::to_string(op);
+}
 
 std::string kernel_name(std::size_t position) { return "kernel_" + std::to_string(position); }
 

@@ -1,3 +1,1 @@
-arrayjit_plugin(cc
-  SOURCES architecture.cpp gnu_c.cpp library.cpp plugin.cpp system.cpp
-  USES ${CMAKE_DL_LIBS})
+arrayjit_plugin(cc SOURCES gnu_c.cpp plugin.cpp)

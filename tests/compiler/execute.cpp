@@ -44,8 +44,15 @@ language::Program checked(const std::string& text) {
 const std::vector<Setting>& settings() {
   static const Machine cc("cc");
   static const Machine tcc("tcc");
-  static const std::vector<Setting> all{
-      {"cc", cc, cc.target}, {"tcc", tcc, tcc.target}, made_up(cc, 64, 16, 16), made_up(cc, 16, 32, 3)};
+  static const std::vector<Setting> all = [] {
+    std::vector<Setting> each{
+        {"cc", cc, cc.target}, {"tcc", tcc, tcc.target}, made_up(cc, 64, 16, 16), made_up(cc, 16, 32, 3)};
+    if constexpr (HAS_GCCJIT != 0) {
+      static const Machine gccjit("gccjit");
+      each.push_back({"gccjit", gccjit, gccjit.target});
+    }
+    return each;
+  }();
   return all;
 }
 

@@ -19,8 +19,8 @@ struct Setting {
   compiler::Target target;
 };
 
-/// cc and tcc as they are, then cc for made-up machines with tiny caches and many processors, on which small problems
-/// are cut into many tiles and chunks.
+/// Each CPU plugin as it is, cc first, and cc for made-up machines with tiny caches and many processors, on which small
+/// problems are cut into many tiles and chunks.
 const std::vector<Setting>& settings();
 
 /// Small whole numbers for each input. Sums and products of a few of them are exact in any order.

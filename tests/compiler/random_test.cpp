@@ -24,7 +24,7 @@ TEST_CASE("random programs give what the interpreter gives") {
       const language::Program program = checked(text);
       const oracle::Arrays inputs = whole_inputs(program, seed);
       const oracle::Integers step{{"step", seed % 3}};
-      return first_difference(execute(program, setting, inputs, step, seed % 5 == 0),
+      return first_difference(execute(program, setting, inputs, step, seed % 7 == 0),
                               oracle::interpret(program, inputs, step));
     };
     CHECK(difference() == "");

@@ -1,4 +1,5 @@
 arrayjit_test(conformance
   SOURCES errors_test.cpp examples.cpp numbers_test.cpp programs_test.cpp reductions_test.cpp subscripts_test.cpp
   USES arrayjit::arrayjit)
+target_compile_definitions(test_conformance PRIVATE ${has_gccjit})
 add_dependencies(test_conformance arrayjit_plugins)

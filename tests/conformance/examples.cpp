@@ -11,7 +11,13 @@
 namespace arrayjit::examples {
 namespace {
 
-constexpr std::array backends = {"sync_tcc", "sync_cc"};
+constexpr std::array backends = {
+    "sync_tcc",
+    "sync_cc",
+#if HAS_GCCJIT
+    "sync_gccjit",
+#endif
+};
 
 /// Each run gets its own copy of the arrays, since it may update them.
 Results run_example(std::string_view program, const Arguments& arguments, const std::string& backend) {

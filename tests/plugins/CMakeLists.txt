@@ -7,7 +7,17 @@ arrayjit_test(plugins SOURCES cc_test.cpp conformance_test.cpp tcc_test.cpp USES
 find_program(ARRAYJIT_CLANG clang)
 target_compile_definitions(test_plugins PRIVATE CLANG="${ARRAYJIT_CLANG}")
 
-foreach(plugin cc tcc)
+target_sources(test_plugins PRIVATE gccjit_test.cpp)
+target_compile_definitions(test_plugins PRIVATE ${has_gccjit})
+if(TARGET arrayjit_gccjit AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  add_test(NAME gccjit_sse2 COMMAND test_plugins --no-skip --test-suite=slow)
+  set_property(TEST gccjit_sse2 PROPERTY LABELS slow)
+endif()
+
+foreach(plugin cc gccjit tcc)
+  if(NOT TARGET arrayjit_${plugin})
+    continue()
+  endif()
   add_test(NAME ${plugin}_exports_one_symbol
     COMMAND ${CMAKE_NM} --dynamic --defined-only $<TARGET_FILE:arrayjit_${plugin}>)
   set_tests_properties(${plugin}_exports_one_symbol PROPERTIES

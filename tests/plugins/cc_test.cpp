@@ -14,16 +14,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// A stand-in for a compiler.
-fs::path script(const Scratch& scratch, const std::string& name, const std::string& commands) {
-  fs::path path = scratch.write(name, "#!/bin/sh\n" + commands + "\n");
-  permissions(path, fs::perms::owner_all);
-  return path;
-}
-
 /// Notes each call in the file `calls`, and then compiles.
 fs::path counting_compiler(const Scratch& scratch, const std::string& remark = "") {
-  return script(scratch, "my cc", "printf x >> '" + (scratch / "calls").string() + "'; exec cc \"$@\" #" + remark);
+  return scratch.script("my cc", "printf x >> '" + (scratch / "calls").string() + "'; exec cc \"$@\" #" + remark);
 }
 
 std::ptrdiff_t files_in(const fs::path& folder) { return std::distance(fs::directory_iterator(folder), {}); }
@@ -44,17 +37,17 @@ TEST_CASE("cc names an option or an architecture that it does not know") {
 
 TEST_CASE("a compiler's failure carries its log") {
   const Scratch scratch;
-  const Machine failing("cc", {{"compiler", script(scratch, "a", "echo out of cheese >&2; exit 3")}});
+  const Machine failing("cc", {{"compiler", scratch.script("a", "echo out of cheese >&2; exit 3")}});
   CHECK_REFUSED(failing.load(storing(1)), "failed with status 3\nout of cheese");
-  const Machine killed("cc", {{"compiler", script(scratch, "b", "kill -9 $$")}});
+  const Machine killed("cc", {{"compiler", scratch.script("b", "kill -9 $$")}});
   CHECK_REFUSED(killed.load(storing(1)), "was ended by signal 9");
-  const Machine silent("cc", {{"compiler", script(scratch, "c", "exit 0")}});
+  const Machine silent("cc", {{"compiler", scratch.script("c", "exit 0")}});
   CHECK_REFUSED(silent.load(storing(1)), "kernels.so: No such file");
 }
 
 TEST_CASE("flags reach the compiler as words, with no shell between") {
   const Scratch scratch;
-  const Machine machine("cc", {{"compiler", script(scratch, "cc", R"(printf '[%s]' "$@"; exit 1)")},
+  const Machine machine("cc", {{"compiler", scratch.script("cc", R"(printf '[%s]' "$@"; exit 1)")},
                                {"flags", R"($HOME  "-I/a b" ;true)"}});
   CHECK_REFUSED(machine.load(storing(1)), "[$HOME][-I/a b][;true]");
 }

@@ -38,6 +38,15 @@ TEST_CASE("cc gives each instruction its meaning under clang" *
   check_conformance(Machine("cc", {{"compiler", CLANG}}));
 }
 
+TEST_CASE("gccjit gives each instruction its meaning" * doctest::skip(HAS_GCCJIT == 0)) {
+  check_conformance(Machine("gccjit"));
+}
+
+// Without AVX2 gccjit works lane by lane, as it does on other processors.
+TEST_CASE("gccjit gives each instruction its meaning with only SSE2" * doctest::test_suite("slow") * doctest::skip()) {
+  check_conformance(Machine("gccjit", {{"architecture", "x86-64"}}));
+}
+
 TEST_CASE("cc compiles each instruction for AVX-512, whatever this processor has" * doctest::skip(!is_x86)) {
   const Machine machine("cc", {{"flags", "-O0"}});
   const compiler::Target target = machine.plugin.target("x86-64-v4");

@@ -5,9 +5,9 @@
 
 #include "sdk/cpu_plugin.hpp"
 
-namespace arrayjit::cc {
+namespace arrayjit::sdk {
 
 /// Loads a shared library from its bytes. It works where no folder allows execution, and holds no descriptor.
-std::unique_ptr<sdk::CpuLibrary> load_library(std::string_view bytes);
+std::unique_ptr<CpuLibrary> load_library(std::string_view bytes);
 
-}  // namespace arrayjit::cc
+}  // namespace arrayjit::sdk

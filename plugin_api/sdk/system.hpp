@@ -6,7 +6,7 @@
 #include <vector>
 
 /// Files and processes. Failures are exceptions that name the file and the cause.
-namespace arrayjit::cc {
+namespace arrayjit::sdk {
 
 /// A private folder that is removed with all that it holds.
 class TemporaryFolder {
@@ -33,7 +33,13 @@ std::vector<std::filesystem::path> find_programs(const std::string& name);
 /// Text that changes when the file at `path`, or behind it if it is a link, is replaced.
 std::string file_identity(const std::filesystem::path& path);
 
+/// The loaded library or program that an address lies in.
+std::filesystem::path file_holding(const void* address);
+
+/// Splits a command line at spaces. A word in double quotes may hold them.
+std::vector<std::string> words_of(const std::string& text);
+
 /// Runs a program, without a shell, with `folder` for its temporary files. Throws what it printed if it fails.
 void run(std::vector<std::string> command, const TemporaryFolder& folder);
 
-}  // namespace arrayjit::cc
+}  // namespace arrayjit::sdk

@@ -1,5 +1,6 @@
-#include "system.hpp"
+#include "sdk/system.hpp"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <spawn.h>
 #include <sys/wait.h>
@@ -8,11 +9,12 @@
 #include <cerrno>
 #include <cstdlib>
 #include <fstream>
+#include <iomanip>
 #include <sstream>
 #include <stdexcept>
 #include <system_error>
 
-namespace arrayjit::cc {
+namespace arrayjit::sdk {
 namespace {
 
 namespace fs = std::filesystem;
@@ -106,6 +108,19 @@ std::string file_identity(const fs::path& path) {
          std::to_string(fs::last_write_time(path).time_since_epoch().count()) + "\n";
 }
 
+fs::path file_holding(const void* address) {
+  Dl_info found{};
+  if (dladdr(address, &found) == 0) throw std::runtime_error("cannot tell which file a library was loaded from");
+  return found.dli_fname;
+}
+
+std::vector<std::string> words_of(const std::string& text) {
+  std::istringstream stream(text);
+  std::vector<std::string> words;
+  for (std::string word; stream >> std::quoted(word);) words.push_back(word);
+  return words;
+}
+
 void run(std::vector<std::string> command, const TemporaryFolder& folder) {
   const fs::path log = folder.path() / "log";
   const pid_t child = spawn(command, folder.path(), log);
@@ -122,4 +137,4 @@ void run(std::vector<std::string> command, const TemporaryFolder& folder) {
   throw std::runtime_error(message);
 }
 
-}  // namespace arrayjit::cc
+}  // namespace arrayjit::sdk

@@ -1,4 +1,4 @@
-#include "library.hpp"
+#include "sdk/library.hpp"
 
 #include <dlfcn.h>
 #include <sys/mman.h>
@@ -8,12 +8,12 @@
 #include <cstdint>
 #include <stdexcept>
 
-#include "system.hpp"
+#include "sdk/system.hpp"
 
-namespace arrayjit::cc {
+namespace arrayjit::sdk {
 namespace {
 
-class SharedLibrary : public sdk::CpuLibrary {
+class SharedLibrary : public CpuLibrary {
 public:
   explicit SharedLibrary(void* handle) : handle_(handle, dlclose) {}
 
@@ -53,7 +53,7 @@ void* open_from_memory(std::string_view bytes) {
 
 }  // namespace
 
-std::unique_ptr<sdk::CpuLibrary> load_library(std::string_view bytes) {
+std::unique_ptr<CpuLibrary> load_library(std::string_view bytes) {
   if (void* handle = open_from_memory(bytes)) return std::make_unique<SharedLibrary>(handle);
   const TemporaryFolder folder;
   if (void* handle = write_and_open(fresh_path(folder.path(), "kernels.so"), bytes)) {
@@ -62,4 +62,4 @@ std::unique_ptr<sdk::CpuLibrary> load_library(std::string_view bytes) {
   throw std::runtime_error(std::string("cannot load compiled kernels: ") + dlerror());
 }
 
-}  // namespace arrayjit::cc
+}  // namespace arrayjit::sdk

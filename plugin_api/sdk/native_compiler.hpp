@@ -1,0 +1,57 @@
+#pragma once
+
+#include <map>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "sdk/cpu_plugin.hpp"
+
+namespace arrayjit::sdk {
+
+/// A level of an instruction set. Code is built for one of these and never for `native`, so that the same name means
+/// the same code on every machine that shares a cache.
+struct Architecture {
+  std::string name;
+  std::string flags;  ///< As gcc spells them.
+  int vector_bytes;
+  int vector_registers;
+  bool fast_fma;
+  bool runs_here;
+};
+
+/// Lowest first. The first always runs here.
+std::span<const Architecture> architectures();
+
+/// What gcc and clang need for kernels to be right.
+inline constexpr const char* exact_flags =
+    "-fno-fast-math -ffp-contract=off -fno-math-errno -fno-trapping-math -fwrapv -fno-strict-aliasing";
+
+/// What suits kernels at -O2. The host has vectorized and unrolled already.
+inline constexpr const char* lean_flags =
+    "-fno-tree-vectorize -fno-tree-slp-vectorize -fno-unroll-loops -fno-stack-protector "
+    "-fno-asynchronous-unwind-tables";
+
+/// A compiler whose code is a shared library for one of `architectures()`.
+class NativeCompiler : public CpuCompiler {
+public:
+  const char* architecture() const override { return device_.name.c_str(); }
+  aj_target target(std::string_view architecture) const override;
+  std::unique_ptr<CpuLibrary> load(const std::string& code) const override;
+
+protected:
+  /// `levels` are the first of `architectures()`, or all. `chosen` names the device's; empty means `native`.
+  NativeCompiler(std::span<const Architecture> levels, const std::string& chosen);
+
+  /// `native` is the highest that runs here. Throws for an unknown name.
+  const Architecture& level(std::string_view architecture) const;
+  /// For constructors: notes something that decides the code, besides the architecture and the plugin's own file.
+  void add_to_fingerprint(const std::string& identity);
+
+private:
+  std::span<const Architecture> levels_;
+  const Architecture& device_;
+  std::map<std::string, std::string> fingerprints_;  ///< By architecture.
+};
+
+}  // namespace arrayjit::sdk

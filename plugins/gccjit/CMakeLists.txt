@@ -1,0 +1,14 @@
+# Only the header is needed here: the library is opened at run time. Debian keeps it among gcc's own headers.
+execute_process(COMMAND gcc -print-file-name=include OUTPUT_VARIABLE gcc_headers OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_path(GCCJIT_INCLUDE_DIR libgccjit.h HINTS ${gcc_headers})
+if(EXISTS ${GCCJIT_INCLUDE_DIR}/libgccjit.h)
+  file(STRINGS ${GCCJIT_INCLUDE_DIR}/libgccjit.h has_bitcast REGEX gcc_jit_context_new_bitcast)
+endif()
+if(NOT has_bitcast)
+  message(NOTICE "arrayjit: leaving out the gccjit plugin, which needs libgccjit.h from gcc 12 or later")
+  return()
+endif()
+
+arrayjit_plugin(gccjit SOURCES api.cpp avx2.cpp emitter.cpp operations.cpp plugin.cpp walk.cpp)
+# Searched last, so that gcc's other headers do not hide another compiler's.
+target_compile_options(arrayjit_gccjit PRIVATE -idirafter${GCCJIT_INCLUDE_DIR})
