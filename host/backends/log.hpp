@@ -1,13 +1,13 @@
 #pragma once
 
 #include <array>
-#include <cstdint>
 #include <string_view>
+
+#include "arrayjit/options.hpp"
 
 namespace arrayjit::backends {
 
-/// In the order of `aj_log_level`.
-enum class LogLevel : std::uint8_t { error, warning, info, debug };
+using arrayjit::LogLevel;  // In the order of `aj_log_level`.
 
 inline constexpr std::array<std::string_view, 4> log_level_names = {"error", "warning", "info", "debug"};
 

@@ -177,24 +177,35 @@ compiler::Target Plugin::target(const std::string& architecture) const {
   return target;
 }
 
-Code Plugin::compile(const std::string& architecture, std::span<const ir::Kernel> kernels) const {
+std::optional<std::string> Plugin::key_for(const std::string& architecture, const aj_module& module) const {
+  const char* fingerprint =
+      instance_.table->export_code == nullptr ? nullptr : describe_target(architecture).fingerprint;
+  return fingerprint == nullptr ? std::nullopt : std::optional(cache_key(module, name_ + "\n" + fingerprint));
+}
+
+std::optional<Code> Plugin::find_cached(const std::string& architecture, std::span<const ir::Kernel> kernels) const {
   const aj_plugin& table = *instance_.table;
   const ModuleView module(kernels);
-  const char* fingerprint = table.export_code == nullptr ? nullptr : describe_target(architecture).fingerprint;
-  const bool cacheable = fingerprint != nullptr;
-  const std::string key = cacheable ? cache_key(module.get(), name_ + "\n" + fingerprint) : "";
-
+  const std::optional<std::string> key = key_for(architecture, module.get());
+  const std::optional<std::string> cached = key ? cache_.find(*key) : std::nullopt;
   aj_code* made = nullptr;
-  const std::optional<std::string> cached = cacheable ? cache_.find(key) : std::nullopt;
-  const bool imported =
-      cached && succeeds(table.import_code(instance_.get(), cached->data(), cached->size(), &made), log_);
-  log_(LogLevel::debug,
-       fmt::format("{}: {} a module of {} kernels", name_, imported ? "the cache has" : "compiling", kernels.size()));
-  if (!imported) check(table.compile(instance_.get(), architecture.c_str(), &module.get(), &made));
+  if (!cached || !succeeds(table.import_code(instance_.get(), cached->data(), cached->size(), &made), log_)) return {};
+  log_(LogLevel::debug, fmt::format("{}: the cache has a module of {} kernels", name_, kernels.size()));
+  return Code{instance_.adopt(made, table.release_code), module.needs()};
+}
+
+Code Plugin::compile(const std::string& architecture, std::span<const ir::Kernel> kernels) const {
+  if (std::optional<Code> cached = find_cached(architecture, kernels)) return *cached;
+  log_(LogLevel::debug, fmt::format("{}: compiling a module of {} kernels", name_, kernels.size()));
+  const aj_plugin& table = *instance_.table;
+  const ModuleView module(kernels);
+  aj_code* made = nullptr;
+  check(table.compile(instance_.get(), architecture.c_str(), &module.get(), &made));
   Code code{instance_.adopt(made, table.release_code), module.needs()};
 
   aj_bytes bytes{};
-  if (cacheable && !imported && succeeds(table.export_code(made, &bytes), log_)) cache_.store(key, take(bytes));
+  const std::optional<std::string> key = key_for(architecture, module.get());
+  if (key && succeeds(table.export_code(made, &bytes), log_)) cache_.store(*key, take(bytes));
   return code;
 }
 

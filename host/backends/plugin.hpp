@@ -37,6 +37,8 @@ public:
   compiler::Target target(const std::string& architecture) const;
   /// Goes through the kernel cache, if the plugin can export its code.
   Code compile(const std::string& architecture, std::span<const ir::Kernel> kernels) const;
+  /// What `compile` would give, if that needs no compiling.
+  std::optional<Code> find_cached(const std::string& architecture, std::span<const ir::Kernel> kernels) const;
   /// The text that `compile` compiles. An error if the plugin has none.
   std::string source(const std::string& architecture, std::span<const ir::Kernel> kernels) const;
 
@@ -45,6 +47,9 @@ public:
   const Handle<aj_instance>& instance() const { return instance_; }
 
 private:
+  /// Nothing if the plugin's code cannot be cached.
+  std::optional<std::string> key_for(const std::string& architecture, const aj_module& module) const;
+
   std::string name_;
   Log log_;
   KernelCache cache_;

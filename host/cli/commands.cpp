@@ -31,9 +31,7 @@ std::vector<std::string> chosen_routines(const Request& request, const Binding& 
 
 std::string in_mebibytes(std::uint64_t bytes) { return fmt::format("{:.1f} MiB", static_cast<double>(bytes) / 0x1p20); }
 
-}  // namespace
-
-void run(const Request& request) {
+void compute(const Request& request) {
   const Function function = load_program(request);
   const Destinations destinations = plan_outputs(function, request.outputs);
   Binding binding = function.bind(read_arguments(function, request));
@@ -46,6 +44,17 @@ void run(const Request& request) {
   for (const Parameter& parameter : function.parameters()) {
     if (is_result(parameter)) fmt::print("{}\n", format_result(parameter.name, results.at(parameter.name)));
   }
+}
+
+}  // namespace
+
+void run(const Request& request) {
+  if (request.trace.empty()) return compute(request);
+  const Trace trace;
+  Request traced = request;
+  traced.options.trace = trace;
+  compute(traced);
+  trace.save(request.trace);
 }
 
 void explain(const Request& request) {

@@ -68,6 +68,7 @@ void add_run_flags(CLI::App& app, Request& request) {
   add_list(app, "-o", "[NAME=]FILE", request.outputs, "Write every result, or one; without this, they are printed");
   add_list(app, "--routine", "NAME", request.routines, "Run these, in the order given; by default, all");
   add_count(app, "--repeat", request.repeat, "Run the routines this many times");
+  app.add_option("--trace", request.trace, "Write a timeline that Perfetto opens")->type_name("FILE");
 }
 
 void add_stage(CLI::App& app, Request& request) {

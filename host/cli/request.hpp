@@ -30,6 +30,7 @@ struct Request {
   std::vector<std::string> outputs;           ///< -o
   std::vector<std::string> routines;
   std::int64_t repeat = 1;
+  std::string trace;  ///< A path, if a trace is wanted.
   std::string plugin;
   int timeout_seconds = 60;
   Stage stage = Stage::plan;

@@ -14,7 +14,8 @@ void find_interface(const Program& program, const language::Routine& routine, Lo
   std::set<ArrayId> replaced;
   std::set<language::RunIndexId> run_indices;
   const auto needs = [&](ArrayId array) {
-    if (program.arrays[array].role != Role::tmp && !replaced.contains(array)) read.insert(array);
+    const Role role = program.arrays[array].role;
+    if (role != Role::tmp && role != Role::merged && !replaced.contains(array)) read.insert(array);
   };
   for (const Statement& statement : routine.statements) {
     std::vector<ExprId> roots = statement.subscripts;
@@ -37,9 +38,28 @@ void find_interface(const Program& program, const language::Routine& routine, Lo
 
 Argument argument_for(ArrayId array, const ScheduledProgram& scheduled, const Workspace& workspace) {
   if (array == scheduled.status) return {.kind = Argument::Kind::status};
+  if (scheduled.program.arrays[array].role == Role::merged) return {.kind = Argument::Kind::merged};
   const auto offset = workspace.offsets.find(array);
   if (offset != workspace.offsets.end()) return {.kind = Argument::Kind::workspace, .offset = offset->second};
   return {.kind = Argument::Kind::array, .array = array};
+}
+
+std::map<std::string, MemoryMode> memory_modes_of(const Program& program, const ScheduledProgram& scheduled) {
+  std::map<std::string, MemoryMode> modes;
+  for (const language::ArrayDecl& array : program.arrays) {
+    if (array.role == Role::merged) continue;
+    modes[array.name] =
+        array.role == Role::tmp ? MemoryMode::virtual_array : array.mode.value_or(MemoryMode::on_device);
+  }
+  for (const ScheduledRoutine& routine : scheduled.routines) {
+    for (const Group& group : routine.plan.groups) {
+      for (const Statement& statement : group.statements) {
+        const auto stored = modes.find(scheduled.program.arrays[statement.target].name);
+        if (stored != modes.end()) stored->second = std::max(stored->second, MemoryMode::local);
+      }
+    }
+  }
+  return modes;
 }
 
 }  // namespace
@@ -47,10 +67,15 @@ Argument argument_for(ArrayId array, const ScheduledProgram& scheduled, const Wo
 Lowered lower(const Program& program, const Target& target) {
   ScheduledProgram scheduled = run_pipeline(program, target);
   Lowered lowered;
+  lowered.memory_modes = memory_modes_of(program, scheduled);
   for (ScheduledRoutine& routine : scheduled.routines) {
     LoweredRoutine result;
     result.name = routine.name;
-    result.workspace_bytes = routine.workspace.bytes;
+    result.uses_workspace = routine.workspace.bytes > 0;
+    lowered.workspace_bytes = std::max(lowered.workspace_bytes, routine.workspace.bytes);
+    for (const Group& group : routine.plan.groups) {
+      for (const Statement& statement : group.statements) result.work += work_of(scheduled.program, statement);
+    }
     find_interface(program, program.routines[lowered.routines.size()], result);
     for (ScheduledKernel& kernel : routine.kernels) {
       Launch launch{static_cast<std::uint32_t>(lowered.kernels.size()), {}, kernel.groups};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -18,6 +19,7 @@ struct Argument {
     array,      ///< An `in`, `out` or `inout` of the program.
     workspace,  ///< Memory for one run of the routine, aligned to 64. Its contents need not be kept or cleared.
     status,     ///< A u64 for each check of the program, zero until it fails. See `first_failure`.
+    merged,     ///< The stream's merge buffer.
   };
 
   Kind kind;
@@ -35,10 +37,11 @@ struct Launch {
 struct LoweredRoutine {
   std::string name;
   std::vector<Launch> launches;  ///< Each finishes before the next starts.
-  std::int64_t workspace_bytes = 0;
+  bool uses_workspace = false;
   std::vector<language::ArrayId> reads;           ///< The arrays whose earlier contents matter.
   std::vector<language::ArrayId> writes;          ///< These must not overlap any other array in memory.
   std::vector<language::RunIndexId> run_indices;  ///< The ones that it uses.
+  double work = 0;                                ///< About how many operations one run takes.
   bool can_fail = false;                          ///< Whether it writes to the status buffer.
 };
 
@@ -46,6 +49,9 @@ struct LoweredRoutine {
 struct Lowered {
   std::vector<ir::Kernel> kernels;
   std::vector<LoweredRoutine> routines;
+  std::int64_t workspace_bytes = 0;  ///< The most that any routine needs.
+  /// By name. An intermediate that has several values in turn is virtual only if they all are.
+  std::map<std::string, MemoryMode> memory_modes;
 };
 
 Lowered lower(const language::Program& program, const Target& target);

@@ -56,7 +56,11 @@ std::string explain_plan(const Program& program, const Target& target) {
   const ScheduledProgram scheduled = run_pipeline(program, target);
   std::string text = "arrays\n";
   for (const ArrayId array : program.arrays.ids()) {
-    if (program.arrays[array].role != Role::tmp) text += array_line(program, array, "on the device");
+    const language::ArrayDecl& declared = program.arrays[array];
+    if (declared.role == Role::tmp) continue;
+    const char* const kept =
+        declared.mode == MemoryMode::hosted ? "hosted: on the device, and mirrored on the host" : "on the device";
+    text += array_line(program, array, declared.role == Role::merged ? "in the merge buffer" : kept);
   }
   std::size_t kernels = 0;
   for (const ScheduledRoutine& routine : scheduled.routines) {

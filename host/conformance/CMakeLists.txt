@@ -1,7 +1,7 @@
 arrayjit_part(conformance
   SOURCES
     check_plugin.cpp instructions.cpp isolate.cpp machine.cpp operations.cpp programs.cpp slots.cpp suite.cpp
-  USES arrayjit_runtime)
+  USES arrayjit_api)
 
 # The suite's time goes into plugins, and its bytes into every install.
 target_compile_options(arrayjit_conformance PRIVATE $<$<CONFIG:Release>:-Os>)

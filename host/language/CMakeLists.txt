@@ -3,7 +3,7 @@ arrayjit_part(language
     # The checked program
     affine.cpp expr.cpp interval.cpp program.cpp source.cpp
     # Text to syntax
-    lexer.cpp names.cpp parameters.cpp parse.cpp parse_term.cpp resolve.cpp syntax.cpp text.cpp tokens.cpp
+    lexer.cpp memory_modes.cpp names.cpp parameters.cpp parse.cpp parse_term.cpp resolve.cpp syntax.cpp text.cpp tokens.cpp
     # C++ expressions to syntax, and einsum's notation to C++ expressions
     builder/builder.cpp builder/writer.cpp einsum/contraction.cpp einsum/notation.cpp einsum/promotion.cpp
     # Syntax and a signature to a checked program

@@ -4,11 +4,13 @@
 #include <deque>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "arrayjit/array.hpp"
+#include "arrayjit/memory_mode.hpp"
 #include "core/table.hpp"
 #include "language/expr.hpp"
 #include "language/interval.hpp"
@@ -16,7 +18,8 @@
 
 namespace arrayjit::language {
 
-enum class Role : std::uint8_t { in, out, inout, tmp };
+/// A `merged` array is another stream's copy of an input or result, which is read from the merge buffer.
+enum class Role : std::uint8_t { in, out, inout, tmp, merged };
 
 /// An array is dense and row-major. A scalar has an empty shape.
 struct ArrayDecl {
@@ -24,6 +27,7 @@ struct ArrayDecl {
   Role role;
   DType type;
   Shape shape;
+  std::optional<MemoryMode> mode = {};  ///< If a caller has set it.
 
   std::int64_t elements() const;
   std::int64_t bytes() const;
@@ -53,10 +57,16 @@ struct Statement {
   bool collides = false;
 };
 
+struct Merged {
+  ArrayId original;
+  ArrayId array;
+};
+
 /// Arrays that start as zeros are set by ordinary statements, ahead of their first use.
 struct Routine {
   std::string name;
   std::vector<Statement> statements;
+  std::optional<Merged> merged = {};  ///< A stream has one merge buffer.
 };
 
 /// One index of a reduction, which runs while below both its extent and `limit`.

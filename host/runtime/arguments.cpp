@@ -16,14 +16,6 @@ namespace {
 
 using Kind = Parameter::Kind;
 
-Array converted(std::string_view name, const Array& array, DType type) {
-  try {
-    return convert(array, type);
-  } catch (const Error& error) {
-    throw Error(fmt::format("'{}': {}", name, error.what()));
-  }
-}
-
 Array copy_of(const Array& array) {
   Array copy(array.dtype(), array.shape());
   copy.assign(array);
@@ -44,10 +36,7 @@ void check_updatable(const language::ArrayDecl& declared, const Array& array) {
 Array input_array(const language::Checked& checked, language::ArrayId id, const Arguments& arguments) {
   const language::ArrayDecl& declared = checked.program.arrays[id];
   const auto given = arguments.find(declared.name);
-  if (given == arguments.end()) {
-    const Argument fallback = std::visit([](auto number) { return Argument(number); }, checked.defaults.at(id));
-    return scalar_argument(declared.name, fallback, declared.type);
-  }
+  if (given == arguments.end()) return default_argument(checked, id);
   const Argument& argument = given->second;
   if (declared.role == language::Role::inout && !argument.is_number()) {
     check_updatable(declared, argument.array());
@@ -93,6 +82,20 @@ void require_inputs(std::span<const Parameter> parameters, const Arguments& argu
   if (missing.empty()) return;
   throw Error(fmt::format("no value was given for the input{} '{}'", missing.size() > 1 ? "s" : "",
                           fmt::join(missing, "', '")));
+}
+
+Array converted(std::string_view name, const Array& array, DType type) {
+  try {
+    return convert(array, type);
+  } catch (const Error& error) {
+    throw Error(fmt::format("'{}': {}", name, error.what()));
+  }
+}
+
+Array default_argument(const language::Checked& checked, language::ArrayId scalar) {
+  const language::ArrayDecl& declared = checked.program.arrays[scalar];
+  const Argument number = std::visit([](auto value) { return Argument(value); }, checked.defaults.at(scalar));
+  return scalar_argument(declared.name, number, declared.type);
 }
 
 Array scalar_argument(std::string_view name, const Argument& argument, DType type) {

@@ -21,6 +21,12 @@ language::Signature signature_of(std::span<const Parameter> parameters, const Ar
 /// Throws, naming them all, if there are inputs with neither an argument nor a default.
 void require_inputs(std::span<const Parameter> parameters, const Arguments& arguments);
 
+/// As `convert`.
+Array converted(std::string_view name, const Array& array, DType type);
+
+/// The default of a scalar input that has one, in memory of its own.
+Array default_argument(const language::Checked& checked, language::ArrayId scalar);
+
 /// The argument as a scalar of `type`, in memory of its own.
 Array scalar_argument(std::string_view name, const Argument& argument, DType type);
 

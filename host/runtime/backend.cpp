@@ -9,11 +9,15 @@
 #include <vector>
 
 #include "arrayjit/error.hpp"
+#include "runtime/handles.hpp"
 #include "runtime/processors.hpp"
 #include "runtime/thread_pool.hpp"
 
 namespace arrayjit::runtime {
 namespace {
+
+/// Stands where a plugin's name would, for the two plugins that the config lists under it.
+constexpr std::string_view tiered_name = "tiered";
 
 int device_number(std::string_view text) {
   int number = -1;
@@ -28,7 +32,8 @@ int device_number(std::string_view text) {
 /// known plugin counts as a scheduler, so that a misspelt one is reported as such.
 bool starts_with_scheduler(std::string_view name, std::size_t underscore, const backends::Config& config) {
   const auto is_plugin = [&](std::string_view candidate) {
-    return std::any_of(config.plugins.begin(), config.plugins.end(),
+    return candidate == tiered_name ||
+           std::any_of(config.plugins.begin(), config.plugins.end(),
                        [&](const backends::PluginConfig& plugin) { return plugin.name == candidate; });
   };
   const auto& reserved = backends::scheduler_names;
@@ -49,6 +54,18 @@ int thread_count(const Options& options, const backends::Config& config) {
   return threads;
 }
 
+std::vector<Tier> start_tiers(const backends::Config& config, const BackendName& name, int threads) {
+  std::vector<Tier> tiers;
+  for (const std::string& part : name.plugin == tiered_name ? config.tiered : std::vector{name.plugin}) {
+    const backends::Plugin plugin(config, part, std::bind_front(parallel_for, threads));
+    ExitDelay::arm(plugin.instance().table);
+    const std::string architecture = plugin.describe_device(name.device).architecture;
+    tiers.push_back({plugin, architecture, plugin.target(architecture)});
+  }
+  if (tiers.empty()) throw Error("the config names no plugins under 'tiered'");
+  return tiers;
+}
+
 }  // namespace
 
 BackendName parse_backend_name(std::string_view name, const backends::Config& config) {
@@ -66,36 +83,85 @@ BackendName parse_backend_name(std::string_view name, const backends::Config& co
   return parts;
 }
 
-Backend::Backend(const backends::Config& config, const BackendName& name, int threads)
-    : name_(spell(name)),
-      threads_(threads),
-      make_scheduler_(scheduler_named(name.scheduler)),
-      plugin_(config, name.plugin, std::bind_front(parallel_for, threads)),
-      device_(std::make_shared<const Device>(plugin_.open_device(name.device))),
-      target_(plugin_.target(architecture())) {}
-
-std::shared_ptr<const Module> Backend::compile(language::Checked checked) const {
-  compiler::Lowered lowered = compiler::lower(checked.program, target_);
-  backends::Code code = plugin_.compile(architecture(), lowered.kernels);
-  return std::make_shared<const Module>(std::move(checked), std::move(lowered.routines), std::move(code));
+Backend::Backend(const backends::Config& config, const BackendName& name, int threads,
+                 std::shared_ptr<Recorder> recorder)
+    : threads_(threads),
+      streams_(config.streams),
+      session_(new Session{spell(name), scheduler_named(name.scheduler), start_tiers(config, name, threads), config.log,
+                           std::move(recorder)}),
+      named_device_(device(name.device)) {
+  session_->log(LogLevel::info, fmt::format("started {} on {}, with {} threads", session_->name,
+                                            named_device_->driver().info().name, threads));
 }
 
-std::string Backend::source(const compiler::Lowered& lowered) const {
-  return plugin_.source(architecture(), lowered.kernels);
+std::shared_ptr<Device> Backend::device(int ordinal) const {
+  const std::lock_guard lock(mutex_);
+  if (!devices_.contains(ordinal)) devices_.emplace(ordinal, std::make_shared<Device>(session_, ordinal));
+  return devices_.at(ordinal);
 }
 
-std::shared_ptr<Stream> Backend::make_stream() const { return std::make_shared<Stream>(device_, make_scheduler_); }
+std::vector<std::shared_ptr<Device>> Backend::open_devices() const {
+  const std::lock_guard lock(mutex_);
+  std::vector<std::shared_ptr<Device>> open;
+  open.reserve(devices_.size());
+  for (const auto& [ordinal, device] : devices_) open.push_back(device);
+  return open;
+}
+
+int Backend::suggested_streams() const {
+  if (const int* count = std::get_if<int>(&streams_)) return *count;
+  const backends::DeviceInfo& info = named_device_->driver().info();
+  switch (std::get<backends::StreamPolicy>(streams_)) {
+    case backends::StreamPolicy::for_parallel_copying: return 1 + info.copy_engines;
+    case backends::StreamPolicy::most_parallel_streams:
+      return info.host_memory ? threads_ : std::max(info.processors, 1);
+    default: return 1;
+  }
+}
+
+std::shared_ptr<const Lowered> Backend::lower(language::Checked checked) const {
+  return std::make_shared<const Lowered>(session_, std::move(checked));
+}
+
+std::shared_ptr<Module> Backend::compile(language::Checked checked) const {
+  return std::make_shared<Module>(lower(std::move(checked)));
+}
 
 std::shared_ptr<Stream> Backend::take_stream() const {
-  const std::lock_guard lock(idle_->mutex);
-  if (idle_->streams.empty()) return make_stream();
-  std::shared_ptr<Stream> stream = std::move(idle_->streams.back());
-  idle_->streams.pop_back();
+  const std::lock_guard lock(mutex_);
+  std::erase_if(idle_streams_, [](const std::shared_ptr<Stream>& idle) { return idle->timeline().is_stranded(); });
+  if (idle_streams_.empty()) return named_device_->make_stream();
+  std::shared_ptr<Stream> stream = std::move(idle_streams_.back());
+  idle_streams_.pop_back();
   return stream;
 }
 
-Backend start_backend(const Options& options) {
-  const backends::Config config = backends::load_config(options.config);
+void Backend::close() const {
+  session_->is_closed = true;
+  for (const std::shared_ptr<Device>& device : open_devices()) {
+    for (const std::shared_ptr<Stream>& stream : device->streams()) stream->finish();
+  }
+  session_->log(LogLevel::info, "shut down " + name());
+}
+
+std::string Backend::debug_info() const {
+  std::string text = fmt::format("{}: {} threads in a kernel\n", name(), threads_);
+  for (const auto& [plugin, architecture, target] : session_->tiers) {
+    text += fmt::format("  plugin {} for {}: {} registers of {} bytes\n", plugin.name(), architecture,
+                        target.vector_registers, target.vector_bytes);
+  }
+  for (const std::shared_ptr<Device>& device : open_devices()) {
+    text += fmt::format("  device {} ({}): {} bytes in use\n", device->ordinal(), device->driver().info().name,
+                        device->memory_in_use());
+    for (const std::shared_ptr<Stream>& stream : device->streams()) text += "    " + stream->debug_info() + "\n";
+  }
+  return text;
+}
+
+std::shared_ptr<const Backend> start_backend(const Options& options) {
+  backends::Config config = backends::load_config(options.config);
+  config.log.threshold = options.log_level.value_or(config.log.threshold);
+  const std::shared_ptr<Recorder> recorder = options.trace ? Handles::of(*options.trace) : nullptr;
   const int threads = thread_count(options, config);
   const std::vector<std::string> names =
       options.backend.empty() ? config.default_backends : std::vector{options.backend};
@@ -103,7 +169,7 @@ Backend start_backend(const Options& options) {
   std::string reasons;
   for (const std::string& name : names) {
     try {
-      return {config, parse_backend_name(name, config), threads};
+      return std::make_shared<const Backend>(config, parse_backend_name(name, config), threads, recorder);
     } catch (const Error& error) {
       const std::string reason = fmt::format("cannot start the backend '{}': {}", name, error.what());
       if (names.size() == 1) throw Error(reason);

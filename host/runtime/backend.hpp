@@ -1,13 +1,15 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <mutex>
 #include <string>
 #include <string_view>
+#include <variant>
 #include <vector>
 
 #include "arrayjit/options.hpp"
-#include "backends/plugin.hpp"
+#include "runtime/module.hpp"
 #include "runtime/stream.hpp"
 
 namespace arrayjit::runtime {
@@ -22,22 +24,24 @@ struct BackendName {
 /// The config gives the scheduler for a name that has none.
 BackendName parse_backend_name(std::string_view name, const backends::Config& config);
 
-/// A plugin under a scheduler, with one of its devices open. Any thread may use it.
+/// A plugin under a scheduler, with the device that its name gives open. Any thread may use it.
 class Backend {
 public:
-  /// `threads` is the most that one kernel uses.
-  Backend(const backends::Config& config, const BackendName& name, int threads);
+  /// `threads` is the most that one kernel uses. `recorder` may be null.
+  Backend(const backends::Config& config, const BackendName& name, int threads, std::shared_ptr<Recorder> recorder);
 
-  const std::string& name() const { return name_; }
+  const std::string& name() const { return session_->name; }
   int threads() const { return threads_; }
-  const compiler::Target& target() const { return target_; }
+  int device_count() const { return session_->tiers.front().plugin.device_count(); }
+  const std::shared_ptr<Device>& device() const { return named_device_; }
+  /// Opens it, the first time.
+  std::shared_ptr<Device> device(int ordinal) const;
+  int suggested_streams() const;
 
+  std::shared_ptr<const Lowered> lower(language::Checked checked) const;
   /// Goes through the kernel cache.
-  std::shared_ptr<const Module> compile(language::Checked checked) const;
-  /// The text that the plugin would compile.
-  std::string source(const compiler::Lowered& lowered) const;
-
-  std::shared_ptr<Stream> make_stream() const;
+  std::shared_ptr<Module> compile(language::Checked checked) const;
+  bool made(const Lowered& lowered) const { return lowered.session == session_; }
 
   /// Calls `use` with a stream to itself, which later calls reuse, and so its workspace. If `use` throws, the stream is
   /// dropped, which waits for whatever is still using the caller's arrays.
@@ -45,29 +49,28 @@ public:
   void with_stream(Use use) const {
     std::shared_ptr<Stream> stream = take_stream();
     use(stream);
-    const std::lock_guard lock(idle_->mutex);
-    idle_->streams.push_back(std::move(stream));
+    const std::lock_guard lock(mutex_);
+    idle_streams_.push_back(std::move(stream));
   }
 
+  /// Refuses further commands, and waits for those submitted.
+  void close() const;
+  std::string debug_info() const;
+
 private:
-  struct IdleStreams {
-    std::mutex mutex;
-    std::vector<std::shared_ptr<Stream>> streams;
-  };
-
   std::shared_ptr<Stream> take_stream() const;
-  const std::string& architecture() const { return device_->driver().info().architecture; }
+  std::vector<std::shared_ptr<Device>> open_devices() const;
 
-  std::string name_;
   int threads_;
-  MakeScheduler make_scheduler_;
-  backends::Plugin plugin_;
-  std::shared_ptr<const Device> device_;
-  compiler::Target target_;
-  std::unique_ptr<IdleStreams> idle_ = std::make_unique<IdleStreams>();
+  std::variant<backends::StreamPolicy, int> streams_;
+  std::shared_ptr<Session> session_;
+  mutable std::mutex mutex_;  ///< Guards the two below.
+  mutable std::map<int, std::shared_ptr<Device>> devices_;
+  mutable std::vector<std::shared_ptr<Stream>> idle_streams_;
+  std::shared_ptr<Device> named_device_;
 };
 
 /// The backend that the options name, with no fallback. If they name none, the first default that works.
-Backend start_backend(const Options& options);
+std::shared_ptr<const Backend> start_backend(const Options& options);
 
 }  // namespace arrayjit::runtime

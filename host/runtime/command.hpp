@@ -1,14 +1,26 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
+#include <functional>
 #include <memory>
-#include <span>
+#include <string>
 #include <variant>
 #include <vector>
 
-#include "runtime/device.hpp"
+#include "language/program.hpp"
+#include "runtime/storage.hpp"
 
 namespace arrayjit::runtime {
+
+using Clock = std::chrono::steady_clock;
+using Storages = std::vector<std::shared_ptr<Storage>>;
+
+/// Where the kernels of a linked module record the run-time checks that failed.
+struct Status {
+  std::shared_ptr<const language::Program> program;
+  std::shared_ptr<Storage> words;  ///< A u64 for each check.
+};
 
 /// A routine's launches, with their buffers worked out ahead so that a run has only to issue them.
 struct LaunchList {
@@ -16,29 +28,54 @@ struct LaunchList {
     std::uint32_t kernel;
     std::vector<aj_buffer> buffers;
     std::int64_t groups;
+    std::optional<std::size_t> merge_slot = {};  ///< The buffer that is known only at each run.
+    std::string label = {};
   };
 
-  std::shared_ptr<const backends::Image> image;
+  backends::Image image;
   std::vector<Launch> launches = {};
-  std::vector<Buffer> held = {};  ///< All that the launches point into.
+  Storages reads = {};
+  Storages writes = {};
+  std::shared_ptr<Storage> workspace = {};
+  std::shared_ptr<const Status> status = {};  ///< Null if the routine cannot fail.
 };
 
 struct RunCommand {
   std::shared_ptr<const LaunchList> list;
-  std::span<const std::int64_t> scalars;  ///< Valid only while the command is being submitted.
+  std::shared_ptr<Storage> merged = {};
 };
 
-/// Copies the whole of `from`.
 struct CopyCommand {
   aj_copy_kind kind;
-  Buffer to;
-  Buffer from;
+  std::shared_ptr<Storage> to;
+  std::shared_ptr<Storage> from;
+  std::uint64_t bytes;
 };
 
-/// Work for a device. It holds the memory and code that it uses, so it must be kept until the work is finished.
-using Command = std::variant<RunCommand, CopyCommand>;
+struct HostCommand {
+  std::function<void()> task;
+};
 
-/// Hands the work to the plugin: into `queue`, or if that is null, to be finished on return. Allocates nothing.
-void issue(const Command& command, const Device& device, const backends::Queue* queue);
+/// Notes when the stream gets this far. The time is there once the command is finished.
+struct MarkCommand {
+  std::shared_ptr<Clock::time_point> time;
+};
+
+/// A command holds the memory and code that it uses, so it is kept until its work is finished. An empty one only waits.
+using Command = std::variant<std::monostate, RunCommand, CopyCommand, HostCommand, MarkCommand>;
+
+/// A command of another stream, which must be finished first.
+struct Dependency {
+  Ticket ticket;
+  bool must_succeed;
+};
+
+/// A command with all that was captured when it was submitted. Tasks are reused, so their vectors seldom allocate.
+struct Task {
+  Command command;
+  std::vector<std::int64_t> scalars;
+  std::vector<Dependency> dependencies;
+  bool others_will_wait = false;  ///< A guess, from how its storage has been used so far.
+};
 
 }  // namespace arrayjit::runtime

@@ -1,18 +1,37 @@
 #include "runtime/context.hpp"
 
+#include <fmt/core.h>
+
+#include <set>
+
+#include "arrayjit/error.hpp"
+#include "core/nearest.hpp"
+
 namespace arrayjit::runtime {
 
-Context Context::child(Arrays arrays) const {
-  Context result(stream_);
-  result.top_ = std::make_shared<const Layer>(Layer{top_, std::move(arrays)});
-  return result;
-}
-
-const DeviceArray* Context::find(std::string_view name) const {
-  for (const Layer* layer = top_.get(); layer != nullptr; layer = layer->parent.get()) {
-    if (const auto found = layer->arrays.find(name); found != layer->arrays.end()) return &found->second;
+std::shared_ptr<const DeviceArray> Context::find(std::string_view name) const {
+  for (const Context* context = this; context != nullptr; context = context->parent.get()) {
+    if (const auto found = context->own.find(name); found != context->own.end()) return found->second;
   }
   return nullptr;
+}
+
+std::shared_ptr<const DeviceArray> Context::at(std::string_view name) const {
+  if (auto found = find(name)) return found;
+  throw Error(fmt::format("the context has no array '{}'{}", name, did_you_mean(name, names())));
+}
+
+std::vector<std::string> Context::names() const {
+  std::set<std::string> all;
+  for (const Context* context = this; context != nullptr; context = context->parent.get()) {
+    for (const auto& [name, array] : context->own) all.insert(name);
+  }
+  return {all.begin(), all.end()};
+}
+
+std::shared_ptr<const Context> child_of(std::shared_ptr<const Context> parent, Context::Arrays arrays) {
+  std::shared_ptr<Stream> stream = parent->stream;
+  return std::make_shared<const Context>(Context{std::move(stream), std::move(arrays), std::move(parent)});
 }
 
 }  // namespace arrayjit::runtime

@@ -5,35 +5,26 @@
 #include <memory>
 #include <string>
 #include <string_view>
-#include <utility>
 
 #include "runtime/stream.hpp"
 
 namespace arrayjit::runtime {
 
-/// A stream, and an immutable map from names to arrays on its device. A handle.
-class Context {
-public:
-  using Arrays = std::map<std::string, DeviceArray, std::less<>>;
+/// A stream, and an immutable map from names to arrays on its device. Its own arrays hide those of its ancestors.
+struct Context {
+  using Arrays = std::map<std::string, std::shared_ptr<const DeviceArray>, std::less<>>;
 
-  explicit Context(std::shared_ptr<Stream> stream) : stream_(std::move(stream)) {}
+  std::shared_ptr<Stream> stream;
+  Arrays own = {};
+  std::shared_ptr<const Context> parent = {};
 
-  const std::shared_ptr<Stream>& stream() const { return stream_; }
-
-  /// A context with these arrays too. It shares the buffers of this one, and hides those whose names it repeats.
-  Context child(Arrays arrays) const;
-
-  /// Null if neither this context nor an ancestor has it. The array lasts as long as the context.
-  const DeviceArray* find(std::string_view name) const;
-
-private:
-  struct Layer {
-    std::shared_ptr<const Layer> parent;
-    Arrays arrays;
-  };
-
-  std::shared_ptr<Stream> stream_;
-  std::shared_ptr<const Layer> top_;
+  /// Null if there is none.
+  std::shared_ptr<const DeviceArray> find(std::string_view name) const;
+  /// Throws if there is none, and offers the nearest name.
+  std::shared_ptr<const DeviceArray> at(std::string_view name) const;
+  std::vector<std::string> names() const;
 };
+
+std::shared_ptr<const Context> child_of(std::shared_ptr<const Context> parent, Context::Arrays arrays);
 
 }  // namespace arrayjit::runtime

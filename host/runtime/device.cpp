@@ -1,19 +1,94 @@
 #include "runtime/device.hpp"
 
+#include <fmt/core.h>
+
+#include <exception>
+#include <utility>
+
+#include "arrayjit/error.hpp"
 #include "core/layout.hpp"
-#include "core/memory.hpp"
+#include "runtime/stream.hpp"
 
 namespace arrayjit::runtime {
 
-Buffer host_buffer(const Array& array) {
-  return {{std::make_shared<Array>(array), const_cast<void*>(array.data())}, byte_size(array.dtype(), array.shape())};
+std::shared_ptr<Storage> storage_of(const Array& array) {
+  backends::Memory memory(std::make_shared<Array>(array), const_cast<void*>(array.data()));
+  return std::make_shared<Storage>(Storage{std::move(memory), byte_size(array.dtype(), array.shape())});
 }
 
-Buffer Device::allocate(std::uint64_t bytes) const {
-  if (uses_host_memory()) return {allocate_zeroed(bytes), bytes};
-  Buffer buffer{driver_.allocate(bytes), bytes};
-  driver_.zero(nullptr, buffer.at(), bytes);
-  return buffer;
+std::uint64_t DeviceArray::bytes() const { return byte_size(type, shape); }
+
+Device::Device(std::shared_ptr<const Session> session, int ordinal) : session_(std::move(session)), ordinal_(ordinal) {
+  for (const Tier& tier : session_->tiers) {
+    const bool shares_memory = drivers_.emplace_back(tier.plugin.open_device(ordinal)).info().host_memory;
+    if (session_->tiers.size() > 1 && !shares_memory) {
+      throw Error(fmt::format("the plugin '{}' has memory of its own, so it cannot be a tier", tier.plugin.name()));
+    }
+  }
+}
+
+std::shared_ptr<Storage> Device::allocate(std::uint64_t bytes) const {
+  const backends::Memory memory = driver().allocate(bytes);
+  if (!uses_host_memory()) driver().zero(nullptr, {memory.get(), 0}, bytes);
+  *in_use_ += bytes;
+  const backends::Memory counted(memory.get(), [held = memory, in_use = in_use_, bytes](void*) mutable {
+    held.reset();
+    *in_use -= bytes;
+  });
+  return std::make_shared<Storage>(Storage{counted, bytes});
+}
+
+DeviceArray Device::allocate(DType type, Shape shape) {
+  std::shared_ptr<Storage> storage = allocate(byte_size(type, shape));
+  return {shared_from_this(), type, std::move(shape), std::move(storage)};
+}
+
+std::shared_ptr<Storage> Device::shared_copy(const Array& array,
+                                             const std::function<std::shared_ptr<Storage>()>& upload) {
+  // Held until the upload is submitted, so that whoever finds the copy is ordered after it.
+  const std::lock_guard lock(copies_mutex_);
+  const ArrayKey key{array.data(), array.dtype(), array.shape(), array.strides()};
+  if (std::shared_ptr<Storage> alive = copies_[key].lock()) return alive;
+  std::erase_if(copies_, [](const auto& entry) { return entry.second.expired(); });
+  std::shared_ptr<Storage> made = upload();
+  made->origin = array;  // So that its address is not given to another array meanwhile.
+  copies_[key] = made;
+  return made;
+}
+
+std::shared_ptr<Stream> Device::make_stream(std::string name) {
+  const std::lock_guard lock(streams_mutex_);
+  if (name.empty()) name = fmt::format("stream {}", streams_made_);
+  auto stream = std::make_shared<Stream>(shared_from_this(), session_->scheduler, std::move(name));
+  ++streams_made_;
+  std::erase_if(streams_, [](const std::weak_ptr<Stream>& old) { return old.expired(); });
+  streams_.push_back(stream);
+  return stream;
+}
+
+std::shared_ptr<Stream> Device::make_waiting_stream() {
+  return std::make_shared<Stream>(shared_from_this(), scheduler_named("sync"), "transfer");
+}
+
+std::vector<std::shared_ptr<Stream>> Device::streams() const {
+  std::vector<std::shared_ptr<Stream>> alive;
+  const std::lock_guard lock(streams_mutex_);
+  for (const std::weak_ptr<Stream>& stream : streams_) {
+    if (auto held = stream.lock()) alive.push_back(std::move(held));
+  }
+  return alive;
+}
+
+void Device::await() const {
+  std::exception_ptr first;
+  for (const std::shared_ptr<Stream>& stream : streams()) {
+    try {
+      stream->await();
+    } catch (...) {
+      if (!first) first = std::current_exception();
+    }
+  }
+  if (first) std::rethrow_exception(first);
 }
 
 }  // namespace arrayjit::runtime

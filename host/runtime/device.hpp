@@ -1,46 +1,77 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
+#include <functional>
+#include <map>
 #include <memory>
-#include <utility>
+#include <mutex>
+#include <string>
+#include <tuple>
+#include <vector>
 
-#include "arrayjit/array.hpp"
-#include "backends/device.hpp"
+#include "runtime/session.hpp"
+#include "runtime/storage.hpp"
 
 namespace arrayjit::runtime {
 
-/// A share in some memory.
-struct Buffer {
-  backends::Memory memory;
-  std::uint64_t bytes = 0;
-
-  aj_buffer at(std::uint64_t offset = 0) const { return {memory.get(), offset}; }
-};
-
-/// The elements of a dense array, with no copy: the host's side of a transfer, or a buffer for a device that uses host
-/// memory. Nothing may write to it if the array is read-only.
-Buffer host_buffer(const Array& array);
+class Device;
+class Stream;
 
 /// A dense array on a device.
 struct DeviceArray {
+  std::shared_ptr<Device> device;
   DType type;
   Shape shape;
-  Buffer buffer;
+  std::shared_ptr<Storage> storage;  ///< May be larger than the array.
+  bool is_writable = true;
+
+  std::uint64_t bytes() const;
 };
 
 /// An open device. Any thread may use it.
-class Device {
+class Device : public std::enable_shared_from_this<Device> {
 public:
-  explicit Device(backends::Device driver) : driver_(std::move(driver)) {}
+  Device(std::shared_ptr<const Session> session, int ordinal);
 
-  const backends::Device& driver() const { return driver_; }
-  bool uses_host_memory() const { return driver_.info().host_memory; }
+  const std::shared_ptr<const Session>& session() const { return session_; }
+  int ordinal() const { return ordinal_; }
+  /// Memory and queues are those of the first tier.
+  const backends::Device& driver(std::size_t tier = 0) const { return drivers_[tier]; }
+  bool uses_host_memory() const { return driver().info().host_memory; }
+  /// Whether kernels here can read memory of `other` where it lies.
+  bool reaches(const Device& other) const { return this == &other || (uses_host_memory() && other.uses_host_memory()); }
 
   /// Zeroed.
-  Buffer allocate(std::uint64_t bytes) const;
+  std::shared_ptr<Storage> allocate(std::uint64_t bytes) const;
+  DeviceArray allocate(DType type, Shape shape);
+  std::uint64_t memory_in_use() const { return *in_use_; }
+
+  /// The device's one copy of a read-only array, from `upload` if no other is alive.
+  std::shared_ptr<Storage> shared_copy(const Array& array, const std::function<std::shared_ptr<Storage>()>& upload);
+
+  /// Under the backend's scheduler. One without a name is given a number.
+  std::shared_ptr<Stream> make_stream(std::string name = {});
+  /// Under `sync`, for a transfer that the caller waits for.
+  std::shared_ptr<Stream> make_waiting_stream();
+  std::vector<std::shared_ptr<Stream>> streams() const;
+  /// Waits for every stream, and throws the first failure.
+  void await() const;
 
 private:
-  backends::Device driver_;
+  using ArrayKey = std::tuple<const void*, DType, Shape, Strides>;
+
+  std::shared_ptr<const Session> session_;
+  int ordinal_;
+  std::vector<backends::Device> drivers_;
+  std::shared_ptr<std::atomic<std::uint64_t>> in_use_ = std::make_shared<std::atomic<std::uint64_t>>(0);
+
+  std::mutex copies_mutex_;
+  std::map<ArrayKey, std::weak_ptr<Storage>> copies_;
+
+  mutable std::mutex streams_mutex_;
+  std::vector<std::weak_ptr<Stream>> streams_;
+  std::uint64_t streams_made_ = 0;
 };
 
 }  // namespace arrayjit::runtime

@@ -1,12 +1,100 @@
 #include "runtime/module.hpp"
 
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "arrayjit/error.hpp"
+#include "runtime/background.hpp"
+
 namespace arrayjit::runtime {
 
-const backends::Image& Module::image_on(const std::shared_ptr<const Device>& device) const {
+Lowered::Lowered(std::shared_ptr<const Session> of_backend, language::Checked batch)
+    : session(std::move(of_backend)), checked(std::move(batch)) {
+  const Track track = Track::of_this_thread(session->recorder);
+  for (const Tier& tier : session->tiers) {
+    const Span span(track, "compile", fmt::format("schedule {} for {}", program().source->name, tier.plugin.name()));
+    tiers.push_back(compiler::lower(program(), tier.target));
+  }
+}
+
+std::string Lowered::explain(Stage stage) const {
+  const Tier& best = session->tiers.back();
+  if (stage == Stage::plan) return compiler::explain_plan(program(), best.target);
+  if (stage == Stage::loops) return compiler::explain_loops(tiers.back());
+  return best.plugin.source(best.architecture, tiers.back().kernels);
+}
+
+Module::Module(std::shared_ptr<const Lowered> lowered)
+    : lowered_(std::move(lowered)), codes_(lowered_->tiers.size()), forks_(fork_count()) {
+  if (codes_.size() == 1) {
+    codes_[0] = compile(0);
+    return;
+  }
+  const Tier& good = lowered_->session->tiers[1];
+  codes_[1] = good.plugin.find_cached(good.architecture, lowered_->tiers[1].kernels);
+  if (codes_[1]) {
+    first_tier_ = 1;
+    return;
+  }
+  codes_[0] = compile(0);
+  const auto job = std::make_shared<std::packaged_task<std::size_t()>>([this] { return compile_in_background(); });
+  final_tier_ = job->get_future();
+  background_ = std::make_unique<std::thread>(start_thread([job] { (*job)(); }));
+}
+
+Module::~Module() {
+  if (!background_) return;
+  if (forks_ == fork_count()) {
+    background_->join();
+  } else {
+    [[maybe_unused]] const std::thread* const left_in_the_parent = background_.release();
+  }
+}
+
+backends::Code Module::compile(std::size_t tier) const {
+  const Session& session = *lowered_->session;
+  const Tier& chosen = session.tiers[tier];
+  const std::string label = fmt::format("compile {} with {}", lowered_->program().source->name, chosen.plugin.name());
+  session.log(backends::LogLevel::info, label);
+  const Track track = Track::of_this_thread(session.recorder);
+  const Span span(track, "compile", label);
+  return chosen.plugin.compile(chosen.architecture, lowered_->tiers[tier].kernels);
+}
+
+std::size_t Module::compile_in_background() noexcept {
+  try {
+    const ExitDelay delay;
+    codes_[1] = compile(1);
+    return 1;
+  } catch (const std::exception& error) {
+    const Session& session = *lowered_->session;
+    session.log(backends::LogLevel::warning,
+                fmt::format("staying with {}: {}", session.tiers[0].plugin.name(), error.what()));
+    return 0;
+  }
+}
+
+std::optional<std::size_t> Module::final_tier(bool waits) const {
+  if (!background_) return first_tier_;
+  const bool is_ready = final_tier_.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+  if (!is_ready && forks_ != fork_count()) return first_tier_;
+  return is_ready || waits ? std::optional(final_tier_.get()) : std::nullopt;
+}
+
+backends::Image Module::image(std::size_t tier, const std::shared_ptr<Device>& device) {
   const std::lock_guard lock(images_mutex_);
-  const auto loaded = images_.find(device);
-  if (loaded != images_.end()) return loaded->second;
-  return images_.emplace(device, device->driver().load(code_)).first->second;
+  if (const auto loaded = images_.find({tier, device}); loaded != images_.end()) return loaded->second;
+  const Session& session = *lowered_->session;
+  if (device->session() != lowered_->session) {
+    throw Error(fmt::format("the module was compiled by another instance of a backend ({})", session.name));
+  }
+  const backends::Device& driver = device->driver(tier);
+  if (driver.info().architecture != session.tiers[tier].architecture) {
+    throw Error(fmt::format("the module was compiled for {}, but device {} is {}", session.tiers[tier].architecture,
+                            device->ordinal(), driver.info().architecture));
+  }
+  return images_.emplace(std::pair(tier, device), driver.load(codes_[tier].value())).first->second;
 }
 
 }  // namespace arrayjit::runtime

@@ -1,36 +1,64 @@
 #pragma once
 
+#include <future>
 #include <map>
 #include <memory>
 #include <mutex>
-#include <utility>
+#include <optional>
+#include <thread>
 #include <vector>
 
+#include "arrayjit/jit.hpp"
 #include "compiler/compile.hpp"
 #include "language/language.hpp"
 #include "runtime/device.hpp"
 
 namespace arrayjit::runtime {
 
-/// All of a program's routines, compiled together. Any thread may use it.
+/// A batch, scheduled for each of a backend's tiers.
+struct Lowered {
+  Lowered(std::shared_ptr<const Session> of_backend, language::Checked batch);
+
+  std::shared_ptr<const Session> session;
+  language::Checked checked;
+  std::vector<compiler::Lowered> tiers;
+
+  const language::Program& program() const { return checked.program; }
+  std::string explain(Stage stage) const;
+};
+
+/// A batch's code. Any thread may use it.
+///
+/// With two tiers, the quick one is compiled at once and the good one in the background, unless the cache has it.
 class Module {
 public:
-  Module(language::Checked checked, std::vector<compiler::LoweredRoutine> routines, backends::Code code)
-      : checked_(std::move(checked)), routines_(std::move(routines)), code_(std::move(code)) {}
+  explicit Module(std::shared_ptr<const Lowered> lowered);
+  /// Waits for the background, so that the cache gains from its work.
+  ~Module();
 
-  const language::Checked& checked() const { return checked_; }
-  const language::Program& program() const { return checked_.program; }
-  const std::vector<compiler::LoweredRoutine>& routines() const { return routines_; }
+  const std::shared_ptr<const Lowered>& lowered() const { return lowered_; }
 
-  /// Loads the code, the first time for each device. The image lasts as long as the module.
-  const backends::Image& image_on(const std::shared_ptr<const Device>& device) const;
+  /// The tier that is ready from the start.
+  std::size_t first_tier() const { return first_tier_; }
+  /// The tier to keep to from now on. Nothing while the good one is being compiled, unless `waits` is set.
+  std::optional<std::size_t> final_tier(bool waits) const;
+
+  /// Loads a tier that is ready, the first time for each device.
+  backends::Image image(std::size_t tier, const std::shared_ptr<Device>& device);
 
 private:
-  language::Checked checked_;
-  std::vector<compiler::LoweredRoutine> routines_;
-  backends::Code code_;
-  mutable std::mutex images_mutex_;
-  mutable std::map<std::shared_ptr<const Device>, backends::Image> images_;
+  backends::Code compile(std::size_t tier) const;
+  std::size_t compile_in_background() noexcept;
+
+  std::shared_ptr<const Lowered> lowered_;
+  std::vector<std::optional<backends::Code>> codes_;
+  std::size_t first_tier_ = 0;
+  unsigned forks_;
+  std::shared_future<std::size_t> final_tier_;
+  std::unique_ptr<std::thread> background_;
+
+  std::mutex images_mutex_;
+  std::map<std::pair<std::size_t, std::shared_ptr<Device>>, backends::Image> images_;
 };
 
 }  // namespace arrayjit::runtime

@@ -2,68 +2,72 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <utility>
 
 #include "arrayjit/error.hpp"
-#include "core/types.hpp"
-#include "runtime/transfer.hpp"
 
 namespace arrayjit::runtime {
 namespace {
 
-using language::Role;
-
-Context with_missing_results(const Context& prior, const language::Program& program) {
-  Context::Arrays results;
-  for (const language::ArrayDecl& array : program.arrays) {
-    if (array.role == Role::tmp) continue;
-    const DeviceArray* const found = prior.find(array.name);
-    if (found == nullptr) {
-      if (array.role != Role::out) throw Error(fmt::format("the context has no array '{}'", array.name));
-      results.emplace(array.name,
-                      DeviceArray{array.type, array.shape, prior.stream()->device()->allocate(array.bytes())});
-    } else if (found->type != array.type || found->shape != array.shape) {
-      throw Error(fmt::format("'{}' is {} in the context, but {} in the program", array.name,
-                              describe(found->type, found->shape), describe(array.type, array.shape)));
-    }
-  }
-  return prior.child(std::move(results));
-}
-
-std::shared_ptr<const Status> make_status(Stream& stream, const std::shared_ptr<const Module>& module) {
-  const auto checks = static_cast<std::int64_t>(module->program().checks.size());
-  if (checks == 0) return nullptr;
-  const Array words(DType::u64, {checks});
-  return std::make_shared<const Status>(Status{module, from_host(stream, words).buffer, words});
-}
+/// A quick compiler's code does this much work in about the 0.2 s that a good compiler takes.
+constexpr double work_that_repays_waiting = 2e8;
 
 }  // namespace
 
-Routine::Routine(const Context& context, std::shared_ptr<const Module> module, const compiler::LoweredRoutine& lowered,
-                 std::shared_ptr<const Status> status, const Buffer& workspace)
-    : stream_(context.stream()), module_(std::move(module)), lowered_(&lowered) {
-  const auto buffer_of = [&](const compiler::Argument& argument) -> const Buffer& {
-    if (argument.kind == compiler::Argument::Kind::workspace) return workspace;
-    if (argument.kind == compiler::Argument::Kind::status) return status->on_device;
-    return context.find(module_->program().arrays[argument.array].name)->buffer;
-  };
-  LaunchList list{{module_, &module_->image_on(stream_->device())}};
-  for (const compiler::Launch& launch : lowered.launches) {
-    std::vector<aj_buffer> buffers;
-    buffers.reserve(launch.buffers.size());
-    for (const compiler::Argument& argument : launch.buffers) {
-      buffers.push_back(list.held.emplace_back(buffer_of(argument)).at(argument.offset));
-    }
-    list.launches.push_back({launch.kernel, std::move(buffers), launch.groups});
+Routine::Routine(std::shared_ptr<const Context> context, std::shared_ptr<Module> module, std::size_t position,
+                 std::shared_ptr<const Status> status)
+    : context_(std::move(context)), module_(std::move(module)), position_(position), status_(std::move(status)) {
+  if (const auto& merged = program().routines[position].merged) {
+    const language::ArrayDecl& array = program().arrays[merged->original];
+    merged_ = {array.name, array.type, array.shape};
   }
-  launches_ = std::make_shared<const LaunchList>(std::move(list));
-  if (lowered.can_fail) status_ = std::move(status);
+  first_launches_ = launches_for(module_->first_tier());
+}
+
+std::shared_ptr<const LaunchList> Routine::launches_for(std::size_t tier) const {
+  const compiler::LoweredRoutine& routine = lowered(tier);
+  Stream& stream = *context_->stream;
+  const auto storage_for = [&](language::ArrayId array) { return context_->at(program().arrays[array].name)->storage; };
+
+  LaunchList list{module_->image(tier, stream.device())};
+  for (const language::ArrayId array : routine.reads) list.reads.push_back(storage_for(array));
+  for (const language::ArrayId array : routine.writes) list.writes.push_back(storage_for(array));
+  if (routine.uses_workspace) list.workspace = stream.workspace(module_->lowered()->tiers[tier].workspace_bytes);
+  if (routine.can_fail) list.status = status_;
+
+  for (const compiler::Launch& launch : routine.launches) {
+    LaunchList::Launch& linked = list.launches.emplace_back(LaunchList::Launch{launch.kernel, {}, launch.groups});
+    if (stream.device()->session()->recorder) {
+      linked.label = fmt::format("{}: {}", routine.name, module_->lowered()->tiers[tier].kernels[launch.kernel].hint);
+    }
+    for (const compiler::Argument& argument : launch.buffers) {
+      using Kind = compiler::Argument::Kind;
+      aj_buffer buffer{};
+      switch (argument.kind) {
+        case Kind::array: buffer = storage_for(argument.array)->at(); break;
+        case Kind::workspace: buffer = list.workspace->at(argument.offset); break;
+        case Kind::status: buffer = list.status->words->at(); break;
+        case Kind::merged: linked.merge_slot = linked.buffers.size(); break;
+      }
+      linked.buffers.push_back(buffer);
+    }
+  }
+  return std::make_shared<const LaunchList>(std::move(list));
+}
+
+const std::shared_ptr<const LaunchList>& Routine::best_launches() const {
+  if (is_settled_) return final_launches_;
+  const std::optional<std::size_t> tier = module_->final_tier(lowered().work >= work_that_repays_waiting);
+  if (!tier) return first_launches_;
+  const std::lock_guard lock(settling_);
+  if (!is_settled_) final_launches_ = *tier == module_->first_tier() ? first_launches_ : launches_for(*tier);
+  is_settled_ = true;
+  return final_launches_;
 }
 
 void Routine::check(std::span<const std::int64_t> indices) const {
-  for (const language::RunIndexId id : lowered_->run_indices) {
-    const language::Index& index = module_->program().run_indices[id];
+  for (const language::RunIndexId id : lowered().run_indices) {
+    const language::Index& index = program().run_indices[id];
     const std::int64_t value = indices[static_cast<std::size_t>(id)];
     if (value == unset_index) throw Error(fmt::format("no value was given for the index '{}'", index.name));
     if (value < 0 || value >= index.extent) {
@@ -74,19 +78,7 @@ void Routine::check(std::span<const std::int64_t> indices) const {
 
 void Routine::run(std::span<const std::int64_t> indices) const {
   check(indices);
-  stream_->submit(RunCommand{launches_, indices}, status_);
-}
-
-Linked link(const Context& prior, const std::shared_ptr<const Module>& module) {
-  Linked linked{with_missing_results(prior, module->program()), {}};
-  std::int64_t workspace_bytes = 0;
-  for (const auto& routine : module->routines()) workspace_bytes = std::max(workspace_bytes, routine.workspace_bytes);
-  const Buffer workspace = prior.stream()->workspace(workspace_bytes);
-  const std::shared_ptr<const Status> status = make_status(*prior.stream(), module);
-  for (const auto& routine : module->routines()) {
-    linked.routines.emplace_back(linked.context, module, routine, status, workspace);
-  }
-  return linked;
+  context_->stream->run(best_launches(), indices, name(), merged_);
 }
 
 }  // namespace arrayjit::runtime

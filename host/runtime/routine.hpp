@@ -1,48 +1,64 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <limits>
 #include <memory>
+#include <mutex>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "runtime/context.hpp"
+#include "runtime/module.hpp"
 
 namespace arrayjit::runtime {
 
 /// Stands for a run-time index that has been given no value.
 inline constexpr std::int64_t unset_index = std::numeric_limits<std::int64_t>::min();
 
-/// One routine of a module, tied to a context's stream and arrays. `indices` has all of the program's, in order.
+/// One routine of a module, tied to a context's stream and arrays. Any thread may use it.
 class Routine {
 public:
-  Routine(const Context& context, std::shared_ptr<const Module> module, const compiler::LoweredRoutine& lowered,
-          std::shared_ptr<const Status> status, const Buffer& workspace);
+  /// The context has all that the routine uses.
+  Routine(std::shared_ptr<const Context> context, std::shared_ptr<Module> module, std::size_t position,
+          std::shared_ptr<const Status> status);
 
-  const std::string& name() const { return lowered_->name; }
+  const std::shared_ptr<const Context>& context() const { return context_; }
+  const language::Program& program() const { return module_->lowered()->program(); }
+  /// What it reads and writes is the same in every tier.
+  const compiler::LoweredRoutine& lowered(std::size_t tier = 0) const {
+    return module_->lowered()->tiers[tier].routines[position_];
+  }
+  const std::string& name() const { return lowered().name; }
 
-  /// Throws if an index that the routine uses is unset or out of range.
+  /// `indices` has all of the program's, in order. Throws if one that the routine uses is unset or out of range.
   void check(std::span<const std::int64_t> indices) const;
-
-  /// Checks the indices, and submits the routine to its stream. Allocates nothing after the first time.
+  /// Checks the indices, and submits the routine to its stream. Allocates nothing once warm.
   void run(std::span<const std::int64_t> indices) const;
 
 private:
-  std::shared_ptr<Stream> stream_;
-  std::shared_ptr<const Module> module_;
-  const compiler::LoweredRoutine* lowered_;  ///< Part of `module_`.
-  std::shared_ptr<const Status> status_;     ///< Null if the routine cannot fail.
-  std::shared_ptr<const LaunchList> launches_;
+  std::shared_ptr<const LaunchList> launches_for(std::size_t tier) const;
+  const std::shared_ptr<const LaunchList>& best_launches() const;
+
+  std::shared_ptr<const Context> context_;
+  std::shared_ptr<Module> module_;
+  std::size_t position_;
+  std::shared_ptr<const Status> status_;
+  std::optional<MergedArray> merged_;
+  std::shared_ptr<const LaunchList> first_launches_;
+
+  mutable std::mutex settling_;
+  mutable std::atomic<bool> is_settled_ = false;
+  mutable std::shared_ptr<const LaunchList> final_launches_;  ///< Fixed once settled.
 };
 
 struct Linked {
-  Context context;
-  std::vector<Routine> routines;
+  std::shared_ptr<const Context> context;
+  std::vector<std::shared_ptr<const Routine>> routines;
 };
 
-/// Ties a module's routines to a child of `prior`, which must have every `in` and `inout` of the program. An `out` that
-/// it lacks starts as zeros in the child. An array that a routine writes must overlap no other.
-Linked link(const Context& prior, const std::shared_ptr<const Module>& module);
+/// As `arrayjit::Module::link`.
+Linked link(std::shared_ptr<const Context> prior, const std::shared_ptr<Module>& module);
 
 }  // namespace arrayjit::runtime

@@ -1,90 +1,200 @@
 #include "runtime/scheduler.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <array>
-#include <cstddef>
-#include <exception>
-#include <optional>
+#include <cerrno>
+#include <system_error>
 #include <utility>
-#include <vector>
 
 #include "arrayjit/error.hpp"
+#include "runtime/timeline.hpp"
 
 namespace arrayjit::runtime {
 namespace {
 
-/// The caller issues each command, and waits for it.
-class SyncScheduler final : public Scheduler {
+/// The caller issues each command. Under `sync` there is no native queue, so it waits for each too.
+class CallerScheduler final : public Scheduler {
 public:
-  explicit SyncScheduler(std::shared_ptr<const Device> device) : device_(std::move(device)) {}
+  explicit CallerScheduler(std::shared_ptr<Timeline> timeline) : timeline_(std::move(timeline)) {}
 
-  void submit(Command command) override { issue(command, *device_, nullptr); }
-  void await() override {}
-  bool is_drained() const override { return true; }
-
-private:
-  std::shared_ptr<const Device> device_;
-};
-
-/// The caller issues each command into the plugin's queue, and does not wait.
-class NativeScheduler final : public Scheduler {
-public:
-  NativeScheduler(std::shared_ptr<const Device> device, backends::Queue queue)
-      : device_(std::move(device)), queue_(std::move(queue)) {
-    in_flight_.reserve(most_in_flight);
+  ~CallerScheduler() override {
+    if (!timeline_->is_stranded()) timeline_->finish(timeline_->issued().value());
   }
 
-  ~NativeScheduler() override {
-    try {
-      await();
-    } catch (const std::exception&) {  // No one is left who wants the results.
+  void submit(Task& task) override { timeline_->issue(task); }
+
+private:
+  std::shared_ptr<Timeline> timeline_;
+};
+
+/// How `multicore` tells a worker of new commands: through memory.
+class MemoryBell {
+public:
+  std::uint64_t rings() const { return rings_.value(); }
+  void ring() { rings_.raise_to(rings_.value() + 1); }
+  void wait_for(std::uint64_t rings) { rings_.wait_for(rings); }
+
+  static void announce(Timeline&) {}
+  static std::optional<int> descriptor() { return std::nullopt; }
+
+private:
+  Counter rings_;
+};
+
+class Pipe {
+public:
+  explicit Pipe(int flags) {
+    if (pipe2(ends_.data(), O_CLOEXEC | flags) != 0) {
+      throw Error("cannot make a pipe for a stream: " + std::generic_category().message(errno));
+    }
+  }
+  Pipe(const Pipe&) = delete;
+  Pipe& operator=(const Pipe&) = delete;
+  ~Pipe() {
+    for (const int end : ends_) close(end);
+  }
+
+  int reading_end() const { return ends_[0]; }
+
+  /// A full pipe is readable already, which is all that a byte says.
+  void put() const {
+    while (write(ends_[1], "", 1) < 0 && errno == EINTR) {
     }
   }
 
-  void submit(Command command) override {
-    if (in_flight_.size() == most_in_flight) await();
-    // Kept first, since a routine that fails at its second launch has already queued its first.
-    issue(in_flight_.emplace_back(std::move(command)), *device_, &queue_);
+  void take() const {
+    char byte = 0;
+    while (read(ends_[0], &byte, 1) < 0 && errno == EINTR) {
+    }
   }
-
-  void await() override {
-    if (is_drained()) return;
-    queue_.record().wait();
-    in_flight_.clear();
-  }
-
-  bool is_drained() const override { return in_flight_.empty(); }
 
 private:
-  /// Bounds the memory that queued commands hold. Draining once in so many costs next to nothing.
-  static constexpr std::size_t most_in_flight = 1024;
-
-  std::shared_ptr<const Device> device_;
-  backends::Queue queue_;
-  std::vector<Command> in_flight_;
+  std::array<int, 2> ends_{};
 };
 
-std::unique_ptr<Scheduler> make_sync(std::shared_ptr<const Device> device) {
-  return std::make_unique<SyncScheduler>(std::move(device));
+/// How `pipes` does: a sleeping worker gets a byte on one pipe, and reports completions on another.
+class PipeBell {
+public:
+  std::uint64_t rings() const { return rings_; }
+
+  void ring() {
+    ++rings_;
+    if (is_asleep_ && is_asleep_.exchange(false)) wake_.put();
+  }
+
+  void wait_for(std::uint64_t rings) {
+    while (rings_ < rings) {
+      is_asleep_ = true;
+      // If the flag is already down again, a byte is on its way, and must not be left in the pipe.
+      if (rings_ < rings || !is_asleep_.exchange(false)) wake_.take();
+    }
+  }
+
+  void announce(Timeline& timeline) const {
+    timeline.finish(timeline.issued().value());
+    completions_.put();
+  }
+
+  std::optional<int> descriptor() const { return completions_.reading_end(); }
+
+private:
+  std::atomic<std::uint64_t> rings_ = 0;
+  std::atomic<bool> is_asleep_ = false;
+  Pipe wake_{0};
+  Pipe completions_{O_NONBLOCK};
+};
+
+/// A worker for each stream issues its commands, from a ring of tasks. The bell rings once for each, then once to stop.
+template <typename Bell>
+class WorkerScheduler final : public Scheduler {
+public:
+  explicit WorkerScheduler(std::shared_ptr<Timeline> timeline)
+      : shared_(std::make_shared<Shared>(std::move(timeline))) {
+    worker_ = std::make_unique<std::thread>(start_thread([shared = shared_] { serve(*shared); }));
+  }
+
+  ~WorkerScheduler() override {
+    if (shared_->timeline->is_stranded()) {
+      // Even detaching would touch a thread that this process does not have.
+      [[maybe_unused]] const std::thread* const abandoned = worker_.release();
+      return;
+    }
+    shared_->last_ring = shared_->bell.rings() + 1;
+    shared_->bell.ring();
+    // The worker may be waiting for the very host task that dropped its stream, or be running it.
+    Timeline::is_issuing() ? worker_->detach() : worker_->join();
+  }
+
+  void submit(Task& task) override {
+    const std::uint64_t submitted = shared_->bell.rings();
+    if (submitted - known_issued_ == queue_capacity) {
+      Counter& issued = shared_->timeline->issued();
+      // Waiting for half of a full ring costs one wake-up for hundreds of commands.
+      if (issued.value() == known_issued_) issued.wait_for(submitted - queue_capacity / 2);
+      known_issued_ = issued.value();
+    }
+    std::swap(task, shared_->ring[submitted % queue_capacity]);
+    shared_->bell.ring();
+  }
+
+  std::optional<int> completion_descriptor() const override { return shared_->bell.descriptor(); }
+
+private:
+  struct Shared {
+    explicit Shared(std::shared_ptr<Timeline> of_stream) : timeline(std::move(of_stream)) {}
+
+    std::shared_ptr<Timeline> timeline;
+    std::vector<Task> ring{queue_capacity};
+    std::atomic<std::uint64_t> last_ring = 0;
+    Bell bell;
+  };
+
+  static void serve(Shared& shared) {
+    std::uint64_t heard = 0;
+    for (std::uint64_t number = 1;; ++number) {
+      if (heard < number) {
+        shared.bell.wait_for(number);
+        heard = shared.bell.rings();
+      }
+      if (shared.last_ring == number) {
+        shared.timeline->finish(number - 1);
+        return;
+      }
+      Task& task = shared.ring[(number - 1) % queue_capacity];
+      const bool is_event = std::holds_alternative<MarkCommand>(task.command);
+      shared.timeline->issue(task);
+      if (heard == number) heard = shared.bell.rings();
+      if (is_event || heard == number) shared.bell.announce(*shared.timeline);
+    }
+  }
+
+  std::shared_ptr<Shared> shared_;
+  std::unique_ptr<std::thread> worker_;
+  std::uint64_t known_issued_ = 0;  ///< Saves reading, for each command, a counter that another core is writing.
+};
+
+template <typename Kind>
+std::unique_ptr<Scheduler> make(std::shared_ptr<Timeline> timeline) {
+  return std::make_unique<Kind>(std::move(timeline));
 }
 
-std::unique_ptr<Scheduler> make_native(std::shared_ptr<const Device> device) {
-  std::optional<backends::Queue> queue = device->driver().make_queue();
-  if (!queue) return make_sync(std::move(device));
-  return std::make_unique<NativeScheduler>(std::move(device), std::move(*queue));
-}
-
-constexpr std::array<std::pair<std::string_view, MakeScheduler>, 2> schedulers = {
-    {{"sync", make_sync}, {"native", make_native}}};
+constexpr std::array<SchedulerKind, 4> schedulers{{
+    {.name = "sync", .uses_queue = false, .has_worker = false, .make = make<CallerScheduler>},
+    {.name = "multicore", .uses_queue = true, .has_worker = true, .make = make<WorkerScheduler<MemoryBell>>},
+    {.name = "pipes", .uses_queue = true, .has_worker = true, .make = make<WorkerScheduler<PipeBell>>},
+    {.name = "native", .uses_queue = true, .has_worker = false, .make = make<CallerScheduler>},
+}};
 
 }  // namespace
 
-MakeScheduler scheduler_named(std::string_view name) {
+const SchedulerKind& scheduler_named(std::string_view name) {
   std::vector<std::string_view> known;
-  for (const auto& [candidate, make] : schedulers) {
-    if (candidate == name) return make;
-    known.push_back(candidate);
+  for (const SchedulerKind& kind : schedulers) {
+    if (kind.name == name) return kind;
+    known.push_back(kind.name);
   }
   throw Error(fmt::format("there is no scheduler '{}'; the schedulers are {}", name, fmt::join(known, ", ")));
 }

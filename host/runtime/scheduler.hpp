@@ -1,27 +1,35 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
+#include <optional>
 #include <string_view>
 
 #include "runtime/command.hpp"
 
 namespace arrayjit::runtime {
 
-/// Decides who issues one stream's commands, and when. Its destructor waits for them.
+/// How many commands may wait for a worker, and how many may be in a native queue. It bounds the memory that they hold.
+constexpr std::uint64_t queue_capacity = 1024;
+
+/// Decides who calls `Timeline::issue` for one stream's commands. Its destructor waits until they are finished.
 class Scheduler {
 public:
   virtual ~Scheduler() = default;
 
-  virtual void submit(Command command) = 0;
-  /// Returns when all that was submitted is finished.
-  virtual void await() = 0;
-  /// True only if `await` would have nothing to do.
-  virtual bool is_drained() const = 0;
+  /// Takes the task, and leaves an empty one in its place. One thread at a time calls this.
+  virtual void submit(Task& task) = 0;
+  virtual std::optional<int> completion_descriptor() const { return std::nullopt; }
 };
 
-using MakeScheduler = std::unique_ptr<Scheduler> (*)(std::shared_ptr<const Device> device);
+struct SchedulerKind {
+  std::string_view name;
+  bool uses_queue;  ///< Where the plugin has one.
+  bool has_worker;
+  std::unique_ptr<Scheduler> (*make)(std::shared_ptr<Timeline> timeline);
+};
 
 /// Throws for an unknown name, and lists the known ones.
-MakeScheduler scheduler_named(std::string_view name);
+const SchedulerKind& scheduler_named(std::string_view name);
 
 }  // namespace arrayjit::runtime

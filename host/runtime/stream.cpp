@@ -1,51 +1,160 @@
 #include "runtime/stream.hpp"
 
-#include <algorithm>
-#include <optional>
+#include <fmt/core.h>
+
 #include <utility>
 
 #include "arrayjit/error.hpp"
+#include "core/layout.hpp"
+#include "core/types.hpp"
+#include "runtime/ordering.hpp"
 
 namespace arrayjit::runtime {
 namespace {
 
-/// Reads a status buffer that no kernel is using, and leaves it clear.
-std::optional<Error> take_failure(const Status& status, const Device& device) {
-  const std::span<std::uint64_t> words = status.on_host.values<std::uint64_t>();
-  const Buffer& buffer = status.on_device;
-  if (!device.uses_host_memory()) {
-    device.driver().copy(nullptr, AJ_COPY_TO_HOST, {words.data(), 0}, buffer.at(), buffer.bytes);
+std::string spell(const MergedArray& array) {
+  return fmt::format("'{}' ({})", array.name, describe(array.type, array.shape));
+}
+
+std::string message_of(const std::exception_ptr& error) {
+  try {
+    std::rethrow_exception(error);
+  } catch (const std::exception& known) {
+    return known.what();
+  } catch (...) {
+    return "a host task threw something that is no std::exception";
   }
-  std::optional<Error> failure = compiler::first_failure(status.module->program(), words);
-  if (failure) device.driver().zero(nullptr, buffer.at(), buffer.bytes);
-  return failure;
+}
+
+std::shared_ptr<Storage> at_least(std::shared_ptr<Storage>& kept, std::uint64_t bytes, const Device& device) {
+  if (!kept || kept->bytes < bytes) kept = device.allocate(bytes);
+  return kept;
 }
 
 }  // namespace
 
-Stream::Stream(std::shared_ptr<const Device> device, MakeScheduler make_scheduler)
-    : device_(std::move(device)), scheduler_(make_scheduler(device_)) {}
+Stream::Stream(std::shared_ptr<Device> device, const SchedulerKind& scheduler, std::string name)
+    : next_{std::make_shared<Timeline>(std::move(device), scheduler, std::move(name)), 1},
+      scheduler_(scheduler.make(next_.timeline)) {}
 
-void Stream::submit(Command command, const std::shared_ptr<const Status>& status) {
-  if (status && std::find(unread_.begin(), unread_.end(), status) == unread_.end()) unread_.push_back(status);
-  scheduler_->submit(std::move(command));
-  if (!unread_.empty() && scheduler_->is_drained()) await();
+std::unique_lock<std::mutex> Stream::lock_for_submitting() {
+  Timeline::refuse_in_host_task();
+  timeline().refuse_if_stranded();
+  if (device()->session()->is_closed)
+    throw Error(fmt::format("the backend '{}' was shut down", device()->session()->name));
+  std::unique_lock lock(mutex_);
+  throw_any_failure();
+  return lock;
 }
 
-void Stream::await() {
-  scheduler_->await();
-  std::optional<Error> first;
-  for (const auto& status : unread_) {
-    std::optional<Error> failure = take_failure(*status, *device_);
-    if (!first) first = std::move(failure);
+void Stream::throw_any_failure() const {
+  if (const std::exception_ptr error = timeline().failures().current()) std::rethrow_exception(error);
+}
+
+std::uint64_t Stream::enqueue(Command command, std::span<const std::int64_t> scalars, const Loan* merged) {
+  task_.command = std::move(command);
+  task_.others_will_wait = false;
+  Admission admission = admit(task_, next_, merged);
+  while (admission.lent) {
+    Command waiting = std::exchange(task_.command, {});
+    copy_for_borrowers(admission.lent);
+    task_.command = std::move(waiting);
+    admission = admit(task_, next_, merged);
   }
-  unread_.clear();
-  if (first) throw Error(*first);
+  task_.scalars.assign(scalars.begin(), scalars.end());
+  const std::uint64_t number = next_.number++;
+  submitted_.store(number, std::memory_order_release);
+  scheduler_->submit(task_);
+  for (CopyCommand& mirroring : admission.mirrorings) enqueue(std::move(mirroring));
+  return number;
 }
 
-Buffer Stream::workspace(std::uint64_t bytes) {
-  if (!workspace_.memory || workspace_.bytes < bytes) workspace_ = device_->allocate(bytes);
-  return workspace_;
+void Stream::copy_for_borrowers(const std::shared_ptr<Storage>& lent) {
+  const std::shared_ptr<Storage> copy = device()->allocate(lent->bytes);
+  enqueue(CopyCommand{AJ_COPY_ON_DEVICE, copy, lent, lent->bytes});
+  end_loan(*lent, copy);
+}
+
+std::uint64_t Stream::submit(Command command) {
+  const auto lock = lock_for_submitting();
+  const std::uint64_t number = enqueue(std::move(command));
+  throw_any_failure();
+  return number;
+}
+
+void Stream::run(std::shared_ptr<const LaunchList> list, std::span<const std::int64_t> scalars,
+                 const std::string& routine, const std::optional<MergedArray>& expected) {
+  const auto lock = lock_for_submitting();
+  if (expected && (!merge_buffer_ || merge_buffer_->array != *expected)) {
+    throw Error(fmt::format("the routine '{}' expects {} in the merge buffer of '{}', which {}", routine,
+                            spell(*expected), timeline().name(),
+                            merge_buffer_ ? "holds " + spell(merge_buffer_->array) : "is empty"));
+  }
+  if (const backends::Log& log = device()->session()->log; log.threshold == LogLevel::debug) {
+    log(LogLevel::debug, fmt::format("{}: run {}", timeline().name(), routine));
+  }
+  enqueue(RunCommand{std::move(list)}, scalars, expected ? merge_buffer_->loan.get() : nullptr);
+  if (expected && merge_buffer_->how == Merge::streaming) merge_buffer_.reset();
+  throw_any_failure();
+}
+
+Event Stream::all_work() {
+  const auto time = std::make_shared<Clock::time_point>();
+  const auto lock = lock_for_submitting();
+  return {{next_.timeline, enqueue(MarkCommand{time})}, time};
+}
+
+void Stream::will_wait_for(const Event& event) {
+  const auto lock = lock_for_submitting();
+  if (event.ticket.timeline == next_.timeline) return;
+  task_.dependencies.push_back({event.ticket, true});
+  enqueue({});
+  throw_any_failure();
+}
+
+void Stream::await() const {
+  const std::uint64_t last = submitted_;
+  timeline().wait(last, !timeline().is_cleared(last));
+}
+
+void Stream::clear_error() {
+  Timeline::refuse_in_host_task();
+  const std::lock_guard lock(mutex_);
+  finish();
+  timeline().clear_failure(submitted_);
+}
+
+void Stream::merge_by_copy(MergedArray array, Merge how,
+                           const std::function<void(const std::shared_ptr<Storage>&)>& fill) {
+  std::unique_lock memory(memory_mutex_);
+  const std::shared_ptr<Storage> storage = at_least(merge_storage_, byte_size(array.type, array.shape), *device());
+  memory.unlock();
+  fill(storage);
+  const auto lock = lock_for_submitting();
+  merge_buffer_ = {std::move(array), std::make_shared<Loan>(Loan{storage}), how};
+}
+
+void Stream::merge_in_place(MergedArray array, const std::shared_ptr<Storage>& source) {
+  const auto lock = lock_for_submitting();
+  merge_buffer_ = {std::move(array), lend(source), Merge::streaming};
+}
+
+std::shared_ptr<Storage> Stream::workspace(std::uint64_t bytes) {
+  const std::lock_guard lock(memory_mutex_);
+  return at_least(workspace_, bytes, *device());
+}
+
+std::string Stream::debug_info() {
+  const std::uint64_t issued = timeline().issued().value();
+  std::string text =
+      fmt::format("stream '{}' of {}: {} commands submitted, {} issued{}", timeline().name(), device()->session()->name,
+                  submitted_.load(), issued, timeline().has_queue() ? " into a native queue" : "");
+  // Whoever holds the lock may be stuck, and that is when this is wanted most.
+  if (std::unique_lock lock(mutex_, std::defer_lock); !Timeline::is_issuing() && lock.try_lock() && merge_buffer_) {
+    text += "; the merge buffer holds " + spell(merge_buffer_->array);
+  }
+  if (const std::exception_ptr error = timeline().failures().current()) text += "; failed: " + message_of(error);
+  return text;
 }
 
 }  // namespace arrayjit::runtime

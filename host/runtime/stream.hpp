@@ -1,41 +1,86 @@
 #pragma once
 
-#include <cstdint>
+#include <atomic>
 #include <memory>
-#include <vector>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <string>
 
-#include "runtime/module.hpp"
-#include "runtime/scheduler.hpp"
+#include "arrayjit/runtime.hpp"
+#include "runtime/timeline.hpp"
 
 namespace arrayjit::runtime {
 
-/// Where the kernels of a linked module record the run-time checks that failed.
-struct Status {
-  std::shared_ptr<const Module> module;
-  Buffer on_device;
-  Array on_host;  ///< A u64 for each check. The same memory, if the device uses the host's.
+struct Event {
+  Ticket ticket;
+  std::shared_ptr<const Clock::time_point> time;
 };
 
-/// Runs commands on a device, in the order given. One thread at a time may use it.
+/// Which array a merge buffer holds, or a routine expects there.
+struct MergedArray {
+  std::string name;
+  DType type;
+  Shape shape;
+
+  bool operator==(const MergedArray&) const = default;
+};
+
+/// The submitting side of a stream. Any thread may use it. The public functions are mostly those of `arrayjit::Stream`.
 class Stream {
 public:
-  Stream(std::shared_ptr<const Device> device, MakeScheduler make_scheduler);
+  Stream(std::shared_ptr<Device> device, const SchedulerKind& scheduler, std::string name);
 
-  const std::shared_ptr<const Device>& device() const { return device_; }
+  const std::shared_ptr<Device>& device() const { return next_.timeline->device(); }
+  Timeline& timeline() const { return *next_.timeline; }
 
-  /// `status` is what the command may record a failure in. If the scheduler waits for the command, this is an `await`.
-  void submit(Command command, const std::shared_ptr<const Status>& status = nullptr);
+  /// Gives the command's number. Throws the stream's failure, which may be this command's own.
+  std::uint64_t submit(Command command);
+  /// `expected` is what the routine reads from the merge buffer, if anything.
+  void run(std::shared_ptr<const LaunchList> list, std::span<const std::int64_t> scalars, const std::string& routine,
+           const std::optional<MergedArray>& expected);
 
-  /// Waits for all that was submitted. If a run-time check failed, throws that once; the stream stays usable.
-  void await();
+  Event all_work();
+  void will_wait_for(const Event& event);
+  void await() const;
+  /// As `await`, but throws no failure.
+  void finish() const { timeline().wait(submitted_, false); }
+  bool is_idle() const { return timeline().is_finished(submitted_); }
+  void clear_error();
+
+  /// Has `fill` submit a copy into storage of the stream's own, which then is the merge buffer.
+  void merge_by_copy(MergedArray array, Merge how, const std::function<void(const std::shared_ptr<Storage>&)>& fill);
+  void merge_in_place(MergedArray array, const std::shared_ptr<Storage>& source);
 
   /// Memory that all of the stream's routines share, since they run one at a time.
-  Buffer workspace(std::uint64_t bytes);
+  std::shared_ptr<Storage> workspace(std::uint64_t bytes);
+
+  std::optional<int> completion_descriptor() const { return scheduler_->completion_descriptor(); }
+  std::string debug_info();
 
 private:
-  std::shared_ptr<const Device> device_;
-  std::vector<std::shared_ptr<const Status>> unread_;
-  Buffer workspace_;
+  struct MergeBuffer {
+    MergedArray array;
+    std::shared_ptr<Loan> loan;
+    Merge how;
+  };
+
+  std::unique_lock<std::mutex> lock_for_submitting();
+  void throw_any_failure() const;
+  // These need that lock.
+  std::uint64_t enqueue(Command command, std::span<const std::int64_t> scalars = {}, const Loan* merged = nullptr);
+  void copy_for_borrowers(const std::shared_ptr<Storage>& lent);
+
+  std::atomic<std::uint64_t> submitted_ = 0;
+  std::mutex mutex_;  ///< Held from a command's admission until its scheduler has it. Guards the three below.
+  Ticket next_;
+  Task task_;
+  std::optional<MergeBuffer> merge_buffer_;
+
+  std::mutex memory_mutex_;  ///< Guards the two below.
+  std::shared_ptr<Storage> workspace_;
+  std::shared_ptr<Storage> merge_storage_;
+
   std::unique_ptr<Scheduler> scheduler_;
 };
 

@@ -6,13 +6,13 @@
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
-#include <csignal>
 #include <exception>
 #include <memory>
 #include <mutex>
 #include <thread>
 
 #include "core/memory.hpp"
+#include "runtime/background.hpp"
 
 namespace arrayjit::runtime {
 namespace {
@@ -138,21 +138,13 @@ private:
   }
 
   void hire(int wanted) noexcept {
-    if (workers_ >= wanted) return;
-    // A thread inherits this mask, and the application's signals must go to the application's threads.
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
     try {
-      for (; workers_ < wanted; ++workers_) std::thread([this] { serve(); }).detach();
+      for (; workers_ < wanted; ++workers_) start_thread([this] { serve(); }).detach();
     } catch (const std::exception&) {  // Fewer workers give the same results.
     }
-    pthread_sigmask(SIG_SETMASK, &before, nullptr);
   }
 
   [[noreturn]] void serve() {
-    pthread_setname_np(pthread_self(), "arrayjit");
     while (true) {
       idle_.wait_until([this] { return take_seat(); });
       help(*job_);

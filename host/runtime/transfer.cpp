@@ -1,28 +1,112 @@
 #include "runtime/transfer.hpp"
 
+#include <fmt/core.h>
+
+#include "arrayjit/error.hpp"
 #include "core/layout.hpp"
+#include "core/memory.hpp"
+#include "core/types.hpp"
+#include "runtime/ordering.hpp"
 
 namespace arrayjit::runtime {
+namespace {
 
-DeviceArray from_host(Stream& stream, const Array& array) {
-  const Device& device = *stream.device();
-  if (device.uses_host_memory()) return {array.dtype(), array.shape(), host_buffer(array.dense())};
-  DeviceArray placed{array.dtype(), array.shape(), device.allocate(byte_size(array.dtype(), array.shape()))};
-  from_host(stream, array, placed);
-  return placed;
+void require_match(DType from_type, const Shape& from_shape, DType to_type, const Shape& to_shape, bool is_writable,
+                   std::string_view name = {}) {
+  if (from_type == to_type && from_shape == to_shape && is_writable) return;
+  throw Error(fmt::format("cannot copy {} into {}{}{}", describe(from_type, from_shape),
+                          name.empty() ? "" : fmt::format("'{}', which is ", name), is_writable ? "" : "read-only ",
+                          describe(to_type, to_shape)));
 }
 
-void from_host(Stream& stream, const Array& array, const DeviceArray& to) {
-  stream.submit(CopyCommand{AJ_COPY_TO_DEVICE, to.buffer, host_buffer(array.dense())});
+std::shared_ptr<Storage> new_host_storage(std::uint64_t bytes) {
+  return std::make_shared<Storage>(Storage{allocate_zeroed(bytes), bytes});
 }
 
-Array to_host(Stream& stream, const DeviceArray& array) {
-  const bool in_place = stream.device()->uses_host_memory();
-  const backends::Memory& memory = array.buffer.memory;
-  Array result = in_place ? Array(array.type, array.shape, {}, memory.get(), memory) : Array(array.type, array.shape);
-  if (!in_place) stream.submit(CopyCommand{AJ_COPY_TO_HOST, host_buffer(result), array.buffer});
-  stream.await();
-  return result;
+void copy_across(Stream& stream, const std::shared_ptr<Storage>& to, Stream& source, const DeviceArray& from) {
+  const std::uint64_t bytes = from.bytes();
+  if (stream.device() == from.device) {
+    if (to != from.storage) stream.submit(CopyCommand{AJ_COPY_ON_DEVICE, to, from.storage, bytes});
+    return;
+  }
+  std::shared_ptr<Storage> on_host = from.storage;
+  if (!from.device->uses_host_memory()) {
+    on_host = new_host_storage(bytes);
+    source.submit(CopyCommand{AJ_COPY_TO_HOST, on_host, from.storage, bytes});
+  }
+  stream.submit(CopyCommand{AJ_COPY_TO_DEVICE, to, on_host, bytes});
+}
+
+}  // namespace
+
+std::shared_ptr<const DeviceArray> place(Stream& stream, const Array& array) {
+  Timeline::refuse_in_host_task();
+  Device& device = *stream.device();
+  const auto upload = [&] {
+    const std::shared_ptr<Storage> dense = storage_of(array.dense());
+    if (device.uses_host_memory()) return dense;
+    const std::shared_ptr<Storage> storage = device.allocate(dense->bytes);
+    stream.submit(CopyCommand{AJ_COPY_TO_DEVICE, storage, dense, dense->bytes});
+    return storage;
+  };
+  const bool shares_a_copy = !array.is_writable() && !device.uses_host_memory();
+  return std::make_shared<const DeviceArray>(DeviceArray{stream.device(), array.dtype(), array.shape(),
+                                                         shares_a_copy ? device.shared_copy(array, upload) : upload(),
+                                                         array.is_writable()});
+}
+
+const DeviceArray& on_device(const Device& device, const DeviceArray& array) {
+  if (array.device.get() == &device) return array;
+  throw Error(fmt::format("the buffer is on another device (number {} of {}); copy it to this one",
+                          array.device->ordinal(), array.device->session()->name));
+}
+
+void from_host(Stream& stream, const Array& from, const DeviceArray& to, std::string_view name) {
+  require_match(from.dtype(), from.shape(), to.type, to.shape, to.is_writable, name);
+  stream.submit(CopyCommand{AJ_COPY_TO_DEVICE, to.storage, storage_of(from.dense()), to.bytes()});
+}
+
+void to_host(Stream& stream, const DeviceArray& from, const Array& to) {
+  require_match(from.type, from.shape, to.dtype(), to.shape(), to.is_writable());
+  const Array dense = to.is_dense() ? to : Array(from.type, from.shape);
+  stream.timeline().wait(stream.submit(CopyCommand{AJ_COPY_TO_HOST, storage_of(dense), from.storage, from.bytes()}));
+  if (!to.is_dense()) to.assign(dense);
+}
+
+Array view_on_host(Stream& stream, const DeviceArray& array) {
+  if (array.device->uses_host_memory())
+    return {array.type, array.shape, {}, array.storage->memory.get(), array.storage->memory};
+  Array copy(array.type, array.shape);
+  to_host(stream, array, copy);
+  return copy;
+}
+
+void transfer(Stream& stream, const DeviceArray& to, Stream& source, const DeviceArray& from, std::string_view name) {
+  require_match(from.type, from.shape, to.type, to.shape, to.is_writable, name);
+  copy_across(stream, to.storage, source, from);
+}
+
+void merge(Stream& stream, const std::string& name, Stream& source, const DeviceArray& from, Merge how) {
+  MergedArray array{name, from.type, from.shape};
+  if (how == Merge::streaming && stream.device()->reaches(*from.device)) {
+    stream.merge_in_place(std::move(array), from.storage);
+  } else {
+    stream.merge_by_copy(std::move(array), how, [&](const auto& to) { copy_across(stream, to, source, from); });
+  }
+}
+
+void host(Stream& stream, const DeviceArray& array) {
+  const std::uint64_t bytes = array.storage->bytes;
+  const std::shared_ptr<Storage> mirror = array.device->uses_host_memory() ? nullptr : new_host_storage(bytes);
+  if (make_hosted(*array.storage, mirror) && mirror)
+    stream.submit(CopyCommand{AJ_COPY_TO_HOST, mirror, array.storage, bytes});
+}
+
+std::optional<Array> mirror_of(const DeviceArray& array) {
+  const auto [mirror, write] = find_mirror(array.storage);
+  if (!mirror) return std::nullopt;
+  if (write.ticket.timeline) write.ticket.timeline->wait(write.ticket.number, write.must_succeed);
+  return Array(array.type, array.shape, {}, static_cast<const void*>(mirror->memory.get()), mirror->memory);
 }
 
 }  // namespace arrayjit::runtime

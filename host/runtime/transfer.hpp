@@ -3,17 +3,36 @@
 #include "arrayjit/array.hpp"
 #include "runtime/stream.hpp"
 
+/// Moving arrays, as commands of a stream. Where there are two arrays, they must have one type and shape, and
+/// an error gives their `name` if they have one.
 namespace arrayjit::runtime {
 
 /// Puts an array where the stream's later commands can use it. A device that uses host memory takes a dense array as it
-/// is, with no copy; so `array` must not change until the stream is done with it, and a read-only one is only for
-/// reading.
-DeviceArray from_host(Stream& stream, const Array& array);
+/// is, with no copy; so `array` must not change until the stream is done with it.
+std::shared_ptr<const DeviceArray> place(Stream& stream, const Array& array);
 
-/// Overwrites `to` with an array of its type and shape, after the stream's earlier commands.
-void from_host(Stream& stream, const Array& array, const DeviceArray& to);
+/// Gives `array`, and throws if it is on another device.
+const DeviceArray& on_device(const Device& device, const DeviceArray& array);
 
-/// Waits for the stream, and gives the elements: with no copy, if the device uses host memory.
-Array to_host(Stream& stream, const DeviceArray& array);
+void from_host(Stream& stream, const Array& from, const DeviceArray& to, std::string_view name = {});
+
+/// Waits for the copy.
+void to_host(Stream& stream, const DeviceArray& from, const Array& to);
+
+/// The elements of an array that no command is writing: with no copy, if the device uses host memory.
+Array view_on_host(Stream& stream, const DeviceArray& array);
+
+/// `from` may be on any device. `source` is a stream of that device, and does its part if the two cannot meet directly.
+void transfer(Stream& stream, const DeviceArray& to, Stream& source, const DeviceArray& from,
+              std::string_view name = {});
+
+/// Puts the present value of `from` in the stream's merge buffer, as `name`.
+void merge(Stream& stream, const std::string& name, Stream& source, const DeviceArray& from, Merge how);
+
+/// From now on the host has a mirror of the array.
+void host(Stream& stream, const DeviceArray& array);
+
+/// That mirror, once it is up to date; nothing if the array is not hosted.
+std::optional<Array> mirror_of(const DeviceArray& array);
 
 }  // namespace arrayjit::runtime

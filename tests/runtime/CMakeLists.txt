@@ -2,7 +2,7 @@ arrayjit_test(runtime
   SOURCES
     backend_test.cpp binding_test.cpp built_test.cpp einsum_random_test.cpp einsum_test.cpp function_test.cpp
     processors_test.cpp recent_test.cpp routine_test.cpp strides_test.cpp thread_pool_test.cpp
-  USES arrayjit_runtime)
+  USES arrayjit_api)
 
 # The config that names these plugins lies beside them.
 configure_file(config.yaml config.yaml COPYONLY)

@@ -26,7 +26,8 @@ TEST_CASE("a backend's name gives a scheduler, a plugin and a device") {
 }
 
 TEST_CASE("an unknown scheduler gets a list of the known ones") {
-  CHECK_REFUSED(start_backend({.backend = "snyc_tcc"}), "no scheduler 'snyc'; the schedulers are sync, native");
+  CHECK_REFUSED(start_backend({.backend = "snyc_tcc"}),
+                "no scheduler 'snyc'; the schedulers are sync, multicore, pipes, native");
 }
 
 TEST_CASE("a named backend that cannot start is an error, not a fallback") {
@@ -40,7 +41,7 @@ TEST_CASE("the default is the first of the list that works") {
     const std::string plugins = "\nscheduler: sync\nplugins: [{name: absent, path: ./absent.so}]\n";
     return start_backend({.config = folder.write("config.yaml", "default: " + defaults + plugins)});
   };
-  CHECK(start_with("[absent, tcc, cc]").name() == "sync_tcc");
+  CHECK(start_with("[absent, tcc, cc]")->name() == "sync_tcc");
   CHECK_REFUSED(start_with("[absent, tcc:3]"), "absent.so");
   CHECK_REFUSED(start_with("[absent, tcc:3]"), "'tcc:3'");
 }
@@ -48,8 +49,8 @@ TEST_CASE("the default is the first of the list that works") {
 TEST_CASE("the options' thread count overrides the config's") {
   const Scratch folder;
   const std::string config = folder.write("config.yaml", "default: tcc\nthreads: 5\n");
-  CHECK(start_backend({.config = config}).threads() == 5);
-  CHECK(start_backend({.config = config, .threads = 3}).threads() == 3);
+  CHECK(start_backend({.config = config})->threads() == 5);
+  CHECK(start_backend({.config = config, .threads = 3})->threads() == 3);
   CHECK_REFUSED(start_backend({.config = config, .threads = -1}), "not -1");
   CHECK_REFUSED(start_backend({.config = config, .threads = 1'000'000}), "not 1000000");
 }

@@ -1,4 +1,4 @@
-#include "runtime/recent.hpp"
+#include "api/recent.hpp"
 
 #include <doctest/doctest.h>
 

@@ -34,7 +34,7 @@ public:
   /// The uses of a statement's target, if its formula may stand in for all of them.
   std::optional<std::vector<Use>> uses_of(std::size_t at) {
     const Statement& producer = statements_[at];
-    if (!is_definition(producer)) return std::nullopt;
+    if (!is_definition(producer) || program_.arrays[producer.target].mode == MemoryMode::local) return std::nullopt;
     std::vector<Use> uses;
     for (const std::size_t reader : readers_[producer.target]) {
       const Statement& consumer = statements_[reader];
@@ -113,9 +113,15 @@ bool has_bare_subscripts(const Program& program, ExprId load) {
   });
 }
 
+bool is_set_virtual(const Program& program, const Statement& statement) {
+  return program.arrays[statement.target].mode == MemoryMode::virtual_array;
+}
+
 std::optional<std::string_view> reason_to_inline(const Program& program, const Statements& statements,
                                                  const Statement& producer, const std::vector<Use>& uses) {
-  if (node_count(program, producer.value) > most_inlined_nodes) return std::nullopt;
+  const std::size_t nodes = node_count(program, producer.value);
+  if (is_set_virtual(program, producer) && nodes <= most_recomputed_nodes) return "its memory mode says so";
+  if (nodes > most_inlined_nodes) return std::nullopt;
   const bool reduces = program.contains_reduction(producer.value);
   // Colliding updates take turns, and a reduction among them would lose its threads.
   if (uses.size() == 1 && uses[0].evaluations <= iterations(program, producer.indices) &&
@@ -150,6 +156,11 @@ void inline_producers(Program& program, Statements& statements, Inlined& inlined
   for (std::size_t at = 0; at < statements.size(); ++at) {
     const auto uses = inliner.uses_of(at);
     const auto reason = uses ? reason_to_inline(program, statements, statements[at], *uses) : std::nullopt;
+    if (!reason && is_set_virtual(program, statements[at])) {
+      throw Error("'" + program.arrays[statements[at].target].name +
+                  "' cannot be virtual: that takes a formula of modest size for all of its elements, whose inputs do "
+                  "not change before it is read");
+    }
     if (!uses || !reason) continue;
     inliner.inline_into(at, *uses);
     inlined[statements[at].target] = *reason;

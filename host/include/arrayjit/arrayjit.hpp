@@ -11,4 +11,6 @@
 #include "arrayjit/jit.hpp"
 #include "arrayjit/options.hpp"
 #include "arrayjit/parameter.hpp"
+#include "arrayjit/runtime.hpp"
+#include "arrayjit/trace.hpp"
 // IWYU pragma: end_exports

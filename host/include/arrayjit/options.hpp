@@ -1,8 +1,15 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <string>
 
+#include "arrayjit/trace.hpp"
+
 namespace arrayjit {
+
+/// Messages at least this grave go to standard error.
+enum class LogLevel : std::uint8_t { error, warning, info, debug };
 
 /// Choices that override the config and the environment. One that is empty or zero overrides nothing.
 struct Options {
@@ -10,6 +17,8 @@ struct Options {
   std::string config = {};               ///< The path of a file to read over the installed config.
   int threads = 0;                       ///< The most that one kernel uses.
   std::string source_name = "<source>";  ///< What errors call the program.
+  std::optional<LogLevel> log_level = {};
+  std::optional<Trace> trace = {};
 };
 
 }  // namespace arrayjit

@@ -97,6 +97,7 @@ constexpr auto builtins = std::to_array<Builtin>({
     {"sigmoid", 1, direct<Op::sigmoid>},
     {"where", 3, direct<Op::select>},
     {"pad", 2, nullptr},
+    {"merged", 1, nullptr},
 
     {"uniform", 2, direct<Op::uniform>},
     {"normal", 2, direct<Op::normal>},
@@ -153,12 +154,14 @@ void check_call(const Source& source, const Term& call) {
   if (name == "pad" && given == 2 && call.operands[0].kind != Term::Kind::element) {
     fail(source, start_of(call.operands[0]), "the first argument of pad is an element of an array: pad(x[i - 1], 0)");
   }
+  if (name == "merged" && given == 1 && call.operands[0].kind != Term::Kind::element) {
+    fail(source, start_of(call.operands[0]), "the argument of merged is an element of an array: merged(g[i])");
+  }
   if (find_builtin(name, given) != nullptr || (given == 1 && dtype_named(name))) return;
 
   if (given == 1 && find_named(reductions, name) != nullptr) {
     fail(source, call.place, "{0} needs the indices that it runs over: {0}[i](...)", name);
   }
-  if (name == "merged") fail(source, call.place, "merged(...) is not supported");
   if (name == "pow") fail(source, call.place, "unknown function 'pow'; did you mean '**'?");
   if (!is_function(name)) fail(source, call.place, "unknown function '{}'{}", name, nearest_in(builtins, name));
   const std::size_t arity = dtype_named(name) ? 1 : find_named(builtins, name)->arity;

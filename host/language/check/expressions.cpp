@@ -48,7 +48,8 @@ Value Expressions::value(const Term& term) {
       const ArrayId array = array_to_read(term);
       return program_.load(array, kept_inside(term, array, subscripts(term)));
     }
-    case Term::Kind::call: return term.name == "pad" ? pad(term) : call(term);
+    case Term::Kind::call:
+      return term.name == "pad" ? pad(term) : term.name == "merged" ? merged(term.operands[0]) : call(term);
     case Term::Kind::reduction: return reduction(term);
     default: return term.value;
   }
@@ -89,6 +90,24 @@ Value Expressions::pad(const Term& call) {
   const Value condition = inside ? Value{*inside} : Value{Constant{true}};
   return numbers_.apply(Op::select, {condition, program_.load(array, at), guarded(call.operands[1], condition, false)},
                         call.place);
+}
+
+Value Expressions::merged(const Term& element) {
+  const ArrayId original = *environment_.find_array(element.name);
+  if (program_.arrays[original].role == Role::tmp) {
+    fail(*program_.source, element.place,
+         "{} is an intermediate, so no other stream has it to merge; declare it as an out", element.name);
+  }
+  std::optional<Merged>& merged = program_.routines.back().merged;
+  if (!merged) {
+    const ArrayDecl like = program_.arrays[original];
+    merged = {original, program_.arrays.add({"merged(" + like.name + ")", Role::merged, like.type, like.shape})};
+  } else if (merged->original != original) {
+    fail(*program_.source, element.place,
+         "this routine merges {} already, and the merge buffer holds one array; merge {} in another",
+         program_.arrays[merged->original].name, element.name);
+  }
+  return program_.load(merged->array, kept_inside(element, merged->array, subscripts(element)));
 }
 
 ArrayId Expressions::array_to_read(const Term& element) {

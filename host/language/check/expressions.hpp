@@ -32,6 +32,7 @@ private:
   Value call(const Term& call);
   Value guarded(const Term& term, const Value& condition, bool holds);
   Value pad(const Term& call);
+  Value merged(const Term& element);
   ArrayId array_to_read(const Term& element);
   ExprId keep_inside(ExprId subscript, ArrayId array, std::size_t axis, Location place);
   ExprId add_check(ExprId value, Check check);

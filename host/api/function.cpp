@@ -1,10 +1,10 @@
 #include <mutex>
 #include <utility>
 
+#include "api/binding.hpp"
 #include "arrayjit/jit.hpp"
 #include "runtime/arguments.hpp"
 #include "runtime/backend.hpp"
-#include "runtime/binding.hpp"
 
 namespace arrayjit {
 namespace runtime {
@@ -17,19 +17,19 @@ public:
         backend_(start_backend(options)) {}
 
   const std::vector<Parameter>& parameters() const { return *parameters_; }
-  const Backend& backend() const { return backend_; }
+  const Backend& backend() const { return *backend_; }
 
   language::Checked check(const Arguments& arguments) const {
     return language::check(*syntax_, signature_of(*parameters_, arguments));
   }
 
   /// Callers with the same signature wait for one compile; those with another do not.
-  std::shared_ptr<const Module> module_for(const language::Signature& signature) {
+  std::shared_ptr<Module> module_for(const language::Signature& signature) {
     std::unique_lock lock(mutex_);
     Slot& slot = slots_[signature];
     lock.unlock();
     const std::lock_guard compiling(slot.mutex);
-    if (!slot.module) slot.module = backend_.compile(language::check(*syntax_, signature));
+    if (!slot.module) slot.module = backend_->compile(language::check(*syntax_, signature));
     return slot.module;
   }
 
@@ -42,7 +42,7 @@ public:
 
   Results call(const Arguments& arguments) {
     Results results;
-    backend_.with_stream([&](const std::shared_ptr<Stream>& stream) {
+    backend_->with_stream([&](const std::shared_ptr<Stream>& stream) {
       const std::shared_ptr<BindingState> binding = bind(arguments, stream);
       binding->run_all();
       results = binding->results();
@@ -53,12 +53,12 @@ public:
 private:
   struct Slot {
     std::mutex mutex;
-    std::shared_ptr<const Module> module;
+    std::shared_ptr<Module> module;
   };
 
   std::shared_ptr<const language::Syntax> syntax_;
   BindingState::Parameters parameters_;
-  Backend backend_;
+  std::shared_ptr<const Backend> backend_;
   std::mutex mutex_;  ///< Guards the slots, which are never removed.
   std::map<language::Signature, Slot> slots_;
 };
@@ -77,7 +77,7 @@ Function jit(const build::Program& program, const Options& options) {
 Results Function::operator()(const Arguments& arguments) const { return state_->call(arguments); }
 
 Binding Function::bind(const Arguments& arguments) const {
-  return Binding(state_->bind(arguments, state_->backend().make_stream()));
+  return Binding(state_->bind(arguments, state_->backend().device()->make_stream()));
 }
 
 void Function::compile(const Arguments& arguments) const {
@@ -85,18 +85,15 @@ void Function::compile(const Arguments& arguments) const {
 }
 
 std::string Function::explain(const Arguments& arguments, Stage stage) const {
-  const language::Checked checked = state_->check(arguments);
-  const runtime::Backend& backend = state_->backend();
-  if (stage == Stage::plan) return compiler::explain_plan(checked.program, backend.target());
-  const compiler::Lowered lowered = compiler::lower(checked.program, backend.target());
-  return stage == Stage::loops ? compiler::explain_loops(lowered) : backend.source(lowered);
+  return state_->backend().lower(state_->check(arguments))->explain(stage);
 }
 
 std::map<std::string, ArrayType> Function::array_types(const Arguments& arguments) const {
   const language::Checked checked = state_->check(arguments);
   std::map<std::string, ArrayType> types;
   for (const language::ArrayDecl& array : checked.program.arrays) {
-    if (array.role != language::Role::tmp) types.emplace(array.name, ArrayType{array.type, array.shape});
+    if (array.role != language::Role::tmp && array.role != language::Role::merged)
+      types.emplace(array.name, ArrayType{array.type, array.shape});
   }
   return types;
 }

@@ -1,4 +1,4 @@
-#include "runtime/binding.hpp"
+#include "api/binding.hpp"
 
 #include <fmt/core.h>
 
@@ -13,20 +13,21 @@ namespace arrayjit {
 namespace runtime {
 namespace {
 
-Context context_with(const std::map<std::string, Array>& inputs, std::shared_ptr<Stream> stream) {
+std::shared_ptr<const Context> context_with(const std::map<std::string, Array>& inputs,
+                                            std::shared_ptr<Stream> stream) {
   Context::Arrays placed;
-  for (const auto& [name, array] : inputs) placed.emplace(name, from_host(*stream, array));
-  return Context(std::move(stream)).child(std::move(placed));
+  for (const auto& [name, array] : inputs) placed.emplace(name, place(*stream, array));
+  return std::make_shared<const Context>(Context{std::move(stream), std::move(placed)});
 }
 
 }  // namespace
 
-BindingState::BindingState(Parameters parameters, std::shared_ptr<const Module> module, std::shared_ptr<Stream> stream,
+BindingState::BindingState(Parameters parameters, std::shared_ptr<Module> module, std::shared_ptr<Stream> stream,
                            const Arguments& arguments)
     : parameters_(std::move(parameters)),
       module_(std::move(module)),
-      inputs_(input_arrays(module_->checked(), arguments)),
-      indices_(module_->program().run_indices.size(), unset_index),
+      inputs_(input_arrays(module_->lowered()->checked, arguments)),
+      indices_(program().run_indices.size(), unset_index),
       linked_(link(context_with(inputs_, std::move(stream)), module_)) {
   for (const auto& [name, argument] : arguments) set_index(name, argument);
 }
@@ -34,20 +35,20 @@ BindingState::BindingState(Parameters parameters, std::shared_ptr<const Module> 
 std::vector<std::string> BindingState::routines() const {
   std::vector<std::string> names;
   names.reserve(linked_.routines.size());
-  for (const Routine& routine : linked_.routines) names.push_back(routine.name());
+  for (const auto& routine : linked_.routines) names.push_back(routine->name());
   return names;
 }
 
 const Routine& BindingState::routine_named(std::string_view name) const {
-  for (const Routine& routine : linked_.routines) {
-    if (routine.name() == name) return routine;
+  for (const auto& routine : linked_.routines) {
+    if (routine->name() == name) return *routine;
   }
   throw Error(fmt::format("the program has no routine '{}'{}", name, did_you_mean(name, routines())));
 }
 
 bool BindingState::set_index(std::string_view name, const Argument& value) {
   std::size_t position = 0;
-  for (const language::Index& index : module_->program().run_indices) {
+  for (const language::Index& index : program().run_indices) {
     if (index.name == name) {
       indices_[position] = integer_argument(name, value);
       return true;
@@ -58,38 +59,59 @@ bool BindingState::set_index(std::string_view name, const Argument& value) {
 }
 
 void BindingState::set_scalar(const Parameter& parameter, const Argument& value) {
-  const DeviceArray* const scalar = linked_.context.find(parameter.name);
+  const auto scalar = linked_.context->find(parameter.name);
   if (parameter.kind != Parameter::Kind::in || !scalar->shape.empty()) {
     throw Error(fmt::format("'{}' is fixed once bound: only scalar inputs and indices can change", parameter.name));
   }
   from_host(stream(), scalar_argument(parameter.name, value, scalar->type), *scalar);
 }
 
+template <typename Work>
+void BindingState::reporting_once(Work work) {
+  try {
+    work();
+  } catch (const Error&) {
+    const std::exception_ptr failure = stream().timeline().failures().current();
+    if (!failure) throw;
+    stream().clear_error();
+    std::rethrow_exception(failure);
+  }
+}
+
 void BindingState::run(std::string_view routine, const Arguments& values) {
   const Routine& found = routine_named(routine);
-  for (const auto& [name, value] : values) {
-    if (!set_index(name, value)) set_scalar(find_parameter(*parameters_, name), value);
-  }
-  found.run(indices_);
+  reporting_once([&] {
+    for (const auto& [name, value] : values) {
+      if (!set_index(name, value)) set_scalar(find_parameter(*parameters_, name), value);
+    }
+    found.run(indices_);
+  });
+}
+
+void BindingState::wait() {
+  reporting_once([&] { stream().await(); });
 }
 
 void BindingState::run_all() {
-  for (const Routine& routine : linked_.routines) routine.check(indices_);
-  for (const Routine& routine : linked_.routines) routine.run(indices_);
+  for (const auto& routine : linked_.routines) routine->check(indices_);
+  reporting_once([&] {
+    for (const auto& routine : linked_.routines) routine->run(indices_);
+  });
 }
 
 Results BindingState::results() {
   wait();
   Results results;
-  for (const Parameter& parameter : *parameters_) {
-    if (parameter.kind != Parameter::Kind::out && parameter.kind != Parameter::Kind::inout) continue;
-    Array result = to_host(stream(), *linked_.context.find(parameter.name));
-    if (parameter.kind == Parameter::Kind::inout) {
-      const Array& callers = inputs_.at(parameter.name);
+  for (const language::ArrayDecl& declared : program().arrays) {
+    if (declared.role != language::Role::out && declared.role != language::Role::inout) continue;
+    const auto array = linked_.context->find(declared.name);  // Null for an out that nothing assigns.
+    Array result = array ? view_on_host(stream(), *array) : Array(declared.type, declared.shape);
+    if (declared.role == language::Role::inout) {
+      const Array& callers = inputs_.at(declared.name);
       if (callers.data() != result.data()) callers.assign(result);
       result = callers;
     }
-    results.emplace(parameter.name, std::move(result));
+    results.emplace(declared.name, std::move(result));
   }
   return results;
 }

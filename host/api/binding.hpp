@@ -18,25 +18,29 @@ public:
   using Parameters = std::shared_ptr<const std::vector<Parameter>>;
 
   /// The module was compiled for these arguments.
-  BindingState(Parameters parameters, std::shared_ptr<const Module> module, std::shared_ptr<Stream> stream,
+  BindingState(Parameters parameters, std::shared_ptr<Module> module, std::shared_ptr<Stream> stream,
                const Arguments& arguments);
 
   std::vector<std::string> routines() const;
   void run(std::string_view routine, const Arguments& values);
   /// Runs every routine in order, or none if an index is wrong.
   void run_all();
-  void wait() { stream().await(); }
+  void wait();
   Results results();
 
 private:
-  Stream& stream() const { return *linked_.context.stream(); }
+  Stream& stream() const { return *linked_.context->stream; }
+  const language::Program& program() const { return module_->lowered()->program(); }
+  /// Does `work`. A failure of the stream is thrown once, and leaves the stream usable.
+  template <typename Work>
+  void reporting_once(Work work);
   const Routine& routine_named(std::string_view name) const;
   /// False if there is no such index.
   bool set_index(std::string_view name, const Argument& value);
   void set_scalar(const Parameter& parameter, const Argument& value);
 
   Parameters parameters_;
-  std::shared_ptr<const Module> module_;
+  std::shared_ptr<Module> module_;
   std::map<std::string, Array> inputs_;
   std::vector<std::int64_t> indices_;
   Linked linked_;

@@ -5,12 +5,13 @@
 #include <string>
 #include <utility>
 
+#include "api/recent.hpp"
 #include "arrayjit/error.hpp"
 #include "core/layout.hpp"
 #include "language/einsum/contraction.hpp"
 #include "language/einsum/promotion.hpp"
 #include "runtime/backend.hpp"
-#include "runtime/recent.hpp"
+#include "runtime/handles.hpp"
 #include "runtime/routine.hpp"
 #include "runtime/transfer.hpp"
 
@@ -49,14 +50,6 @@ StoredOperand as_stored(const Array& operand) {
   return {std::move(axes), Array(operand.dtype(), std::move(shape), std::move(strides), operand.data())};
 }
 
-/// Like `from_host`, but with no share in the caller's memory, which saves five allocations. The call waits for its
-/// work.
-DeviceArray lend(Stream& stream, const Array& array) {
-  if (!stream.device()->uses_host_memory() || !array.is_dense()) return from_host(stream, array);
-  backends::Memory unowned(backends::Memory(), const_cast<void*>(array.data()));
-  return {array.dtype(), array.shape(), {std::move(unowned), byte_size(array.dtype(), array.shape())}};
-}
-
 /// Bytes that differ wherever the things added do, since each list goes with its length.
 class CacheKey {
 public:
@@ -79,6 +72,8 @@ public:
     add_list(options.backend);
     add_list(options.config);
     add(options.threads);
+    add(options.log_level ? static_cast<std::int64_t>(*options.log_level) : -1);
+    add(options.trace ? reinterpret_cast<std::intptr_t>(Handles::of(*options.trace).get()) : 0);
   }
 
   std::string_view bytes() const { return bytes_; }
@@ -95,14 +90,14 @@ std::shared_ptr<const Backend> shared_backend(const Options& options) {
   static auto& backends = *new Recent<Backend>(remembered_backends);
   CacheKey key;
   key.add_options(options);
-  return backends.get(key.bytes(), [&] { return std::make_shared<const Backend>(start_backend(options)); });
+  return backends.get(key.bytes(), [&] { return start_backend(options); });
 }
 
 struct CompiledEinsum {
   DType type;
   Shape shape;
   std::shared_ptr<const Backend> backend;
-  std::shared_ptr<const Module> module;  ///< Null if there are no terms, so that the result is zeros.
+  std::shared_ptr<Module> module;  ///< Null if there are no terms, so that the result is zeros.
 };
 
 class EinsumCall {
@@ -173,20 +168,16 @@ private:
   }
 
   /// Goes past `Function`, whose matching of names, shapes and types the key has made needless.
-  void run(const std::shared_ptr<const Module>& module, const std::shared_ptr<Stream>& stream,
-           const Array& into) const {
+  void run(const std::shared_ptr<Module>& module, const std::shared_ptr<Stream>& stream, const Array& into) const {
     const bool in_place = stream->device()->uses_host_memory();
     Context::Arrays arrays;
     for (std::size_t i = 0; i < stored_.size(); ++i) {
-      arrays.emplace(language::operand_name(i), lend(*stream, stored_[i].array));
+      arrays.emplace(language::operand_name(i), place(*stream, stored_[i].array));
     }
-    if (in_place) arrays.emplace(language::result_name, lend(*stream, into));
-    const Linked linked = link(Context(stream).child(std::move(arrays)), module);
-    linked.routines.front().run({});
-    if (!in_place) {
-      stream->submit(
-          CopyCommand{AJ_COPY_TO_HOST, host_buffer(into), linked.context.find(language::result_name)->buffer});
-    }
+    if (in_place) arrays.emplace(language::result_name, place(*stream, into));
+    const Linked linked = link(std::make_shared<const Context>(Context{stream, std::move(arrays)}), module);
+    linked.routines.front()->run({});
+    if (!in_place) to_host(*stream, *linked.context->at(language::result_name), into);
     stream->await();
   }
 

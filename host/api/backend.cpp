@@ -1,0 +1,120 @@
+#include "runtime/backend.hpp"
+
+#include <fmt/core.h>
+
+#include "arrayjit/error.hpp"
+#include "arrayjit/runtime.hpp"
+#include "io/file.hpp"
+#include "language/memory_modes.hpp"
+#include "runtime/arguments.hpp"
+#include "runtime/handles.hpp"
+
+namespace arrayjit {
+namespace runtime {
+
+/// A backend that can be shut down and started again.
+class BackendSlot {
+public:
+  explicit BackendSlot(Options options) : options_(std::move(options)) { start(); }
+
+  void start() {
+    const std::lock_guard lock(mutex_);
+    if (backend_) return;
+    backend_ = start_backend(options_);
+    name_ = backend_->name();
+  }
+
+  void shut_down() {
+    Timeline::refuse_in_host_task();
+    std::unique_lock lock(mutex_);
+    const std::shared_ptr<const Backend> last = std::exchange(backend_, nullptr);
+    lock.unlock();
+    if (last) last->close();
+  }
+
+  /// Null while it is shut down.
+  std::shared_ptr<const Backend> find() const {
+    const std::lock_guard lock(mutex_);
+    return backend_;
+  }
+
+  std::shared_ptr<const Backend> get() const {
+    if (auto backend = find()) return backend;
+    throw Error(fmt::format("the backend '{}' was shut down", name()));
+  }
+
+  std::string name() const {
+    const std::lock_guard lock(mutex_);
+    return name_;
+  }
+
+private:
+  Options options_;
+  mutable std::mutex mutex_;
+  std::shared_ptr<const Backend> backend_;
+  std::string name_;
+};
+
+}  // namespace runtime
+
+namespace {
+
+Lowered lower_batch(const runtime::Backend& backend, const language::Syntax& syntax, const BatchOptions& options) {
+  language::Checked checked =
+      language::check(syntax, runtime::signature_of(language::parameters(syntax), options.arguments));
+  language::set_memory_modes(checked.program, options.memory_modes);
+  if (options.filter) {
+    std::erase_if(checked.program.routines,
+                  [&](const language::Routine& routine) { return !options.filter(routine.name); });
+  }
+  return runtime::Handles::make<Lowered>(backend.lower(std::move(checked)));
+}
+
+}  // namespace
+
+Backend::Backend(const Options& options) : Handle(std::make_shared<runtime::BackendSlot>(options)) {}
+
+std::string Backend::name() const { return state().name(); }
+int Backend::device_count() const { return state().get()->device_count(); }
+Device Backend::device() const { return runtime::Handles::make<Device>(state().get()->device()); }
+Device Backend::device(int ordinal) const { return runtime::Handles::make<Device>(state().get()->device(ordinal)); }
+int Backend::suggested_streams() const { return state().get()->suggested_streams(); }
+
+Lowered Backend::lower(std::string_view source, const BatchOptions& options) const {
+  return lower_batch(*state().get(), *language::parse({options.source_name, std::string(source)}), options);
+}
+
+Lowered Backend::lower(const build::Program& program, const BatchOptions& options) const {
+  return lower_batch(*state().get(), *language::syntax_of(program, options.source_name), options);
+}
+
+Module Backend::compile(const Lowered& lowered) const {
+  const std::shared_ptr<const runtime::Lowered>& batch = runtime::Handles::of(lowered);
+  if (!state().get()->made(*batch)) {
+    throw Error(fmt::format("the batch was lowered by another instance of a backend ({})", batch->session->name));
+  }
+  return runtime::Handles::make<Module>(std::make_shared<runtime::Module>(batch));
+}
+
+bool Backend::is_initialized() const { return state().find() != nullptr; }
+void Backend::shut_down() const { state().shut_down(); }
+void Backend::start() const { state().start(); }
+
+std::string Backend::debug_info() const {
+  const std::shared_ptr<const runtime::Backend> backend = state().find();
+  return backend ? backend->debug_info() : name() + ": shut down\n";
+}
+
+Trace::Trace() : Handle(std::make_shared<runtime::Recorder>()) {}
+
+void Trace::save(const std::string& path) const {
+  try {
+    const Replacement file(path);
+    file.write(state().json());
+    file.commit();
+  } catch (const Error& error) {
+    throw Error(fmt::format("{}: {}", path, error.what()));
+  }
+}
+
+}  // namespace arrayjit

@@ -1,0 +1,75 @@
+#include "runtime/background.hpp"
+
+#include <pthread.h>
+
+#include <atomic>
+#include <chrono>
+#include <csignal>
+#include <cstdlib>
+#include <mutex>
+#include <set>
+#include <string>
+#include <system_error>
+
+#include "arrayjit/error.hpp"
+
+namespace arrayjit::runtime {
+namespace {
+
+std::atomic<int> exit_delays = 0;
+std::atomic<bool> is_exiting = false;
+std::atomic<unsigned> forks = 0;
+
+void wait_for_delays() {
+  is_exiting = true;
+  while (exit_delays > 0) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+}
+
+}  // namespace
+
+std::thread start_thread(std::function<void()> body) {
+  // A new thread inherits the mask of the one that starts it.
+  struct BlockedSignals {
+    BlockedSignals() {
+      sigset_t all;
+      sigfillset(&all);
+      pthread_sigmask(SIG_SETMASK, &all, &before);
+    }
+    ~BlockedSignals() { pthread_sigmask(SIG_SETMASK, &before, nullptr); }
+    sigset_t before{};
+  } const blocked;
+  try {
+    return std::thread([body = std::move(body)] {
+      pthread_setname_np(pthread_self(), "arrayjit");
+      body();
+    });
+  } catch (const std::system_error& error) {
+    throw Error(std::string("cannot start a thread: ") + error.what());
+  }
+}
+
+ExitDelay::ExitDelay() {
+  ++exit_delays;
+  if (!is_exiting) return;
+  --exit_delays;
+  throw Error("the process is exiting");
+}
+
+ExitDelay::~ExitDelay() { --exit_delays; }
+
+void ExitDelay::arm(const void* plugin) {
+  static std::mutex mutex;
+  static auto& armed = *new std::set<const void*>;  // Never destroyed, since destructors may start backends too.
+  const std::lock_guard lock(mutex);
+  if (armed.insert(plugin).second) std::atexit(wait_for_delays);
+}
+
+unsigned fork_count() {
+  [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] {
+    ++forks;
+    exit_delays = 0;
+  });
+  return forks;
+}
+
+}  // namespace arrayjit::runtime

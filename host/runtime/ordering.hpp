@@ -1,0 +1,36 @@
+#pragma once
+
+#include <span>
+
+#include "runtime/command.hpp"
+
+/// Orders the commands of all streams by the storage that they touch.
+///
+/// A command is admitted under one lock for the whole process, and depends only on commands admitted before it. So
+/// there is one order that all streams agree with, and no cycle of waits.
+namespace arrayjit::runtime {
+
+struct Admission {
+  /// If not null, nothing was admitted: the command writes this storage, whose loan must be ended first.
+  std::shared_ptr<Storage> lent = {};
+  /// Copies that must follow the command.
+  std::vector<CopyCommand> mirrorings = {};
+};
+
+/// Adds to `task` its dependencies, and records it as `ticket` in all the storage that it touches. `merged` is what a
+/// run finds in the merge buffer, if it looks.
+Admission admit(Task& task, const Ticket& ticket, const Loan* merged);
+
+/// The present value of `storage`, for as long as the result is held.
+std::shared_ptr<Loan> lend(const std::shared_ptr<Storage>& storage);
+
+/// Gives the borrowers of `storage` a copy of it instead.
+void end_loan(Storage& storage, std::shared_ptr<Storage> copy);
+
+/// Marks a storage as hosted, with `mirror` as the host's copy unless that is null. False if it was already.
+bool make_hosted(Storage& storage, std::shared_ptr<Storage> mirror);
+
+/// The host memory that has the value of a hosted storage, and the command that is writing it; null if not hosted.
+std::pair<std::shared_ptr<Storage>, Dependency> find_mirror(const std::shared_ptr<Storage>& storage);
+
+}  // namespace arrayjit::runtime

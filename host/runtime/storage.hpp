@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "arrayjit/array.hpp"
+#include "backends/device.hpp"
+
+namespace arrayjit::runtime {
+
+class Timeline;
+struct Storage;
+
+/// A command, by its stream and its number there. Numbers start at 1.
+struct Ticket {
+  std::shared_ptr<Timeline> timeline;
+  std::uint64_t number = 0;
+};
+
+/// The value that a storage had when it was streamed to a merge buffer. It is that storage itself until something is
+/// about to write there, and a copy from then on.
+struct Loan {
+  std::shared_ptr<Storage> storage;
+};
+
+/// What has been submitted for a storage. Only `ordering.hpp` touches it.
+struct Usage {
+  Ticket write;
+  std::vector<Ticket> reads;  ///< The last on each stream since that write.
+  std::weak_ptr<Loan> loan;
+  std::shared_ptr<Storage> mirror;  ///< Host memory that follows each write.
+  bool is_hosted = false;
+  bool crosses_streams = false;
+};
+
+/// Memory on a device or the host: the unit in which commands are ordered.
+struct Storage {
+  backends::Memory memory;
+  std::uint64_t bytes = 0;
+  std::optional<Array> origin = {};  ///< The read-only array that this is a shared copy of.
+  Usage usage = {};
+
+  aj_buffer at(std::uint64_t offset = 0) const { return {memory.get(), offset}; }
+};
+
+/// The elements of a dense array, with no copy. Nothing may write to them if the array is read-only.
+std::shared_ptr<Storage> storage_of(const Array& array);
+
+}  // namespace arrayjit::runtime

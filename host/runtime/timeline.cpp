@@ -1,0 +1,165 @@
+#include "runtime/timeline.hpp"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <utility>
+
+#include "arrayjit/error.hpp"
+
+namespace arrayjit::runtime {
+namespace {
+
+thread_local bool thread_is_issuing = false;
+
+/// In the order of `aj_copy_kind`.
+constexpr std::array<std::string_view, 3> copy_labels{"to device", "to host", "on device"};
+
+}  // namespace
+
+Timeline::Timeline(std::shared_ptr<Device> device, const SchedulerKind& scheduler, std::string name)
+    : device_(std::move(device)),
+      name_(std::move(name)),
+      track_(device_->session()->recorder, name_),
+      has_worker_(scheduler.has_worker),
+      forks_(fork_count()) {
+  // Tiers would each have a queue of their own, with no order between them.
+  if (!scheduler.uses_queue || device_->session()->tiers.size() > 1) return;
+  if (auto queue = device_->driver().make_queue()) queue_.emplace(device_->driver(), std::move(*queue), failures_);
+}
+
+bool Timeline::is_issuing() { return thread_is_issuing; }
+
+void Timeline::refuse_in_host_task() {
+  if (thread_is_issuing) throw Error("a host task cannot submit to a stream, or wait for one");
+}
+
+void Timeline::issue(Task& task) noexcept {
+  const std::uint64_t number = issued_.value() + 1;
+  thread_is_issuing = true;
+  // Even a command that is passed over waits, since later ones count on it to have come after these.
+  for (const Dependency& dependency : task.dependencies) follow(dependency, number);
+  try {
+    if (!failures_.is_failing()) run(task, number);
+  } catch (...) {
+    fail(number, std::current_exception());
+  }
+  task.command = {};
+  task.dependencies.clear();
+  thread_is_issuing = false;
+  issued_.raise_to(number);
+}
+
+void Timeline::follow(const Dependency& dependency, std::uint64_t number) {
+  Timeline& other = *dependency.ticket.timeline;
+  const std::uint64_t wanted = dependency.ticket.number;
+  const Span span(track_, "wait", other.name_);
+  try {
+    if (!other.is_known_finished(wanted)) other.refuse_if_stranded();
+    other.issued_.wait_for(wanted);
+    const bool device_waits =
+        queue_ && other.queue_ && device_ == other.device_ && queue_->follow(*other.queue_, wanted);
+    if (!device_waits) other.finish(wanted);
+  } catch (...) {
+    fail(number, std::current_exception());
+  }
+  if (!dependency.must_succeed) return;
+  if (std::exception_ptr error = other.failures_.at(wanted)) fail(number, std::move(error));
+}
+
+void Timeline::run(Task& task, std::uint64_t number) {
+  if (const auto* host = std::get_if<HostCommand>(&task.command)) {
+    if (queue_) queue_->finish(number);
+    const Span span(track_, "host", "host task");
+    if (!failures_.is_failing()) host->task();
+    return;
+  }
+  std::optional<ExitDelay> delay;
+  if (has_worker_) delay.emplace();
+  if (queue_) {
+    queue_->add(number, task, [&](const backends::Queue& queue) { hand_over(task, &queue); });
+    return;
+  }
+  hand_over(task, nullptr);
+  if (const auto* mark = std::get_if<MarkCommand>(&task.command)) *mark->time = Clock::now();
+  if (const auto* run = std::get_if<RunCommand>(&task.command); run != nullptr && run->list->status) {
+    read_status(run->list->status, number);
+  }
+}
+
+void Timeline::hand_over(const Task& task, const backends::Queue* queue) const {
+  // A trace shows how long the device took, not how long queueing did.
+  const auto settle = [&] {
+    if (queue != nullptr && track_.is_recorded()) queue->record().wait();
+  };
+  if (const auto* copy = std::get_if<CopyCommand>(&task.command)) {
+    const Span span(track_, "copy", copy_labels.at(copy->kind), copy->bytes);
+    device_->driver().copy(queue, copy->kind, copy->to->at(), copy->from->at(), copy->bytes);
+    settle();
+  }
+  const auto* run = std::get_if<RunCommand>(&task.command);
+  if (run == nullptr) return;
+  for (const LaunchList::Launch& launch : run->list->launches) {
+    const Span span(track_, "kernel", launch.label);
+    std::vector<aj_buffer> with_merged;
+    if (launch.merge_slot) {
+      with_merged = launch.buffers;
+      with_merged[*launch.merge_slot] = run->merged->at();
+    }
+    run->list->image.launch(queue, launch.kernel, launch.merge_slot ? with_merged : launch.buffers, task.scalars,
+                            launch.groups);
+    settle();
+  }
+}
+
+void Timeline::read_status(const std::shared_ptr<const Status>& status, std::uint64_t number) {
+  const Storage& words = *status->words;
+  status_copy_.resize(words.bytes / sizeof(std::uint64_t));
+  device_->driver().copy(nullptr, AJ_COPY_TO_HOST, {status_copy_.data(), 0}, words.at(), words.bytes);
+  failures_.add_check(number, status, status_copy_);
+  if (failures_.is_failing()) issued_.interrupt();
+}
+
+void Timeline::fail(std::uint64_t number, std::exception_ptr error) {
+  failures_.add(number, std::move(error));
+  issued_.interrupt();
+}
+
+void Timeline::refuse_if_stranded() const {
+  if (is_stranded())
+    throw Error(fmt::format("the stream '{}' was made before a fork, and runs only in the parent", name_));
+}
+
+void Timeline::finish(std::uint64_t number) {
+  issued_.wait_for(number);
+  if (queue_) queue_->finish(number);
+}
+
+void Timeline::wait(std::uint64_t number, bool must_succeed) {
+  refuse_in_host_task();
+  if (!is_known_finished(number)) {
+    refuse_if_stranded();
+    const Track caller = Track::of_this_thread(device_->session()->recorder);
+    const Span span(caller, "wait", name_);
+    issued_.wait_for(number, [&] { return must_succeed && failures_.is_failing_at(number); });
+    finish(std::min(number, issued_.value()));
+  }
+  if (!must_succeed) return;
+  if (const std::exception_ptr error = failures_.at(number)) std::rethrow_exception(error);
+}
+
+bool Timeline::is_finished(std::uint64_t number) {
+  return issued_.value() >= number && (!queue_ || queue_->is_finished(number));
+}
+
+bool Timeline::is_known_finished(std::uint64_t number) const {
+  return issued_.value() >= number && (!queue_ || queue_->is_known_finished(number));
+}
+
+void Timeline::clear_failure(std::uint64_t last) {
+  for (const std::shared_ptr<const Status>& status : failures_.clear(last)) {
+    device_->driver().zero(nullptr, status->words->at(), status->words->bytes);
+  }
+}
+
+}  // namespace arrayjit::runtime

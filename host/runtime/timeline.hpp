@@ -1,0 +1,73 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "runtime/background.hpp"
+#include "runtime/counter.hpp"
+#include "runtime/device.hpp"
+#include "runtime/native_queue.hpp"
+
+namespace arrayjit::runtime {
+
+/// The progress of one stream, which outlives the stream for as long as tickets point into it.
+///
+/// A command is *issued* when it has been handed to the plugin, or passed over after a failure. With no native queue it
+/// is then *finished* too. A scheduler only decides which thread calls `issue`; all else may be called by any.
+class Timeline {
+public:
+  Timeline(std::shared_ptr<Device> device, const SchedulerKind& scheduler, std::string name);
+
+  const std::shared_ptr<Device>& device() const { return device_; }
+  const std::string& name() const { return name_; }
+  bool has_queue() const { return queue_.has_value(); }
+  Counter& issued() { return issued_; }
+  const Failures& failures() const { return failures_; }
+
+  /// Issues the next command after its dependencies, and leaves `task` empty.
+  void issue(Task& task) noexcept;
+
+  /// Waits until a command is finished, whatever has failed.
+  void finish(std::uint64_t number);
+  /// For a caller: waits until a command is finished or known to fail, and throws its failure if `must_succeed`.
+  void wait(std::uint64_t number, bool must_succeed = true);
+  bool is_finished(std::uint64_t number);
+
+  // These ask no plugin and take no time, so they may say no to what is already true.
+  bool is_known_finished(std::uint64_t number) const;
+  bool has_succeeded(std::uint64_t number) const {
+    return is_known_finished(number) && !failures_.is_failing_at(number);
+  }
+  bool is_cleared(std::uint64_t number) const { return failures_.is_cleared(number); }
+
+  /// `last` is the last command submitted, and is finished.
+  void clear_failure(std::uint64_t last);
+
+  /// Whether this process is the child of a fork that left the stream's worker or queue behind.
+  bool is_stranded() const { return (has_worker_ || queue_) && forks_ != fork_count(); }
+  void refuse_if_stranded() const;
+
+  /// Whether the calling thread is inside `issue`, and so in a host task, where waiting for a stream could deadlock.
+  static bool is_issuing();
+  static void refuse_in_host_task();
+
+private:
+  void follow(const Dependency& dependency, std::uint64_t number);
+  void run(Task& task, std::uint64_t number);
+  void hand_over(const Task& task, const backends::Queue* queue) const;
+  void read_status(const std::shared_ptr<const Status>& status, std::uint64_t number);
+  void fail(std::uint64_t number, std::exception_ptr error);
+
+  std::shared_ptr<Device> device_;
+  std::string name_;
+  Track track_;
+  bool has_worker_;
+  unsigned forks_;
+  std::vector<std::uint64_t> status_copy_;
+  Failures failures_;
+  std::optional<NativeQueue> queue_;
+  Counter issued_;
+};
+
+}  // namespace arrayjit::runtime

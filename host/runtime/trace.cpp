@@ -1,0 +1,73 @@
+#include "runtime/trace.hpp"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+namespace arrayjit::runtime {
+namespace {
+
+/// About 200 MB of memory, and as much again of text: near the most that a browser's viewer opens.
+constexpr std::size_t most_entries = 2'000'000;
+
+/// Users' names may be any bytes.
+std::string dump(const nlohmann::json& value) {
+  return value.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
+double microseconds(std::chrono::steady_clock::duration time) {
+  return std::chrono::duration<double, std::micro>(time).count();
+}
+
+}  // namespace
+
+std::size_t Recorder::add_track(std::string name) {
+  const std::lock_guard lock(mutex_);
+  tracks_.push_back(std::move(name));
+  return tracks_.size();
+}
+
+std::size_t Recorder::track_of_this_thread() {
+  const std::lock_guard lock(mutex_);
+  const auto [entry, is_new] = threads_.try_emplace(std::this_thread::get_id(), tracks_.size() + 1);
+  if (is_new) tracks_.push_back(fmt::format("host thread {}", threads_.size() - 1));
+  return entry->second;
+}
+
+void Recorder::add(Entry entry) noexcept {
+  const std::lock_guard lock(mutex_);
+  try {
+    if (entries_.size() < most_entries) return entries_.push_back(std::move(entry));
+  } catch (const std::bad_alloc&) {  // A trace is not worth failing a command for.
+  }
+  ++dropped_;
+}
+
+std::string Recorder::json() const {
+  const std::lock_guard lock(mutex_);
+  const std::string process =
+      dropped_ == 0 ? "arrayjit" : fmt::format("arrayjit (the last {} spans did not fit)", dropped_);
+  std::string text = "{\"traceEvents\":[\n";
+  text += dump({{"ph", "M"}, {"name", "process_name"}, {"pid", 1}, {"args", {{"name", process}}}});
+  for (std::size_t track = 1; track <= tracks_.size(); ++track) {
+    text += ",\n" + dump({{"ph", "M"},
+                          {"name", "thread_name"},
+                          {"pid", 1},
+                          {"tid", track + 1},
+                          {"args", {{"name", tracks_[track - 1]}}}});
+  }
+  for (const Entry& entry : entries_) {
+    nlohmann::json span{{"ph", "X"},
+                        {"name", entry.label},
+                        {"cat", entry.category},
+                        {"pid", 1},
+                        {"tid", entry.track + 1},
+                        {"ts", microseconds(entry.start - origin_)},
+                        {"dur", microseconds(entry.end - entry.start)}};
+    if (entry.bytes) span["args"] = {{"bytes", *entry.bytes}};
+    text += ",\n" + dump(span);
+  }
+  return text + "\n]}\n";
+}
+
+}  // namespace arrayjit::runtime
