@@ -1,4 +1,4 @@
-// What plugin.h requires of a kernel, on tcc and on cc at each vector level.
+// What plugin.h requires of a kernel, on each CPU plugin at each vector level.
 
 #include <doctest/doctest.h>
 
