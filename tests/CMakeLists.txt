@@ -8,15 +8,19 @@ add_library(arrayjit_test_main STATIC main.cpp)
 target_include_directories(arrayjit_test_main PUBLIC .)
 target_link_libraries(arrayjit_test_main PUBLIC doctest::doctest)
 
+# Tests neither see the user's config nor fill their cache.
+function(keep_from_user_files)
+  set_property(TEST ${ARGN} PROPERTY ENVIRONMENT ARRAYJIT_CONFIG= ARRAYJIT_BACKEND= ARRAYJIT_THREADS= ARRAYJIT_CACHE_DIR=
+    XDG_CONFIG_HOME=${CMAKE_CURRENT_BINARY_DIR} XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR})
+endfunction()
+
 # One executable, test_NAME, for each folder. It lies in bin/, so it finds the config and plugins as arrayjit does.
 function(arrayjit_test name)
   cmake_parse_arguments(PARSE_ARGV 1 test "" "" "SOURCES;USES")
   add_executable(test_${name} ${test_SOURCES})
   target_link_libraries(test_${name} PRIVATE arrayjit_test_main ${test_USES})
   add_test(NAME ${name} COMMAND test_${name})
-  # Tests neither see the user's config nor fill their cache.
-  set_property(TEST ${name} PROPERTY ENVIRONMENT ARRAYJIT_CONFIG= ARRAYJIT_BACKEND= ARRAYJIT_THREADS= ARRAYJIT_CACHE_DIR=
-    XDG_CONFIG_HOME=${CMAKE_CURRENT_BINARY_DIR} XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR})
+  keep_from_user_files(${name})
 endfunction()
 
 # A definition for the tests that use this plugin, which a build may have left out.
@@ -33,3 +37,4 @@ add_subdirectory(cli)
 add_subdirectory(conformance)
 add_subdirectory(compiler/elementwise)
 add_subdirectory(compiler)
+add_subdirectory(examples)

@@ -1,0 +1,3 @@
+add_executable(train_fashion_mnist fashion_mnist/train.cpp)
+target_link_libraries(train_fashion_mnist PRIVATE arrayjit::arrayjit)
+set_property(TARGET train_fashion_mnist PROPERTY RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
