@@ -68,6 +68,7 @@ void check_everything(Suite& suite, const std::string& config, int threads) {
   for (const std::string_view scheduler : backends::scheduler_names) {
     options.backend = fmt::format("{}_{}", scheduler, plugin_name);
     check_programs(suite, std::string(scheduler), options, machine.target.f64);
+    check_streams(suite, std::string(scheduler), options);
   }
 }
 

@@ -32,7 +32,7 @@ std::optional<Bits> bits_for(Number number, DType type) {
   if (type == DType::f32) return std::bit_cast<std::uint32_t>(static_cast<float>(number));
   if (type == DType::f64) return std::bit_cast<Bits>(static_cast<double>(number));
   const Number whole = std::trunc(number);
-  if (!(whole >= -0x1p63L && whole < 0x1p64L)) return {};
+  if (std::isnan(whole) || whole < -0x1p63L || whole >= 0x1p64L) return {};
   const Bits bits = whole < 0 ? -static_cast<Bits>(-whole) : static_cast<Bits>(whole);
   return number_in(bits, type) == whole ? std::optional(bits) : std::nullopt;
 }
@@ -137,8 +137,9 @@ struct Catalogue {
 
   /// `plain` computes in `Real`, and its result is rounded to this type.
   template <typename Real>
-  void real(const std::string& name, Build build, std::function<Real(Real, Real, Real)> plain, Match match) const {
-    add(name, std::move(build), [plain = std::move(plain), type = type](const Operands& in, int lane) {
+  void real(const std::string& name, const Build& build, std::function<Real(Real, Real, Real)> plain,
+            Match match) const {
+    add(name, build, [plain = std::move(plain), type = type](const Operands& in, int lane) {
       const auto at = [&](std::span<const Bits> vector) { return static_cast<Real>(number_in(vector[lane], type)); };
       return bits_for(plain(at(in.a), at(in.b), at(in.c)), type);
     }).match = match;

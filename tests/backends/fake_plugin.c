@@ -64,13 +64,11 @@ static aj_error* print_source(aj_instance* instance, const char* architecture, c
 }
 
 const aj_plugin* arrayjit_plugin(uint32_t host_major, uint32_t host_minor) {
-  static struct {
-    aj_plugin table;
-    char from_a_later_version[1024];
-  } grown = {.table = {sizeof(aj_plugin), AJ_ABI_MAJOR, AJ_ABI_MINOR, start, stop, describe_target, compile,
-                       release_code, count_devices, describe_device, open_device, close_device, load, unload, launch,
-                       .print_source = print_source}};
-  aj_plugin* table = &grown.table;
+  static aj_plugin sound = {sizeof sound,  AJ_ABI_MAJOR,    AJ_ABI_MINOR, start,
+                            stop,          describe_target, compile,      release_code,
+                            count_devices, describe_device, open_device,  close_device,
+                            load,          unload,          launch,       .print_source = print_source};
+  aj_plugin* table = &sound;
 #if defined(NO_TABLE)
   table = NULL;
 #elif defined(NEWER_MAJOR)
@@ -79,13 +77,6 @@ const aj_plugin* arrayjit_plugin(uint32_t host_major, uint32_t host_minor) {
   table->launch = NULL;
 #elif defined(HALF_A_CACHE)
   memset(&table->export_code, 1, sizeof table->export_code);
-#elif defined(SHORTER)
-  table->size = offsetof(aj_plugin, allocate);
-  memset(&table->allocate, 1, sizeof *table - table->size);
-#elif defined(LONGER)
-  table->size = sizeof grown;
-  table->minor = AJ_ABI_MINOR + 1;
-  memset(grown.from_a_later_version, 1, sizeof grown.from_a_later_version);
 #endif
   return table;
 }

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "arrays.hpp"
+#include "environment.hpp"
 #include "plugins/harness.hpp"
 #include "scratch.hpp"
 
@@ -69,15 +70,16 @@ TEST_CASE("handles are released before what they were made from, in whatever ord
 }
 
 TEST_CASE("what lies past the end of a shorter table is taken to be absent") {
-  const Plugin plugin = start_fake("shorter");
+  const ScopedVariable alteration("ALTERATION", "shorter");
+  const Plugin plugin = start_file(FAKES "/altered.so");
   const Device device = plugin.open_device(0);
   CHECK_NOTHROW(device.load(plugin.compile("", {})));
   CHECK_FALSE(device.make_queue().has_value());
   CHECK_REFUSED(plugin.source("", {}), "has no source text");
 }
 
-TEST_CASE("a longer table works, and figures that a plugin leaves at zero get defaults") {
-  const compiler::Target target = start_fake("longer").target("");
+TEST_CASE("figures that a plugin leaves at zero get defaults") {
+  const compiler::Target target = start_fake("sound").target("");
   CHECK(target.l2_bytes == 12345);
   CHECK(target.l1_bytes == compiler::Target{}.l1_bytes);
   CHECK_FALSE(target.f64);

@@ -11,8 +11,6 @@ struct Doubling : Shell {
   Doubling() { folder.write("p.aj", "in x: f32[N]; out doubled\ndoubled[i] = 2 * x[i]"); }
 };
 
-bool has(const std::string& text, std::string_view part) { return text.find(part) != std::string::npos; }
-
 TEST_CASE_FIXTURE(Doubling, "wrong usage gives status 2") {
   fails("", 2, "expected a command");
   fails("walk p.aj", 2, "walk");

@@ -9,6 +9,8 @@
 
 namespace arrayjit::cli {
 
+inline bool has(const std::string& text, std::string_view part) { return text.find(part) != std::string::npos; }
+
 struct Outcome {
   int status;  ///< Negative for a signal.
   std::string out;
