@@ -194,6 +194,21 @@ void check_queue_after(const Machine& machine) {
   x.verify({1'123'456, 2'123'456, 3}, &queues[1]);
 }
 
+/// Only adding to a queue is kept to one thread at a time.
+void check_waiting_threads(const Machine& machine) {
+  const backends::Image image = machine.load(appending_kernel());
+  const backends::Queue queue = *machine.device.make_queue();
+  Counters x(machine.device);
+  std::vector<std::future<void>> waiters;
+  for (int digit = 1; digit <= 9; ++digit) {
+    x.append(image, &queue, 0, digit);
+    const auto wait = [event = queue.record()] { event.wait(); };
+    for (int i = 0; i < 2; ++i) waiters.push_back(std::async(std::launch::async, wait));
+  }
+  for (std::future<void>& waiter : waiters) waiter.get();
+  x.verify({1'123'456'789, 2'123'456'789, 3});
+}
+
 void check_clock(const Machine& machine) {
   const backends::Queue queue = *machine.device.make_queue();
   const backends::Event first = queue.record();
@@ -234,6 +249,7 @@ void check_slots(Suite& suite, const Machine& machine, const std::function<Machi
     check(device, &queue);
   };
   suite.check("launches in a queue", [&] { check_queue_order(machine); });
+  suite.check("threads that wait while a queue grows", [&] { check_waiting_threads(machine); });
   suite.check("queues that wait for each other", [&] { check_queue_after(machine); });
   suite.check_if(own_memory, "memory of its own", "copies in a queue", [&] { in_a_queue(check_copies); });
   suite.check_if(zeroes, "zero", "zeroing in a queue", [&] { in_a_queue(check_zero); });

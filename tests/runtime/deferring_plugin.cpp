@@ -7,6 +7,7 @@
 #include <cstring>
 #include <deque>
 #include <functional>
+#include <mutex>
 #include <utility>
 #include <vector>
 
@@ -14,6 +15,7 @@
 
 struct aj_queue {
   std::deque<std::function<aj_error*()>> work;
+  std::mutex mutex;  ///< Any thread may wait for an event while another adds work.
 };
 
 struct aj_event {
@@ -39,6 +41,7 @@ char* on_device(aj_buffer buffer) {
 
 aj_error* now_or_later(aj_queue* queue, std::function<aj_error*()> work) {
   if (queue == nullptr) return work();
+  const std::scoped_lock lock(queue->mutex);
   queue->work.push_back(std::move(work));
   return nullptr;
 }
@@ -76,6 +79,7 @@ aj_error* copy(aj_device*, aj_queue* queue, std::uint32_t kind, aj_buffer to, aj
 }
 
 aj_error* wait_event(aj_event* event) {
+  const std::scoped_lock lock(event->queue->mutex);
   for (auto& work = event->queue->work; !work.empty();) {
     aj_error* const error = work.front()();
     work.pop_front();
@@ -104,7 +108,10 @@ aj_plugin make_table() {
   table.record_event = [](aj_queue* queue, aj_event** event) { return give(event, new aj_event{queue}); };
   table.queue_after = [](aj_queue*, aj_event* event) { return wait_event(event); };
   table.wait_event = wait_event;
-  table.poll_event = [](aj_event* event, int* done) { return give<int>(done, event->queue->work.empty()); };
+  table.poll_event = [](aj_event* event, int* done) {
+    const std::scoped_lock lock(event->queue->mutex);
+    return give<int>(done, event->queue->work.empty());
+  };
   table.release_event = [](aj_event* event) { delete event; };
   return table;
 }
