@@ -81,7 +81,9 @@ std::vector<PluginCheck> check_plugin(const std::string& path, const Options& op
   const int threads = options.threads == 0 ? default_threads : options.threads;
   expect(threads >= 1 && threads <= runtime::max_threads,
          fmt::format("the number of threads must be from 1 to {}, not {}", runtime::max_threads, threads));
-  const std::string config = config_text(fs::absolute(path), backends::load_config(options.config));
+  backends::Config user = backends::load_config(options.config);
+  user.log.threshold = options.log_level.value_or(user.log.threshold);
+  const std::string config = config_text(fs::absolute(path), user);
   return run_isolated([&](Suite& suite) { check_everything(suite, config, threads); }, patience);
 }
 
