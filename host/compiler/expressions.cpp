@@ -191,6 +191,16 @@ ExprId new_intermediate(Program& program, std::string name, const Indices& indic
   return program.load(program.arrays.add({std::move(name), Role::tmp, type, std::move(shape)}), std::move(subscripts));
 }
 
+Statement copy_of(Program& program, ArrayId array) {
+  Statement copy{array, {}, {}, {}};
+  for (const std::int64_t size : program.arrays[array].shape) {
+    copy.indices.push_back(program.indices.add({"i" + std::to_string(copy.indices.size()), size}));
+    copy.subscripts.push_back(program.index(copy.indices.back()));
+  }
+  copy.value = place_of(program, copy);
+  return copy;
+}
+
 Statement define_intermediate(Program& program, std::string name, const Indices& indices, ExprId value) {
   const Expr& place = program[new_intermediate(program, std::move(name), indices, program[value].type)];
   return {place.array(), indices, place.operands, value};

@@ -89,6 +89,8 @@ ExprId substitute(Program& program, ExprId root, const std::map<IndexId, ExprId>
 /// Makes the loads of one array read another.
 void redirect_loads(Program& program, Statement& statement, ArrayId from, ArrayId to);
 
+/// `array[indices] = array[indices]`, over new indices: a start for any statement about a whole array.
+Statement copy_of(Program& program, ArrayId array);
 /// `t[indices] = value`, for a new intermediate `t`. `place_of` it then stands for `value`.
 Statement define_intermediate(Program& program, std::string name, const Indices& indices, ExprId value);
 /// A new intermediate with an axis for each index, as a load.

@@ -94,7 +94,7 @@ oracle::Arrays execute(const language::Program& program, const Setting& setting,
   std::vector<std::uint64_t> status(program.checks.size());
   const backends::Image image = setting.machine.load(lowered.kernels);
   for (const compiler::LoweredRoutine& routine : lowered.routines) {
-    const std::shared_ptr<void> workspace = fenced_memory(routine.workspace_bytes, guard_the_start);
+    const std::shared_ptr<void> workspace = fenced_memory(lowered.workspace_bytes, guard_the_start);
     for (const compiler::Launch& one : routine.launches) {
       std::vector<void*> buffers;
       for (const compiler::Argument& argument : one.buffers) {

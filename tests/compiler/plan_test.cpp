@@ -82,6 +82,13 @@ TEST_CASE("a histogram of distances does not store them") {
   CHECK(histogram.scratch() < 4 << 20);
 }
 
+TEST_CASE("distances are not stored for the sake of assigning to their diagonal") {
+  const Planned search(R"(in p: f32[50000, 32]; out best
+      d[i, j] = sum[k]((p[i, k] - p[j, k]) ** 2); d[i, i] = inf; best[i] = argmin[j](d[i, j]))");
+  CHECK(search.workspace() < 1 << 20);
+  CHECK(search.scratch() < 128 << 20);
+}
+
 TEST_CASE("attention needs memory linear in its length") {
   const auto memory = [](int length) {
     const Planned attention("size T = " + std::to_string(length) + R"(; in q, k, v: f32[T, 64]; out y

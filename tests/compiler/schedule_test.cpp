@@ -116,6 +116,17 @@ TEST_CASE("colliding updates are right when they compute what is too large to st
   }
 }
 
+TEST_CASE("assignments to parts of an array that is too large to store keep their effect") {
+  const std::string text = R"(size N = 2100; in x: i32[N]; out y
+      d[i, j] = i16(x[i] * x[j] + j); d[i, i] = -i; d[i < 5, 7] = 3; d[2, j] += 1; y[j] = sum[i](d[i, j] * (i % 3 + 1)))";
+  const language::Program recomputed = checked(text);
+  const language::Program stored = checked("out d\n" + text);
+  const Setting& setting = settings().front();
+  REQUIRE(compiler::lower(recomputed, setting.target).workspace_bytes < 1 << 20);
+  const oracle::Arrays inputs = whole_inputs(stored, 1);
+  CHECK(first_difference(execute(stored, setting, inputs), execute(recomputed, setting, inputs)) == "");
+}
+
 TEST_CASE("an intermediate that is computed twice has one value") {
   // d is too large to store, and its two readers run along different axes.
   const language::Program program = checked(R"(in p, q: f32[2100, 19]; out same

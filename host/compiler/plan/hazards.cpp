@@ -23,16 +23,6 @@ bool has_hazard(const Program& program, const Statement& statement) {
   });
 }
 
-Statement copy_of(Program& program, ArrayId array, std::string name) {
-  Indices indices;
-  std::vector<ExprId> subscripts;
-  for (const std::int64_t size : program.arrays[array].shape) {
-    indices.push_back(program.indices.add({"i" + std::to_string(indices.size()), size}));
-    subscripts.push_back(program.index(indices.back()));
-  }
-  return define_intermediate(program, std::move(name), indices, program.load(array, subscripts));
-}
-
 }  // namespace
 
 void break_hazards(Program& program, Statements& statements) {
@@ -44,7 +34,8 @@ void break_hazards(Program& program, Statements& statements) {
           std::any_of(statement.subscripts.begin(), statement.subscripts.end(),
                       [&](ExprId subscript) { return reads(program, subscript, statement.target); });
       if (statement.collides || reads_own_subscripts) {
-        result.push_back(copy_of(program, statement.target, name + ".old"));
+        const Statement whole = copy_of(program, statement.target);
+        result.push_back(define_intermediate(program, name + ".old", whole.indices, whole.value));
         redirect_loads(program, statement, statement.target, result.back().target);
       } else {
         result.push_back(define_intermediate(program, name + ".new", statement.indices, statement.value));

@@ -170,6 +170,11 @@ void inline_producers(Program& program, Statements& statements, Inlined& inlined
 
 bool recompute_oversized(Program& program, Statements& statements, const std::vector<Group>& groups, Inlined& inlined) {
   const std::set<ArrayId> oversized = find_oversized(program, groups);
+  for (Statement& statement : statements) {
+    if (!oversized.contains(statement.target) || !assign_by_cases(program, statement)) continue;
+    separate_versions(program, statements);
+    return true;
+  }
   Inliner inliner(program, statements);
   for (std::size_t at = 0; at < statements.size(); ++at) {
     const Statement& producer = statements[at];

@@ -22,6 +22,10 @@ void fuse_multiply_adds(Program& program, Statements& statements);
 /// Where an array is overwritten whole, gives its earlier values an intermediate of their own, which can be inlined.
 void separate_versions(Program& program, Statements& statements);
 
+/// Turns an assignment to part of an array, such as its diagonal, into one to all of it that keeps the rest. False if
+/// it is whole already, or if its indices cannot be read off its subscripts.
+bool assign_by_cases(Program& program, Statement& statement);
+
 /// Drops the statements whose intermediates nothing reads.
 void remove_dead_statements(Program& program, Statements& statements);
 
@@ -41,7 +45,8 @@ void break_hazards(Program& program, Statements& statements);
 std::vector<Group> group_statements(Program& program, const Statements& statements, const Target& target);
 
 /// Inlines, whatever it costs, one intermediate that `groups` would store though it dwarfs the routine's own data.
-/// Returns whether there was one, in which case the statements must be grouped again.
+/// One that is assigned in parts is first made of whole assignments. Returns whether anything changed, in which case
+/// the statements must be grouped again.
 bool recompute_oversized(Program& program, Statements& statements, const std::vector<Group>& groups, Inlined& inlined);
 
 }  // namespace arrayjit::compiler

@@ -1,6 +1,7 @@
 #include <set>
 
 #include "compiler/plan/passes.hpp"
+#include "core/types.hpp"
 
 namespace arrayjit::compiler {
 
@@ -29,6 +30,35 @@ void separate_versions(Program& program, Statements& statements) {
     }
     if (stand_ins.contains(target)) statement.target = stand_ins[target];
   }
+}
+
+bool assign_by_cases(Program& program, Statement& statement) {
+  const auto is_bare = [&](IndexId index) { return contains(statement.subscripts, program.index(index)); };
+  if (statement.collides || covers_target(program, statement) ||
+      !std::all_of(statement.indices.begin(), statement.indices.end(), is_bare)) {
+    return false;
+  }
+  Statement whole = copy_of(program, statement.target);
+  std::map<IndexId, ExprId> values;
+  for (std::size_t axis = 0; axis < whole.subscripts.size(); ++axis) {
+    if (const auto index = as_index(program, statement.subscripts[axis]))
+      values.try_emplace(*index, whole.subscripts[axis]);
+  }
+  ExprId is_assigned = program.integer(1, DType::boolean);
+  const auto require = [&](Op op, ExprId a, ExprId b) {
+    if (a != b) is_assigned = program.apply(Op::logical_and, {is_assigned, program.apply(op, {a, b})});
+  };
+  for (const auto& [index, value] : values) require(Op::less, value, program.integer(program.indices[index].extent));
+  for (std::size_t axis = 0; axis < whole.subscripts.size(); ++axis) {
+    require(Op::equal, whole.subscripts[axis], substitute(program, statement.subscripts[axis], values));
+  }
+  // Only arithmetic types can be selected. Widening and narrowing again loses nothing.
+  const DType type = program.arrays[statement.target].type;
+  const auto widened = [&](ExprId value) { return program.cast(value, compute_type(type)); };
+  const ExprId assigned = substitute(program, statement.value, values);
+  whole.value = program.cast(program.apply(Op::select, {is_assigned, widened(assigned), widened(whole.value)}), type);
+  statement = std::move(whole);
+  return true;
 }
 
 void remove_dead_statements(Program& program, Statements& statements) {
