@@ -46,13 +46,13 @@ std::string dump(const language::Syntax& syntax, const language::Signature& sign
   }
   const auto [program, defaults] = language::check(syntax, signature);
   for (const auto& [array, value] : defaults) text += std::visit([](auto x) { return fmt::format("{}\n", x); }, value);
-  for (const auto& [name, role, type, shape] : program.arrays) {
+  for (const auto& [name, role, type, shape, mode] : program.arrays) {
     text += fmt::format("{} {} {}\n", name, static_cast<int>(role), describe(type, shape));
   }
   for (const auto& [name, extent] : program.indices) text += fmt::format("{} < {}\n", name, extent);
   for (const auto& [name, extent] : program.run_indices) text += fmt::format("index {} < {}\n", name, extent);
   for (const auto& check : program.checks) text += fmt::format("{} {}\n", check.extent, check.after_value);
-  for (const auto& [name, statements] : program.routines) {
+  for (const auto& [name, statements, merged] : program.routines) {
     for (const auto& [target, indices, subscripts, value, collides] : statements) {
       text += fmt::format("{}: {} {} {}", name, static_cast<int>(target), indices.size(), collides);
       for (const language::ExprId subscript : subscripts) text += dump(program, subscript);
