@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 #include <span>
+#include <utility>
 
 #include "arrayjit/error.hpp"
 #include "core/text.hpp"
@@ -54,11 +55,25 @@ bool is_heading(const Row& row, std::size_t width) {
                                may_be_heading ? "; if this line is a heading, start it with '#'" : ""));
 }
 
+/// The line just above the data may instead be its first row, with every number dressed: "$5,$6", "about 1.5". That is
+/// likely if it has a header of its own. Without one, "10%,90%" and "Sales 2024" are the likelier names of columns.
+void refuse_dressed_numbers(const Row& row, bool has_header) {
+  const auto cells = filled_cells(row);
+  for (std::size_t column = 0; column < cells.size(); ++column) {
+    const std::string_view last_word = cells[column].substr(cells[column].rfind(' ') + 1);
+    const bool ends_in_number = cells.size() == 1 && is_numeral(last_word);
+    if (has_header ? ends_in_number || !starts_like_name(cells[column])
+                   : ends_in_number && last_word.find_first_of(".,") != std::string_view::npos) {
+      refuse_cell(row, row.first_filled() + column, true);
+    }
+  }
+}
+
 /// Moves `reader` to the first row of data. Returns the heading just above that, which is blank if there is none.
 Row skip_headings(RowReader& reader, const ReadOptions& options) {
   const std::size_t width = data_width(reader);
   Row header;
-  std::size_t headings = 0;
+  std::size_t width_above = 0;
   Row row;
   for (RowReader ahead = reader; ahead.next(row);) {
     if (row.is_blank()) continue;
@@ -66,14 +81,10 @@ Row skip_headings(RowReader& reader, const ReadOptions& options) {
     if (width > 0) options.on_note(fmt::format("skipped line {}, above the data: {}", row.line, excerpt(row.text)));
     reader = ahead;
     if (row.is_comment) continue;
-    header = row;
-    ++headings;
+    width_above = filled_cells(std::exchange(header, row)).size();
   }
-  // One column has no other cells to judge by, and "about 1.5" between a heading and the data is likely to be data.
-  if (width == 1 && headings > 1) {
-    const std::string_view last = filled_cells(header).back();
-    if (is_numeral(last.substr(last.rfind(' ') + 1))) refuse_cell(header, header.filled_end() - 1, true);
-  }
+  const std::size_t header_width = filled_cells(header).size();
+  if (width == 0 || width == header_width) refuse_dressed_numbers(header, width_above == header_width);
   return header;
 }
 

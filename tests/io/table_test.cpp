@@ -50,6 +50,8 @@ TEST_CASE("a table as people save it reads as a clean one does") {
            "Results; first run,,\nYear:,2024,\n,,\n\"two\nlines\",\"say \"\"b\"\"\",c\n-,kg,m\n0,1.5,2\n3,4,5\n",
            "Report for 2024\n0 1.5 2\n3 4 5\n",
            "10%,50%,90%\n0,1.5,2\n3,4,5\n",
+           "Quantiles,,\n2.5%,50%,97.5%\n0,1.5,2\n3,4,5\n",
+           "a,b,c\nm2,Run 1,PM 2.5\n0,1.5,2\n3,4,5\n",
            "0,1.5,2,\n3,4,5,\n",
            ",a,b,c\n,0,1.5,2\n,3,4,5\n",
            "0,1.5,2\n# a remark\n3,4,5\n",
@@ -145,6 +147,10 @@ TEST_CASE("a faulty row is refused, even where it could pass for a heading or a 
       {"12%\n13\n", "line 1, column 1: '12%' is not a number"},
       {"\uFF11\n2\n", "line 1, column 1: '\uFF11' is not a number"},
       {"x\nabout 1.5\n2\n", "line 2, column 1: 'about 1.5' is not a number"},
+      {"about 1.5\n2\n", "line 1, column 1: 'about 1.5' is not a number; if this line is a heading"},
+      {"a,b\n$1,$2\n3,4\n", "line 2, column 1: '$1' is not a number"},
+      {",a,b\n,1 kg,2 kg\n,3,4\n", "line 2, column 2: '1 kg' is not a number"},
+      {"1%,2%\n3%,4%\n", "line 2, column 1: '3%' is not a number"},
       {"1,2\n0x10,1e\n", "line 2, column 1: '0x10' is not a number"},
   });
 }
