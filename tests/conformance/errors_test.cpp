@@ -84,6 +84,24 @@ TEST_CASE("a gather past the end names the array") {
       {{"table", f32({5, 6})}, {"ids", i32({1, 0x1p30})}}, {"table"});
 }
 
+TEST_CASE("each of the checks in one statement keeps its own guards") {
+  const std::string_view program =
+      "in a, b, c, d, e, ids; out y\n"
+      "y = where(ids[0] < 1, a[ids[0]], b[ids[1]]) + (ids[2] > 8 or c[ids[2]] > 0) + "
+      "sum[k < 2](ids[3 + k] < 9 and d[ids[3 + k]] > 0) + e[ids[5]]";
+  const auto with = [](std::initializer_list<double> ids) -> Arguments {
+    const Array one = i32({1});
+    return {{"a", one}, {"b", one}, {"c", one}, {"d", one}, {"e", one}, {"ids", i32(ids)}};
+  };
+  gives(program, with({0, 9, 9, 9, 0, 0}), {{"y", i64(4)}});
+  gives(program, with({9, 0, 0, 0, 0, 0}), {{"y", i64(5)}});
+  fails(program, with({-1, 9, 9, 9, 9, 0}), {"subscript -1 ", "of a,"});
+  fails(program, with({9, 2, 9, 9, 9, 0}), {"subscript 2 ", "of b,"});
+  fails(program, with({0, 9, 3, 9, 9, 0}), {"subscript 3 ", "of c,"});
+  fails(program, with({0, 9, 9, 9, 4, 7}), {"subscript 4 ", "of d,"});
+  fails(program, with({0, 9, 9, 9, 9, 5}), {"subscript 5 ", "of e,"});
+}
+
 TEST_CASE("a target that could be written twice suggests an update") {
   fails(
       "in w: f32[N]; out c: f32[2 * N]\n"

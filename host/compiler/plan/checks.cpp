@@ -1,4 +1,5 @@
-#include <set>
+#include <map>
+#include <utility>
 
 #include "compiler/compile.hpp"
 #include "compiler/plan/passes.hpp"
@@ -8,98 +9,94 @@ namespace {
 
 using language::CheckId;
 
-/// Builds the u64 that tells whether evaluating an expression fails one check: zero if not, else the offending value,
-/// plus one unless it is negative.
+/// For each check that evaluating an expression may fail, a u64: zero if it passes, else the offending value, plus one
+/// unless that is negative.
+using Faults = std::map<CheckId, ExprId>;
+
+/// Finds the faults of all checks together, so that each costs only as much as the guards and reductions around it.
 class FaultFinder {
 public:
-  using Fault = std::optional<ExprId>;
+  explicit FaultFinder(Program& program) : program_(program) {}
 
-  FaultFinder(Program& program, CheckId check) : program_(program), check_(check) {}
-
-  Fault in(const Statement& statement) {
-    Fault fault = in(statement.value);
-    for (const ExprId subscript : statement.subscripts) fault = either(fault, in(subscript));
-    std::vector<Binding> used;
-    for (const IndexId index : statement.indices) {
-      if (fault && program_.depends_on(*fault, index)) {
+  Faults in(const Statement& statement) {
+    Faults faults = in(statement.value);
+    for (const ExprId subscript : statement.subscripts) include(faults, in(subscript));
+    for (auto& [check, fault] : faults) {
+      std::vector<Binding> used;
+      for (const IndexId index : statement.indices) {
+        if (!program_.depends_on(fault, index)) continue;
         used.push_back({index, program_.integer(program_.indices[index].extent)});
       }
+      if (!used.empty()) fault = program_.reduce(Reducer::max, used, fault);
     }
-    return fault && !used.empty() ? program_.reduce(Reducer::max, used, *fault) : fault;
+    return faults;
   }
 
 private:
-  Fault in(ExprId id) {
-    if (const auto found = known_.find(id); found != known_.end()) return found->second;
-    const Fault fault = find(id);
-    known_.emplace(id, fault);
-    return fault;
+  const Faults& in(ExprId root) {
+    if (const auto found = known_.find(root); found != known_.end()) return found->second;
+    Faults faults;
+    visit(program_, root, [&](ExprId id) {
+      const Expr& expr = program_[id];
+      const std::vector<ExprId>& operands = expr.operands;
+      switch (expr.op) {
+        case Op::checked: include(faults, {{expr.check(), test(expr)}}); return true;
+        case Op::reduce: include(faults, in_reduction(id)); return false;
+        case Op::select: include(faults, only_if(operands[0], false, in(operands[2]))); [[fallthrough]];
+        case Op::logical_and:
+        case Op::logical_or:
+          include(faults, in(operands[0]));
+          include(faults, only_if(operands[0], expr.op != Op::logical_or, in(operands[1])));
+          return false;
+        default: return true;
+      }
+    });
+    return known_[root] = std::move(faults);
   }
 
-  Fault find(ExprId id) {
-    const Expr& expr = program_[id];
-    const std::vector<ExprId>& operands = expr.operands;
-    if (expr.op == Op::checked && expr.check() == check_) return test(operands[0]);
-    switch (expr.op) {
-      case Op::select: return either(in(operands[0]), choose(operands[0], in(operands[1]), in(operands[2])));
-      case Op::logical_and: return either(in(operands[0]), choose(operands[0], in(operands[1]), {}));
-      case Op::logical_or: return either(in(operands[0]), choose(operands[0], {}, in(operands[1])));
-      case Op::reduce: return in_reduction(id);
-      default: break;
-    }
-    Fault fault;
-    for (const ExprId operand : operands) fault = either(fault, in(operand));
-    return fault;
-  }
-
-  Fault in_reduction(ExprId id) {
-    Fault fault = in(program_[id].operands[0]);
+  Faults in_reduction(ExprId id) {
+    Faults faults = in(program_[id].operands[0]);
     const std::vector<Binding> bindings = program_.bindings(id);
     for (auto binding = bindings.rbegin(); binding != bindings.rend(); ++binding) {
-      if (fault && program_.depends_on(*fault, binding->index)) {
-        fault = program_.reduce(Reducer::max, {&*binding, 1}, *fault);
-      } else {
-        fault = choose(program_.apply(Op::less, {program_.integer(0), binding->limit}), fault, {});
+      for (auto& [check, fault] : faults) {
+        fault = program_.depends_on(fault, binding->index)
+                    ? program_.reduce(Reducer::max, {&*binding, 1}, fault)
+                    : choose(program_.apply(Op::less, {program_.integer(0), binding->limit}), fault, none());
       }
-      fault = either(fault, in(binding->limit));
+      include(faults, in(binding->limit));
     }
-    return fault;
+    return faults;
   }
 
-  Fault test(ExprId value) {
+  ExprId test(const Expr& checked) {
+    const ExprId value = checked.operands[0];
     const ExprId bits = program_.cast(value, DType::u64);
-    const ExprId extent = program_.integer(program_.checks[check_].extent);
+    const ExprId extent = program_.integer(program_.checks[checked.check()].extent);
     const ExprId beyond = program_.apply(Op::add, {bits, program_.integer(1, DType::u64)});
     return choose(program_.apply(Op::less, {value, program_.integer(0)}), bits,
-                  choose(program_.apply(Op::less, {value, extent}), {}, beyond));
+                  choose(program_.apply(Op::less, {value, extent}), none(), beyond));
   }
 
-  Fault choose(ExprId condition, Fault yes, Fault no) {
-    if (!yes && !no) return {};
-    const ExprId none = program_.integer(0, DType::u64);
-    return program_.apply(Op::select, {condition, yes.value_or(none), no.value_or(none)});
+  Faults only_if(ExprId condition, bool holds, Faults faults) {
+    for (auto& [check, fault] : faults) {
+      fault = holds ? choose(condition, fault, none()) : choose(condition, none(), fault);
+    }
+    return faults;
   }
 
-  Fault either(Fault a, Fault b) {
-    if (!a || !b || *a == *b) return a ? a : b;
-    return program_.apply(Op::max, {*a, *b});
+  void include(Faults& faults, const Faults& more) {
+    for (const auto& [check, fault] : more) {
+      ExprId& known = faults.try_emplace(check, fault).first->second;
+      if (known != fault) known = program_.apply(Op::max, {known, fault});
+    }
   }
+
+  ExprId choose(ExprId condition, ExprId yes, ExprId no) { return program_.apply(Op::select, {condition, yes, no}); }
+  ExprId none() { return program_.integer(0, DType::u64); }
 
   Program& program_;
-  CheckId check_;
-  std::map<ExprId, Fault> known_;
+  std::map<ExprId, Faults> known_;
 };
-
-std::set<CheckId> checks_in(Program& program, const Statement& statement) {
-  std::set<CheckId> checks;
-  for (const ExprId root : {place_of(program, statement), statement.value}) {
-    visit(program, root, [&](ExprId id) {
-      if (program[id].op == Op::checked) checks.insert(program[id].check());
-      return true;
-    });
-  }
-  return checks;
-}
 
 }  // namespace
 
@@ -107,11 +104,9 @@ void extract_checks(Program& program, Statements& statements, ArrayId status) {
   Statements result;
   for (const Statement& statement : statements) {
     if (iterations(program, statement.indices) == 0) continue;
-    for (const CheckId check : checks_in(program, statement)) {
-      const FaultFinder::Fault fault = FaultFinder(program, check).in(statement);
-      if (!fault) continue;
+    for (const auto& [check, fault] : FaultFinder(program).in(statement)) {
       const ExprId slot = program.integer(static_cast<std::int64_t>(check));
-      result.push_back({status, {}, {slot}, program.apply(Op::max, {program.load(status, {slot}), *fault})});
+      result.push_back({status, {}, {slot}, program.apply(Op::max, {program.load(status, {slot}), fault})});
     }
     result.push_back(statement);
   }
