@@ -141,11 +141,6 @@ std::optional<IndexId> as_index(const Program& program, ExprId expr) {
   return program[expr].op == Op::index ? std::optional(program[expr].index()) : std::nullopt;
 }
 
-bool covers_target(const Program& program, const Statement& statement) {
-  return !statement.collides &&
-         iterations(program, statement.indices) == static_cast<double>(program.arrays[statement.target].elements());
-}
-
 ExprId rewrite(Program& program, ExprId root, const std::function<ExprId(ExprId)>& rule) {
   std::map<ExprId, ExprId> done;
   return rebuild(program, root, done, rule);

@@ -76,8 +76,6 @@ std::optional<IndexId> as_index(const Program& program, ExprId expr);
 inline ExprId place_of(Program& program, const Statement& statement) {
   return program.load(statement.target, statement.subscripts);
 }
-/// Whether a statement writes every element of its target, once.
-bool covers_target(const Program& program, const Statement& statement);
 
 /// Rebuilds an expression from the leaves up, passing each node through `rule`.
 ExprId rewrite(Program& program, ExprId root, const std::function<ExprId(ExprId)>& rule);

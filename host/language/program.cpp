@@ -92,6 +92,13 @@ ExprId Program::reduce(Reducer reducer, std::span<const Binding> bindings, ExprI
               static_cast<std::uint64_t>(reducer)});
 }
 
+bool covers_target(const Program& program, const Statement& statement) {
+  if (statement.collides) return false;
+  std::int64_t points = 1;
+  for (const IndexId index : statement.indices) points *= program.indices[index].extent;
+  return points == program.arrays[statement.target].elements();
+}
+
 Error failed_check(const Program& program, CheckId check, std::int64_t value) {
   const Check& failed = program.checks[check];
   return error_at(*program.source, failed.place, failed.before_value + std::to_string(value) + failed.after_value);

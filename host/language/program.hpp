@@ -121,6 +121,9 @@ private:
   std::map<Expr, ExprId> interned_;
 };
 
+/// Whether a statement writes every element of its target, once.
+bool covers_target(const Program& program, const Statement& statement);
+
 /// The error for a check that `value` failed.
 Error failed_check(const Program& program, CheckId check, std::int64_t value);
 

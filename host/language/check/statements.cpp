@@ -22,13 +22,6 @@ Shape shape_of_target(const Program& program, const Term& target, std::span<cons
   return shape;
 }
 
-/// Whether a statement that writes no element twice writes them all.
-bool covers_target(const Program& program, const Statement& statement) {
-  std::int64_t points = 1;
-  for (const IndexId index : statement.indices) points *= program.indices[index].extent;
-  return points == program.arrays[statement.target].elements();
-}
-
 }  // namespace
 
 void add_statement(const Assignment& assignment, Environment& environment) {
