@@ -11,6 +11,9 @@
 namespace arrayjit::cli {
 namespace {
 
+/// The library refuses more, but by then it could no longer be told from a fault in the config.
+constexpr int most_threads = 4096;
+
 std::map<std::string, std::string> split_values(const std::vector<std::string>& words) {
   std::map<std::string, std::string> values;
   for (const std::string& word : words) {
@@ -27,12 +30,12 @@ std::map<std::string, std::string> split_values(const std::vector<std::string>& 
 }
 
 template <typename Integer>
-void add_count(CLI::App& app, const std::string& flag, Integer& count, const std::string& help) {
+void add_count(CLI::App& app, const std::string& flag, Integer& count, const std::string& help,
+               Integer most = std::numeric_limits<Integer>::max()) {
   // CLI11's own conversion would read 010 as octal.
-  const auto keep = [flag, &count](const std::string& text) {
-    if (parse_whole(text, count) != std::errc{} || count < 1) {
-      throw UsageError(fmt::format("{} takes a whole number from 1 to {}, not '{}'", flag,
-                                   std::numeric_limits<Integer>::max(), text));
+  const auto keep = [flag, &count, most](const std::string& text) {
+    if (parse_whole(text, count) != std::errc{} || count < 1 || count > most) {
+      throw UsageError(fmt::format("{} takes a whole number from 1 to {}, not '{}'", flag, most, text));
     }
   };
   app.add_option_function<std::string>(flag, keep, help)->type_name("N");
@@ -51,7 +54,7 @@ CLI::App& add_command(CLI::App& app, Request& request, const std::string& name, 
   Options& options = request.options;
   added.add_option("--backend", options.backend, "[SCHEDULER_]PLUGIN[:DEVICE], such as sync_tcc")->type_name("NAME");
   added.add_option("--config", options.config, "A config to read over the installed one")->type_name("FILE");
-  add_count(added, "--threads", options.threads, "The most threads that a kernel uses");
+  add_count(added, "--threads", options.threads, "The most threads that a kernel uses", most_threads);
   return added;
 }
 

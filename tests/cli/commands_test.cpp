@@ -21,7 +21,10 @@ TEST_CASE_FIXTURE(Doubling, "wrong usage gives status 2") {
   fails("run p.aj N=1 N=2", 2, "'N' is given more than once");
   fails("run p.aj -o", 2, "-o");
   fails("run p.aj -o doubled=", 2, "expected a file");
-  fails("run p.aj --threads 0", 2, "--threads");
+  for (const std::string count : {"0", "4097", "99999999999"}) {
+    fails("run p.aj --threads " + count, 2, "--threads takes a whole number from 1 to 4096");
+  }
+  CHECK(run("explain p.aj N=1 --threads 4096").status == 0);
   fails("run p.aj --repeat 1.5", 2, "--repeat takes a whole number");
   fails("explain p.aj --stage machine", 2, "machine");
   fails("cache purge", 2, "purge");
