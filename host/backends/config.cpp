@@ -46,7 +46,7 @@ fs::path path_from(const Setting& setting, const fs::path& folder) {
 }
 
 int count_from(const Setting& setting, std::string_view expected) {
-  constexpr int most = 4096;  // More threads or streams than any machine has use for.
+  constexpr int most = max_threads;  // A stream may have a thread too.
   const std::string text = setting.text.value_or("");
   int count = 0;
   const char* end = std::from_chars(text.data(), text.data() + text.size(), count).ptr;

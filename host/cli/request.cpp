@@ -11,9 +11,6 @@
 namespace arrayjit::cli {
 namespace {
 
-/// The library refuses more, but by then it could no longer be told from a fault in the config.
-constexpr int most_threads = 4096;
-
 std::map<std::string, std::string> split_values(const std::vector<std::string>& words) {
   std::map<std::string, std::string> values;
   for (const std::string& word : words) {
@@ -54,7 +51,7 @@ CLI::App& add_command(CLI::App& app, Request& request, const std::string& name, 
   Options& options = request.options;
   added.add_option("--backend", options.backend, "[SCHEDULER_]PLUGIN[:DEVICE], such as sync_tcc")->type_name("NAME");
   added.add_option("--config", options.config, "A config to read over the installed one")->type_name("FILE");
-  add_count(added, "--threads", options.threads, "The most threads that a kernel uses", most_threads);
+  add_count(added, "--threads", options.threads, "The most threads that a kernel uses", max_threads);
   return added;
 }
 

@@ -79,8 +79,8 @@ std::vector<PluginCheck> check_plugin(const std::string& path, const Options& op
   using namespace conformance;
   expect(!path.empty(), "the path of the plugin is empty");
   const int threads = options.threads == 0 ? default_threads : options.threads;
-  expect(threads >= 1 && threads <= runtime::max_threads,
-         fmt::format("the number of threads must be from 1 to {}, not {}", runtime::max_threads, threads));
+  expect(threads >= 1 && threads <= max_threads,
+         fmt::format("the number of threads must be from 1 to {}, not {}", max_threads, threads));
   backends::Config user = backends::load_config(options.config);
   user.log.threshold = options.log_level.value_or(user.log.threshold);
   const std::string config = config_text(fs::absolute(path), user);

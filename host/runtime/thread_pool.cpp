@@ -11,6 +11,7 @@
 #include <mutex>
 #include <thread>
 
+#include "arrayjit/options.hpp"
 #include "core/memory.hpp"
 #include "runtime/background.hpp"
 

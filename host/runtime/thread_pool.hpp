@@ -6,9 +6,6 @@
 
 namespace arrayjit::runtime {
 
-/// Far above any machine's processors, and few enough that a mistyped count cannot use up the system's threads.
-inline constexpr int max_threads = 4096;
-
 /// Does what `aj_host.parallel_for` promises, on at most `threads` threads: the caller, and workers from the one pool
 /// that the process has. Any thread may call it, at exit and after a fork too. Throws if there is no memory for
 /// scratch.

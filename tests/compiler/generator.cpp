@@ -80,7 +80,7 @@ private:
     return added;
   }
 
-  static std::string bracketed(const std::vector<std::string>& parts) {
+  static std::string bracketed(const auto& parts) {
     return parts.empty() ? "" : fmt::format("[{}]", fmt::join(parts, ", "));
   }
 
@@ -92,9 +92,7 @@ private:
 
   Known declare(std::string_view role, std::string_view type, const std::vector<int>& shape) {
     Known array{fmt::format("a{}", ++names_), shape, role != "in"};
-    std::vector<std::string> sizes;
-    for (const int size : shape) sizes.push_back(std::to_string(size));
-    declarations_ += fmt::format("{} {}: {}{}\n", role, array.name, type, bracketed(sizes));
+    declarations_ += fmt::format("{} {}: {}{}\n", role, array.name, type, bracketed(shape));
     return array;
   }
 
@@ -134,6 +132,7 @@ private:
     }
     bool strays = false;
     std::vector<std::string> subscripts;
+    subscripts.reserve(array.shape.size());
     for (const int size : array.shape) subscripts.push_back(subscript(size, unused, scope, strays));
     const std::string element = array.name + bracketed(subscripts);
     return {fmt::format("{}({})", type_, strays ? "pad(" + element + ", 1)" : element), magnitude};

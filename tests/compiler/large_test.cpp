@@ -13,7 +13,7 @@ static_assert(elements > std::int64_t{1} << 32, "past where signed and unsigned 
 
 /// Zeros, but for one element each side of 2^31 and 2^32, and the last.
 Array marked_array(const Shape& shape) {
-  const Array array(DType::u8, shape);
+  Array array(DType::u8, shape);
   std::uint8_t mark = 0;
   for (const int bits : {31, 32}) {
     for (const int offset : {-1, 0}) array.values<std::uint8_t>()[(std::int64_t{1} << bits) + offset] = ++mark;
