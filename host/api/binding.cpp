@@ -17,7 +17,7 @@ std::shared_ptr<const Context> context_with(const std::map<std::string, Array>& 
                                             std::shared_ptr<Stream> stream) {
   Context::Arrays placed;
   for (const auto& [name, array] : inputs) placed.emplace(name, place(*stream, array));
-  return std::make_shared<const Context>(Context{std::move(stream), std::move(placed)});
+  return std::make_shared<const Context>(std::move(stream), std::move(placed));
 }
 
 }  // namespace
@@ -70,7 +70,7 @@ template <typename Work>
 void BindingState::reporting_once(Work work) {
   try {
     work();
-  } catch (const Error&) {
+  } catch (const std::exception&) {
     const std::exception_ptr failure = stream().timeline().failures().current();
     if (!failure) throw;
     stream().clear_error();

@@ -175,7 +175,7 @@ private:
       arrays.emplace(language::operand_name(i), place(*stream, stored_[i].array));
     }
     if (in_place) arrays.emplace(language::result_name, place(*stream, into));
-    const Linked linked = link(std::make_shared<const Context>(Context{stream, std::move(arrays)}), module);
+    const Linked linked = link(std::make_shared<const Context>(stream, std::move(arrays)), module);
     linked.routines.front()->run({});
     if (!in_place) to_host(*stream, *linked.context->at(language::result_name), into);
     stream->await();

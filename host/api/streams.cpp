@@ -38,7 +38,10 @@ Event Stream::all_work() const {
   return Handles::make<Event>(std::make_shared<const runtime::Event>(state().all_work()));
 }
 void Stream::will_wait_for(const Event& event) const { state().will_wait_for(*Handles::of(event)); }
-void Stream::host_task(std::function<void()> task) const { state().submit(runtime::HostCommand{std::move(task)}); }
+void Stream::host_task(std::function<void()> task) const {
+  if (!task) throw Error(fmt::format("the host task for '{}' is an empty function", name()));
+  state().submit(runtime::HostCommand{std::move(task)});
+}
 void Stream::clear_error() const { state().clear_error(); }
 std::optional<int> Stream::completion_descriptor() const { return state().completion_descriptor(); }
 std::string Stream::debug_info() const { return state().debug_info(); }
@@ -58,7 +61,8 @@ Buffer Device::allocate(DType type, Shape shape) const {
 
 Buffer Device::allocate(DType type, Shape shape, const Buffer& old) const {
   const std::shared_ptr<runtime::Storage>& storage = Handles::of(old)->storage;
-  const bool is_aligned = reinterpret_cast<std::uintptr_t>(storage->memory.get()) % size_of(type) == 0;
+  const bool is_aligned =
+      !uses_host_memory() || reinterpret_cast<std::uintptr_t>(storage->memory.get()) % size_of(type) == 0;
   if (old.device() != *this || !old.is_writable() || !is_aligned || storage->bytes < byte_size(type, shape)) {
     return allocate(type, std::move(shape));
   }
@@ -84,8 +88,7 @@ void Device::copy(const Buffer& to, const Buffer& from) const {
                     *source.device->make_waiting_stream(), source);
 }
 
-Context::Context(const Stream& stream)
-    : Handle(std::make_shared<const runtime::Context>(runtime::Context{Handles::of(stream)})) {}
+Context::Context(const Stream& stream) : Handle(std::make_shared<const runtime::Context>(Handles::of(stream))) {}
 
 Context Context::with(std::string name, const Buffer& buffer) const {
   runtime::on_device(*state().stream->device(), *Handles::of(buffer));

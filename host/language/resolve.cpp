@@ -148,6 +148,10 @@ private:
     }
     check_call(source_, call);
     for (Term& operand : call.operands) term(operand, position);
+    // Only now is a scalar's name known to be an element.
+    if (call.name == "merged" && call.operands[0].kind != Term::Kind::element) {
+      fail(source_, start_of(call.operands[0]), "the argument of merged is an element of an array: merged(g[i])");
+    }
   }
 
   void reduction(Term& reduction, Position position) {

@@ -139,7 +139,7 @@ std::shared_ptr<Stream> Backend::take_stream() const {
 void Backend::close() const {
   session_->is_closed = true;
   for (const std::shared_ptr<Device>& device : open_devices()) {
-    for (const std::shared_ptr<Stream>& stream : device->streams()) stream->finish();
+    for (const std::shared_ptr<Stream>& stream : device->streams()) stream->finish_closing();
   }
   session_->log(LogLevel::info, "shut down " + name());
 }

@@ -17,11 +17,11 @@ namespace arrayjit::runtime {
 namespace {
 
 std::atomic<int> exit_delays = 0;
-std::atomic<bool> is_exiting = false;
+std::atomic<bool> exit_has_begun = false;
 std::atomic<unsigned> forks = 0;
 
 void wait_for_delays() {
-  is_exiting = true;
+  exit_has_begun = true;
   while (exit_delays > 0) std::this_thread::sleep_for(std::chrono::milliseconds(1));
 }
 
@@ -50,12 +50,14 @@ std::thread start_thread(std::function<void()> body) {
 
 ExitDelay::ExitDelay() {
   ++exit_delays;
-  if (!is_exiting) return;
+  if (!exit_has_begun) return;
   --exit_delays;
   throw Error("the process is exiting");
 }
 
 ExitDelay::~ExitDelay() { --exit_delays; }
+
+bool ExitDelay::is_exiting() { return exit_has_begun; }
 
 void ExitDelay::arm(const void* plugin) {
   static std::mutex mutex;

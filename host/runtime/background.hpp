@@ -20,6 +20,7 @@ public:
 
   /// Call after starting a plugin, with its table. Handlers run last first, so the wait precedes its clean-up.
   static void arm(const void* plugin);
+  static bool is_exiting();
 };
 
 /// Grows in the child of each fork, where the threads started under an earlier value do not exist.

@@ -14,9 +14,15 @@ namespace arrayjit::runtime {
 struct Context {
   using Arrays = std::map<std::string, std::shared_ptr<const DeviceArray>, std::less<>>;
 
+  explicit Context(std::shared_ptr<Stream> of_stream, Arrays arrays = {}, std::shared_ptr<const Context> of_parent = {})
+      : stream(std::move(of_stream)), own(std::move(arrays)), parent(std::move(of_parent)) {}
+  Context(const Context&) = delete;
+  Context& operator=(const Context&) = delete;
+  ~Context();
+
   std::shared_ptr<Stream> stream;
-  Arrays own = {};
-  std::shared_ptr<const Context> parent = {};
+  Arrays own;
+  std::shared_ptr<const Context> parent;
 
   /// Null if there is none.
   std::shared_ptr<const DeviceArray> find(std::string_view name) const;

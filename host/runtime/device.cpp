@@ -59,7 +59,8 @@ std::shared_ptr<Storage> Device::shared_copy(const Array& array,
 std::shared_ptr<Stream> Device::make_stream(std::string name) {
   const std::lock_guard lock(streams_mutex_);
   if (name.empty()) name = fmt::format("stream {}", streams_made_);
-  auto stream = std::make_shared<Stream>(shared_from_this(), session_->scheduler, std::move(name));
+  auto stream =
+      std::make_shared<Stream>(shared_from_this(), session_->scheduler, name, Track(session_->recorder, name));
   ++streams_made_;
   std::erase_if(streams_, [](const std::weak_ptr<Stream>& old) { return old.expired(); });
   streams_.push_back(stream);
@@ -67,7 +68,8 @@ std::shared_ptr<Stream> Device::make_stream(std::string name) {
 }
 
 std::shared_ptr<Stream> Device::make_waiting_stream() {
-  return std::make_shared<Stream>(shared_from_this(), scheduler_named("sync"), "transfer");
+  return std::make_shared<Stream>(shared_from_this(), scheduler_named("sync"), "transfer",
+                                  Track::of_this_thread(session_->recorder));
 }
 
 std::vector<std::shared_ptr<Stream>> Device::streams() const {

@@ -13,6 +13,7 @@ void Failures::add(std::uint64_t command, std::exception_ptr error) {
   if (is_failing()) runs_.pop_back();
   runs_.push_back({command, open_end, std::move(error)});
   failing_from_ = command;
+  progress_.interrupt();
 }
 
 void Failures::add_check(std::uint64_t command, const std::shared_ptr<const Status>& status,
@@ -28,7 +29,9 @@ std::exception_ptr Failures::at(std::uint64_t command) const {
   if (!is_failing_at(command) && !is_cleared(command)) return nullptr;
   const std::lock_guard lock(mutex_);
   const auto run = std::partition_point(runs_.begin(), runs_.end(), [&](const Run& r) { return r.last < command; });
-  return run != runs_.end() && run->first <= command ? run->error : nullptr;
+  if (run == runs_.end() || run->first > command) return nullptr;
+  if (run->last == open_end) is_seen_ = true;
+  return run->error;
 }
 
 std::vector<std::shared_ptr<const Status>> Failures::clear(std::uint64_t last) {
@@ -37,7 +40,18 @@ std::vector<std::shared_ptr<const Status>> Failures::clear(std::uint64_t last) {
   runs_.back().last = last;
   cleared_through_ = last;
   failing_from_ = open_end;
+  is_seen_ = false;
   return std::exchange(spoilt_, {});
+}
+
+std::string message_of(const std::exception_ptr& error) {
+  try {
+    std::rethrow_exception(error);
+  } catch (const std::exception& known) {
+    return known.what();
+  } catch (...) {
+    return "a host task threw something that is no std::exception";
+  }
 }
 
 }  // namespace arrayjit::runtime

@@ -7,9 +7,11 @@
 #include <memory>
 #include <mutex>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "runtime/command.hpp"
+#include "runtime/counter.hpp"
 
 namespace arrayjit::runtime {
 
@@ -17,6 +19,9 @@ namespace arrayjit::runtime {
 /// cleared. Any thread may use it.
 class Failures {
 public:
+  /// Those who wait on `progress` are woken by each failure.
+  explicit Failures(Counter& progress) : progress_(progress) {}
+
   /// Of several that are not yet cleared, the one at the earliest command stands.
   void add(std::uint64_t command, std::exception_ptr error);
   /// Adds the failed check that `words`, a copy of the status, may show.
@@ -27,6 +32,8 @@ public:
   std::exception_ptr at(std::uint64_t command) const;
   /// The failure that is not yet cleared, if any.
   std::exception_ptr current() const { return is_failing() ? at(open_end) : nullptr; }
+  /// The same, unless it has been asked for already.
+  std::exception_ptr unseen() const { return is_seen_ ? nullptr : current(); }
   bool is_failing() const { return failing_from_ != open_end; }
   /// Whether the failure that is not yet cleared covers that command.
   bool is_failing_at(std::uint64_t command) const { return failing_from_ <= command; }
@@ -44,11 +51,15 @@ private:
     std::exception_ptr error;
   };
 
+  Counter& progress_;
   std::atomic<std::uint64_t> failing_from_ = open_end;
   std::atomic<std::uint64_t> cleared_through_ = 0;
+  mutable std::atomic<bool> is_seen_ = false;
   mutable std::mutex mutex_;
   std::vector<Run> runs_;  ///< Cleared ones are kept for the events that still point into them.
   std::vector<std::shared_ptr<const Status>> spoilt_;
 };
+
+std::string message_of(const std::exception_ptr& error);
 
 }  // namespace arrayjit::runtime

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "runtime/scheduler.hpp"
+#include "runtime/timeline.hpp"
 
 namespace arrayjit::runtime {
 namespace {
@@ -12,8 +12,14 @@ constexpr std::uint64_t commands_per_mark = queue_capacity / 4;
 
 }  // namespace
 
+NativeQueue::NativeQueue(backends::Device driver, backends::Queue queue, Failures& failures)
+    : driver_(std::move(driver)),
+      queue_(std::move(queue)),
+      failures_(failures),
+      anchor_(std::pair{queue_.record(), Clock::now()}) {}
+
 void NativeQueue::add(std::uint64_t number, Task& task, const std::function<void(const backends::Queue&)>& enqueue) {
-  if (number > queue_capacity && !is_known_finished(number - queue_capacity)) finish(number - queue_capacity);
+  if (number > queue_capacity) finish(number - queue_capacity);
 
   const std::lock_guard lock(mutex_);
   added_ = number;
@@ -41,57 +47,82 @@ NativeQueue::Mark& NativeQueue::record(std::uint64_t number) {
     driver_.copy(&queue_, AJ_COPY_TO_HOST, {reading.words.data(), 0}, words.at(), words.bytes);
   }
   backends::Event event = queue_.record();
-  return marks_.emplace_back(Mark{number, std::move(event), std::exchange(unread_, {})});
+  return marks_.emplace_back(Mark{number, std::move(event), std::exchange(unread_, {}), std::exchange(unmarked_, {})});
 }
 
-backends::Event NativeQueue::event_after(std::uint64_t number) {
+const NativeQueue::Mark& NativeQueue::mark_after(std::uint64_t number) {
   const auto mark =
       std::partition_point(marks_.begin(), marks_.end(), [&](const Mark& m) { return m.number < number; });
-  return mark != marks_.end() ? mark->event : record(std::max(number, added_)).event;
+  return mark != marks_.end() ? *mark : record(std::max(number, added_));
 }
 
-bool NativeQueue::follow(NativeQueue& other, std::uint64_t number) {
+bool NativeQueue::follow(NativeQueue& other, const Dependency& dependency, std::uint64_t number) {
   std::unique_lock others(other.mutex_);
-  if (other.is_known_finished(number)) return true;
+  if (other.is_known_finished(dependency.ticket.number)) return true;
   // Whether a check has failed is known only to the host.
   if (!other.is_known_finished(other.last_checked_)) return false;
-  const backends::Event event = other.event_after(number);
+  const backends::Event event = other.mark_after(dependency.ticket.number).event;
   others.unlock();
   const std::lock_guard lock(mutex_);
   queue_.after(event);
+  if (dependency.must_succeed) unmarked_.push_back({number, dependency.ticket});
   return true;
 }
 
+void NativeQueue::check(const Reliance& reliance) {
+  const auto& [timeline, number] = reliance.source;
+  timeline->finish(number);
+  if (std::exception_ptr error = timeline->failures().at(number)) failures_.add(reliance.number, std::move(error));
+}
+
 void NativeQueue::finish(std::uint64_t number) {
-  or_give_up(number, [&] {
-    std::unique_lock lock(mutex_);
-    if (is_known_finished(number)) return;
-    const backends::Event event = event_after(number);
-    lock.unlock();
-    event.wait();
-    lock.lock();
-    retire(number);
-  });
+  if (is_known_finished(number)) return;
+  std::unique_lock lock(mutex_);
+  advance(number, lock, true);
 }
 
 bool NativeQueue::is_finished(std::uint64_t number) {
-  or_give_up(number, [&] {
-    const std::lock_guard lock(mutex_);
-    if (!is_known_finished(number) && event_after(number).is_done()) retire(number);
-  });
+  // Whoever has the lock may be in a call to the plugin that waits for the device.
+  if (std::unique_lock lock(mutex_, std::try_to_lock); lock) advance(number, lock, false);
   return is_known_finished(number);
 }
 
-/// Lets go of all up to the first mark that covers `number`, which is done.
-void NativeQueue::retire(std::uint64_t number) {
+/// Takes the marks in turn, since a plugin may report a failure only through the first event after it.
+void NativeQueue::advance(std::uint64_t number, std::unique_lock<std::mutex>& lock, bool waits) {
   while (!is_known_finished(number)) {
-    const Mark& mark = marks_.front();
-    for (const Reading& reading : mark.readings) failures_.add_check(reading.first, reading.status, reading.words);
-    if (mark.time) read_clock(mark);
-    while (!held_.empty() && held_.front().first <= mark.number) held_.pop_front();
-    finished_ = std::max(finished_.load(), mark.number);
-    marks_.pop_front();
+    std::uint64_t reached = number;
+    try {
+      mark_after(number);
+      const Mark& next = mark_after(finished_ + 1);
+      const backends::Event event = next.event;
+      const std::vector<Reliance> reliances = next.reliances;
+      reached = next.number;
+      if (!waits && !event.is_done()) return;
+      lock.unlock();
+      event.wait();
+      for (const Reliance& reliance : reliances) check(reliance);
+      lock.lock();
+      retire(reached);
+    } catch (const std::exception&) {
+      if (!lock) lock.lock();
+      if (is_known_finished(reached)) continue;
+      failures_.add(finished_ + 1, std::current_exception());
+      // What these commands hold is kept until a later event is done, since the device may still be using it.
+      finished_ = reached;
+    }
   }
+}
+
+/// Lets go of all up to the mark after command `number`, which is done.
+void NativeQueue::retire(std::uint64_t number) {
+  if (is_known_finished(number)) return;
+  while (marks_.front().number < number) marks_.pop_front();  // These failed.
+  const Mark& mark = marks_.front();
+  for (const Reading& reading : mark.readings) failures_.add_check(reading.first, reading.status, reading.words);
+  if (mark.time) read_clock(mark);
+  marks_.pop_front();
+  while (!held_.empty() && held_.front().first <= number) held_.pop_front();
+  finished_ = number;
 }
 
 void NativeQueue::read_clock(const Mark& mark) {
@@ -102,16 +133,15 @@ void NativeQueue::read_clock(const Mark& mark) {
   anchor_.emplace(mark.event, *mark.time);
 }
 
-void NativeQueue::or_give_up(std::uint64_t number, const std::function<void()>& body) {
-  try {
-    body();
-  } catch (const std::exception&) {
-    const std::lock_guard lock(mutex_);
-    if (is_known_finished(number)) return;
-    failures_.add(finished_ + 1, std::current_exception());
-    // What they hold is kept until a later event is done, since the device may still be using it.
-    finished_ = number;
-  }
+void NativeQueue::close() {
+  std::unique_lock lock(mutex_);
+  // A failure leaves commands here. They get one more event, and then must go, since their storage holds this queue.
+  if (!held_.empty()) advance(finished_ + 1, lock, true);
+  held_.clear();
+  marks_.clear();
+  unread_.clear();
+  unmarked_.clear();
+  anchor_.reset();
 }
 
 }  // namespace arrayjit::runtime

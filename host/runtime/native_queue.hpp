@@ -14,19 +14,21 @@ namespace arrayjit::runtime {
 /// commands, and any may ask after them. What the plugin or a run-time check reports goes to `failures`.
 class NativeQueue {
 public:
-  NativeQueue(backends::Device driver, backends::Queue queue, Failures& failures)
-      : driver_(std::move(driver)), queue_(std::move(queue)), failures_(failures) {}
+  NativeQueue(backends::Device driver, backends::Queue queue, Failures& failures);
 
   /// Calls `enqueue` to put the task's work into the queue as command `number`, and takes the command to keep.
   void add(std::uint64_t number, Task& task, const std::function<void(const backends::Queue&)>& enqueue);
-  /// Makes what is added from now on wait, on the device, for a command that `other` has been given. False if only the
+  /// Makes command `number`, which is next, wait on the device for one that `other` has been given. False if only the
   /// host can wait for that.
-  bool follow(NativeQueue& other, std::uint64_t number);
+  bool follow(NativeQueue& other, const Dependency& dependency, std::uint64_t number);
 
   // Of commands that have been added, or passed over for good.
   void finish(std::uint64_t number);
   bool is_finished(std::uint64_t number);
   bool is_known_finished(std::uint64_t number) const { return number <= finished_; }
+
+  /// Lets go of all that is still held, once the last command is finished.
+  void close();
 
 private:
   /// A status as it was after command `first`, and those like it that followed.
@@ -36,22 +38,30 @@ private:
     std::vector<std::uint64_t> words = {};
   };
 
+  /// Command `number` fails if `source` does, which was not finished when the device was told to wait for it.
+  struct Reliance {
+    std::uint64_t number;
+    Ticket source;
+  };
+
   /// A native event, after command `number`.
   struct Mark {
     std::uint64_t number;
     backends::Event event;
     std::vector<Reading> readings;
+    std::vector<Reliance> reliances;
     std::shared_ptr<Clock::time_point> time = {};
   };
 
+  void check(const Reliance& reliance);
+
   // These need the lock.
   Mark& record(std::uint64_t number);
-  backends::Event event_after(std::uint64_t number);
+  const Mark& mark_after(std::uint64_t number);
+  /// Finds out what has become of the commands up to `number`. It gives up the lock at times.
+  void advance(std::uint64_t number, std::unique_lock<std::mutex>& lock, bool waits);
   void retire(std::uint64_t number);
   void read_clock(const Mark& mark);
-
-  /// Runs `body`. If the plugin fails, it will tell no more of commands up to `number`, which all count as failed.
-  void or_give_up(std::uint64_t number, const std::function<void()>& body);
 
   backends::Device driver_;
   backends::Queue queue_;
@@ -64,7 +74,8 @@ private:
   std::deque<std::pair<std::uint64_t, Command>> held_;
   std::deque<Mark> marks_;
   std::vector<Reading> unread_;
-  /// The last timed event to finish. The next is timed from it, by the device's clock.
+  std::vector<Reliance> unmarked_;
+  /// The last timed event to finish, or else the queue's start. The next is timed from it, by the device's clock.
   std::optional<std::pair<backends::Event, Clock::time_point>> anchor_;
 };
 

@@ -65,7 +65,7 @@ public:
 private:
   bool is_foreign(const Ticket& other, Usage& usage) const {
     if (!other.timeline || other.timeline == ticket_.timeline) return false;
-    usage.crosses_streams = true;
+    if (other.timeline->has_queue()) usage.crosses_streams = true;
     return true;
   }
 
@@ -86,13 +86,15 @@ Admission admit(Task& task, const Ticket& ticket, const Loan* merged) {
   const auto [reads, writes] = reads_and_writes(task.command);
   const std::lock_guard lock(order_mutex());
   for (const std::shared_ptr<Storage>& storage : writes) {
-    if (!storage->usage.loan.expired()) return {.lent = storage};
+    if (std::shared_ptr<Loan> loan = storage->usage.loan.lock()) return {.lent = storage, .loan = std::move(loan)};
   }
 
   Admitter admitter(task, ticket);
   if (merged != nullptr) {
     std::get<RunCommand>(task.command).merged = merged->storage;
     admitter.read(merged->storage->usage);
+    // No one asked for this copy, so whoever clears a failure that covers it does not know that it is spoilt.
+    if (merged->is_copy) task.dependencies.push_back({merged->storage->usage.write, true});
   }
   for (const std::shared_ptr<Storage>& storage : reads) admitter.read(storage->usage);
   Admission admission;
@@ -111,16 +113,18 @@ std::shared_ptr<Loan> lend(const std::shared_ptr<Storage>& storage) {
   return loan;
 }
 
-void end_loan(Storage& storage, std::shared_ptr<Storage> copy) {
+void end_loan(const std::shared_ptr<Loan>& loan, std::shared_ptr<Storage> copy) {
   const std::lock_guard lock(order_mutex());
-  if (const std::shared_ptr<Loan> loan = std::exchange(storage.usage.loan, {}).lock()) loan->storage = std::move(copy);
+  if (loan->is_copy) return;
+  loan->storage->usage.loan.reset();
+  *loan = {std::move(copy), true};
 }
 
-bool make_hosted(Storage& storage, std::shared_ptr<Storage> mirror) {
+std::shared_ptr<Storage> make_hosted(Storage& storage, std::shared_ptr<Storage> mirror) {
   const std::lock_guard lock(order_mutex());
-  if (std::exchange(storage.usage.is_hosted, true)) return false;
-  storage.usage.mirror = std::move(mirror);
-  return true;
+  Usage& usage = storage.usage;
+  if (!std::exchange(usage.is_hosted, true)) usage.mirror = std::move(mirror);
+  return usage.mirror && !usage.mirror->usage.write.timeline ? usage.mirror : nullptr;
 }
 
 std::pair<std::shared_ptr<Storage>, Dependency> find_mirror(const std::shared_ptr<Storage>& storage) {

@@ -13,6 +13,7 @@ namespace arrayjit::runtime {
 struct Admission {
   /// If not null, nothing was admitted: the command writes this storage, whose loan must be ended first.
   std::shared_ptr<Storage> lent = {};
+  std::shared_ptr<Loan> loan = {};
   /// Copies that must follow the command.
   std::vector<CopyCommand> mirrorings = {};
 };
@@ -24,11 +25,12 @@ Admission admit(Task& task, const Ticket& ticket, const Loan* merged);
 /// The present value of `storage`, for as long as the result is held.
 std::shared_ptr<Loan> lend(const std::shared_ptr<Storage>& storage);
 
-/// Gives the borrowers of `storage` a copy of it instead.
-void end_loan(Storage& storage, std::shared_ptr<Storage> copy);
+/// Gives the borrowers a copy instead, which has been submitted; unless another writer has done so first.
+void end_loan(const std::shared_ptr<Loan>& loan, std::shared_ptr<Storage> copy);
 
-/// Marks a storage as hosted, with `mirror` as the host's copy unless that is null. False if it was already.
-bool make_hosted(Storage& storage, std::shared_ptr<Storage> mirror);
+/// Marks a storage as hosted. Unless it has a mirror already, `mirror` becomes the host's copy, if that is not null.
+/// Gives the mirror if nothing has been copied to it yet.
+std::shared_ptr<Storage> make_hosted(Storage& storage, std::shared_ptr<Storage> mirror);
 
 /// The host memory that has the value of a hosted storage, and the command that is writing it; null if not hosted.
 std::pair<std::shared_ptr<Storage>, Dependency> find_mirror(const std::shared_ptr<Storage>& storage);

@@ -21,7 +21,7 @@ public:
   explicit CallerScheduler(std::shared_ptr<Timeline> timeline) : timeline_(std::move(timeline)) {}
 
   ~CallerScheduler() override {
-    if (!timeline_->is_stranded()) timeline_->finish(timeline_->issued().value());
+    if (!timeline_->is_stranded()) timeline_->close();
   }
 
   void submit(Task& task) override { timeline_->issue(task); }
@@ -160,7 +160,7 @@ private:
         heard = shared.bell.rings();
       }
       if (shared.last_ring == number) {
-        shared.timeline->finish(number - 1);
+        shared.timeline->close();
         return;
       }
       Task& task = shared.ring[(number - 1) % queue_capacity];

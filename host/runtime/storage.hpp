@@ -23,6 +23,7 @@ struct Ticket {
 /// about to write there, and a copy from then on.
 struct Loan {
   std::shared_ptr<Storage> storage;
+  bool is_copy = false;
 };
 
 /// What has been submitted for a storage. Only `ordering.hpp` touches it.

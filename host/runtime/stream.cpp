@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "arrayjit/error.hpp"
-#include "core/layout.hpp"
 #include "core/types.hpp"
 #include "runtime/ordering.hpp"
 
@@ -16,16 +15,6 @@ std::string spell(const MergedArray& array) {
   return fmt::format("'{}' ({})", array.name, describe(array.type, array.shape));
 }
 
-std::string message_of(const std::exception_ptr& error) {
-  try {
-    std::rethrow_exception(error);
-  } catch (const std::exception& known) {
-    return known.what();
-  } catch (...) {
-    return "a host task threw something that is no std::exception";
-  }
-}
-
 std::shared_ptr<Storage> at_least(std::shared_ptr<Storage>& kept, std::uint64_t bytes, const Device& device) {
   if (!kept || kept->bytes < bytes) kept = device.allocate(bytes);
   return kept;
@@ -33,16 +22,17 @@ std::shared_ptr<Storage> at_least(std::shared_ptr<Storage>& kept, std::uint64_t 
 
 }  // namespace
 
-Stream::Stream(std::shared_ptr<Device> device, const SchedulerKind& scheduler, std::string name)
-    : next_{std::make_shared<Timeline>(std::move(device), scheduler, std::move(name)), 1},
+Stream::Stream(std::shared_ptr<Device> device, const SchedulerKind& scheduler, std::string name, Track track)
+    : next_{std::make_shared<Timeline>(std::move(device), scheduler, std::move(name), std::move(track)), 1},
       scheduler_(scheduler.make(next_.timeline)) {}
 
 std::unique_lock<std::mutex> Stream::lock_for_submitting() {
   Timeline::refuse_in_host_task();
   timeline().refuse_if_stranded();
-  if (device()->session()->is_closed)
-    throw Error(fmt::format("the backend '{}' was shut down", device()->session()->name));
   std::unique_lock lock(mutex_);
+  if (const Session& session = *device()->session(); session.is_closed) {
+    throw Error(fmt::format("the backend '{}' was shut down", session.name));
+  }
   throw_any_failure();
   return lock;
 }
@@ -57,7 +47,7 @@ std::uint64_t Stream::enqueue(Command command, std::span<const std::int64_t> sca
   Admission admission = admit(task_, next_, merged);
   while (admission.lent) {
     Command waiting = std::exchange(task_.command, {});
-    copy_for_borrowers(admission.lent);
+    copy_for_borrowers(admission.lent, admission.loan);
     task_.command = std::move(waiting);
     admission = admit(task_, next_, merged);
   }
@@ -69,10 +59,10 @@ std::uint64_t Stream::enqueue(Command command, std::span<const std::int64_t> sca
   return number;
 }
 
-void Stream::copy_for_borrowers(const std::shared_ptr<Storage>& lent) {
+void Stream::copy_for_borrowers(const std::shared_ptr<Storage>& lent, const std::shared_ptr<Loan>& loan) {
   const std::shared_ptr<Storage> copy = device()->allocate(lent->bytes);
   enqueue(CopyCommand{AJ_COPY_ON_DEVICE, copy, lent, lent->bytes});
-  end_loan(*lent, copy);
+  end_loan(loan, copy);
 }
 
 std::uint64_t Stream::submit(Command command) {
@@ -117,21 +107,25 @@ void Stream::await() const {
   timeline().wait(last, !timeline().is_cleared(last));
 }
 
+void Stream::finish_closing() {
+  if (timeline().is_stranded()) return;
+  { const std::lock_guard no_one_is_submitting(mutex_); }
+  timeline().wait(submitted_, false);
+}
+
 void Stream::clear_error() {
   Timeline::refuse_in_host_task();
   const std::lock_guard lock(mutex_);
-  finish();
+  timeline().wait(submitted_, false);
   timeline().clear_failure(submitted_);
 }
 
-void Stream::merge_by_copy(MergedArray array, Merge how,
-                           const std::function<void(const std::shared_ptr<Storage>&)>& fill) {
-  std::unique_lock memory(memory_mutex_);
-  const std::shared_ptr<Storage> storage = at_least(merge_storage_, byte_size(array.type, array.shape), *device());
-  memory.unlock();
-  fill(storage);
+void Stream::merge_by_copy(MergedArray array, Merge how, CopyCommand copy) {
   const auto lock = lock_for_submitting();
-  merge_buffer_ = {std::move(array), std::make_shared<Loan>(Loan{storage}), how};
+  copy.to = at_least(merge_storage_, copy.bytes, *device());
+  enqueue(std::move(copy));
+  merge_buffer_ = {std::move(array), std::make_shared<Loan>(Loan{merge_storage_}), how};
+  throw_any_failure();
 }
 
 void Stream::merge_in_place(MergedArray array, const std::shared_ptr<Storage>& source) {
@@ -140,7 +134,7 @@ void Stream::merge_in_place(MergedArray array, const std::shared_ptr<Storage>& s
 }
 
 std::shared_ptr<Storage> Stream::workspace(std::uint64_t bytes) {
-  const std::lock_guard lock(memory_mutex_);
+  const std::lock_guard lock(workspace_mutex_);
   return at_least(workspace_, bytes, *device());
 }
 

@@ -29,7 +29,7 @@ struct MergedArray {
 /// The submitting side of a stream. Any thread may use it. The public functions are mostly those of `arrayjit::Stream`.
 class Stream {
 public:
-  Stream(std::shared_ptr<Device> device, const SchedulerKind& scheduler, std::string name);
+  Stream(std::shared_ptr<Device> device, const SchedulerKind& scheduler, std::string name, Track track);
 
   const std::shared_ptr<Device>& device() const { return next_.timeline->device(); }
   Timeline& timeline() const { return *next_.timeline; }
@@ -43,13 +43,13 @@ public:
   Event all_work();
   void will_wait_for(const Event& event);
   void await() const;
-  /// As `await`, but throws no failure.
-  void finish() const { timeline().wait(submitted_, false); }
+  /// Once the backend is closed: waits for all that got in before, and throws no failure.
+  void finish_closing();
   bool is_idle() const { return timeline().is_finished(submitted_); }
   void clear_error();
 
-  /// Has `fill` submit a copy into storage of the stream's own, which then is the merge buffer.
-  void merge_by_copy(MergedArray array, Merge how, const std::function<void(const std::shared_ptr<Storage>&)>& fill);
+  /// Gives `copy` storage of the stream's own to go to, which then is the merge buffer.
+  void merge_by_copy(MergedArray array, Merge how, CopyCommand copy);
   void merge_in_place(MergedArray array, const std::shared_ptr<Storage>& source);
 
   /// Memory that all of the stream's routines share, since they run one at a time.
@@ -69,17 +69,17 @@ private:
   void throw_any_failure() const;
   // These need that lock.
   std::uint64_t enqueue(Command command, std::span<const std::int64_t> scalars = {}, const Loan* merged = nullptr);
-  void copy_for_borrowers(const std::shared_ptr<Storage>& lent);
+  void copy_for_borrowers(const std::shared_ptr<Storage>& lent, const std::shared_ptr<Loan>& loan);
 
   std::atomic<std::uint64_t> submitted_ = 0;
-  std::mutex mutex_;  ///< Held from a command's admission until its scheduler has it. Guards the three below.
+  std::mutex mutex_;  ///< Held from a command's admission until its scheduler has it. Guards the four below.
   Ticket next_;
   Task task_;
   std::optional<MergeBuffer> merge_buffer_;
-
-  std::mutex memory_mutex_;  ///< Guards the two below.
-  std::shared_ptr<Storage> workspace_;
   std::shared_ptr<Storage> merge_storage_;
+
+  std::mutex workspace_mutex_;
+  std::shared_ptr<Storage> workspace_;
 
   std::unique_ptr<Scheduler> scheduler_;
 };

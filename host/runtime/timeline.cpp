@@ -17,10 +17,10 @@ constexpr std::array<std::string_view, 3> copy_labels{"to device", "to host", "o
 
 }  // namespace
 
-Timeline::Timeline(std::shared_ptr<Device> device, const SchedulerKind& scheduler, std::string name)
+Timeline::Timeline(std::shared_ptr<Device> device, const SchedulerKind& scheduler, std::string name, Track track)
     : device_(std::move(device)),
       name_(std::move(name)),
-      track_(device_->session()->recorder, name_),
+      track_(std::move(track)),
       has_worker_(scheduler.has_worker),
       forks_(fork_count()) {
   // Tiers would each have a queue of their own, with no order between them.
@@ -42,7 +42,7 @@ void Timeline::issue(Task& task) noexcept {
   try {
     if (!failures_.is_failing()) run(task, number);
   } catch (...) {
-    fail(number, std::current_exception());
+    failures_.add(number, std::current_exception());
   }
   task.command = {};
   task.dependencies.clear();
@@ -58,24 +58,27 @@ void Timeline::follow(const Dependency& dependency, std::uint64_t number) {
     if (!other.is_known_finished(wanted)) other.refuse_if_stranded();
     other.issued_.wait_for(wanted);
     const bool device_waits =
-        queue_ && other.queue_ && device_ == other.device_ && queue_->follow(*other.queue_, wanted);
+        queue_ && other.queue_ && device_ == other.device_ && queue_->follow(*other.queue_, dependency, number);
     if (!device_waits) other.finish(wanted);
   } catch (...) {
-    fail(number, std::current_exception());
+    failures_.add(number, std::current_exception());
   }
   if (!dependency.must_succeed) return;
-  if (std::exception_ptr error = other.failures_.at(wanted)) fail(number, std::move(error));
+  if (std::exception_ptr error = other.failures_.at(wanted)) failures_.add(number, std::move(error));
 }
 
 void Timeline::run(Task& task, std::uint64_t number) {
-  if (const auto* host = std::get_if<HostCommand>(&task.command)) {
-    if (queue_) queue_->finish(number);
+  const auto* host = std::get_if<HostCommand>(&task.command);
+  if (host != nullptr && queue_) queue_->finish(number);
+  std::optional<ExitDelay> delay;
+  if (has_worker_) delay.emplace();
+  if (host != nullptr) {
+    delay
+        .reset();  // It must not start during `exit`, but `exit` cannot wait for it: it may be the one that calls that.
     const Span span(track_, "host", "host task");
     if (!failures_.is_failing()) host->task();
     return;
   }
-  std::optional<ExitDelay> delay;
-  if (has_worker_) delay.emplace();
   if (queue_) {
     queue_->add(number, task, [&](const backends::Queue& queue) { hand_over(task, &queue); });
     return;
@@ -117,12 +120,6 @@ void Timeline::read_status(const std::shared_ptr<const Status>& status, std::uin
   status_copy_.resize(words.bytes / sizeof(std::uint64_t));
   device_->driver().copy(nullptr, AJ_COPY_TO_HOST, {status_copy_.data(), 0}, words.at(), words.bytes);
   failures_.add_check(number, status, status_copy_);
-  if (failures_.is_failing()) issued_.interrupt();
-}
-
-void Timeline::fail(std::uint64_t number, std::exception_ptr error) {
-  failures_.add(number, std::move(error));
-  issued_.interrupt();
 }
 
 void Timeline::refuse_if_stranded() const {
@@ -150,6 +147,15 @@ void Timeline::wait(std::uint64_t number, bool must_succeed) {
 
 bool Timeline::is_finished(std::uint64_t number) {
   return issued_.value() >= number && (!queue_ || queue_->is_finished(number));
+}
+
+void Timeline::close() {
+  finish(issued_.value());
+  if (queue_) queue_->close();
+  if (const std::exception_ptr error = failures_.unseen(); error && !ExitDelay::is_exiting()) {
+    device_->session()->log(LogLevel::warning, fmt::format("no one waited for the stream '{}', which failed: {}", name_,
+                                                           message_of(error)));
+  }
 }
 
 bool Timeline::is_known_finished(std::uint64_t number) const {

@@ -17,7 +17,7 @@ namespace arrayjit::runtime {
 /// is then *finished* too. A scheduler only decides which thread calls `issue`; all else may be called by any.
 class Timeline {
 public:
-  Timeline(std::shared_ptr<Device> device, const SchedulerKind& scheduler, std::string name);
+  Timeline(std::shared_ptr<Device> device, const SchedulerKind& scheduler, std::string name, Track track);
 
   const std::shared_ptr<Device>& device() const { return device_; }
   const std::string& name() const { return name_; }
@@ -33,6 +33,8 @@ public:
   /// For a caller: waits until a command is finished or known to fail, and throws its failure if `must_succeed`.
   void wait(std::uint64_t number, bool must_succeed = true);
   bool is_finished(std::uint64_t number);
+  /// Comes after the last command is issued. Waits for it, and logs a failure that no one has been told of.
+  void close();
 
   // These ask no plugin and take no time, so they may say no to what is already true.
   bool is_known_finished(std::uint64_t number) const;
@@ -57,17 +59,16 @@ private:
   void run(Task& task, std::uint64_t number);
   void hand_over(const Task& task, const backends::Queue* queue) const;
   void read_status(const std::shared_ptr<const Status>& status, std::uint64_t number);
-  void fail(std::uint64_t number, std::exception_ptr error);
 
+  Counter issued_;
   std::shared_ptr<Device> device_;
   std::string name_;
   Track track_;
   bool has_worker_;
   unsigned forks_;
   std::vector<std::uint64_t> status_copy_;
-  Failures failures_;
+  Failures failures_{issued_};
   std::optional<NativeQueue> queue_;
-  Counter issued_;
 };
 
 }  // namespace arrayjit::runtime

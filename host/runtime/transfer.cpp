@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include "arrayjit/error.hpp"
-#include "core/layout.hpp"
 #include "core/memory.hpp"
 #include "core/types.hpp"
 #include "runtime/ordering.hpp"
@@ -23,18 +22,16 @@ std::shared_ptr<Storage> new_host_storage(std::uint64_t bytes) {
   return std::make_shared<Storage>(Storage{allocate_zeroed(bytes), bytes});
 }
 
-void copy_across(Stream& stream, const std::shared_ptr<Storage>& to, Stream& source, const DeviceArray& from) {
+/// The command that brings `from` to the stream's device, lacking only where to. `source` does any step before it.
+CopyCommand fetch(const Stream& stream, Stream& source, const DeviceArray& from) {
   const std::uint64_t bytes = from.bytes();
-  if (stream.device() == from.device) {
-    if (to != from.storage) stream.submit(CopyCommand{AJ_COPY_ON_DEVICE, to, from.storage, bytes});
-    return;
-  }
+  if (stream.device() == from.device) return {AJ_COPY_ON_DEVICE, nullptr, from.storage, bytes};
   std::shared_ptr<Storage> on_host = from.storage;
   if (!from.device->uses_host_memory()) {
     on_host = new_host_storage(bytes);
     source.submit(CopyCommand{AJ_COPY_TO_HOST, on_host, from.storage, bytes});
   }
-  stream.submit(CopyCommand{AJ_COPY_TO_DEVICE, to, on_host, bytes});
+  return {AJ_COPY_TO_DEVICE, nullptr, on_host, bytes};
 }
 
 }  // namespace
@@ -49,7 +46,7 @@ std::shared_ptr<const DeviceArray> place(Stream& stream, const Array& array) {
     stream.submit(CopyCommand{AJ_COPY_TO_DEVICE, storage, dense, dense->bytes});
     return storage;
   };
-  const bool shares_a_copy = !array.is_writable() && !device.uses_host_memory();
+  const bool shares_a_copy = !array.is_writable() && !(device.uses_host_memory() && array.is_dense());
   return std::make_shared<const DeviceArray>(DeviceArray{stream.device(), array.dtype(), array.shape(),
                                                          shares_a_copy ? device.shared_copy(array, upload) : upload(),
                                                          array.is_writable()});
@@ -83,7 +80,10 @@ Array view_on_host(Stream& stream, const DeviceArray& array) {
 
 void transfer(Stream& stream, const DeviceArray& to, Stream& source, const DeviceArray& from, std::string_view name) {
   require_match(from.type, from.shape, to.type, to.shape, to.is_writable, name);
-  copy_across(stream, to.storage, source, from);
+  if (to.storage == from.storage) return;
+  CopyCommand copy = fetch(stream, source, from);
+  copy.to = to.storage;
+  stream.submit(std::move(copy));
 }
 
 void merge(Stream& stream, const std::string& name, Stream& source, const DeviceArray& from, Merge how) {
@@ -91,15 +91,15 @@ void merge(Stream& stream, const std::string& name, Stream& source, const Device
   if (how == Merge::streaming && stream.device()->reaches(*from.device)) {
     stream.merge_in_place(std::move(array), from.storage);
   } else {
-    stream.merge_by_copy(std::move(array), how, [&](const auto& to) { copy_across(stream, to, source, from); });
+    stream.merge_by_copy(std::move(array), how, fetch(stream, source, from));
   }
 }
 
 void host(Stream& stream, const DeviceArray& array) {
   const std::uint64_t bytes = array.storage->bytes;
-  const std::shared_ptr<Storage> mirror = array.device->uses_host_memory() ? nullptr : new_host_storage(bytes);
-  if (make_hosted(*array.storage, mirror) && mirror)
-    stream.submit(CopyCommand{AJ_COPY_TO_HOST, mirror, array.storage, bytes});
+  const std::shared_ptr<Storage> blank =
+      make_hosted(*array.storage, array.device->uses_host_memory() ? nullptr : new_host_storage(bytes));
+  if (blank) stream.submit(CopyCommand{AJ_COPY_TO_HOST, blank, array.storage, bytes});
 }
 
 std::optional<Array> mirror_of(const DeviceArray& array) {

@@ -11,13 +11,23 @@
 namespace arrayjit::examples {
 namespace {
 
-constexpr std::array backends = {
-    "sync_tcc",
-    "sync_cc",
+constexpr std::array plugins = {
+    "tcc",
+    "cc",
 #if HAS_GCCJIT
-    "sync_gccjit",
+    "gccjit",
 #endif
 };
+
+/// Every scheduler over every plugin. After the first, a plugin's kernels come from the cache.
+std::vector<std::string> every_backend() {
+  std::vector<std::string> names;
+  for (const char* plugin : plugins) {
+    for (const std::string scheduler : {"sync_", "multicore_", "pipes_", "native_"})
+      names.push_back(scheduler + plugin);
+  }
+  return names;
+}
 
 /// Each run gets its own copy of the arrays, since it may update them.
 Results run_example(std::string_view program, const Arguments& arguments, const std::string& backend) {
@@ -60,7 +70,7 @@ void compare(const Array& result, const Array& answer, double tolerance) {
 }  // namespace
 
 void gives(std::string_view program, const Arguments& arguments, const Results& expected, double tolerance) {
-  for (const std::string backend : backends) {
+  for (const std::string& backend : every_backend()) {
     INFO("on ", backend);
     const Results results = run_example(program, arguments, backend);
     CHECK(results.size() == expected.size());
@@ -72,7 +82,7 @@ void gives(std::string_view program, const Arguments& arguments, const Results& 
 }
 
 void fails(std::string_view program, const Arguments& arguments, std::initializer_list<std::string_view> parts) {
-  for (const std::string backend : backends) {
+  for (const std::string& backend : every_backend()) {
     INFO("on ", backend);
     try {
       run_example(program, arguments, backend);

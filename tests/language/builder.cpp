@@ -19,6 +19,8 @@ constexpr bool can_pad = requires(T x) { pad(x, 0); };
 template <typename T>
 constexpr bool can_sum_over = requires(T x) { sum(x, 1); };
 template <typename T>
+constexpr bool can_merge = requires(T x) { merged(x); };
+template <typename T>
 constexpr bool can_add = requires(T x) { x + 1; };
 
 static_assert(std::is_assignable_v<Target, Expr> && std::is_assignable_v<Target, Target>);
@@ -29,7 +31,7 @@ static_assert(!std::is_constructible_v<Size, Index> && !std::is_constructible_v<
 static_assert(std::is_same_v<decltype(std::declval<Size>() * 2 + 1), Size>);
 static_assert(std::is_same_v<decltype(std::declval<Size>() * 0.5), Expr>);
 static_assert(can_pad<Element> && !can_pad<Expr> && can_sum_over<Index> && !can_sum_over<Size>);
-static_assert(can_add<Element> && !can_add<Operand>);
+static_assert(can_add<Element> && !can_add<Operand> && can_merge<Element> && !can_merge<Expr>);
 
 std::string dump(const language::Program& program, language::ExprId id) {
   const language::Expr& expr = program[id];
@@ -181,6 +183,18 @@ TEST_CASE_FIXTURE(Building, "an error in a built program shows its line, with a 
                        Error);
 }
 
+TEST_CASE_FIXTURE(Building, "a built merge is that of the text") {
+  const Variable g = program.inout("g", DType::f32, {n});
+  const Variable loss = program.inout("loss", DType::f32, {});
+  program.routine("gradient");
+  g(i) += merged(x(ids(i)));
+  program.routine("total");
+  loss() += merged(loss());
+  check_same_as(R"(inout g: f32[N]; inout loss: f32
+      routine gradient { g[i] += merged(x[ids[i]]) }
+      routine total { loss += merged(loss) })");
+}
+
 TEST_CASE_FIXTURE(Building, "mistakes in a built program are refused") {
   const Variable y = program.out("y", DType::f32, {n});
   SUBCASE("an array of another program, even of the same name") {
@@ -210,6 +224,16 @@ TEST_CASE_FIXTURE(Building, "mistakes in a built program are refused") {
   SUBCASE("a reduction over no index") {
     y(i) = sum(std::vector<Index>{}, x(i));
     CHECK_REFUSED(checked(), "sum needs the indices that it runs over");
+  }
+  SUBCASE("two arrays for one merge buffer") {
+    y(i) = merged(x(i)) + merged(ids(i));
+    CHECK_REFUSED(checked(), "this routine merges x already");
+  }
+  SUBCASE("a merge of an intermediate") {
+    const Variable t = program.tmp("t");
+    t(i) = x(i);
+    y(i) = merged(t(i));
+    CHECK_REFUSED(checked(), "t is an intermediate");
   }
   SUBCASE("a wrong rank") {
     y(i) = x(i, i);

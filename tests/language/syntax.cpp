@@ -90,7 +90,6 @@ TEST_CASE("calls and reductions are checked by name and count") {
   CHECK(value("sum[i < 2, i < 2](i)") == "this sum binds i twice");
   CHECK(value("sum[i + 1](1)") == "expected an index: a name, or 'name < limit'");
   CHECK(value("pad(1, 0)") == "the first argument of pad is an element of an array: pad(x[i - 1], 0)");
-  CHECK(value("merged(x[0] + 1)", "x = f32[1]") == "the argument of merged is an element of an array: merged(g[i])");
 }
 
 }  // namespace arrayjit::example

@@ -3,7 +3,7 @@
 #include <cstdlib>
 #include <new>
 
-#include "runtime/fixtures.hpp"
+#include "arrayjit/arrayjit.hpp"
 
 namespace arrayjit::runtime {
 namespace {

@@ -57,7 +57,8 @@ public:
   /// Waits, and throws the failure of anything that came before.
   void sync() const;
   bool is_done() const;
-  /// Waits for both events, and gives the time from `start` being reached to this one.
+  /// Waits for both events, and gives the time from `start` being reached to this one. In a native queue with no clock,
+  /// an event counts as reached when the host first sees that it is.
   std::chrono::duration<double> elapsed_since(const Event& start) const;
 
 private:
@@ -69,7 +70,8 @@ private:
 ///
 /// The first failure sticks: commands after it do not run, and every call that submits or waits throws it until it is
 /// cleared. It spreads to streams that read what a failed command should have written, or that wait for its event.
-/// Dropping the last handle waits for the stream's work.
+/// In a native queue, commands that were queued before the failure came to light still run.
+/// Dropping the last handle waits for the stream's work, and logs a warning if it has failed unnoticed.
 class ARRAYJIT_API Stream : public runtime::Handle<runtime::Stream> {
 public:
   const std::string& name() const;

@@ -154,9 +154,6 @@ void check_call(const Source& source, const Term& call) {
   if (name == "pad" && given == 2 && call.operands[0].kind != Term::Kind::element) {
     fail(source, start_of(call.operands[0]), "the first argument of pad is an element of an array: pad(x[i - 1], 0)");
   }
-  if (name == "merged" && given == 1 && call.operands[0].kind != Term::Kind::element) {
-    fail(source, start_of(call.operands[0]), "the argument of merged is an element of an array: merged(g[i])");
-  }
   if (find_builtin(name, given) != nullptr || (given == 1 && dtype_named(name))) return;
 
   if (given == 1 && find_named(reductions, name) != nullptr) {

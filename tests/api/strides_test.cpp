@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "runtime/fixtures.hpp"
+#include "api/fixtures.hpp"
 
 namespace arrayjit::runtime {
 namespace {

@@ -4,7 +4,7 @@
 #include <random>
 #include <utility>
 
-#include "runtime/fixtures.hpp"
+#include "api/fixtures.hpp"
 
 namespace arrayjit::runtime {
 namespace {

@@ -5,10 +5,10 @@
 #include <numeric>
 #include <thread>
 
+#include "api/fixtures.hpp"
 #include "compiler/pipeline.hpp"
 #include "language/einsum/contraction.hpp"
 #include "language/language.hpp"
-#include "runtime/fixtures.hpp"
 #include "scratch.hpp"
 
 namespace arrayjit::runtime {

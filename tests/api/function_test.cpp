@@ -4,7 +4,7 @@
 #include <thread>
 #include <utility>
 
-#include "runtime/fixtures.hpp"
+#include "api/fixtures.hpp"
 #include "scratch.hpp"
 
 namespace arrayjit::runtime {

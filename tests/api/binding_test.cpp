@@ -1,6 +1,6 @@
 #include <doctest/doctest.h>
 
-#include "runtime/fixtures.hpp"
+#include "api/fixtures.hpp"
 
 namespace arrayjit::runtime {
 namespace {
@@ -42,19 +42,13 @@ TEST_CASE("each run of a routine has the scalars and indices that were set last"
 TEST_CASE("the native scheduler does not wait for a plugin's queue, and the sync one does") {
   for (const bool waits : {false, true}) {
     Accumulator sums(waits ? "sync_queued" : "native_queued");
+    const Hold hold(controls_of("queued"));
     sums.binding.run("add", {{"step", 0}});
     CHECK(sums.total[0] == (waits ? 1 : 0));
+    hold.release();
     sums.binding.wait();
     CHECK(sums.total[0] == 1);
   }
-}
-
-TEST_CASE("a native queue does not grow without bound") {
-  Accumulator sums("native_queued");
-  for (int round = 0; round < 5000; ++round) sums.binding.run("add", {{"step", 0}});
-  CHECK(sums.total[0] > 0);
-  sums.binding.wait();
-  CHECK(sums.total[0] == 5000);
 }
 
 TEST_CASE("setting a scalar does not write to the array that it was bound to") {

@@ -3,7 +3,7 @@
 #include <bit>
 #include <limits>
 
-#include "runtime/fixtures.hpp"
+#include "api/fixtures.hpp"
 
 namespace arrayjit::runtime {
 namespace {

@@ -1,0 +1,286 @@
+// A plugin that behaves as a GPU's does, over the tcc plugin's compiler: it has two devices, and a thread for each
+// queue. With DEVICE_MEMORY, a memory handle is no address, new memory holds junk, and there is only a little of it.
+
+#include "deferring_plugin.hpp"
+
+#include <dlfcn.h>
+
+#include <chrono>
+#include <condition_variable>
+#include <cstdint>
+#include <cstdlib>
+#include <cstring>
+#include <deque>
+#include <functional>
+#include <future>
+#include <mutex>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "arrayjit/plugin.h"
+
+extern "C" {
+[[gnu::visibility("default")]] arrayjit::Controls deferring_controls;
+}
+
+namespace {
+
+arrayjit::Controls& controls = deferring_controls;
+
+/// How far a queue has got.
+struct Progress {
+  double seconds = 0;
+  bool has_fault = false;  ///< Since the last event.
+};
+
+}  // namespace
+
+struct aj_event {
+  std::shared_future<Progress> reached;
+};
+
+struct aj_device {
+  aj_device* wrapped;
+};
+
+struct aj_image {
+  aj_image* wrapped;
+  aj_device* device;
+};
+
+struct aj_queue {
+public:
+  using Step = std::function<void(Progress&)>;
+
+  aj_queue() { ++controls.queues; }
+  ~aj_queue() {
+    add({});
+    thread_.join();
+    --controls.queues;
+  }
+
+  /// An empty step ends the thread.
+  aj_error* add(Step step) {
+    const std::lock_guard lock(mutex_);
+    steps_.push_back(std::move(step));
+    added_.notify_one();
+    return nullptr;
+  }
+
+private:
+  Step take() {
+    std::unique_lock lock(mutex_);
+    added_.wait(lock, [this] { return !steps_.empty(); });
+    Step step = std::move(steps_.front());
+    steps_.pop_front();
+    return step;
+  }
+
+  std::mutex mutex_;
+  std::condition_variable added_;
+  std::deque<Step> steps_;
+  std::thread thread_{[this] {
+    for (Progress progress; const Step step = take();) step(progress);
+  }};
+};
+
+namespace {
+
+struct Block {
+  const aj_device* device;
+  std::vector<char> bytes;
+};
+
+constexpr std::uint64_t largest_block = 1 << 20;
+constexpr std::uint32_t device_count = 2;
+
+aj_error out_of_memory{"the device is out of memory", [](aj_error*) {}};
+aj_error refusal{"the device refused a launch", [](aj_error*) {}};
+aj_error fault{"the device had a fault", [](aj_error*) {}};
+
+const aj_plugin& wrapped() {
+  static const aj_plugin* const table =
+      reinterpret_cast<aj_entry_point>(dlsym(dlopen(WRAPPED, RTLD_NOW), AJ_ENTRY_POINT))(AJ_ABI_MAJOR, AJ_ABI_MINOR);
+  return *table;
+}
+
+template <typename T>
+aj_error* give(T* place, T value) {
+  *place = value;
+  return nullptr;
+}
+
+/// Polls, since `atomic::notify_all` does not reach from one shared library into another.
+void wait_while_held() {
+  while (controls.is_held) std::this_thread::yield();
+}
+
+char* on_host(aj_buffer buffer) { return static_cast<char*>(buffer.memory) + buffer.offset; }
+
+char* on_device(const aj_device* device, aj_buffer buffer) {
+  if (!DEVICE_MEMORY) return on_host(buffer);
+  Block& block = *static_cast<Block*>(buffer.memory);
+  if (block.device != device) std::abort();
+  return block.bytes.data() + buffer.offset;
+}
+
+aj_error* start(const aj_host* host, const aj_option* options, std::size_t count, aj_instance** instance) {
+  aj_error* const error = wrapped().start(host, options, count, instance);
+  if (error == nullptr) ++controls.instances;
+  return error;
+}
+
+void stop(aj_instance* instance) {
+  wrapped().stop(instance);
+  --controls.instances;
+}
+
+aj_error* describe_device(aj_instance* instance, std::uint32_t /*ordinal*/, aj_device_info* info) {
+  aj_error* const error = wrapped().describe_device(instance, 0, info);
+  if (DEVICE_MEMORY) info->flags &= ~AJ_DEVICE_HOST_MEMORY;
+  info->copy_engines = arrayjit::deferring_copy_engines;
+  info->processors = arrayjit::deferring_processors;
+  return error;
+}
+
+aj_error* open_device(aj_instance* instance, std::uint32_t /*ordinal*/, aj_device** device) {
+  aj_device* opened = nullptr;
+  aj_error* const error = wrapped().open_device(instance, 0, &opened);
+  return error != nullptr ? error : give(device, new aj_device{opened});
+}
+
+void close_device(aj_device* device) {
+  wrapped().close_device(device->wrapped);
+  delete device;
+}
+
+aj_error* load(aj_device* device, const aj_code* code, aj_image** image) {
+  aj_image* loaded = nullptr;
+  aj_error* const error = wrapped().load(device->wrapped, code, &loaded);
+  return error != nullptr ? error : give(image, new aj_image{loaded, device});
+}
+
+void unload(aj_image* image) {
+  wrapped().unload(image->wrapped);
+  delete image;
+}
+
+aj_error* launch(aj_image* image, aj_queue* queue, const aj_launch* given) {
+  if (controls.refuses && controls.refuses.exchange(false)) return &refusal;
+  std::vector<aj_buffer> buffers(given->buffers, given->buffers + given->buffer_count);
+  std::vector<std::int64_t> scalars(given->scalars, given->scalars + given->scalar_count);
+  auto run = [image, buffers, scalars, kept = *given]() mutable {
+    for (aj_buffer& buffer : buffers) buffer = {on_device(image->device, buffer), 0};
+    kept.buffers = buffers.data();
+    kept.scalars = scalars.data();
+    return wrapped().launch(image->wrapped, nullptr, &kept);
+  };
+  if (queue == nullptr) return run();
+
+  // Relaxed, here and below, or ThreadSanitizer would take these counts for an order between the queues.
+  const int waiting = controls.waiting_launches.fetch_add(1, std::memory_order_relaxed) + 1;
+  if (waiting > controls.most_waiting_launches) controls.most_waiting_launches = waiting;
+  return queue->add([run, faults = controls.faults && controls.faults.exchange(false)](Progress& progress) mutable {
+    wait_while_held();
+    if (aj_error* const error = faults ? &fault : run()) {
+      error->release(error);
+      progress.has_fault = true;
+    }
+    progress.seconds += arrayjit::seconds_per_launch;
+    controls.waiting_launches.fetch_sub(1, std::memory_order_relaxed);
+  });
+}
+
+aj_error* allocate(aj_device* device, std::uint64_t bytes, void** memory) {
+  if (bytes > largest_block) return &out_of_memory;
+  controls.blocks.fetch_add(1, std::memory_order_relaxed);
+  return give<void*>(memory, new Block{device, std::vector<char>(bytes, '\x55')});
+}
+
+void deallocate(aj_device* /*device*/, void* memory) {
+  delete static_cast<Block*>(memory);
+  controls.blocks.fetch_sub(1, std::memory_order_relaxed);
+}
+
+aj_error* copy(aj_device* device, aj_queue* queue, std::uint32_t kind, aj_buffer to, aj_buffer from,
+               std::uint64_t bytes) {
+  controls.copies.fetch_add(1, std::memory_order_relaxed);
+  const auto run = [=] {
+    std::memcpy(kind == AJ_COPY_TO_HOST ? on_host(to) : on_device(device, to),
+                kind == AJ_COPY_TO_DEVICE ? on_host(from) : on_device(device, from), bytes);
+  };
+  if (queue == nullptr) {
+    run();
+    return nullptr;
+  }
+  return queue->add([run](Progress&) {
+    wait_while_held();
+    run();
+  });
+}
+
+aj_error* record_event(aj_queue* queue, aj_event** event) {
+  controls.events.fetch_add(1, std::memory_order_relaxed);
+  const auto reached = std::make_shared<std::promise<Progress>>();
+  *event = new aj_event{reached->get_future()};
+  return queue->add([reached](Progress& progress) {
+    reached->set_value(progress);
+    progress.has_fault = false;
+  });
+}
+
+void release_event(aj_event* event) {
+  delete event;
+  controls.events.fetch_sub(1, std::memory_order_relaxed);
+}
+
+aj_error* queue_after(aj_queue* queue, aj_event* event) {
+  controls.waits_on_device.fetch_add(1, std::memory_order_relaxed);
+  return queue->add([reached = event->reached](Progress&) { reached.wait(); });
+}
+
+aj_error* wait_event(aj_event* event) { return event->reached.get().has_fault ? &fault : nullptr; }
+
+aj_error* poll_event(aj_event* event, int* done) {
+  *done = event->reached.wait_for(std::chrono::seconds(0)) == std::future_status::ready ? 1 : 0;
+  return *done != 0 ? wait_event(event) : nullptr;
+}
+
+aj_error* time_between(aj_event* first, aj_event* last, double* seconds) {
+  return give(seconds, last->reached.get().seconds - first->reached.get().seconds);
+}
+
+aj_plugin make_table() {
+  aj_plugin table = wrapped();
+  table.start = start;
+  table.stop = stop;
+  table.count_devices = [](aj_instance*, std::uint32_t* count) { return give(count, device_count); };
+  table.describe_device = describe_device;
+  table.open_device = open_device;
+  table.close_device = close_device;
+  table.load = load;
+  table.unload = unload;
+  table.launch = launch;
+  if (DEVICE_MEMORY) {
+    table.allocate = allocate;
+    table.deallocate = deallocate;
+    table.copy = copy;
+  }
+  table.create_queue = [](aj_device*, aj_queue** queue) { return give(queue, new aj_queue); };
+  table.destroy_queue = [](aj_queue* queue) { delete queue; };
+  table.record_event = record_event;
+  table.queue_after = queue_after;
+  table.wait_event = wait_event;
+  table.poll_event = poll_event;
+  table.release_event = release_event;
+  table.time_between = time_between;
+  return table;
+}
+
+}  // namespace
+
+const aj_plugin* arrayjit_plugin(std::uint32_t, std::uint32_t) {
+  static const aj_plugin table = make_table();
+  return &table;
+}

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <atomic>
+
+namespace arrayjit {
+
+/// How a test steers and watches one build of deferring_plugin.cpp, which exports it as `deferring_controls`.
+struct Controls {
+  /// While this is set, queues start no launch or copy. Notify after clearing it.
+  std::atomic<bool> is_held = false;
+  /// The next launch into a queue is accepted, and fails there. Only the first event after it says so.
+  std::atomic<bool> faults = false;
+  /// The next launch is refused.
+  std::atomic<bool> refuses = false;
+
+  // How many there are now.
+  std::atomic<int> instances = 0;
+  std::atomic<int> queues = 0;
+  std::atomic<int> events = 0;
+  std::atomic<int> blocks = 0;
+  std::atomic<int> waiting_launches = 0;
+
+  // How many there have been.
+  std::atomic<int> copies = 0;
+  std::atomic<int> waits_on_device = 0;
+
+  std::atomic<int> most_waiting_launches = 0;
+};
+
+/// By a queue's clock, which nothing but launches moves.
+inline constexpr double seconds_per_launch = 3600;
+inline constexpr int deferring_copy_engines = 2;
+inline constexpr int deferring_processors = 7;
+
+}  // namespace arrayjit

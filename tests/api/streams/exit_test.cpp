@@ -1,0 +1,38 @@
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "api/streams/rig.hpp"
+#include "scratch.hpp"
+
+namespace arrayjit {
+namespace {
+
+/// Runs exiting.cpp, with one more variable, and gives its status: negative for a signal.
+int status_of_exiting(std::string backend, std::string how, std::string variable) {
+  std::string program = EXITING;
+  const std::array<char*, 4> words = {program.data(), backend.data(), how.data(), nullptr};
+  std::vector<char*> variables = {variable.data()};
+  for (char** inherited = environ; variables.back() != nullptr; ++inherited) variables.push_back(*inherited);
+  pid_t child = 0;
+  REQUIRE(posix_spawn(&child, program.c_str(), nullptr, nullptr, words.data(), variables.data()) == 0);
+  int status = 0;
+  waitpid(child, &status, 0);
+  return WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status);
+}
+
+TEST_CASE("nothing hangs or crashes at exit with work still queued, or cc still compiling") {
+  for (const std::string scheduler : schedulers) {
+    for (const std::string plugin : {"tcc", "cc", "discrete", "tiered"}) {
+      for (const std::string how : {"local", "static", "task"}) {
+        INFO(scheduler, "_", plugin, ", ", how);
+        const Scratch empty;
+        const std::string cache = plugin == "tiered" ? empty.path() : "";
+        CHECK(status_of_exiting(scheduler + "_" + plugin, how, "ARRAYJIT_CACHE_DIR=" + cache) == 7);
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace arrayjit

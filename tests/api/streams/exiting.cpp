@@ -1,0 +1,82 @@
+// Usage: test_exiting BACKEND HOW
+// Ends the process, with status 7, while streams have work queued. HOW says from where, and what holds the streams
+// then.
+
+#include <unistd.h>
+
+#include <atomic>
+#include <cstdlib>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "arrayjit/arrayjit.hpp"
+
+namespace arrayjit {
+namespace {
+
+constexpr int status = 7;
+constexpr unsigned seconds_that_mean_a_hang = 120;
+
+/// Made before any backend, and so destroyed after the library has stopped its workers.
+std::vector<Routine> outliving;
+
+/// Also made before any backend. No host task may start once it is gone.
+struct Witness {
+  ~Witness() { is_gone = true; }
+  static inline std::atomic<bool> is_gone = false;
+} const witness;
+
+/// Two streams that take turns on one array, with kernels large enough to use the pool.
+std::vector<Routine> link_routines(const std::string& name) {
+  const Backend backend({.backend = name, .config = TEST_PLUGINS "/config.yaml", .threads = 2});
+  const Module module = backend.compile("inout y: f32[50000]\ny[i] = exp(-y[i])");
+  const Buffer y = backend.device().allocate(DType::f32, {50'000});
+  const auto link = [&] {
+    return module.link(Context(backend.device().make_stream()).with("y", y)).routines.at("main");
+  };
+  return {link(), link()};
+}
+
+void queue_work(const std::vector<Routine>& routines, bool has_worker) {
+  for (int round = 0; round < (has_worker ? 200 : 10); ++round) {
+    for (const Routine& routine : routines) {
+      routine.run();
+      if (!has_worker) continue;  // There a host task would empty the plugin's queue.
+      routine.context().stream().host_task([] {
+        if (Witness::is_gone) std::abort();
+      });
+    }
+  }
+}
+
+[[noreturn]] void run_and_exit(const std::string& backend, const std::string& how) {
+  const bool has_worker = backend.starts_with("multicore") || backend.starts_with("pipes");
+  std::vector<Routine> local = link_routines(backend);
+  if (how == "static") outliving.swap(local);
+  const std::vector<Routine>& routines = how == "static" ? outliving : local;
+  if (how != "task") {
+    queue_work(routines, has_worker);
+    std::exit(status);
+  }
+  static std::atomic<bool> is_queued = false;
+  is_queued = !has_worker;
+  routines[0].run();
+  routines[0].context().stream().host_task([] {
+    is_queued.wait(false);
+    std::exit(status);
+  });
+  queue_work(routines, has_worker);
+  is_queued = true;
+  is_queued.notify_all();
+  while (true) pause();
+}
+
+}  // namespace
+}  // namespace arrayjit
+
+int main(int count, char** words) {
+  if (count != 3) return 2;
+  alarm(arrayjit::seconds_that_mean_a_hang);
+  arrayjit::run_and_exit(words[1], words[2]);
+}

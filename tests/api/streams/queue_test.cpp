@@ -1,0 +1,128 @@
+
+#include "api/streams/rig.hpp"
+
+namespace arrayjit {
+namespace {
+
+TEST_CASE("work in a native queue is not done until the device has done it") {
+  on_every_queue([](const Rig& rig, Controls& controls) {
+    const Lane lane(rig);
+    const Hold hold(controls);
+    lane.add();
+    const Event event = lane.stream.all_work();
+    wait_until([&] { return controls.waiting_launches == 1; });
+    CHECK(!event.is_done());
+    CHECK(!lane.stream.is_idle());
+    hold.release();
+    wait_until([&] { return lane.stream.is_idle(); });
+    CHECK(event.is_done());
+    CHECK(controls.waiting_launches == 0);
+  });
+}
+
+TEST_CASE("queues of one device wait for each other there, and leave the host free") {
+  const Rig& rig = rig_of("native", "discrete");
+  Controls& controls = controls_of(rig.plugin);
+  const Lane writer(rig);
+  const Lane reader(rig, {{"x", writer.at("y")}});
+  const int before = controls.waits_on_device;
+  const Hold hold(controls);
+  writer.add(1);
+  reader.add();
+  writer.run("reset");
+  CHECK(controls.waiting_launches == 3);
+  CHECK(controls.waits_on_device == before + 2);
+  hold.release();
+  CHECK(reader.read("y") == Values{2, 3, 4, 5});
+}
+
+TEST_CASE("a native queue is bounded") {
+  on_every_queue([](const Rig& rig, Controls& controls) {
+    if (rig.scheduler == "pipes") return;  // Its worker waits for the queue whenever it has caught up with the caller.
+    const Lane lane(rig);
+    controls.most_waiting_launches = 0;
+    const Hold hold(controls);
+    std::thread releaser([&] {
+      wait_until([&] { return controls.waiting_launches >= queue_bound; });
+      hold.release();
+    });
+    for (int round = 0; round < 3 * queue_bound; ++round) lane.add();
+    releaser.join();
+    CHECK(lane.read("y")[0] == 3 * queue_bound);
+    CHECK(controls.most_waiting_launches == queue_bound);
+  });
+}
+
+TEST_CASE("native events are released once complete, and their handles then read as done") {
+  on_every_queue([](const Rig& rig, Controls& controls) {
+    const Lane lane(rig);
+    const int before = controls.events;
+    std::vector<Event> events;
+    for (int round = 0; round < 20; ++round) {
+      lane.add();
+      events.push_back(lane.stream.all_work());
+    }
+    if (!rig.has_worker()) CHECK(controls.events == before + 20);
+    lane.stream.await();
+    wait_until([&] { return controls.events == before; });  // A worker may be waiting on one too.
+    for (const Event& event : events) CHECK(event.is_done());
+    CHECK(events[19].elapsed_since(events[4]).count() == 15 * seconds_per_launch);
+  });
+}
+
+TEST_CASE("a fault on the device fails what came after the last good event, though later events are good") {
+  on_every_queue([](const Rig& rig, Controls& controls) {
+    const Lane lane(rig);
+    const Event good = lane.stream.all_work();
+    const Hold hold(controls);
+    controls.faults = true;
+    lane.add();
+    const Event first = lane.stream.all_work();
+    const Event second = lane.stream.all_work();
+    hold.release();
+    CHECK_REFUSED(second.sync(), "the device had a fault");
+    CHECK_REFUSED(first.sync(), "the device had a fault");
+    CHECK_NOTHROW(good.sync());
+    lane.stream.clear_error();
+    const Event start = lane.stream.all_work();
+    lane.run("reset");
+    CHECK(lane.stream.all_work().elapsed_since(start).count() == seconds_per_launch);
+    CHECK(lane.read("y") == Values{1, 2, 3, 4});
+  });
+}
+
+TEST_CASE("a fault on the device spreads through queues that waited for it there") {
+  on_every_queue([](const Rig& rig, Controls& controls) {
+    const Lane first(rig);
+    const Lane second(rig, {{"x", first.at("y")}});
+    const Lane third(rig, {{"x", second.at("y")}});
+    const Hold hold(controls);
+    controls.faults = true;
+    first.add();
+    second.add();
+    third.add();
+    if (rig.scheduler != "pipes") wait_until([&] { return controls.waiting_launches == 3; });
+    hold.release();
+    CHECK_REFUSED(third.stream.await(), "the device had a fault");
+    CHECK_REFUSED(second.stream.await(), "the device had a fault");
+  });
+}
+
+TEST_CASE("a fault that one thread finds wakes another, who waits behind a command that is stuck") {
+  const Rig& rig = rig_of("multicore", "discrete");
+  Controls& controls = controls_of(rig.plugin);
+  const Lane lane(rig);
+  const Stream other = rig.device.make_stream();
+  Gate gate(rig, other);
+  controls.faults = true;
+  lane.add();
+  const Event faulty = lane.stream.all_work();
+  lane.stream.will_wait_for(other.all_work());
+  std::future<void> waiter = std::async(std::launch::async, [&] { lane.stream.await(); });
+  waiter.wait_for(std::chrono::milliseconds(20));  // Only makes it likely that it is asleep, which is the harder case.
+  CHECK_REFUSED(faulty.sync(), "the device had a fault");
+  CHECK_REFUSED(waiter.get(), "the device had a fault");
+}
+
+}  // namespace
+}  // namespace arrayjit
