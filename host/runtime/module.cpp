@@ -40,16 +40,11 @@ Module::Module(std::shared_ptr<const Lowered> lowered)
   codes_[0] = compile(0);
   const auto job = std::make_shared<std::packaged_task<std::size_t()>>([this] { return compile_in_background(); });
   final_tier_ = job->get_future();
-  background_ = std::make_unique<std::thread>(start_thread([job] { (*job)(); }));
+  start_thread([job] { (*job)(); }).detach();
 }
 
 Module::~Module() {
-  if (!background_) return;
-  if (forks_ == fork_count()) {
-    background_->join();
-  } else {
-    [[maybe_unused]] const std::thread* const left_in_the_parent = background_.release();
-  }
+  if (final_tier_.valid() && forks_ == fork_count()) final_tier_.wait();
 }
 
 backends::Code Module::compile(std::size_t tier) const {
@@ -76,7 +71,7 @@ std::size_t Module::compile_in_background() noexcept {
 }
 
 std::optional<std::size_t> Module::final_tier(bool waits) const {
-  if (!background_) return first_tier_;
+  if (!final_tier_.valid()) return first_tier_;
   const bool is_ready = final_tier_.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
   if (!is_ready && forks_ != fork_count()) return first_tier_;
   return is_ready || waits ? std::optional(final_tier_.get()) : std::nullopt;

@@ -5,7 +5,6 @@
 #include <memory>
 #include <mutex>
 #include <optional>
-#include <thread>
 #include <vector>
 
 #include "arrayjit/jit.hpp"
@@ -54,8 +53,7 @@ private:
   std::vector<std::optional<backends::Code>> codes_;
   std::size_t first_tier_ = 0;
   unsigned forks_;
-  std::shared_future<std::size_t> final_tier_;
-  std::unique_ptr<std::thread> background_;
+  std::shared_future<std::size_t> final_tier_;  ///< Valid if there is work in the background.
 
   std::mutex images_mutex_;
   std::map<std::pair<std::size_t, std::shared_ptr<Device>>, backends::Image> images_;
