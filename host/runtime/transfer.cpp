@@ -40,9 +40,9 @@ std::shared_ptr<const DeviceArray> place(Stream& stream, const Array& array) {
   Timeline::refuse_in_host_task();
   Device& device = *stream.device();
   const auto upload = [&] {
-    const std::shared_ptr<Storage> dense = storage_of(array.dense());
+    std::shared_ptr<Storage> dense = storage_of(array.dense());
     if (device.uses_host_memory()) return dense;
-    const std::shared_ptr<Storage> storage = device.allocate(dense->bytes);
+    std::shared_ptr<Storage> storage = device.allocate(dense->bytes);
     stream.submit(CopyCommand{AJ_COPY_TO_DEVICE, storage, dense, dense->bytes});
     return storage;
   };

@@ -256,6 +256,7 @@ void check_random_schedule(const Rig& rig, unsigned seed, std::size_t threads, i
   }
   std::deque<Schedule> schedules;
   std::vector<std::future<void>> submitters;
+  submitters.reserve(threads);
   for (std::size_t thread = 0; thread < threads; ++thread)
     schedules.emplace_back(sites, 100 * seed + thread, thread, threads);
   for (Schedule& schedule : schedules) {
