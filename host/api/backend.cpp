@@ -43,6 +43,10 @@ public:
     throw Error(fmt::format("the backend '{}' was shut down", name()));
   }
 
+  const std::string& source_name(const BatchOptions& batch) const {
+    return batch.source_name.empty() ? options_.source_name : batch.source_name;
+  }
+
   std::string name() const {
     const std::lock_guard lock(mutex_);
     return name_;
@@ -81,11 +85,11 @@ Device Backend::device(int ordinal) const { return runtime::Handles::make<Device
 int Backend::suggested_streams() const { return state().get()->suggested_streams(); }
 
 Lowered Backend::lower(std::string_view source, const BatchOptions& options) const {
-  return lower_batch(*state().get(), *language::parse({options.source_name, std::string(source)}), options);
+  return lower_batch(*state().get(), *language::parse({state().source_name(options), std::string(source)}), options);
 }
 
 Lowered Backend::lower(const build::Program& program, const BatchOptions& options) const {
-  return lower_batch(*state().get(), *language::syntax_of(program, options.source_name), options);
+  return lower_batch(*state().get(), *language::syntax_of(program, state().source_name(options)), options);
 }
 
 Module Backend::compile(const Lowered& lowered) const {

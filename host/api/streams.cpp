@@ -71,6 +71,12 @@ Buffer Device::allocate(DType type, Shape shape, const Buffer& old) const {
 }
 
 Buffer Device::place(const Array& array) const {
+  if (uses_host_memory() && array.is_dense()) {
+    // Commands are ordered by storage, so the same memory must get the same one.
+    const auto storage = state().shared_storage(array, [&] { return runtime::storage_of(array); });
+    return Handles::make<Buffer>(std::make_shared<const runtime::DeviceArray>(
+        runtime::DeviceArray{Handles::of(*this), array.dtype(), array.shape(), storage, array.is_writable()}));
+  }
   return Handles::make<Buffer>(runtime::place(*state().make_waiting_stream(), array));
 }
 

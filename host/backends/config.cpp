@@ -166,7 +166,7 @@ Config with_file(Config config, const fs::path& file) {
     config.scheduler = scheduler_names[name->as_choice(scheduler_names)];
   if (const Setting* names = root.find("tiered")) {
     config.tiered = backends_from(*names);
-    if (config.tiered.size() != 2) names->fail("'tiered' takes two names: a quick backend, then a good one");
+    if (config.tiered.size() != 2) names->fail("'tiered' takes two names: a quick plugin, then a good one");
   }
   if (const Setting* level = root.find("log_level"))
     config.log = {static_cast<LogLevel>(level->as_choice(log_level_names))};

@@ -37,7 +37,7 @@ struct CacheConfig {
 struct Config {
   std::vector<std::string> default_backends;  ///< The first that works is used.
   std::string scheduler = "native";           ///< One of `scheduler_names`.
-  std::vector<std::string> tiered;            ///< The quick backend, then the good one.
+  std::vector<std::string> tiered;            ///< The quick plugin, then the good one.
   Log log;
   std::optional<int> threads;  ///< At least 1. Empty for `auto`.
   std::variant<StreamPolicy, int> streams = StreamPolicy::only_devices_parallel;

@@ -44,12 +44,14 @@ void compute(const Request& request) {
   for (const Parameter& parameter : function.parameters()) {
     if (is_result(parameter)) fmt::print("{}\n", format_result(parameter.name, results.at(parameter.name)));
   }
+  flush_output();  // Dropping the function may wait for a compiler in the background.
 }
 
 }  // namespace
 
 void run(const Request& request) {
   if (request.trace.empty()) return compute(request);
+  check_trace_path(request);
   const Trace trace;
   Request traced = request;
   traced.options.trace = trace;

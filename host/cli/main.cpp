@@ -1,4 +1,3 @@
-#include <cerrno>
 #include <csignal>
 #include <cstdio>
 #include <exception>
@@ -7,6 +6,7 @@
 #include <system_error>
 
 #include "arrayjit/error.hpp"
+#include "outputs.hpp"
 #include "request.hpp"
 
 namespace {
@@ -25,7 +25,7 @@ bool names_its_place(std::string_view message) { return message.find(": error: "
 
 void serve(int argc, const char* const* argv) {
   if (const auto request = arrayjit::cli::parse_request(argc, argv)) request->command(*request);
-  if (std::fflush(stdout) != 0) throw std::system_error(errno, std::generic_category(), "cannot write the output");
+  arrayjit::cli::flush_output();
 }
 
 }  // namespace

@@ -1,6 +1,11 @@
 #include "outputs.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <system_error>
 
 #include "arrayjit/error.hpp"
 #include "arrayjit/io.hpp"
@@ -42,6 +47,23 @@ Destinations plan_outputs(const Function& function, const std::vector<std::strin
   }
   for (const auto& [path, names] : destinations) check_destination(path, names.size());
   return destinations;
+}
+
+void check_trace_path(const Request& request) {
+  const std::filesystem::path path = std::filesystem::absolute(request.trace);
+  const auto refuse = [&](std::string_view cause) { throw Error(fmt::format("{}: {}", request.trace, cause)); };
+  std::error_code absent;
+  if (is_array_file(path)) refuse("a trace is JSON, but this is the name of an array's file");
+  for (const std::string& read : {request.options.source_name, request.options.config}) {
+    if (std::filesystem::equivalent(path, read, absent)) refuse("the trace would overwrite this file");
+  }
+  if (std::filesystem::is_directory(path, absent)) refuse("it is a folder");
+  if (access(path.parent_path().c_str(), W_OK) != 0)
+    refuse("cannot write there: " + std::generic_category().message(errno));
+}
+
+void flush_output() {
+  if (std::fflush(stdout) != 0) throw std::system_error(errno, std::generic_category(), "cannot write the output");
 }
 
 void write_outputs(const Destinations& destinations, const Results& results) {

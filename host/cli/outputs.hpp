@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "arrayjit/jit.hpp"
+#include "request.hpp"
 
 namespace arrayjit::cli {
 
@@ -19,6 +20,12 @@ using Destinations = std::map<std::filesystem::path, std::set<std::string>>;
 
 /// Reads the words given to -o. Throws if a name is no result or a file cannot be written, and changes nothing.
 Destinations plan_outputs(const Function& function, const std::vector<std::string>& outputs);
+
+/// Throws if the trace cannot be written, or might take the place of a file that the run reads or writes.
+void check_trace_path(const Request& request);
+
+/// Throws if standard output cannot be written.
+void flush_output();
 
 void write_outputs(const Destinations& destinations, const Results& results);
 

@@ -28,6 +28,11 @@ int device_number(std::string_view text) {
   return number;
 }
 
+bool is_scheduler(std::string_view name) {
+  const auto& known = backends::scheduler_names;
+  return std::find(known.begin(), known.end(), name) != known.end();
+}
+
 /// Plugins' names may have underscores too, though they never start with a scheduler's. What comes before the name of a
 /// known plugin counts as a scheduler, so that a misspelt one is reported as such.
 bool starts_with_scheduler(std::string_view name, std::size_t underscore, const backends::Config& config) {
@@ -36,9 +41,7 @@ bool starts_with_scheduler(std::string_view name, std::size_t underscore, const 
            std::any_of(config.plugins.begin(), config.plugins.end(),
                        [&](const backends::PluginConfig& plugin) { return plugin.name == candidate; });
   };
-  const auto& reserved = backends::scheduler_names;
-  return std::find(reserved.begin(), reserved.end(), name.substr(0, underscore)) != reserved.end() ||
-         (!is_plugin(name) && is_plugin(name.substr(underscore + 1)));
+  return is_scheduler(name.substr(0, underscore)) || (!is_plugin(name) && is_plugin(name.substr(underscore + 1)));
 }
 
 std::string spell(const BackendName& name) {
@@ -55,6 +58,9 @@ int thread_count(const Options& options, const backends::Config& config) {
 }
 
 std::vector<Tier> start_tiers(const backends::Config& config, const BackendName& name, int threads) {
+  if (is_scheduler(name.plugin)) {
+    throw Error(fmt::format("'{0}' is a scheduler, so a plugin's name must follow it: {0}_PLUGIN", name.plugin));
+  }
   std::vector<Tier> tiers;
   for (const std::string& part : name.plugin == tiered_name ? config.tiered : std::vector{name.plugin}) {
     const backends::Plugin plugin(config, part, std::bind_front(parallel_for, threads));

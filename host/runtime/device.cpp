@@ -43,8 +43,8 @@ DeviceArray Device::allocate(DType type, Shape shape) {
   return {shared_from_this(), type, std::move(shape), std::move(storage)};
 }
 
-std::shared_ptr<Storage> Device::shared_copy(const Array& array,
-                                             const std::function<std::shared_ptr<Storage>()>& upload) {
+std::shared_ptr<Storage> Device::shared_storage(const Array& array,
+                                                const std::function<std::shared_ptr<Storage>()>& upload) {
   // Held until the upload is submitted, so that whoever finds the copy is ordered after it.
   const std::lock_guard lock(copies_mutex_);
   const ArrayKey key{array.data(), array.dtype(), array.shape(), array.strides()};

@@ -47,8 +47,8 @@ public:
   DeviceArray allocate(DType type, Shape shape);
   std::uint64_t memory_in_use() const { return *in_use_; }
 
-  /// The device's one copy of a read-only array, from `upload` if no other is alive.
-  std::shared_ptr<Storage> shared_copy(const Array& array, const std::function<std::shared_ptr<Storage>()>& upload);
+  /// The device's one storage for a caller's array, from `upload` if no other is alive.
+  std::shared_ptr<Storage> shared_storage(const Array& array, const std::function<std::shared_ptr<Storage>()>& upload);
 
   /// Under the backend's scheduler. One without a name is given a number.
   std::shared_ptr<Stream> make_stream(std::string name = {});

@@ -40,7 +40,7 @@ struct Usage {
 struct Storage {
   backends::Memory memory;
   std::uint64_t bytes = 0;
-  std::optional<Array> origin = {};  ///< The read-only array that this is a shared copy of.
+  std::optional<Array> origin = {};  ///< The caller's array that this is the shared storage of.
   Usage usage = {};
 
   aj_buffer at(std::uint64_t offset = 0) const { return {memory.get(), offset}; }

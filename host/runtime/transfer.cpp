@@ -47,9 +47,9 @@ std::shared_ptr<const DeviceArray> place(Stream& stream, const Array& array) {
     return storage;
   };
   const bool shares_a_copy = !array.is_writable() && !(device.uses_host_memory() && array.is_dense());
-  return std::make_shared<const DeviceArray>(DeviceArray{stream.device(), array.dtype(), array.shape(),
-                                                         shares_a_copy ? device.shared_copy(array, upload) : upload(),
-                                                         array.is_writable()});
+  return std::make_shared<const DeviceArray>(
+      DeviceArray{stream.device(), array.dtype(), array.shape(),
+                  shares_a_copy ? device.shared_storage(array, upload) : upload(), array.is_writable()});
 }
 
 const DeviceArray& on_device(const Device& device, const DeviceArray& array) {

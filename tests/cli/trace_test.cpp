@@ -48,6 +48,16 @@ TEST_CASE_FIXTURE(Shell, "a trace that cannot be written is an error that names 
   const Outcome outcome = run("run p.aj --trace absent/t.json");
   CHECK(outcome.status == 1);
   CHECK(outcome.err.find("absent/t.json") != std::string::npos);
+  CHECK(outcome.out.empty());
+}
+
+TEST_CASE_FIXTURE(Shell, "a trace takes the place of neither a result nor the program") {
+  const std::string program = "out y\ny = 1";
+  folder.write("p.aj", program);
+  CHECK(run("run p.aj -o y.npy --trace y.npy").status == 1);
+  CHECK_FALSE(std::filesystem::exists(folder / "y.npy"));
+  CHECK(run("run p.aj --trace ./p.aj").status == 1);
+  CHECK(folder.read("p.aj") == program);
 }
 
 TEST_CASE_FIXTURE(Shell, "each stream has a track with its own work and waits, whatever its name") {

@@ -30,6 +30,8 @@ TEST_CASE("an unknown scheduler gets a list of the known ones") {
                 "no scheduler 'snyc'; the schedulers are sync, multicore, pipes, native");
 }
 
+TEST_CASE("a scheduler alone is no backend") { CHECK_REFUSED(start_backend({.backend = "pipes"}), "pipes_PLUGIN"); }
+
 TEST_CASE("a named backend that cannot start is an error, not a fallback") {
   CHECK_REFUSED(start_backend({.backend = "nonesuch"}), "'nonesuch'");
   CHECK_REFUSED(start_backend({.backend = "tcc:7"}), "'tcc:7'");

@@ -116,8 +116,8 @@ public:
   /// Shares the memory of `old` if that is large enough, and the contents are then unspecified.
   Buffer allocate(DType type, Shape shape, const Buffer& old) const;
   /// A buffer with the elements of `array`. Where the device uses host memory, a dense array is the buffer, with no
-  /// copy: place it only once, and touch it only while no command does. A read-only array gives a read-only buffer,
-  /// which is shared by all that place it, so it must not change while that lasts.
+  /// copy, however often it is placed: touch it only while no command does. A read-only array gives a read-only
+  /// buffer, which is shared by all that place it, so it must not change while that lasts.
   Buffer place(const Array& array) const;
 
   // These wait for the commands that they conflict with, and then for the copy.
@@ -206,7 +206,8 @@ struct BatchOptions {
   std::function<bool(std::string_view routine)> filter = {};
   /// By name, in place of what is inferred. An `in`, `out` or `inout` can only be on the device or hosted.
   std::map<std::string, MemoryMode> memory_modes = {};
-  std::string source_name = "<source>";
+  /// What errors call the program, if not what the backend's options do.
+  std::string source_name = {};
 };
 
 /// A batch that is planned and scheduled for a backend, but not compiled.

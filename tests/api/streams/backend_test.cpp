@@ -79,12 +79,33 @@ TEST_CASE("a plugin gets back all that it made once the last handle is gone, eve
       b.stream.will_wait_for(a.stream.all_work());
       rig.device.await();
       controls.faults = true;
-      a.add();
+      submit_doomed([&] { a.add(); });
       CHECK_REFUSED(a.stream.await(), "fault");
       CHECK(held() != before);
     }
     CHECK(held() == before);
   });
+}
+
+TEST_CASE("an array that is placed twice where it lies is one buffer, so its commands are ordered") {
+  on_every_backend([](const Rig& rig) {
+    if (!rig.device.uses_host_memory()) return;
+    const Array y = array_of(Values{0, 0, 0, 0});
+    const Lane writer(rig, {{"y", rig.device.place(y)}});
+    const Lane reader(rig, {{"x", rig.device.place(y)}});
+    Gate gate(rig, writer.stream);
+    writer.add();
+    reader.add();
+    CHECK((!rig.has_worker() || !reader.stream.is_idle()));
+    gate.open();
+    CHECK(reader.read("y") == Values{1, 2, 3, 4});
+  });
+}
+
+TEST_CASE("errors call a batch by its own name, or else by the backend's") {
+  const Backend backend({.backend = "tcc", .source_name = "usual.aj"});
+  CHECK_REFUSED(backend.lower("y = q"), "usual.aj:1");
+  CHECK_REFUSED(backend.lower("y = q", {.source_name = "own.aj"}), "own.aj:1");
 }
 
 TEST_CASE("devices, streams, contexts, buffers and events print, and streams have debug information") {
