@@ -55,6 +55,8 @@ TEST_CASE("a native queue is bounded") {
 
 TEST_CASE("native events are released once complete, and their handles then read as done") {
   on_every_queue([](const Rig& rig, Controls& controls) {
+    // Counted ahead of the stream, whose worker may hold an event for a moment at any time. Its clock keeps one.
+    const int at_rest = controls.events + 1;
     const Lane lane(rig);
     const int before = controls.events;
     std::vector<Event> events;
@@ -64,7 +66,7 @@ TEST_CASE("native events are released once complete, and their handles then read
     }
     if (!rig.has_worker()) CHECK(controls.events == before + 20);
     lane.stream.await();
-    wait_until([&] { return controls.events == before; });  // A worker may be waiting on one too.
+    wait_until([&] { return controls.events == at_rest; });  // A worker may be waiting on one too.
     for (const Event& event : events) CHECK(event.is_done());
     CHECK(events[19].elapsed_since(events[4]).count() == 15 * seconds_per_launch);
   });

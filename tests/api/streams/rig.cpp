@@ -81,7 +81,12 @@ void submit_doomed(const std::function<void()>& submit) {
 }
 
 void wait_until(const std::function<bool()>& condition) {
-  while (!condition()) std::this_thread::yield();
+  // Far beyond any real wait: it only turns a hang into a failure that names its test.
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(1);
+  while (!condition()) {
+    if (std::chrono::steady_clock::now() > deadline) FAIL("what the test waited for never came");
+    std::this_thread::yield();
+  }
 }
 
 std::string standard_error_of(const std::function<void(const std::function<std::string()>&)>& body) {
