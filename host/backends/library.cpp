@@ -61,6 +61,10 @@ void verify_slots(const aj_plugin& table) {
     REQUIRE_SLOT(poll_event);
     REQUIRE_SLOT(release_event);
   }
+  if (table.load_custom != nullptr || table.launch_custom != nullptr) {
+    REQUIRE_SLOT(load_custom);
+    REQUIRE_SLOT(launch_custom);
+  }
 #undef REQUIRE_SLOT
 }
 

@@ -43,8 +43,9 @@ typedef enum aj_type {
 
 /* Operations. Below, a, b, c and d are the operands in order, and `imm` is the immediate.
  *
- * Operands have the instruction's own type and lanes unless stated. Integers wrap. Floats follow IEEE 754 with one
- * rounding for each instruction: a plugin must never fuse a multiply with an add by itself.
+ * Operands have the instruction's own type and lanes unless stated. Integers wrap, signed ones too. Floats follow
+ * IEEE 754 with one rounding for each instruction: a plugin must never fuse a multiply with an add by itself, nor flush
+ * a subnormal unless its target says so. Buffers may overlap, and the same memory may be read as two types.
  *
  * A *condition* is a scalar BOOL, or a *mask*: an I32 or I64 vector whose lanes are 0 or -1. */
 typedef enum aj_op {
@@ -52,8 +53,8 @@ typedef enum aj_op {
   AJ_OP_CONSTANT = 1, /* the low bits of imm, in every lane */
   AJ_OP_SCALAR = 2,   /* I64: the launch's scalar number imm */
   AJ_OP_GROUP = 3,    /* I64: which of the launch's groups this is */
-  AJ_OP_BUFFER = 4,   /* the launch's buffer number imm, as elements of this type. Buffers may overlap. */
-  AJ_OP_SCRATCH = 5,  /* a buffer at byte imm of memory private to this thread, at first undefined. May overlap too. */
+  AJ_OP_BUFFER = 4,   /* the launch's buffer number imm, as elements of this type */
+  AJ_OP_SCRATCH = 5,  /* a buffer at byte imm of memory private to this thread, at first undefined */
 
   /* Offsets are scalar I64 and count elements. Lanes are consecutive elements, aligned only as one element is. The
    * optional guard is a condition (a mask may be of either width). Where it is false memory is not touched. */
@@ -128,16 +129,21 @@ typedef enum aj_op {
   AJ_OP_SHUFFLE = 68,   /* lane i is lane `aj_kernel.lane_table[imm + i]` of a followed by b */
   AJ_OP_ANY = 69,       /* BOOL: whether any lane of the mask a is set */
 
-  /* Required where `aj_target.max_workgroup` is not zero: 96 to 127. */
+  /* Required where `aj_target.max_workgroup` is not zero: 96 to 127.
+   * A kernel may have several workgroup buffers, all outside loops and branches; align each to 16 bytes. All threads
+   * of a group reach each barrier. Atomics act only on the launch's buffers, and on types of 32 or 64 bits. */
   AJ_OP_THREAD = 96,           /* I64: which thread of its group this is */
-  AJ_OP_WORKGROUP_BUFFER = 97, /* a buffer of imm elements that the group's threads share */
-  AJ_OP_BARRIER = 98,          /* waits for the group's threads, and makes their stores visible to each other */
+  AJ_OP_WORKGROUP_BUFFER = 97, /* a buffer of imm elements that the group's threads share, at first undefined */
+  AJ_OP_BARRIER = 98,          /* waits for the group's threads, and shows each the others' stores to any buffer */
   AJ_OP_ATOMIC_SWAP_IF = 99,   /* integers: buffer a at offset b becomes d if it was c; gives what it was */
 
   /* Optional, each by its bit in `aj_target.optional_ops`: 128 to 191. */
-  AJ_OP_PREFETCH = 128,        /* buffer a at offset b, perhaps outside it, is needed soon. Else: left out. */
-  AJ_OP_ATOMIC_ADD = 129,      /* adds c to buffer a at offset b. Else: a loop around ATOMIC_SWAP_IF. */
-  AJ_OP_SUBGROUP_SHUFFLE = 130 /* a, as thread b (I32) of this subgroup has it. Else: through a workgroup buffer. */
+  AJ_OP_PREFETCH = 128, /* buffer a at offset b, perhaps outside it, is needed soon. Else: left out. */
+  /* Adds c to buffer a at offset b. Gives nothing, and has the type of c. Else: a loop around ATOMIC_SWAP_IF. */
+  AJ_OP_ATOMIC_ADD = 129,
+  /* a, of 32 or 64 bits, as thread b (I32) of this subgroup has it. All threads of the subgroup reach it, and the
+   * workgroup is a multiple of the subgroup. Else: through a workgroup buffer. */
+  AJ_OP_SUBGROUP_SHUFFLE = 130
 } aj_op;
 
 #define AJ_OPTIONAL_OP_BIT(op) (UINT64_C(1) << ((op)-AJ_OP_PREFETCH))
@@ -162,7 +168,7 @@ typedef struct aj_kernel {
   uint32_t instruction_count;
   uint32_t buffer_count;
   uint32_t scalar_count;
-  uint32_t workgroup; /* threads in a group; zero on a target without workgroups */
+  uint32_t workgroup; /* exactly the threads in each group; zero on a target without workgroups */
   uint64_t scratch_bytes;
 } aj_kernel;
 
@@ -214,9 +220,9 @@ typedef struct aj_target {
   uint32_t vector_registers;
   uint64_t l1_bytes; /* data caches of one core */
   uint64_t l2_bytes;
-  uint32_t max_workgroup; /* zero on CPUs, where a group is one thread */
-  uint32_t subgroup;
-  uint64_t workgroup_bytes;
+  uint32_t max_workgroup;   /* zero on CPUs, where a group is one thread */
+  uint32_t subgroup;        /* the threads that a subgroup shuffle spans: a warp */
+  uint64_t workgroup_bytes; /* the most that a kernel's workgroup buffers may hold together */
 } aj_target;
 
 typedef enum aj_device_flag {
@@ -251,13 +257,37 @@ typedef struct aj_launch {
   size_t size;
   const aj_buffer* buffers; /* the memory itself lasts until the kernel has finished */
   const int64_t* scalars;
-  int64_t groups; /* at least 1 */
+  int64_t groups; /* at least 1; times `workgroup` (if any), below 2^31 */
   uint64_t scratch_bytes;
   uint32_t kernel; /* its position in the module */
   uint32_t buffer_count;
   uint32_t scalar_count;
   uint32_t workgroup;
 } aj_launch;
+
+/* The forms that hand-written kernels come in. Each is followed by a zero byte that its length leaves out. */
+typedef enum aj_custom_form {
+  AJ_CUSTOM_SOURCE = 0, /* text in the plugin's language */
+  AJ_CUSTOM_BINARY = 1, /* a module that the vendor's tools built */
+  AJ_CUSTOM_FILE = 2    /* the path of such a module */
+} aj_custom_form;
+
+/* An argument of a hand-written kernel: the `bytes` at `value`, or if that is NULL, a pointer into `buffer`. */
+typedef struct aj_argument {
+  aj_buffer buffer;
+  const void* value;
+  uint64_t bytes;
+} aj_argument;
+
+typedef struct aj_custom_launch {
+  size_t size;
+  const char* kernel; /* its name in the module */
+  const aj_argument* arguments;
+  uint32_t argument_count;
+  uint32_t groups[3];       /* each at least 1 */
+  uint32_t workgroup[3];    /* likewise */
+  uint32_t workgroup_bytes; /* shared memory, beyond what the kernel declares with a size */
+} aj_custom_launch;
 
 typedef enum aj_copy_kind { AJ_COPY_TO_DEVICE = 0, AJ_COPY_TO_HOST = 1, AJ_COPY_ON_DEVICE = 2 } aj_copy_kind;
 
@@ -300,7 +330,8 @@ typedef struct aj_plugin {
   /* Here and below: with a queue, the work is added to it; with NULL, it is finished when the call returns. */
   aj_error* (*launch)(aj_image* image, aj_queue* queue, const aj_launch* launch);
 
-  /* Required unless every device has AJ_DEVICE_HOST_MEMORY. The host's side of a copy is an address and an offset. */
+  /* Required unless every device has AJ_DEVICE_HOST_MEMORY. `bytes` is never zero, and the host frees only what no
+   * queue still uses. Its side of a copy is an address and an offset, and lasts until the copy has finished. */
   aj_error* (*allocate)(aj_device* device, uint64_t bytes, void** memory);
   void (*deallocate)(aj_device* device, void* memory);
   aj_error* (*copy)(aj_device* device, aj_queue* queue, uint32_t kind, aj_buffer to, aj_buffer from, uint64_t bytes);
@@ -324,8 +355,17 @@ typedef struct aj_plugin {
   /* Optional. Else: the host's clock. Both events are done. */
   aj_error* (*time_between)(aj_event* first, aj_event* last, double* seconds);
 
-  /* Optional: a vendor's own table of that name, or NULL. It lasts as long as the instance. */
+  /* Optional: a vendor's own table of that name, or NULL. It starts with its `size`, and lasts as long as the instance.
+   * Each function in it returns an `aj_error*`, and takes first the `aj_instance*` or `aj_device*` it is about. */
   const void* (*extension)(aj_instance* instance, const char* name);
+
+  /* Optional, both or neither: hand-written kernels. `unload` releases the image. Else: the host refuses them. */
+  aj_error* (*load_custom)(aj_device* device, uint32_t form, const void* data, size_t length, aj_image** image);
+  aj_error* (*launch_custom)(aj_image* image, aj_queue* queue, const aj_custom_launch* launch);
+
+  /* Optional: a copy to `device`, whose queue this is, from another of this instance. Else: through the host. */
+  aj_error* (*copy_peer)(aj_device* device, aj_queue* queue, aj_buffer to, aj_device* source, aj_buffer from,
+                         uint64_t bytes);
 } aj_plugin;
 
 /* The one exported symbol. Given the host's version, it returns a table of that major version if it has one, and
@@ -337,6 +377,7 @@ __attribute__((visibility("default"))) const aj_plugin* arrayjit_plugin(uint32_t
 /* Structs that cannot grow. */
 typedef char aj_instruction_layout[sizeof(aj_instruction) == 32 && offsetof(aj_instruction, imm) == 24 ? 1 : -1];
 typedef char aj_buffer_layout[sizeof(aj_buffer) == 16 && offsetof(aj_buffer, offset) == 8 ? 1 : -1];
+typedef char aj_argument_layout[sizeof(aj_argument) == 32 && offsetof(aj_argument, bytes) == 24 ? 1 : -1];
 
 #ifdef __cplusplus
 }
