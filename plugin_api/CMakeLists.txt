@@ -4,6 +4,6 @@ install(FILES include/arrayjit/plugin.h DESTINATION include/arrayjit COMPONENT p
 
 add_library(arrayjit_sdk STATIC
   sdk/boundary.cpp sdk/cpu_plugin.cpp sdk/legalize.cpp sdk/library.cpp sdk/native_compiler.cpp sdk/plain_c.cpp
-  sdk/printer.cpp sdk/system.cpp)
+  sdk/gpu_c.cpp sdk/printer.cpp sdk/system.cpp)
 target_include_directories(arrayjit_sdk PUBLIC .)
 target_link_libraries(arrayjit_sdk PUBLIC arrayjit_plugin_api ${CMAKE_DL_LIBS})

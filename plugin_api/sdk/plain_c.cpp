@@ -11,11 +11,11 @@ MathFunction math_function(const char* name, Real (*function)(Arguments...)) {
   return {name, sizeof...(Arguments), std::is_same_v<Real, float>, reinterpret_cast<void (*)()>(function)};
 }
 
-Declaration declare(const MathFunction& function) {
+std::string prototype(const MathFunction& function) {
   const std::string type = function.is_f32 ? "f32" : "f64";
   std::string text = type + " " + function.name + "(" + type;
   for (int argument = 1; argument < function.arity; ++argument) text += ", " + type;
-  return {function.name, text + ");"};
+  return text + ");";
 }
 
 }  // namespace
@@ -32,7 +32,7 @@ const std::vector<MathFunction>& math_functions() {
   return functions;
 }
 
-Dialect plain_c() {
+Dialect scalar_c() {
   Dialect dialect;
   dialect.declarations = {
       {"flag", "typedef int flag;"},
@@ -47,16 +47,11 @@ Dialect plain_c() {
       {"f32", "typedef float f32;"},
       {"f64", "typedef double f64;"},
   };
-  for (const MathFunction& function : math_functions()) dialect.declarations.push_back(declare(function));
-
   dialect.rules = {
       // Floats are given by their bits: C cannot spell a NaN's, and some compilers read decimals by the locale.
       {"constant_f??", "(union { $U bits; $T value; }){$i}.value"},
       {"constant_*", "$i"},
-      {"scalar_*", "scalars[$i]"},
-      {"group_*", "group"},
-      {"buffer_*", "($T*)buffers[$i]"},
-      {"scratch_*", "($T*)((char*)scratch + $i)"},
+      {"scratch_*", "$T* $v = ($T*)((char*)scratch + $i)"},
       {"load_*_if_flag", "$c ? $a[$b] : 0"},
       {"load_*", "$a[$b]"},
       {"store_*_if_flag", "if ($d) $a[$b] = $c"},
@@ -96,7 +91,17 @@ Dialect plain_c() {
                                  "sin", "cos", "tan", "tanh", "erf"}) {
     dialect.rules.push_back({name + "_f??", name + "$f($a)"});
   }
+  return dialect;
+}
 
+Dialect plain_c() {
+  Dialect dialect = scalar_c();
+  for (const MathFunction& function : math_functions()) dialect.declare(function.name, prototype(function));
+  dialect.prefer({
+      {"scalar_*", "scalars[$i]"},
+      {"group_*", "group"},
+      {"buffer_*", "$T* $v = ($T*)buffers[$i]"},
+  });
   dialect.kernel_begin =
       "void $k(void* const* buffers, const i64* scalars, i64 begin, i64 end, void* scratch) {\n"
       "  for (i64 group = begin; group < end; ++group) {\n";

@@ -61,14 +61,15 @@ std::string digits(Arguments... arguments) {
   return {text.data(), std::to_chars(text.data(), text.data() + text.size(), arguments...).ptr};
 }
 
+/// `long` has 64 bits in every dialect, while OpenCL reserves `long long` for 128.
 std::string literal(const aj_instruction& constant) {
   const int unused = 64 - 8 * shape_of(constant).element_bytes();
   const std::uint64_t high = static_cast<std::uint64_t>(constant.imm) << unused;
-  if (constant.type >= AJ_U8) return "0x" + digits(high >> unused, 16) + (unused == 0 ? "ull" : "u");
+  if (constant.type >= AJ_U8) return "0x" + digits(high >> unused, 16) + (unused == 0 ? "ul" : "u");
   const std::int64_t value = static_cast<std::int64_t>(high) >> unused;
   // C has no negative literals, and the lowest number has no positive counterpart.
-  if (value == INT64_MIN) return "(" + digits(value + 1) + "ll - 1)";
-  return digits(value) + (unused == 0 ? "ll" : "");
+  if (value == INT64_MIN) return "(" + digits(value + 1) + "l - 1)";
+  return digits(value) + (unused == 0 ? "l" : "");
 }
 
 /// For the reader, what a float constant's bits mean.
@@ -108,7 +109,7 @@ std::string substitute(std::string_view text, const Placeholders& placeholders) 
 }
 
 /// A rule's text for one shape: only the operands and the immediate are left open.
-std::string specialize(std::string text, Shape shape, int lanes) {
+std::string specialize(std::string text, Shape shape, int lanes, const Dialect& dialect) {
   for (auto open = text.find("${"); open != std::string::npos; open = text.find("${")) {
     const std::size_t length = text.find('}', open) - open;
     std::string repeated;
@@ -120,7 +121,7 @@ std::string specialize(std::string text, Shape shape, int lanes) {
   return substitute(text, {{'T', type_name(shape)},
                            {'E', type_name({shape.type})},
                            {'U', type_name(unsigned_for(shape))},
-                           {'f', shape.type == AJ_F32 ? "f" : ""}});
+                           {'f', shape.type == AJ_F32 ? dialect.f32_suffix : ""}});
 }
 
 /// The declarations that `code` needs, directly or through each other.
@@ -146,19 +147,36 @@ std::string declarations_for(std::string_view code, const Dialect& dialect) {
 
 // ---- Kernels -------------------------------------------------------------------------------------------------------
 
+std::string parameter_list(const aj_kernel& kernel, const Dialect& dialect) {
+  std::string list;
+  const auto add = [&](const std::string& parameter, std::uint32_t count) {
+    for (std::uint32_t number = 0; number < count; ++number) {
+      list += (list.empty() ? "" : ", ") + substitute(parameter, {{'i', digits(number)}});
+    }
+  };
+  add(dialect.buffer_parameter, kernel.buffer_count);
+  add(dialect.scalar_parameter, kernel.scalar_count);
+  return list;
+}
+
 class Printer {
 public:
   explicit Printer(const Dialect& dialect) : dialect_(dialect) {}
 
-  void add_kernel(const std::string& name, const char* hint, const Body& body) {
-    kernels_ += "\n/* " + sanitized(hint) + " */\n" + substitute(dialect_.kernel_begin, {{'k', name}});
+  void add_kernel(const std::string& name, const aj_kernel& kernel, const Body& body) {
+    const Placeholders head = {{'k', name}, {'p', parameter_list(kernel, dialect_)}, {'w', digits(kernel.workgroup)}};
+    kernels_ += "\n/* " + sanitized(kernel.hint) + " */\n" + substitute(dialect_.kernel_begin, head);
+    depth_ = std::ranges::count(dialect_.kernel_end, '}');
+    if (kernel.scratch_bytes != 0 && !dialect_.scratch.empty()) {
+      add_line(substitute(dialect_.scratch, {{'i', digits(kernel.scratch_bytes)}}) + ";");
+    }
     for (Id id = 0; id < body.instructions.size(); ++id) add_instruction(body, id);
     kernels_ += dialect_.kernel_end;
   }
 
   std::string finish() const {
     const std::string code = macros_ + kernels_;
-    return declarations_for(code, dialect_) + code;
+    return dialect_.preamble + declarations_for(code, dialect_) + code;
   }
 
 private:
@@ -184,9 +202,12 @@ private:
       case AJ_OP_END_IF: return "}";
       case AJ_OP_STORE:
       case AJ_OP_SET:
-      case AJ_OP_PREFETCH: return expression(body, instruction) + ";";
+      case AJ_OP_PREFETCH:
+      case AJ_OP_BARRIER:
+      case AJ_OP_ATOMIC_ADD:
       case AJ_OP_BUFFER:
-      case AJ_OP_SCRATCH: return type_name(shape_of(instruction)) + "* $v = " + expression(body, instruction) + ";";
+      case AJ_OP_SCRATCH:
+      case AJ_OP_WORKGROUP_BUFFER: return expression(body, instruction) + ";";
       default: return type_name(shape_of(instruction)) + " $v = " + expression(body, instruction) + ";";
     }
   }
@@ -214,7 +235,9 @@ private:
   /// An operation's text, or a call to a new macro if it has conditions to test or would be long.
   std::string define(const std::string& name, const aj_instruction& instruction, int lanes) {
     const std::vector<const Rule*> rules = rules_for(name);
-    const auto text_of = [&](const Rule* rule) { return specialize(rule->text, shape_of(instruction), lanes); };
+    const auto text_of = [&](const Rule* rule) {
+      return specialize(rule->text, shape_of(instruction), lanes, dialect_);
+    };
     if (rules.size() == 1 && rules[0]->text.find("${") == std::string::npos) return text_of(rules[0]);
 
     std::string arguments;
@@ -239,7 +262,7 @@ private:
   std::map<std::string, std::string> expressions_;  ///< By operation name.
   std::string macros_;
   std::string kernels_;
-  std::size_t depth_ = 2;
+  std::size_t depth_ = 0;
 };
 
 }  // namespace
@@ -252,10 +275,14 @@ std::string op_name(int op) {
       "convert",  "bitcast", "fma",   "sqrt",   "floor",   "ceil", "trunc", "round",    "exp", "exp2", "expm1",
       "log",      "log2",    "log1p", "sin",    "cos",     "tan",  "atan2", "tanh",     "erf", "pow"};
   static constexpr std::array vector = {"broadcast", "iota", "extract", "insert", "shuffle", "any"};
+  static constexpr std::array workgroup = {"thread", "workgroup_buffer", "barrier", "atomic_swap_if"};
+  static constexpr std::array optional = {"prefetch", "atomic_add", "subgroup_shuffle"};
   static_assert(scalar.size() == AJ_OP_POW && vector.size() == AJ_OP_ANY - AJ_OP_BROADCAST + 1);
   if (op >= AJ_OP_CONSTANT && op <= AJ_OP_POW) return scalar[op - AJ_OP_CONSTANT];
   if (op >= AJ_OP_BROADCAST && op <= AJ_OP_ANY) return vector[op - AJ_OP_BROADCAST];
-  return op == AJ_OP_PREFETCH ? "prefetch" : "opcode" + std::to_string(op);
+  if (op >= AJ_OP_THREAD && op <= AJ_OP_ATOMIC_SWAP_IF) return workgroup[op - AJ_OP_THREAD];
+  if (op >= AJ_OP_PREFETCH && op <= AJ_OP_SUBGROUP_SHUFFLE) return optional[op - AJ_OP_PREFETCH];
+  return "opcode" + std::to_string(op);
 }
 
 std::string kernel_name(std::size_t position) { return "kernel_" + std::to_string(position); }
@@ -264,7 +291,7 @@ std::string print(const aj_module& module, const Dialect& dialect, int vector_by
   Printer printer(dialect);
   for (std::uint32_t position = 0; position < module.kernel_count; ++position) {
     const aj_kernel& kernel = *module.kernels[position];
-    printer.add_kernel(kernel_name(position), kernel.hint, legalize(kernel, vector_bytes));
+    printer.add_kernel(kernel_name(position), kernel, legalize(kernel, vector_bytes));
   }
   return printer.finish();
 }

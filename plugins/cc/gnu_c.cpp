@@ -248,7 +248,7 @@ sdk::Dialect gnu_c() {
   add_portable(rules);
 
   sdk::Dialect dialect = sdk::plain_c();
-  dialect.rules.insert(dialect.rules.begin(), rules.begin(), rules.end());
+  dialect.prefer(rules);
   declare_vectors(dialect);
   return dialect;
 }
