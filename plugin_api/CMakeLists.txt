@@ -1,9 +1,9 @@
 add_library(arrayjit_plugin_api INTERFACE)
 target_include_directories(arrayjit_plugin_api INTERFACE include)
-install(FILES include/arrayjit/plugin.h DESTINATION include/arrayjit COMPONENT plugin_api)
+install(DIRECTORY include/arrayjit DESTINATION include COMPONENT plugin_api)
 
 add_library(arrayjit_sdk STATIC
   sdk/boundary.cpp sdk/cpu_plugin.cpp sdk/legalize.cpp sdk/library.cpp sdk/native_compiler.cpp sdk/plain_c.cpp
-  sdk/gpu_c.cpp sdk/printer.cpp sdk/system.cpp)
+  sdk/gpu_c.cpp sdk/printer.cpp sdk/system.cpp sdk/vendor_library.cpp)
 target_include_directories(arrayjit_sdk PUBLIC .)
 target_link_libraries(arrayjit_sdk PUBLIC arrayjit_plugin_api ${CMAKE_DL_LIBS})

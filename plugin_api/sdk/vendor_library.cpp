@@ -1,0 +1,29 @@
+#include "sdk/vendor_library.hpp"
+
+#include <dlfcn.h>
+#include <link.h>
+
+#include <stdexcept>
+
+namespace arrayjit::sdk {
+
+VendorLibrary::VendorLibrary(const std::string& what, const std::vector<std::string>& candidates) {
+  std::string causes;
+  for (const std::string& candidate : candidates) {
+    handle_ = dlopen(candidate.c_str(), RTLD_NOW | RTLD_LOCAL);
+    link_map* loaded = nullptr;
+    if (handle_ != nullptr && dlinfo(handle_, RTLD_DI_LINKMAP, &loaded) == 0) {
+      path_ = std::filesystem::absolute(loaded->l_name);
+      return;
+    }
+    causes.append(causes.empty() ? "" : "; ").append(dlerror());
+  }
+  throw std::runtime_error("cannot open " + what + ": " + causes);
+}
+
+void* VendorLibrary::address_of(const char* symbol) const {
+  if (void* address = dlsym(handle_, symbol)) return address;
+  throw std::runtime_error(path_.string() + " has no " + symbol + ": it is older than the plugin needs");
+}
+
+}  // namespace arrayjit::sdk

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+/// The symbol behind a name in a vendor's header, which may be a macro: `cuMemAlloc` gives "cuMemAlloc_v2". The plain
+/// name is often exported too, with older arguments.
+#define ARRAYJIT_SYMBOL(name) ARRAYJIT_QUOTED(name)
+#define ARRAYJIT_QUOTED(name) #name
+
+namespace arrayjit::sdk {
+
+/// A vendor's shared library, opened at run time so that a plugin loads where it is missing. It stays mapped until
+/// the process ends, because drivers leave threads and exit handlers behind.
+class VendorLibrary {
+public:
+  /// Opens the first of `candidates` that loads, each a soname or a path. Else throws "cannot open `what`", and why.
+  VendorLibrary(const std::string& what, const std::vector<std::string>& candidates);
+
+  /// Throws if there is no such symbol. Use as `find<decltype(cuInit)>(ARRAYJIT_SYMBOL(cuInit))`.
+  template <typename Function>
+  Function* find(const char* symbol) const {
+    return reinterpret_cast<Function*>(address_of(symbol));
+  }
+
+  /// The file that was opened.
+  const std::filesystem::path& path() const { return path_; }
+
+private:
+  void* address_of(const char* symbol) const;
+
+  void* handle_ = nullptr;
+  std::filesystem::path path_;
+};
+
+}  // namespace arrayjit::sdk
