@@ -1,7 +1,7 @@
 /* The extension of the `cuda` plugin: what only NVIDIA's driver has. C99, and needs none of NVIDIA's headers.
  *
- * Each call takes the table itself first, opens the driver if need be, and follows plugin.h's rules for errors and
- * threads. Devices are ordinals. Only the push, pop and set calls change the calling thread's current context.
+ * Each call opens the driver if need be, and follows plugin.h's rules for errors and threads.
+ * Only the push, pop and set calls change the calling thread's current context.
  */
 #ifndef ARRAYJIT_CUDA_H
 #define ARRAYJIT_CUDA_H
@@ -42,50 +42,49 @@ typedef enum aj_cuda_limit {
   AJ_CUDA_PERSISTING_L2_SIZE = 6
 } aj_cuda_limit;
 
-typedef struct aj_cuda aj_cuda;
-struct aj_cuda {
+typedef struct aj_cuda {
   size_t size;
 
   /* NULL removes the hook. Once this returns, the earlier hook is not running and is not called again. */
-  void (*set_hook)(const aj_cuda* self, aj_driver_hook hook, void* closure);
+  aj_error* (*set_hook)(aj_instance* instance, aj_driver_hook hook, void* closure);
   /* Both are 1000 * major + 10 * minor. NVRTC's needs no driver. */
-  aj_error* (*driver_version)(const aj_cuda* self, int* version);
-  aj_error* (*compiler_version)(const aj_cuda* self, int* version);
+  aj_error* (*driver_version)(aj_instance* instance, int* version);
+  aj_error* (*compiler_version)(aj_instance* instance, int* version);
 
   /* Fails, with the reason, if there is no driver or no device. */
-  aj_error* (*count_devices)(const aj_cuda* self, uint32_t* count);
+  aj_error* (*count_devices)(aj_instance* instance, uint32_t* count);
   /* `attribute` is a CUdevice_attribute. */
-  aj_error* (*attribute)(const aj_cuda* self, uint32_t device, int attribute, int* value);
-  aj_error* (*capability)(const aj_cuda* self, uint32_t device, int* major, int* minor);
-  aj_error* (*memory)(const aj_cuda* self, uint32_t device, uint64_t* free_bytes, uint64_t* total_bytes);
+  aj_error* (*attribute)(aj_device* device, int attribute, int* value);
+  aj_error* (*capability)(aj_device* device, int* major, int* minor);
+  aj_error* (*memory)(aj_device* device, uint64_t* free_bytes, uint64_t* total_bytes);
   /* Waits for the work that has reached the driver in the plugin's context on that device. */
-  aj_error* (*synchronize)(const aj_cuda* self, uint32_t device);
+  aj_error* (*synchronize)(aj_device* device);
 
-  /* The context in which the plugin works on that device. It belongs to the plugin, and lasts as long as the table. */
-  aj_error* (*device_context)(const aj_cuda* self, uint32_t device, aj_cuda_context* context);
+  /* The context in which the plugin works on that device. It belongs to the plugin, and lasts as long as the device. */
+  aj_error* (*device_context)(aj_device* device, aj_cuda_context* context);
   /* A context that belongs to the caller. `flags` are aj_cuda_flag. Unlike cuCtxCreate, it does not push it. */
-  aj_error* (*create_context)(const aj_cuda* self, uint32_t device, uint32_t flags, aj_cuda_context* context);
+  aj_error* (*create_context)(aj_device* device, uint32_t flags, aj_cuda_context* context);
   /* Only for what `create_context` gave. If the context is current, it is popped. */
-  aj_error* (*destroy_context)(const aj_cuda* self, aj_cuda_context context);
+  aj_error* (*destroy_context)(aj_instance* instance, aj_cuda_context context);
 
   /* The calling thread's stack of contexts. NULL stands for none. */
-  aj_error* (*push_context)(const aj_cuda* self, aj_cuda_context context);
-  aj_error* (*pop_context)(const aj_cuda* self, aj_cuda_context* popped);
-  aj_error* (*get_current_context)(const aj_cuda* self, aj_cuda_context* context);
-  aj_error* (*set_current_context)(const aj_cuda* self, aj_cuda_context context);
+  aj_error* (*push_context)(aj_instance* instance, aj_cuda_context context);
+  aj_error* (*pop_context)(aj_instance* instance, aj_cuda_context* popped);
+  aj_error* (*get_current_context)(aj_instance* instance, aj_cuda_context* context);
+  aj_error* (*set_current_context)(aj_instance* instance, aj_cuda_context context);
 
   /* These take any context, current or not. `limit` is an aj_cuda_limit. */
-  aj_error* (*context_flags)(const aj_cuda* self, aj_cuda_context context, uint32_t* flags);
-  aj_error* (*context_device)(const aj_cuda* self, aj_cuda_context context, uint32_t* device);
-  aj_error* (*synchronize_context)(const aj_cuda* self, aj_cuda_context context);
-  aj_error* (*get_limit)(const aj_cuda* self, aj_cuda_context context, uint32_t limit, uint64_t* value);
-  aj_error* (*set_limit)(const aj_cuda* self, aj_cuda_context context, uint32_t limit, uint64_t value);
+  aj_error* (*context_flags)(aj_instance* instance, aj_cuda_context context, uint32_t* flags);
+  aj_error* (*context_device)(aj_instance* instance, aj_cuda_context context, uint32_t* ordinal);
+  aj_error* (*synchronize_context)(aj_instance* instance, aj_cuda_context context);
+  aj_error* (*get_limit)(aj_instance* instance, aj_cuda_context context, uint32_t limit, uint64_t* value);
+  aj_error* (*set_limit)(aj_instance* instance, aj_cuda_context context, uint32_t limit, uint64_t value);
 
   /* Access goes one way: kernels in `context` may use the memory of `peer`. Copies work without it, more slowly. */
-  aj_error* (*can_access_peer)(const aj_cuda* self, uint32_t device, uint32_t peer, int* can);
-  aj_error* (*enable_peer_access)(const aj_cuda* self, aj_cuda_context context, aj_cuda_context peer);
-  aj_error* (*disable_peer_access)(const aj_cuda* self, aj_cuda_context context, aj_cuda_context peer);
-};
+  aj_error* (*can_access_peer)(aj_device* device, uint32_t peer_ordinal, int* can);
+  aj_error* (*enable_peer_access)(aj_instance* instance, aj_cuda_context context, aj_cuda_context peer);
+  aj_error* (*disable_peer_access)(aj_instance* instance, aj_cuda_context context, aj_cuda_context peer);
+} aj_cuda;
 
 #ifdef __cplusplus
 }
