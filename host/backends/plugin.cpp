@@ -72,7 +72,7 @@ public:
                           .instruction_count = static_cast<std::uint32_t>(kernel.instructions.size()),
                           .buffer_count = kernel.buffer_count,
                           .scalar_count = kernel.scalar_count,
-                          .workgroup = 0,
+                          .workgroup = kernel.workgroup,
                           .scratch_bytes = kernel.scratch_bytes});
     }
     for (const aj_kernel& kernel : kernels_) pointers_.push_back(&kernel);
@@ -111,6 +111,21 @@ bool succeeds(aj_error* error, const Log& log) {
     log(LogLevel::info, fmt::format("not using the kernel cache: {}", failure.what()));
     return false;
   }
+}
+
+/// GPU code is compiled for an architecture, perhaps with no device at hand, so it is made to fill the largest.
+constexpr int gpu_processors = 128;
+
+bool offers(const aj_target& target, aj_op op) { return (target.optional_ops & AJ_OPTIONAL_OP_BIT(op)) != 0; }
+
+compiler::Workgroups workgroups_of(const aj_target& target) {
+  compiler::Workgroups workgroups;
+  workgroups.threads = static_cast<int>(target.max_workgroup);
+  workgroups.atomic_add = offers(target, AJ_OP_ATOMIC_ADD);
+  if (offers(target, AJ_OP_SUBGROUP_SHUFFLE)) workgroups.subgroup = static_cast<int>(target.subgroup);
+  if (target.vector_registers != 0) workgroups.registers = static_cast<int>(target.vector_registers);
+  if (target.workgroup_bytes != 0) workgroups.bytes = static_cast<std::int64_t>(target.workgroup_bytes);
+  return workgroups;
 }
 
 std::string text_or_empty(const char* text) { return text == nullptr ? "" : text; }
@@ -168,12 +183,17 @@ compiler::Target Plugin::target(const std::string& architecture) const {
   compiler::Target target;
   target.vector_bytes = static_cast<int>(described.vector_bytes);
   target.fast_fma = (described.flags & AJ_TARGET_FAST_FMA) != 0;
-  target.prefetch = (described.optional_ops & AJ_OPTIONAL_OP_BIT(AJ_OP_PREFETCH)) != 0;
+  target.prefetch = offers(described, AJ_OP_PREFETCH);
   target.f64 = (described.types & (1U << AJ_F64)) != 0;
   if (described.vector_registers != 0) target.vector_registers = static_cast<int>(described.vector_registers);
   if (described.l1_bytes != 0) target.l1_bytes = static_cast<std::int64_t>(described.l1_bytes);
   if (described.l2_bytes != 0) target.l2_bytes = static_cast<std::int64_t>(described.l2_bytes);
   target.processors = std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
+  if (described.max_workgroup != 0) {
+    target.workgroups = workgroups_of(described);
+    target.vector_bytes = 0;
+    target.processors = gpu_processors;
+  }
   return target;
 }
 

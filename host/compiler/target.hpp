@@ -1,8 +1,18 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 namespace arrayjit::compiler {
+
+/// What a GPU offers: groups of threads that share memory and can wait for each other.
+struct Workgroups {
+  int threads = 256;                            ///< The most in a group.
+  int subgroup = 0;                             ///< How many can exchange values without memory, if any.
+  int registers = 64;                           ///< Of 32 bits, for each thread.
+  std::int64_t bytes = std::int64_t{16} << 10;  ///< Of shared memory.
+  bool atomic_add = false;
+};
 
 /// All that the compiler knows of where code will run.
 struct Target {
@@ -15,6 +25,11 @@ struct Target {
   std::int64_t l2_bytes = std::int64_t{512} << 10;
   /// The machine's, never the number of threads in use: schedules set the order of sums, which must not vary with that.
   int processors = 1;
+  std::optional<Workgroups> workgroups = {};
+
+  /// Whether math functions are the host's own formulas. With vectors, those of scalars are too, so that a value is the
+  /// same wherever it falls in a loop. A GPU's library need not be as exact as the language: OpenCL's is not.
+  bool inlines_math() const { return vector_bytes != 0 || workgroups; }
 };
 
 }  // namespace arrayjit::compiler

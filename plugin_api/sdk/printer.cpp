@@ -198,6 +198,7 @@ private:
       case AJ_OP_LOOP: return "for (i64 $v = $a; $v < $b; $v += $i) {";
       case AJ_OP_IF: return "if ($a) {";
       case AJ_OP_ELSE: return "} else {";
+      case AJ_OP_BREAK_IF: return "if ($a) break;";
       case AJ_OP_END_LOOP:
       case AJ_OP_END_IF: return "}";
       case AJ_OP_STORE:
@@ -275,12 +276,12 @@ std::string op_name(int op) {
       "convert",  "bitcast", "fma",   "sqrt",   "floor",   "ceil", "trunc", "round",    "exp", "exp2", "expm1",
       "log",      "log2",    "log1p", "sin",    "cos",     "tan",  "atan2", "tanh",     "erf", "pow"};
   static constexpr std::array vector = {"broadcast", "iota", "extract", "insert", "shuffle", "any"};
-  static constexpr std::array workgroup = {"thread", "workgroup_buffer", "barrier", "atomic_swap_if"};
+  static constexpr std::array workgroup = {"thread", "workgroup_buffer", "barrier", "atomic_swap_if", "break_if"};
   static constexpr std::array optional = {"prefetch", "atomic_add", "subgroup_shuffle"};
   static_assert(scalar.size() == AJ_OP_POW && vector.size() == AJ_OP_ANY - AJ_OP_BROADCAST + 1);
   if (op >= AJ_OP_CONSTANT && op <= AJ_OP_POW) return scalar[op - AJ_OP_CONSTANT];
   if (op >= AJ_OP_BROADCAST && op <= AJ_OP_ANY) return vector[op - AJ_OP_BROADCAST];
-  if (op >= AJ_OP_THREAD && op <= AJ_OP_ATOMIC_SWAP_IF) return workgroup[op - AJ_OP_THREAD];
+  if (op >= AJ_OP_THREAD && op <= AJ_OP_BREAK_IF) return workgroup[op - AJ_OP_THREAD];
   if (op >= AJ_OP_PREFETCH && op <= AJ_OP_SUBGROUP_SHUFFLE) return optional[op - AJ_OP_PREFETCH];
   return "opcode" + std::to_string(op);
 }

@@ -16,13 +16,12 @@ using language::Op;
 
 namespace {
 
-/// A target with vectors inlines the math of scalars too, so that a value is the same wherever it falls in a loop.
 Value math_function(aj_op op, Value (*inlined)(Value, const Target&), Value x, const Target& target) {
-  return target.vector_bytes == 0 ? call(op, x) : inlined(x, target);
+  return target.inlines_math() ? inlined(x, target) : call(op, x);
 }
 
 Value math_function(aj_op op, Value (*inlined)(Value, Value, const Target&), Value a, Value b, const Target& target) {
-  return target.vector_bytes == 0 ? call(op, a, b) : inlined(a, b, target);
+  return target.inlines_math() ? inlined(a, b, target) : call(op, a, b);
 }
 
 Value raise(Value base, Value exponent, const Target& target) {

@@ -84,7 +84,7 @@ Value erf(Value x, const Target& target) {
 Value sigmoid(Value x, const Target& target) {
   // The exponential that cannot overflow, so that the smallest results are subnormal rather than zero.
   const Value down = -magnitude(x);
-  const Value e = target.vector_bytes == 0 ? call(AJ_OP_EXP, down) : exp_by(coefficients::precise_exp, down, target);
+  const Value e = target.inlines_math() ? exp_by(coefficients::precise_exp, down, target) : call(AJ_OP_EXP, down);
   const Value top = select(x < 0, e, 1);
   return top / (1 + e);
 }

@@ -27,9 +27,15 @@ aj_type abi_type(DType type) {
   }
 }
 
-bool gives_nothing(aj_op op) { return (op >= AJ_OP_END_LOOP && op <= AJ_OP_END_IF) || op == AJ_OP_PREFETCH; }
+bool gives_nothing(aj_op op) {
+  return (op >= AJ_OP_END_LOOP && op <= AJ_OP_END_IF) || op == AJ_OP_PREFETCH || op == AJ_OP_BARRIER ||
+         op == AJ_OP_BREAK_IF;
+}
 
-bool has_effect(aj_op op) { return gives_nothing(op) || op == AJ_OP_LOOP || op == AJ_OP_STORE || op == AJ_OP_SET; }
+bool has_effect(aj_op op) {
+  return gives_nothing(op) || op == AJ_OP_LOOP || op == AJ_OP_STORE || op == AJ_OP_SET || op == AJ_OP_ATOMIC_ADD ||
+         op == AJ_OP_ATOMIC_SWAP_IF;
+}
 
 constexpr Type no_type{DType::boolean};
 
@@ -185,6 +191,14 @@ Value Builder::load(Value buffer, Value offset, int lanes, Value guard) {
 void Builder::store(Value buffer, Value offset, Value value, Value guard) {
   effect(AJ_OP_STORE, value.type(), {buffer, offset, value, guard});
 }
+
+Value Builder::workgroup_buffer(DType element, std::int64_t count) {
+  return place(make(AJ_OP_WORKGROUP_BUFFER, {element}, {}, count), 0);
+}
+
+void Builder::barrier() { effect(AJ_OP_BARRIER, no_type, {}); }
+
+void Builder::break_if(Value condition) { effect(AJ_OP_BREAK_IF, no_type, {condition}); }
 
 Value Builder::variable(Value initial) { return effect(AJ_OP_VARIABLE, initial.type(), {initial}); }
 

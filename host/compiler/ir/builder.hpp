@@ -86,6 +86,11 @@ public:
   Value load(Value buffer, Value offset, int lanes, Value guard = {});
   void store(Value buffer, Value offset, Value value, Value guard = {});
 
+  /// A new one at each call.
+  Value workgroup_buffer(DType element, std::int64_t count);
+  void barrier();
+  void break_if(Value condition);
+
   Value variable(Value initial);
   Value get(Value variable);
   void set(Value variable, Value value);

@@ -16,6 +16,7 @@ struct Kernel {
   std::uint32_t buffer_count = 0;
   std::uint32_t scalar_count = 0;
   std::uint64_t scratch_bytes = 0;
+  std::uint32_t workgroup = 0;
 };
 
 }  // namespace arrayjit::ir

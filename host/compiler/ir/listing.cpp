@@ -20,7 +20,11 @@ std::string_view op_name(std::uint16_t op) {
   static_assert(required.size() == AJ_OP_POW);
   static constexpr auto vector =
       std::to_array<std::string_view>({"broadcast", "iota", "extract", "insert", "shuffle", "any"});
-  if (op == AJ_OP_PREFETCH) return "prefetch";
+  static constexpr auto workgroup =
+      std::to_array<std::string_view>({"thread", "workgroup_buffer", "barrier", "atomic_swap_if", "break_if"});
+  static constexpr auto optional = std::to_array<std::string_view>({"prefetch", "atomic_add", "subgroup_shuffle"});
+  if (op >= AJ_OP_PREFETCH) return optional.at(op - AJ_OP_PREFETCH);
+  if (op >= AJ_OP_THREAD) return workgroup.at(op - AJ_OP_THREAD);
   return op >= AJ_OP_BROADCAST ? vector.at(op - AJ_OP_BROADCAST) : required.at(op - AJ_OP_CONSTANT);
 }
 
@@ -42,6 +46,7 @@ std::string operand_text(const Kernel& kernel, std::uint32_t position) {
 std::string immediate_text(const Kernel& kernel, const aj_instruction& instruction) {
   switch (instruction.op) {
     case AJ_OP_SCALAR:
+    case AJ_OP_WORKGROUP_BUFFER:
     case AJ_OP_BUFFER: return fmt::format(" {}", instruction.imm);
     case AJ_OP_SCRATCH: return fmt::format(" at byte {}", instruction.imm);
     case AJ_OP_LOOP: return fmt::format(" step {}", instruction.imm);
@@ -66,7 +71,7 @@ std::string listing(const Kernel& kernel) {
     if (op == AJ_OP_CONSTANT) continue;
     if (op == AJ_OP_END_LOOP || op == AJ_OP_ELSE || op == AJ_OP_END_IF) --depth;
     text.append(2 * depth, ' ');
-    if (instruction.type != AJ_VOID && op != AJ_OP_STORE && op != AJ_OP_SET) {
+    if (instruction.type != AJ_VOID && op != AJ_OP_STORE && op != AJ_OP_SET && op != AJ_OP_ATOMIC_ADD) {
       text += fmt::format("%{}: {} = ", position, type_name(instruction));
     }
     text += op_name(op);

@@ -136,6 +136,7 @@ typedef enum aj_op {
   AJ_OP_WORKGROUP_BUFFER = 97, /* a buffer of imm elements that the group's threads share, at first undefined */
   AJ_OP_BARRIER = 98,          /* waits for the group's threads, and shows each the others' stores to any buffer */
   AJ_OP_ATOMIC_SWAP_IF = 99,   /* integers: buffer a at offset b becomes d if it was c; gives what it was */
+  AJ_OP_BREAK_IF = 100,        /* leaves the innermost loop, which holds no barrier, if the BOOL a is true */
 
   /* Optional, each by its bit in `aj_target.optional_ops`: 128 to 191. */
   AJ_OP_PREFETCH = 128, /* buffer a at offset b, perhaps outside it, is needed soon. Else: left out. */
@@ -213,12 +214,12 @@ typedef struct aj_target {
   /* Differs whenever the same module might compile to other code: compiler, flags, resolved processor features.
    * Found without starting a process. Lasts as long as the instance. */
   const char* fingerprint;
-  uint64_t optional_ops; /* AJ_OPTIONAL_OP_BIT of each */
-  uint32_t types;        /* 1 << aj_type of each */
-  uint32_t flags;        /* aj_target_flag */
-  uint32_t vector_bytes; /* zero: scalars only */
-  uint32_t vector_registers;
-  uint64_t l1_bytes; /* data caches of one core */
+  uint64_t optional_ops;     /* AJ_OPTIONAL_OP_BIT of each */
+  uint32_t types;            /* 1 << aj_type of each */
+  uint32_t flags;            /* aj_target_flag */
+  uint32_t vector_bytes;     /* zero: scalars only */
+  uint32_t vector_registers; /* with workgroups: the 32-bit registers that one thread may use */
+  uint64_t l1_bytes;         /* data caches of one core */
   uint64_t l2_bytes;
   uint32_t max_workgroup;   /* zero on CPUs, where a group is one thread */
   uint32_t subgroup;        /* the threads that a subgroup shuffle spans: a warp */
