@@ -15,5 +15,7 @@ plugins:
     path: libarrayjit_cc.so
   - name: gccjit
     path: libarrayjit_gccjit.so
+  - name: opencl
+    path: libarrayjit_opencl.so
   - name: tcc
     path: libarrayjit_tcc.so

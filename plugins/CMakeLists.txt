@@ -13,4 +13,5 @@ configure_file(${PROJECT_SOURCE_DIR}/config/config.yaml ${PROJECT_BINARY_DIR}/et
 
 add_subdirectory(cc)
 add_subdirectory(gccjit)
+add_subdirectory(opencl)
 add_subdirectory(tcc)

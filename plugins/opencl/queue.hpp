@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <utility>
+
+#include "hardware.hpp"
+
+namespace arrayjit::opencl {
+
+/// The end of a command that has been flushed to its device.
+class Event {
+public:
+  Event(const Hardware& hardware, cl_event event)
+      : hardware_(hardware), event_(event, hardware.cl.ReleaseEvent.unchecked) {}
+
+  /// These two throw if the command has failed.
+  void wait() const;
+  bool is_done() const;
+  /// Both are done.
+  double seconds_until(const Event& last) const;
+
+private:
+  friend class Queue;
+  const Hardware& hardware_;
+  Owned<cl_event> event_;
+};
+
+/// A command queue that runs in order. Any thread may add to it.
+class Queue {
+public:
+  explicit Queue(const Hardware& hardware);
+  Queue(const Queue&) = delete;
+  Queue& operator=(const Queue&) = delete;
+  ~Queue();
+
+  Event copy(aj_copy_kind kind, aj_buffer to, aj_buffer from, std::uint64_t bytes) const;
+  Event zero(aj_buffer to, std::uint64_t bytes) const;
+  Event run(cl_kernel kernel, std::size_t groups, std::size_t workgroup) const;
+  /// Has the device make room for the memory now. Drivers otherwise wait for its first use, and fail there.
+  Event reserve(cl_mem memory) const;
+  Event mark() const;
+  /// What is added from now on waits for the event.
+  void follow(const Event& event) const;
+
+private:
+  /// Adds a command, and flushes it: until then it need not start, and no other queue may wait for it.
+  template <typename Function, typename... Arguments>
+  Event submit(const Call<Function>& enqueue, Arguments... arguments) const {
+    cl_event raw = nullptr;
+    enqueue(queue_.get(), arguments..., 0, nullptr, &raw);
+    Event event(hardware_, raw);
+    cl_.Flush(queue_.get());
+    return event;
+  }
+
+  const Hardware& hardware_;
+  const Api& cl_;
+  Owned<cl_command_queue> queue_;
+};
+
+}  // namespace arrayjit::opencl
