@@ -227,6 +227,7 @@ struct aj_image {
 
 static void keep_error(aj_error* error) { (void)error; }
 static aj_error out_of_memory = {"out of memory", keep_error};
+static aj_error unknown_architecture = {"the interpreter's only architecture is 'any'", keep_error};
 static aj_error unknown_option = {"the interpreter takes no options", keep_error};
 
 static aj_error* start(const aj_host* host, const aj_option* options, size_t option_count, aj_instance** instance) {
@@ -242,7 +243,8 @@ static void stop(aj_instance* instance) { free(instance); }
 
 /* Fields that are left at zero mean no vectors, no optional instructions, and the host's defaults. */
 static aj_error* describe_target(aj_instance* instance, const char* architecture, aj_target* target) {
-  (void)instance, (void)architecture;
+  (void)instance;
+  if (strcmp(architecture, "any") != 0) return &unknown_architecture;
   for (int type = AJ_BOOL; type <= AJ_F32; ++type) target->types |= 1U << type;
   return NULL;
 }

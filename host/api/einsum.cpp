@@ -71,6 +71,7 @@ public:
   void add_options(const Options& options) {
     add_list(options.backend);
     add_list(options.config);
+    add_list(options.architecture);
     add(options.threads);
     add(options.log_level ? static_cast<std::int64_t>(*options.log_level) : -1);
     add(options.trace ? reinterpret_cast<std::intptr_t>(Handles::of(*options.trace).get()) : 0);

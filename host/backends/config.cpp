@@ -123,12 +123,12 @@ void find_library(PluginConfig& plugin, const Setting& setting, const fs::path& 
   const fs::path installed = path_from(setting, installed_plugin_folder());
   std::error_code ignored;
   const bool is_beside = fs::exists(beside, ignored);
+  const bool is_found = is_beside || fs::exists(installed, ignored);
   // For a file that is in neither place, the error should name the place that was more likely meant.
-  const bool is_installed =
-      !is_beside && (fs::exists(installed, ignored) || !fs::path(*setting.text).has_parent_path());
+  const bool is_installed = !is_beside && (is_found || !fs::path(*setting.text).has_parent_path());
   plugin.path = is_installed ? installed : beside;
   plugin.missing.clear();
-  if (!is_beside && beside != installed) plugin.missing.push_back(is_installed ? beside : installed);
+  if (!is_found && beside != installed) plugin.missing.push_back(is_installed ? beside : installed);
 }
 
 PluginConfig* plugin_named(Config& config, const std::string& name) {
@@ -190,7 +190,11 @@ void apply_drop_ins(Config& config, const fs::path& folder, std::vector<PluginCo
   std::error_code failure;
   for (const fs::directory_entry& entry : fs::directory_iterator(drop_ins, failure)) {
     const fs::path& file = entry.path();
-    if (file.extension() == ".yaml" && !file.filename().string().starts_with('.')) files.push_back(file);
+    if (file.filename().string().starts_with('.')) continue;
+    if (file.extension() == ".yaml") files.push_back(file);
+    if (file.extension() == ".yml") {
+      config.log(LogLevel::warning, fmt::format("ignoring {}: a drop-in's name must end in .yaml", file.string()));
+    }
   }
   if (std::error_code ignored; failure && fs::exists(drop_ins, ignored)) {
     config.log(LogLevel::warning, fmt::format("ignoring {}: {}", drop_ins.string(), failure.message()));

@@ -80,6 +80,11 @@ void add_stage(CLI::App& app, Request& request) {
       ->check(CLI::IsMember({"plan", "loops", "source"}));
 }
 
+void add_architecture(CLI::App& app, Request& request) {
+  app.add_option("--arch", request.options.architecture, "Compile for this, such as sm_90, with no need of a device")
+      ->type_name("ARCH");
+}
+
 void add_commands(CLI::App& app, Request& request) {
   const auto command = [&](const char* name, void (*function)(const Request&), const char* help) -> CLI::App& {
     return add_command(app, request, name, function, help);
@@ -87,8 +92,10 @@ void add_commands(CLI::App& app, Request& request) {
   const auto add_json = [&](CLI::App& to) { to.add_flag("--json", request.json, "Report in JSON"); };
   add_run_flags(add_program(command("run", run, "Run a program"), request), request);
   add_json(add_program(command("bench", bench, "Time a program"), request));
-  add_stage(add_program(command("explain", explain, "Show what the compiler makes of a program"), request), request);
-  add_program(command("compile", compile, "Compile a program into the cache"), request);
+  CLI::App& explaining = add_program(command("explain", explain, "Show what the compiler makes of a program"), request);
+  add_stage(explaining, request);
+  add_architecture(explaining, request);
+  add_architecture(add_program(command("compile", compile, "Compile a program into the cache"), request), request);
   add_json(command("backends", backends, "List the plugins and their devices"));
   CLI::App& checking = command("check-plugin", check, "Run the conformance suite on a plugin");
   checking.add_option("PATH", request.plugin, "The plugin's shared library")->type_name("")->required();

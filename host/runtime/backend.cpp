@@ -65,11 +65,23 @@ std::vector<Tier> start_tiers(const backends::Config& config, const BackendName&
   for (const std::string& part : name.plugin == tiered_name ? config.tiered : std::vector{name.plugin}) {
     const backends::Plugin plugin(config, part, std::bind_front(parallel_for, threads));
     ExitDelay::arm(plugin.instance().table);
-    const std::string architecture = plugin.describe_device(name.device).architecture;
+    const std::string architecture =
+        name.architecture.empty() ? plugin.describe_device(name.device).architecture : name.architecture;
     tiers.push_back({plugin, architecture, plugin.target(architecture)});
   }
   if (tiers.empty()) throw Error("the config names no plugins under 'tiered'");
   return tiers;
+}
+
+std::vector<std::string> candidates(const Options& options, const backends::Config& config) {
+  if (!options.backend.empty()) return {options.backend};
+  std::vector<std::string> names = config.default_backends;
+  if (options.architecture.empty()) return names;
+  for (const backends::PluginConfig& plugin : config.plugins) {
+    const bool is_listed = std::find(names.begin(), names.end(), plugin.name) != names.end();
+    if (plugin.enabled && plugin.fault.empty() && !is_listed) names.push_back(plugin.name);
+  }
+  return names;
 }
 
 }  // namespace
@@ -92,12 +104,13 @@ BackendName parse_backend_name(std::string_view name, const backends::Config& co
 Backend::Backend(const backends::Config& config, const BackendName& name, int threads,
                  std::shared_ptr<Recorder> recorder)
     : threads_(threads),
+      named_ordinal_(name.device),
       streams_(config.streams),
       session_(new Session{spell(name), scheduler_named(name.scheduler), start_tiers(config, name, threads), config.log,
-                           std::move(recorder)}),
-      named_device_(device(name.device)) {
-  session_->log(LogLevel::info, fmt::format("started {} on {}, with {} threads", session_->name,
-                                            named_device_->driver().info().name, threads));
+                           std::move(recorder)}) {
+  const std::string place =
+      name.architecture.empty() ? "on " + device()->driver().info().name : "for " + name.architecture;
+  session_->log(LogLevel::info, fmt::format("started {} {}, with {} threads", session_->name, place, threads));
 }
 
 std::shared_ptr<Device> Backend::device(int ordinal) const {
@@ -116,7 +129,7 @@ std::vector<std::shared_ptr<Device>> Backend::open_devices() const {
 
 int Backend::suggested_streams() const {
   if (const int* count = std::get_if<int>(&streams_)) return *count;
-  const backends::DeviceInfo& info = named_device_->driver().info();
+  const backends::DeviceInfo info = device()->driver().info();
   switch (std::get<backends::StreamPolicy>(streams_)) {
     case backends::StreamPolicy::for_parallel_copying: return 1 + info.copy_engines;
     case backends::StreamPolicy::most_parallel_streams:
@@ -134,9 +147,12 @@ std::shared_ptr<Module> Backend::compile(language::Checked checked) const {
 }
 
 std::shared_ptr<Stream> Backend::take_stream() const {
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
   std::erase_if(idle_streams_, [](const std::shared_ptr<Stream>& idle) { return idle->timeline().is_stranded(); });
-  if (idle_streams_.empty()) return named_device_->make_stream();
+  if (idle_streams_.empty()) {
+    lock.unlock();
+    return device()->make_stream();
+  }
   std::shared_ptr<Stream> stream = std::move(idle_streams_.back());
   idle_streams_.pop_back();
   return stream;
@@ -169,13 +185,14 @@ std::shared_ptr<const Backend> start_backend(const Options& options) {
   config.log.threshold = options.log_level.value_or(config.log.threshold);
   const std::shared_ptr<Recorder> recorder = options.trace ? Handles::of(*options.trace) : nullptr;
   const int threads = thread_count(options, config);
-  const std::vector<std::string> names =
-      options.backend.empty() ? config.default_backends : std::vector{options.backend};
+  const std::vector<std::string> names = candidates(options, config);
   if (names.empty()) throw Error("no backend was named, and the config has no default");
   std::string reasons;
   for (const std::string& name : names) {
     try {
-      return std::make_shared<const Backend>(config, parse_backend_name(name, config), threads, recorder);
+      BackendName parts = parse_backend_name(name, config);
+      parts.architecture = options.architecture;
+      return std::make_shared<const Backend>(config, parts, threads, recorder);
     } catch (const Error& error) {
       const std::string reason = fmt::format("cannot start the backend '{}': {}", name, error.what());
       if (names.size() == 1) throw Error(reason);
@@ -183,7 +200,8 @@ std::shared_ptr<const Backend> start_backend(const Options& options) {
       reasons += "\n  " + reason;
     }
   }
-  throw Error("none of the default backends works here:" + reasons);
+  if (options.architecture.empty()) throw Error("none of the default backends works here:" + reasons);
+  throw Error(fmt::format("no plugin compiles for '{}' here:{}", options.architecture, reasons));
 }
 
 }  // namespace arrayjit::runtime

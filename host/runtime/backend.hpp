@@ -19,12 +19,14 @@ struct BackendName {
   std::string scheduler;
   std::string plugin;
   int device = 0;
+  std::string architecture = {};  ///< Not part of the name: what to compile for, if not that device.
 };
 
 /// The config gives the scheduler for a name that has none.
 BackendName parse_backend_name(std::string_view name, const backends::Config& config);
 
-/// A plugin under a scheduler, with the device that its name gives open. Any thread may use it.
+/// A plugin under a scheduler, with the device that its name gives open, unless it was given an architecture.
+/// Any thread may use it.
 class Backend {
 public:
   /// `threads` is the most that one kernel uses. `recorder` may be null.
@@ -33,7 +35,7 @@ public:
   const std::string& name() const { return session_->name; }
   int threads() const { return threads_; }
   int device_count() const { return session_->tiers.front().plugin.device_count(); }
-  const std::shared_ptr<Device>& device() const { return named_device_; }
+  std::shared_ptr<Device> device() const { return device(named_ordinal_); }
   /// Opens it, the first time.
   std::shared_ptr<Device> device(int ordinal) const;
   int suggested_streams() const;
@@ -62,15 +64,16 @@ private:
   std::vector<std::shared_ptr<Device>> open_devices() const;
 
   int threads_;
+  int named_ordinal_;
   std::variant<backends::StreamPolicy, int> streams_;
   std::shared_ptr<Session> session_;
   mutable std::mutex mutex_;  ///< Guards the two below.
   mutable std::map<int, std::shared_ptr<Device>> devices_;
   mutable std::vector<std::shared_ptr<Stream>> idle_streams_;
-  std::shared_ptr<Device> named_device_;
 };
 
-/// The backend that the options name, with no fallback. If they name none, the first default that works.
+/// The backend that the options name, with no fallback. If they name none, the first default that works; or for an
+/// architecture, failing those, the first other plugin that does.
 std::shared_ptr<const Backend> start_backend(const Options& options);
 
 }  // namespace arrayjit::runtime

@@ -14,6 +14,7 @@
 #include <functional>
 #include <future>
 #include <mutex>
+#include <string_view>
 #include <thread>
 #include <utility>
 #include <vector>
@@ -96,6 +97,7 @@ constexpr std::uint64_t largest_block = 1 << 20;
 constexpr std::uint32_t device_count = 2;
 
 aj_error out_of_memory{"the device is out of memory", [](aj_error*) {}};
+aj_error no_driver{"there is no driver", [](aj_error*) {}};
 aj_error refusal{"the device refused a launch", [](aj_error*) {}};
 aj_error fault{"the device had a fault", [](aj_error*) {}};
 
@@ -129,6 +131,23 @@ aj_error* start(const aj_host* host, const aj_option* options, std::size_t count
   aj_error* const error = wrapped().start(host, options, count, instance);
   if (error == nullptr) ++controls.instances;
   return error;
+}
+
+/// The wrapped plugin's word for an architecture: this one knows one more.
+const char* wrapped_architecture(const char* name) {
+  return std::string_view(name) == arrayjit::deferring_architecture ? "native" : name;
+}
+
+aj_error* describe_target(aj_instance* instance, const char* architecture, aj_target* target) {
+  return wrapped().describe_target(instance, wrapped_architecture(architecture), target);
+}
+
+aj_error* compile(aj_instance* instance, const char* architecture, const aj_module* module, aj_code** code) {
+  return wrapped().compile(instance, wrapped_architecture(architecture), module, code);
+}
+
+aj_error* count_devices(aj_instance* /*instance*/, std::uint32_t* count) {
+  return controls.has_no_driver ? &no_driver : give(count, device_count);
 }
 
 void stop(aj_instance* instance) {
@@ -255,7 +274,9 @@ aj_plugin make_table() {
   aj_plugin table = wrapped();
   table.start = start;
   table.stop = stop;
-  table.count_devices = [](aj_instance*, std::uint32_t* count) { return give(count, device_count); };
+  table.describe_target = describe_target;
+  table.compile = compile;
+  table.count_devices = count_devices;
   table.describe_device = describe_device;
   table.open_device = open_device;
   table.close_device = close_device;

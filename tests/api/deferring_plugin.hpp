@@ -12,6 +12,8 @@ struct Controls {
   std::atomic<bool> faults = false;
   /// The next launch is refused.
   std::atomic<bool> refuses = false;
+  /// While this is set, there are no devices.
+  std::atomic<bool> has_no_driver = false;
 
   // How many there are now.
   std::atomic<int> instances = 0;
@@ -29,6 +31,8 @@ struct Controls {
 
 /// By a queue's clock, which nothing but launches moves.
 inline constexpr double seconds_per_launch = 3600;
+/// One that it compiles for, but that no device has.
+inline constexpr const char* deferring_architecture = "future";
 inline constexpr int deferring_copy_engines = 2;
 inline constexpr int deferring_processors = 7;
 

@@ -103,6 +103,19 @@ TEST_CASE_FIXTURE(DropIns, "each broken plugin gets its own message, and leaves 
   check_runs_on("tcc");
 }
 
+TEST_CASE_FIXTURE(DropIns, "a library that was found is not listed as missing from the other place") {
+  folder.write("arrayjit/plugins.d/fussy.yaml",
+               "plugins: [{name: fussy, path: libarrayjit_tcc.so, options: {no: such}}]");
+  const std::string listing = section_of(output_of("backends"), "fussy");
+  CHECK(has(listing, "unavailable"));
+  CHECK(!has(listing, "not found at"));
+}
+
+TEST_CASE_FIXTURE(DropIns, "a drop-in that ends in .yml is reported") {
+  folder.write("arrayjit/plugins.d/short.yml", "plugins: [{name: short}]");
+  CHECK(has(run("backends").err, "short.yml: a drop-in's name must end in .yaml"));
+}
+
 TEST_CASE_FIXTURE(DropIns, "a plugins.d that cannot be read is reported, and the rest works") {
   remove(drop_ins);
   folder.write("arrayjit/plugins.d", "");

@@ -66,6 +66,16 @@ TEST_CASE_FIXTURE(Doubling, "compile fills the cache, and cache clear empties it
   CHECK(has(output_of("cache"), ": 0 entries"));
 }
 
+TEST_CASE_FIXTURE(Doubling, "--arch compiles into the cache that a run uses, and an unknown one is refused") {
+  CHECK(output_of("compile p.aj N=8 --backend cc --arch native").empty());
+  CHECK(has(output_of("cache"), ": 1 entry"));
+  output_of("bench p.aj N=8 --backend cc");
+  CHECK(has(output_of("cache"), ": 1 entry"));
+  fails("compile p.aj N=8 --backend cc --arch abacus", 1, "unknown architecture 'abacus'");
+  fails("explain p.aj N=8 --arch abacus", 1, "no plugin compiles for 'abacus'");
+  fails("run p.aj --arch=native", 2, "--arch");
+}
+
 TEST_CASE_FIXTURE(Shell, "backends lists every plugin, with the reason if it is unavailable") {
   folder.write("config.yaml", "plugins: [{name: absent, path: ./absent.so}]");
   std::map<std::string, nlohmann::json> plugins;

@@ -22,6 +22,9 @@ struct Options {
   std::string source_name = "<source>";  ///< What errors call the program.
   std::optional<LogLevel> log_level = {};
   std::optional<Trace> trace = {};
+  /// What to compile for in place of the device's own, such as "sm_90". No device is then needed until something runs.
+  /// If no backend is named, the first plugin that knows it is used.
+  std::string architecture = {};
 };
 
 }  // namespace arrayjit

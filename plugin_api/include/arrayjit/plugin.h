@@ -314,7 +314,8 @@ typedef struct aj_plugin {
   uint32_t major;
   uint32_t minor;
 
-  /* Required. `start` fails, with the reason, if nothing can be compiled here; it does not need a device. */
+  /* Required. `start` fails, with the reason, if nothing can be compiled here; it does not need a device.
+   * `describe_target` fails for an architecture that is not the plugin's: that is how the host finds whose it is. */
   aj_error* (*start)(const aj_host* host, const aj_option* options, size_t option_count, aj_instance** instance);
   void (*stop)(aj_instance* instance);
   aj_error* (*describe_target)(aj_instance* instance, const char* architecture, aj_target* target);
