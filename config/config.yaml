@@ -19,3 +19,7 @@ plugins:
     path: libarrayjit_opencl.so
   - name: tcc
     path: libarrayjit_tcc.so
+  - name: cuda
+    path: libarrayjit_cuda.so
+  - name: hip
+    path: libarrayjit_hip.so

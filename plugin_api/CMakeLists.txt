@@ -7,3 +7,9 @@ add_library(arrayjit_sdk STATIC
   sdk/gpu_c.cpp sdk/printer.cpp sdk/system.cpp sdk/vendor_library.cpp)
 target_include_directories(arrayjit_sdk PUBLIC .)
 target_link_libraries(arrayjit_sdk PUBLIC arrayjit_plugin_api ${CMAKE_DL_LIBS})
+
+# What plugins over a GPU vendor's driver share. It is built only if one of them is.
+add_library(arrayjit_driver_sdk STATIC EXCLUDE_FROM_ALL
+  sdk/driver/calls.cpp sdk/driver/compiling.cpp sdk/driver/devices.cpp sdk/driver/memory.cpp sdk/driver/modules.cpp
+  sdk/driver/plugin.cpp sdk/driver/queues.cpp)
+target_link_libraries(arrayjit_driver_sdk PUBLIC arrayjit_sdk)

@@ -12,6 +12,8 @@ add_custom_target(arrayjit_plugins)
 configure_file(${PROJECT_SOURCE_DIR}/config/config.yaml ${PROJECT_BINARY_DIR}/etc/arrayjit/config.yaml COPYONLY)
 
 add_subdirectory(cc)
+add_subdirectory(cuda)
 add_subdirectory(gccjit)
+add_subdirectory(hip)
 add_subdirectory(opencl)
 add_subdirectory(tcc)

@@ -130,15 +130,14 @@ std::vector<std::string> words_of(const std::string& text) {
   return words;
 }
 
-void run(std::vector<std::string> command, const TemporaryFolder& folder) {
+std::string run(std::vector<std::string> command, const TemporaryFolder& folder) {
   const fs::path log = folder.path() / "log";
   const pid_t child = spawn(command, folder.path(), log);
   // In an application that ignores SIGCHLD this waits but gives no status. A failure then shows as missing output.
   int status = 0;
   while (waitpid(child, &status, 0) < 0 && errno == EINTR) continue;
-  if (status == 0) return;
+  if (status == 0) return read_file(log);
 
-  constexpr std::size_t longest_log = 4000;  // The first errors say it all, and a kernel can have thousands.
   const std::string how = WIFSIGNALED(status) ? " was ended by signal " + std::to_string(WTERMSIG(status))
                                               : " failed with status " + std::to_string(WEXITSTATUS(status));
   std::string message = command[0] + how + "\n" + read_file(log).substr(0, longest_log);

@@ -39,7 +39,11 @@ std::filesystem::path file_holding(const void* address);
 /// Splits a command line at spaces. A word in double quotes may hold them.
 std::vector<std::string> words_of(const std::string& text);
 
-/// Runs a program, without a shell, with `folder` for its temporary files. Throws what it printed if it fails.
-void run(std::vector<std::string> command, const TemporaryFolder& folder);
+/// How much of a compiler's log goes into an error. The first faults say it all, and a kernel can have thousands.
+inline constexpr std::size_t longest_log = 4000;
+
+/// Runs a program, without a shell, with `folder` for its temporary files. Gives what it printed, or if it fails,
+/// throws that.
+std::string run(std::vector<std::string> command, const TemporaryFolder& folder);
 
 }  // namespace arrayjit::sdk

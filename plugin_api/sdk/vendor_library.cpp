@@ -26,4 +26,9 @@ void* VendorLibrary::address_of(const char* symbol) const {
   throw std::runtime_error(path_.string() + " has no " + symbol + ": it is older than the plugin needs");
 }
 
+std::vector<std::string> places_of(const std::string& soname, const std::string& chosen, const std::string& usual) {
+  if (!chosen.empty()) return {chosen + "/" + soname};
+  return {soname, usual + "/" + soname};
+}
+
 }  // namespace arrayjit::sdk

@@ -34,4 +34,8 @@ private:
   std::filesystem::path path_;
 };
 
+/// The candidates for a library: in the `chosen` folder alone, or if that is empty, on the loader's search path and
+/// then in the folder where the vendor's installer puts it.
+std::vector<std::string> places_of(const std::string& soname, const std::string& chosen, const std::string& usual);
+
 }  // namespace arrayjit::sdk

@@ -1,0 +1,139 @@
+#include "compiler.hpp"
+
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <array>
+#include <stdexcept>
+
+#include "sdk/system.hpp"
+
+namespace arrayjit::cuda {
+namespace {
+
+/// The hardware's f32 atomic add flushes subnormals. With an addend this large, that cannot change the sum: a subnormal
+/// is under half of the addend's last place, and a sum that cancels is zero or normal.
+constexpr const char* exact_atomic_add = R"(__device__ inline void add_exactly(f32* cell, f32 addend) {
+  if (addend >= 0x1p-100f || addend <= -0x1p-100f) {
+    atomicAdd(cell, addend);
+    return;
+  }
+  for (u32 seen = *(volatile u32*)cell, expected = ~seen; seen != expected;) {
+    expected = seen;
+    const u32 sum = with_bits_of<u32>(with_bits_of<f32>(expected) + addend);
+    if (sum != expected) seen = atomicCAS((u32*)cell, expected, sum);
+  }
+})";
+
+sdk::Dialect cuda_dialect() {
+  sdk::Dialect dialect = sdk::cuda_family();
+  dialect.declare("add_exactly", exact_atomic_add);
+  dialect.prefer({
+      {"atomic_add_f32", "add_exactly((f32*)($a + $b), $c)"},
+      {"subgroup_shuffle_*", "__shfl_sync(0xffffffffu, $a, $b)"},
+  });
+  return dialect;
+}
+
+/// Whether a user's flag is about how floats are rounded. Later flags cannot undo all that --use_fast_math does.
+bool bears_on_rounding(const std::string& flag) {
+  return std::ranges::any_of(std::array{"-use_fast_math", "-fmad", "-ftz", "-prec-"},
+                             [&](const char* name) { return flag.find(name) <= 1; });
+}
+
+std::string dotted(int version) { return std::to_string(version / 1000) + "." + std::to_string(version % 1000 / 10); }
+
+/// One compilation.
+class Program {
+public:
+  Program(const Nvrtc& nvrtc, const std::string& source)
+      : nvrtc_(nvrtc),
+        handle_(result_of(nvrtc.nvrtcCreateProgram, source.c_str(), "kernels.cu", 0, nullptr, nullptr)) {}
+  Program(const Program&) = delete;
+  Program& operator=(const Program&) = delete;
+  ~Program() { nvrtc_.nvrtcDestroyProgram.status(&handle_); }
+
+  nvrtcProgram get() const { return handle_; }
+
+private:
+  const Nvrtc& nvrtc_;
+  nvrtcProgram handle_;
+};
+
+}  // namespace
+
+Compiler::Compiler(const std::string& directory, std::string flags)
+    : nvrtc_({"NVRTC", sdk::places_of("libnvrtc.so." + std::to_string(CUDA_VERSION / 1000), directory,
+                                      "/usr/local/cuda/lib64")}),
+      flags_(std::move(flags)),
+      dialect_(cuda_dialect()),
+      known_(result_of(nvrtc_.nvrtcGetNumSupportedArchs)) {
+  int major = 0;
+  int minor = 0;
+  nvrtc_.nvrtcVersion(&major, &minor);
+  version_ = 1000 * major + 10 * minor;
+  nvrtc_.nvrtcGetSupportedArchs(known_.data());
+  // NVRTC opens this by its bare name, which works outside the loader's search path only if it is open already.
+  const auto builtins = nvrtc_.library().path().parent_path() / ("libnvrtc-builtins.so." + dotted(version_));
+  dlopen(builtins.c_str(), RTLD_LAZY | RTLD_LOCAL);
+}
+
+std::string Compiler::architecture_for(int major, int minor) const {
+  const int device = 10 * major + minor;
+  const auto newer = std::ranges::upper_bound(known_, device);
+  if (newer == known_.begin() || newer[-1] == device) return "sm_" + std::to_string(device);
+  return "compute_" + std::to_string(newer[-1]);
+}
+
+std::string Compiler::identity() const { return sdk::file_identity(nvrtc_.library().path()) + flags_; }
+
+void Compiler::require_known(const std::string& architecture) const {
+  std::string plain = architecture;
+  if (plain.ends_with('a') || plain.ends_with('f')) plain.pop_back();  // With the features of one chip, or family.
+  std::string names;
+  for (const int known : known_) {
+    const std::string number = std::to_string(known);
+    if (plain == "sm_" + number || plain == "compute_" + number) return;
+    names.append(names.empty() ? "sm_" : ", sm_").append(number);
+  }
+  throw std::runtime_error("unknown architecture '" + architecture + "'; NVRTC " + dotted(version_) + " has " + names);
+}
+
+aj_target Compiler::target(const std::string& architecture) const {
+  require_known(architecture);
+  aj_target target{};
+  target.subgroup = 32;
+  target.workgroup_bytes = 48 << 10;  // The most that a kernel may declare with a fixed size, on any of them.
+  return target;
+}
+
+std::vector<std::string> Compiler::flags_for(const std::string& architecture, sdk::Author author) const {
+  std::vector<std::string> flags = sdk::words_of(flags_);
+  if (author == sdk::Author::host) {
+    std::erase_if(flags, bears_on_rounding);
+    flags.insert(flags.end(),
+                 {"--fmad=false", "--ftz=false", "--prec-div=true", "--prec-sqrt=true", "--disable-warnings"});
+  }
+  flags.insert(flags.end(), {"--gpu-architecture=" + architecture, "--ptxas-options=--verbose"});
+  // The host has a cache. NVRTC's own would start the driver, and leave ptxas's report out of the log.
+  if (version_ >= 12090) flags.emplace_back("--no-cache");
+  return flags;
+}
+
+sdk::Compiled Compiler::compile(const std::string& architecture, const std::string& source, sdk::Author author) const {
+  require_known(architecture);
+  const std::vector<std::string> flags = flags_for(architecture, author);
+  std::vector<const char*> pointers(flags.size());
+  std::ranges::transform(flags, pointers.begin(), [](const std::string& flag) { return flag.c_str(); });
+
+  const Program program(nvrtc_, source);
+  const nvrtcResult status =
+      nvrtc_.nvrtcCompileProgram.status(program.get(), static_cast<int>(pointers.size()), pointers.data());
+  const std::string log = sdk::text_of(nvrtc_.nvrtcGetProgramLogSize, nvrtc_.nvrtcGetProgramLog, program.get());
+  nvrtc_.nvrtcCompileProgram.check(status, log);
+  if (architecture.starts_with("compute_"))
+    return {sdk::text_of(nvrtc_.nvrtcGetPTXSize, nvrtc_.nvrtcGetPTX, program.get()), log};
+  return {sdk::bytes_of(nvrtc_.nvrtcGetCUBINSize, nvrtc_.nvrtcGetCUBIN, program.get()), log};
+}
+
+}  // namespace arrayjit::cuda

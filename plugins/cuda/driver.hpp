@@ -1,0 +1,19 @@
+#pragma once
+
+#include "api.hpp"
+#include "sdk/driver/calls.hpp"
+
+namespace arrayjit::cuda {
+
+/// NVIDIA's driver, opened but perhaps not yet started with `cuInit`.
+class Driver : public sdk::VendorCalls {
+public:
+  explicit Driver(const sdk::Hook* hook) : VendorCalls({"NVIDIA's driver", {"libcuda.so.1"}}, hook) {}
+
+  ARRAYJIT_CUDA_DRIVER_CALLS(ARRAYJIT_VENDOR_CALL)
+
+private:
+  std::pair<std::string, std::string> explain(int status) const override;
+};
+
+}  // namespace arrayjit::cuda

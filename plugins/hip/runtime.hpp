@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+
+#include "api.hpp"
+#include "sdk/driver/calls.hpp"
+
+namespace arrayjit::hip {
+
+/// One of ROCm's libraries, such as "libhiprtc", of the major version that the plugin was built for. If `directory` is
+/// empty, the usual places are searched.
+inline sdk::VendorLibrary open_rocm(const std::string& what, const std::string& name, const std::string& directory) {
+  return {what, sdk::places_of(name + ".so." + std::to_string(HIP_VERSION_MAJOR), directory, "/opt/rocm/lib")};
+}
+
+class Runtime : public sdk::VendorCalls {
+public:
+  Runtime(const std::string& directory, const sdk::Hook* hook)
+      : VendorCalls(open_rocm("the HIP runtime", "libamdhip64", directory), hook) {}
+
+  ARRAYJIT_HIP_RUNTIME_CALLS(ARRAYJIT_VENDOR_CALL)
+
+private:
+  std::pair<std::string, std::string> explain(int status) const override {
+    // The runtime keeps a failure for the thread's next hipGetLastError, where the application would take it as its
+    // own.
+    static_cast<void>(hipGetLastError.directly());
+    const auto error = static_cast<hipError_t>(status);
+    return {hipGetErrorName.directly(error), hipGetErrorString.directly(error)};
+  }
+};
+
+}  // namespace arrayjit::hip
