@@ -3,6 +3,7 @@ find_package(fmt REQUIRED)
 add_library(arrayjit SHARED)
 add_library(arrayjit::arrayjit ALIAS arrayjit)
 target_include_directories(arrayjit PUBLIC include)
+target_link_libraries(arrayjit PUBLIC arrayjit_plugin_api)  # For the headers of extensions.
 target_compile_features(arrayjit PUBLIC cxx_std_20)
 target_link_options(arrayjit PRIVATE LINKER:--no-undefined)
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "arrayjit/error.hpp"
+#include "arrayjit/extension.hpp"
 #include "arrayjit/runtime.hpp"
 #include "io/file.hpp"
 #include "language/memory_modes.hpp"
@@ -58,6 +59,33 @@ private:
   std::shared_ptr<const Backend> backend_;
   std::string name_;
 };
+
+UntypedExtension::UntypedExtension(const arrayjit::Backend& backend, std::string name) : name_(std::move(name)) {
+  const backends::Plugin plugin = Handles::of(backend)->get()->plugin();
+  table_ = plugin.extension(name_);
+  instance_ = plugin.instance().object;
+}
+
+UntypedExtension::UntypedExtension(const arrayjit::Device& device, std::string name) : name_(std::move(name)) {
+  const backends::Plugin& plugin = Handles::of(device)->session()->tiers.front().plugin;
+  table_ = plugin.extension(name_);
+  instance_ = plugin.instance().object;
+  device_ = Handles::of(device)->driver().handle().object;
+}
+
+void UntypedExtension::require(const void* slot) const {
+  const auto offset = static_cast<std::size_t>(static_cast<const char*>(slot) - static_cast<const char*>(table_));
+  if (offset >= *static_cast<const std::size_t*>(table_)) {
+    throw Error(fmt::format("the plugin's extension '{}' is older than its header, and lacks this function", name_));
+  }
+}
+
+aj_device* UntypedExtension::subject(aj_device* /*kind*/) const {
+  if (device_) return device_.get();
+  throw Error(fmt::format("this function is about a device, so get the extension '{}' from one", name_));
+}
+
+void UntypedExtension::check(aj_error* error) { backends::check(error); }
 
 }  // namespace runtime
 

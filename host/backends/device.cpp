@@ -65,10 +65,41 @@ void Image::launch(const Queue* queue, std::uint32_t kernel, std::span<const aj_
   check(handle_.table->launch(handle_.get(), native(queue), &launch));
 }
 
+void CustomImage::launch(const Queue* queue, const CustomLaunch& launch) const {
+  const auto& [kernel, groups, workgroup, workgroup_bytes, given] = launch;
+  if (std::find(groups.begin(), groups.end(), 0U) != groups.end()) return;
+  std::vector<aj_argument> arguments;
+  arguments.reserve(given.size());
+  for (const auto& argument : given) {
+    const auto* value = std::get_if<std::vector<std::byte>>(&argument);
+    arguments.push_back(value != nullptr ? aj_argument{{}, value->data(), value->size()}
+                                         : aj_argument{std::get<aj_buffer>(argument), nullptr, 0});
+  }
+  const aj_custom_launch described{.size = sizeof(aj_custom_launch),
+                                   .kernel = kernel.c_str(),
+                                   .arguments = arguments.data(),
+                                   .argument_count = static_cast<std::uint32_t>(arguments.size()),
+                                   .groups = {groups[0], groups[1], groups[2]},
+                                   .workgroup = {workgroup[0], workgroup[1], workgroup[2]},
+                                   .workgroup_bytes = workgroup_bytes};
+  try {
+    check(handle_.table->launch_custom(handle_.get(), native(queue), &described));
+  } catch (const Error& error) {
+    throw Error("cannot launch the kernel '" + launch.kernel + "': " + error.what());
+  }
+}
+
 Image Device::load(const Code& code) const {
   aj_image* image = nullptr;
   check(handle_.table->load(handle_.get(), code.handle.get(), &image));
   return {handle_.adopt(image, handle_.table->unload), code.kernels};
+}
+
+CustomImage Device::load_custom(aj_custom_form form, const std::string& content) const {
+  if (handle_.table->load_custom == nullptr) throw Error("its plugin takes only generated kernels");
+  aj_image* image = nullptr;
+  check(handle_.table->load_custom(handle_.get(), form, content.c_str(), content.size(), &image));
+  return CustomImage(handle_.adopt(image, handle_.table->unload));
 }
 
 std::optional<Queue> Device::make_queue() const {
@@ -94,6 +125,11 @@ void Device::copy(const Queue* queue, aj_copy_kind kind, aj_buffer to, aj_buffer
   } else {
     check(handle_.table->copy(handle_.get(), native(queue), kind, to, from, bytes));
   }
+}
+
+void Device::copy_peer(const Queue* queue, aj_buffer to, const Device& source, aj_buffer from,
+                       std::uint64_t bytes) const {
+  if (bytes != 0) check(handle_.table->copy_peer(handle_.get(), native(queue), to, source.handle_.get(), from, bytes));
 }
 
 void Device::zero(const Queue* queue, aj_buffer to, std::uint64_t bytes) const {

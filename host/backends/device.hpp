@@ -1,10 +1,13 @@
 #pragma once
 
+#include <array>
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
 #include <utility>
+#include <variant>
 #include <vector>
 
 #include "backends/handle.hpp"
@@ -70,6 +73,27 @@ private:
   std::vector<KernelNeeds> kernels_;
 };
 
+/// What an `aj_custom_launch` says, with nothing borrowed but the device's memory.
+struct CustomLaunch {
+  std::string kernel;
+  std::array<std::uint32_t, 3> groups;
+  std::array<std::uint32_t, 3> workgroup;
+  std::uint32_t workgroup_bytes = 0;
+  std::vector<std::variant<aj_buffer, std::vector<std::byte>>> arguments = {};
+};
+
+/// Hand-written kernels on a device.
+class CustomImage {
+public:
+  explicit CustomImage(Handle<aj_image> handle) : handle_(std::move(handle)) {}
+
+  /// Does nothing for zero groups.
+  void launch(const Queue* queue, const CustomLaunch& launch) const;
+
+private:
+  Handle<aj_image> handle_;
+};
+
 struct DeviceInfo {
   std::string name;
   std::string architecture;
@@ -87,7 +111,9 @@ public:
   Device(Handle<aj_device> handle, DeviceInfo info) : handle_(std::move(handle)), info_(std::move(info)) {}
 
   const DeviceInfo& info() const { return info_; }
+  const Handle<aj_device>& handle() const { return handle_; }
   Image load(const Code& code) const;
+  CustomImage load_custom(aj_custom_form form, const std::string& content) const;
   /// Nothing if the plugin has no native queues.
   std::optional<Queue> make_queue() const;
 
@@ -96,6 +122,10 @@ public:
   Memory allocate(std::uint64_t bytes) const;
   void copy(const Queue* queue, aj_copy_kind kind, aj_buffer to, aj_buffer from, std::uint64_t bytes) const;
   void zero(const Queue* queue, aj_buffer to, std::uint64_t bytes) const;
+
+  /// Whether `copy_peer` serves, from other devices of the same instance.
+  bool copies_from_peers() const { return !info_.host_memory && handle_.table->copy_peer != nullptr; }
+  void copy_peer(const Queue* queue, aj_buffer to, const Device& source, aj_buffer from, std::uint64_t bytes) const;
 
 private:
   Handle<aj_device> handle_;

@@ -236,4 +236,10 @@ std::string Plugin::source(const std::string& architecture, std::span<const ir::
   return take(text);
 }
 
+const void* Plugin::extension(const std::string& name) const {
+  const auto find = instance_.table->extension;
+  if (const void* table = find == nullptr ? nullptr : find(instance_.get(), name.c_str())) return table;
+  throw Error(fmt::format("the plugin '{}' has no extension '{}'", name_, name));
+}
+
 }  // namespace arrayjit::backends

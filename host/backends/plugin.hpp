@@ -42,6 +42,9 @@ public:
   /// The text that `compile` compiles. An error if the plugin has none.
   std::string source(const std::string& architecture, std::span<const ir::Kernel> kernels) const;
 
+  /// The vendor's table of that name. An error if there is none.
+  const void* extension(const std::string& name) const;
+
   // The ABI's own forms, for checking that a plugin keeps to it.
   aj_target describe_target(const std::string& architecture) const;
   const Handle<aj_instance>& instance() const { return instance_; }

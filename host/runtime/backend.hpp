@@ -34,7 +34,9 @@ public:
 
   const std::string& name() const { return session_->name; }
   int threads() const { return threads_; }
-  int device_count() const { return session_->tiers.front().plugin.device_count(); }
+  /// The one that has the devices.
+  const backends::Plugin& plugin() const { return session_->tiers.front().plugin; }
+  int device_count() const { return plugin().device_count(); }
   std::shared_ptr<Device> device() const { return device(named_ordinal_); }
   /// Opens it, the first time.
   std::shared_ptr<Device> device(int ordinal) const;

@@ -45,11 +45,24 @@ struct RunCommand {
   std::shared_ptr<Storage> merged = {};
 };
 
+/// A launch of a hand-written kernel.
+struct CustomRun {
+  backends::CustomImage image;
+  backends::CustomLaunch launch;
+  Storages reads = {};
+  Storages writes = {};
+};
+
+struct CustomCommand {
+  std::shared_ptr<const CustomRun> run;
+};
+
 struct CopyCommand {
   aj_copy_kind kind;
   std::shared_ptr<Storage> to;
   std::shared_ptr<Storage> from;
   std::uint64_t bytes;
+  std::shared_ptr<const backends::Device> peer = {};  ///< The device that has `from`, if that is another.
 };
 
 struct HostCommand {
@@ -62,7 +75,7 @@ struct MarkCommand {
 };
 
 /// A command holds the memory and code that it uses, so it is kept until its work is finished. An empty one only waits.
-using Command = std::variant<std::monostate, RunCommand, CopyCommand, HostCommand, MarkCommand>;
+using Command = std::variant<std::monostate, RunCommand, CustomCommand, CopyCommand, HostCommand, MarkCommand>;
 
 /// A command of another stream, which must be finished first.
 struct Dependency {

@@ -27,6 +27,10 @@ Device::Device(std::shared_ptr<const Session> session, int ordinal) : session_(s
   }
 }
 
+std::string Device::description() const {
+  return fmt::format("device {} of {} ({})", ordinal_, session_->name, driver().info().name);
+}
+
 std::shared_ptr<Storage> Device::allocate(std::uint64_t bytes) const {
   const backends::Memory memory = driver().allocate(bytes);
   if (!uses_host_memory()) driver().zero(nullptr, {memory.get(), 0}, bytes);

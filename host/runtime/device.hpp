@@ -41,6 +41,12 @@ public:
   bool uses_host_memory() const { return driver().info().host_memory; }
   /// Whether kernels here can read memory of `other` where it lies.
   bool reaches(const Device& other) const { return this == &other || (uses_host_memory() && other.uses_host_memory()); }
+  /// Whether it copies from another device without the host.
+  bool is_peer_of(const Device& other) const {
+    return session_ == other.session_ && driver().copies_from_peers() && other.driver().copies_from_peers();
+  }
+  /// For messages.
+  std::string description() const;
 
   /// Zeroed.
   std::shared_ptr<Storage> allocate(std::uint64_t bytes) const;

@@ -21,6 +21,7 @@ std::mutex& order_mutex() {
 
 std::pair<Touched, Touched> reads_and_writes(const Command& command) {
   if (const auto* run = std::get_if<RunCommand>(&command)) return {run->list->reads, run->list->writes};
+  if (const auto* custom = std::get_if<CustomCommand>(&command)) return {custom->run->reads, custom->run->writes};
   if (const auto* copy = std::get_if<CopyCommand>(&command)) return {{&copy->from, 1}, {&copy->to, 1}};
   return {};
 }

@@ -96,8 +96,17 @@ void Timeline::hand_over(const Task& task, const backends::Queue* queue) const {
     if (queue != nullptr && track_.is_recorded()) queue->record().wait();
   };
   if (const auto* copy = std::get_if<CopyCommand>(&task.command)) {
-    const Span span(track_, "copy", copy_labels.at(copy->kind), copy->bytes);
-    device_->driver().copy(queue, copy->kind, copy->to->at(), copy->from->at(), copy->bytes);
+    const Span span(track_, "copy", copy->peer ? "from peer" : copy_labels.at(copy->kind), copy->bytes);
+    if (copy->peer) {
+      device_->driver().copy_peer(queue, copy->to->at(), *copy->peer, copy->from->at(), copy->bytes);
+    } else {
+      device_->driver().copy(queue, copy->kind, copy->to->at(), copy->from->at(), copy->bytes);
+    }
+    settle();
+  }
+  if (const auto* custom = std::get_if<CustomCommand>(&task.command)) {
+    const Span span(track_, "kernel", custom->run->launch.kernel);
+    custom->run->image.launch(queue, custom->run->launch);
     settle();
   }
   const auto* run = std::get_if<RunCommand>(&task.command);

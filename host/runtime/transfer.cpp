@@ -26,6 +26,9 @@ std::shared_ptr<Storage> new_host_storage(std::uint64_t bytes) {
 CopyCommand fetch(const Stream& stream, Stream& source, const DeviceArray& from) {
   const std::uint64_t bytes = from.bytes();
   if (stream.device() == from.device) return {AJ_COPY_ON_DEVICE, nullptr, from.storage, bytes};
+  if (stream.device()->is_peer_of(*from.device)) {
+    return {AJ_COPY_ON_DEVICE, nullptr, from.storage, bytes, {from.device, &from.device->driver()}};
+  }
   std::shared_ptr<Storage> on_host = from.storage;
   if (!from.device->uses_host_memory()) {
     on_host = new_host_storage(bytes);

@@ -2,7 +2,7 @@
 add_library(arrayjit_test_plugins INTERFACE)
 configure_file(config.yaml config.yaml COPYONLY)
 target_compile_definitions(arrayjit_test_plugins INTERFACE TEST_PLUGINS="${CMAKE_CURRENT_BINARY_DIR}")
-target_link_libraries(arrayjit_test_plugins INTERFACE ${CMAKE_DL_LIBS})
+target_link_libraries(arrayjit_test_plugins INTERFACE arrayjit_plugin_api ${CMAKE_DL_LIBS})
 add_dependencies(arrayjit_test_plugins arrayjit_plugins)
 
 function(deferring_plugin name device_memory)

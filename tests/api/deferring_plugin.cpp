@@ -5,15 +5,18 @@
 
 #include <dlfcn.h>
 
+#include <algorithm>
 #include <chrono>
 #include <condition_variable>
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
 #include <deque>
+#include <fstream>
 #include <functional>
 #include <future>
 #include <mutex>
+#include <string>
 #include <string_view>
 #include <thread>
 #include <utility>
@@ -43,10 +46,11 @@ struct aj_event {
 
 struct aj_device {
   aj_device* wrapped;
+  std::uint32_t ordinal;
 };
 
 struct aj_image {
-  aj_image* wrapped;
+  aj_image* wrapped;  ///< Null for hand-written kernels.
   aj_device* device;
 };
 
@@ -98,6 +102,8 @@ constexpr std::uint32_t device_count = 2;
 
 aj_error out_of_memory{"the device is out of memory", [](aj_error*) {}};
 aj_error no_driver{"there is no driver", [](aj_error*) {}};
+aj_error bad_module{"line 1: that is no module", [](aj_error*) {}};
+aj_error no_such_kernel{"the module has no such kernel", [](aj_error*) {}};
 aj_error refusal{"the device refused a launch", [](aj_error*) {}};
 aj_error fault{"the device had a fault", [](aj_error*) {}};
 
@@ -163,10 +169,10 @@ aj_error* describe_device(aj_instance* instance, std::uint32_t /*ordinal*/, aj_d
   return error;
 }
 
-aj_error* open_device(aj_instance* instance, std::uint32_t /*ordinal*/, aj_device** device) {
+aj_error* open_device(aj_instance* instance, std::uint32_t ordinal, aj_device** device) {
   aj_device* opened = nullptr;
   aj_error* const error = wrapped().open_device(instance, 0, &opened);
-  return error != nullptr ? error : give(device, new aj_device{opened});
+  return error != nullptr ? error : give(device, new aj_device{opened, ordinal});
 }
 
 void close_device(aj_device* device) {
@@ -181,26 +187,22 @@ aj_error* load(aj_device* device, const aj_code* code, aj_image** image) {
 }
 
 void unload(aj_image* image) {
-  wrapped().unload(image->wrapped);
+  if (image->wrapped != nullptr) {
+    wrapped().unload(image->wrapped);
+  } else {
+    --controls.custom_images;
+  }
   delete image;
 }
 
-aj_error* launch(aj_image* image, aj_queue* queue, const aj_launch* given) {
+aj_error* start_kernel(aj_queue* queue, const std::function<aj_error*()>& run) {
   if (controls.refuses && controls.refuses.exchange(false)) return &refusal;
-  std::vector<aj_buffer> buffers(given->buffers, given->buffers + given->buffer_count);
-  std::vector<std::int64_t> scalars(given->scalars, given->scalars + given->scalar_count);
-  auto run = [image, buffers, scalars, kept = *given]() mutable {
-    for (aj_buffer& buffer : buffers) buffer = {on_device(image->device, buffer), 0};
-    kept.buffers = buffers.data();
-    kept.scalars = scalars.data();
-    return wrapped().launch(image->wrapped, nullptr, &kept);
-  };
   if (queue == nullptr) return run();
 
   // Relaxed, here and below, or ThreadSanitizer would take these counts for an order between the queues.
   const int waiting = controls.waiting_launches.fetch_add(1, std::memory_order_relaxed) + 1;
   if (waiting > controls.most_waiting_launches) controls.most_waiting_launches = waiting;
-  return queue->add([run, faults = controls.faults && controls.faults.exchange(false)](Progress& progress) mutable {
+  return queue->add([run, faults = controls.faults && controls.faults.exchange(false)](Progress& progress) {
     wait_while_held();
     if (aj_error* const error = faults ? &fault : run()) {
       error->release(error);
@@ -211,7 +213,49 @@ aj_error* launch(aj_image* image, aj_queue* queue, const aj_launch* given) {
   });
 }
 
+aj_error* launch(aj_image* image, aj_queue* queue, const aj_launch* given) {
+  std::vector<aj_buffer> buffers(given->buffers, given->buffers + given->buffer_count);
+  std::vector<std::int64_t> scalars(given->scalars, given->scalars + given->scalar_count);
+  return start_kernel(queue, [image, buffers, scalars, kept = *given]() mutable {
+    for (aj_buffer& buffer : buffers) buffer = {on_device(image->device, buffer), 0};
+    kept.buffers = buffers.data();
+    kept.scalars = scalars.data();
+    return wrapped().launch(image->wrapped, nullptr, &kept);
+  });
+}
+
+aj_error* load_custom(aj_device* device, std::uint32_t form, const void* data, std::size_t length, aj_image** image) {
+  std::string text(static_cast<const char*>(data), length);
+  if (form == AJ_CUSTOM_FILE) std::getline(std::ifstream(static_cast<const char*>(data)), text);
+  if (text != arrayjit::deferring_module) return &bad_module;
+  ++controls.custom_images;
+  return give(image, new aj_image{nullptr, device});
+}
+
+aj_error* launch_custom(aj_image* image, aj_queue* queue, const aj_custom_launch* given) {
+  const auto array = [image](aj_buffer buffer) {
+    return reinterpret_cast<std::int64_t*>(on_device(image->device, buffer));
+  };
+  const std::string_view kernel = given->kernel;
+  const aj_argument* const arguments = given->arguments;
+  if (kernel == "shape" && given->argument_count == 1) {
+    return start_kernel(queue, [array, y = arguments[0].buffer, kept = *given] {
+      *std::copy_n(kept.workgroup, 3, std::copy_n(kept.groups, 3, array(y))) = kept.workgroup_bytes;
+      return nullptr;
+    });
+  }
+  std::int64_t gain = 0;
+  if (kernel != "add_scaled" || given->argument_count != 3 || arguments[2].bytes != sizeof gain) return &no_such_kernel;
+  std::memcpy(&gain, arguments[2].value, sizeof gain);
+  const std::uint32_t threads = given->groups[0] * given->workgroup[0];
+  return start_kernel(queue, [=, y = arguments[0].buffer, x = arguments[1].buffer] {
+    for (std::uint32_t i = 0; i < threads; ++i) array(y)[i] += gain * array(x)[i];
+    return nullptr;
+  });
+}
+
 aj_error* allocate(aj_device* device, std::uint64_t bytes, void** memory) {
+  if (bytes == 0) std::abort();
   if (bytes > largest_block) return &out_of_memory;
   controls.blocks.fetch_add(1, std::memory_order_relaxed);
   return give<void*>(memory, new Block{device, std::vector<char>(bytes, '\x55')});
@@ -222,13 +266,7 @@ void deallocate(aj_device* /*device*/, void* memory) {
   controls.blocks.fetch_sub(1, std::memory_order_relaxed);
 }
 
-aj_error* copy(aj_device* device, aj_queue* queue, std::uint32_t kind, aj_buffer to, aj_buffer from,
-               std::uint64_t bytes) {
-  controls.copies.fetch_add(1, std::memory_order_relaxed);
-  const auto run = [=] {
-    std::memcpy(kind == AJ_COPY_TO_HOST ? on_host(to) : on_device(device, to),
-                kind == AJ_COPY_TO_DEVICE ? on_host(from) : on_device(device, from), bytes);
-  };
+aj_error* start_copy(aj_queue* queue, const std::function<void()>& run) {
   if (queue == nullptr) {
     run();
     return nullptr;
@@ -237,6 +275,21 @@ aj_error* copy(aj_device* device, aj_queue* queue, std::uint32_t kind, aj_buffer
     wait_while_held();
     run();
   });
+}
+
+aj_error* copy(aj_device* device, aj_queue* queue, std::uint32_t kind, aj_buffer to, aj_buffer from,
+               std::uint64_t bytes) {
+  controls.copies.fetch_add(1, std::memory_order_relaxed);
+  return start_copy(queue, [=] {
+    std::memcpy(kind == AJ_COPY_TO_HOST ? on_host(to) : on_device(device, to),
+                kind == AJ_COPY_TO_DEVICE ? on_host(from) : on_device(device, from), bytes);
+  });
+}
+
+aj_error* copy_peer(aj_device* device, aj_queue* queue, aj_buffer to, aj_device* source, aj_buffer from,
+                    std::uint64_t bytes) {
+  controls.peer_copies.fetch_add(1, std::memory_order_relaxed);
+  return start_copy(queue, [=] { std::memcpy(on_device(device, to), on_device(source, from), bytes); });
 }
 
 aj_error* record_event(aj_queue* queue, aj_event** event) {
@@ -270,6 +323,13 @@ aj_error* time_between(aj_event* first, aj_event* last, double* seconds) {
   return give(seconds, last->reached.get().seconds - first->reached.get().seconds);
 }
 
+const void* extension(aj_instance* /*instance*/, const char* name) {
+  static constexpr arrayjit::DeferringTable table{
+      offsetof(arrayjit::DeferringTable, from_a_later_version), count_devices,
+      [](aj_device* device, std::uint32_t* ordinal) { return give(ordinal, device->ordinal); }, nullptr};
+  return std::string_view(name) == "deferring" ? &table : nullptr;
+}
+
 aj_plugin make_table() {
   aj_plugin table = wrapped();
   table.start = start;
@@ -287,7 +347,11 @@ aj_plugin make_table() {
     table.allocate = allocate;
     table.deallocate = deallocate;
     table.copy = copy;
+    table.copy_peer = copy_peer;
   }
+  table.load_custom = load_custom;
+  table.launch_custom = launch_custom;
+  table.extension = extension;
   table.create_queue = [](aj_device*, aj_queue** queue) { return give(queue, new aj_queue); };
   table.destroy_queue = [](aj_queue* queue) { delete queue; };
   table.record_event = record_event;

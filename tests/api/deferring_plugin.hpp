@@ -1,6 +1,10 @@
 #pragma once
 
 #include <atomic>
+#include <cstddef>
+#include <cstdint>
+
+#include "arrayjit/plugin.h"
 
 namespace arrayjit {
 
@@ -20,14 +24,29 @@ struct Controls {
   std::atomic<int> queues = 0;
   std::atomic<int> events = 0;
   std::atomic<int> blocks = 0;
+  std::atomic<int> custom_images = 0;
   std::atomic<int> waiting_launches = 0;
 
   // How many there have been.
   std::atomic<int> copies = 0;
+  std::atomic<int> peer_copies = 0;
   std::atomic<int> waits_on_device = 0;
 
   std::atomic<int> most_waiting_launches = 0;
 };
+
+/// The extension "deferring".
+struct DeferringTable {
+  std::size_t size;
+  aj_error* (*count_devices)(aj_instance* instance, std::uint32_t* count);
+  aj_error* (*ordinal)(aj_device* device, std::uint32_t* ordinal);
+  aj_error* (*from_a_later_version)(aj_instance* instance);  ///< Lies past `size`.
+};
+
+/// A module of hand-written kernels is these words, as source, as bytes or in a file. On arrays of i64, it has:
+///   add_scaled(y, x, gain)  y[i] += gain * x[i], with a thread for each i
+///   shape(y)                writes the seven numbers of the launch's shape
+inline constexpr const char* deferring_module = "add_scaled shape";
 
 /// By a queue's clock, which nothing but launches moves.
 inline constexpr double seconds_per_launch = 3600;

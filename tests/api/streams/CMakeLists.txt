@@ -1,8 +1,9 @@
 # These link the shared library, so they see only the public API. They are what runs under ThreadSanitizer.
 arrayjit_test(streams
   SOURCES
-    architecture_test.cpp backend_test.cpp context_test.cpp device_test.cpp exit_test.cpp failure_test.cpp
-    queue_test.cpp random_test.cpp rig.cpp stream_test.cpp tiered_test.cpp transfer_test.cpp
+    architecture_test.cpp backend_test.cpp context_test.cpp custom_test.cpp device_test.cpp exit_test.cpp
+    extension_test.cpp failure_test.cpp queue_test.cpp random_test.cpp rig.cpp stream_test.cpp tiered_test.cpp
+    transfer_test.cpp
   USES arrayjit::arrayjit arrayjit_test_plugins)
 
 add_executable(test_exiting exiting.cpp)

@@ -36,6 +36,24 @@ TEST_CASE("queues of one device wait for each other there, and leave the host fr
   CHECK(reader.read("y") == Values{2, 3, 4, 5});
 }
 
+TEST_CASE("devices of one backend copy directly, in order with both streams; those of two go through the host") {
+  for (const std::string scheduler : schedulers) {
+    const Rig& rig = rig_of(scheduler, "discrete");
+    const Controls& controls = controls_of(rig.plugin);
+    const Lane source(rig);
+    const Lane peer(rig, {}, 1);
+    const Lane stranger(rig_of(scheduler == "sync" ? "native" : "sync", "discrete"));
+    const int before = controls.peer_copies;
+    source.add(1);
+    peer.context.copy_from(source.context, "y");
+    stranger.context.copy_from(source.context, "y");
+    source.run("reset");
+    CHECK(peer.read("y") == Values{2, 3, 4, 5});
+    CHECK(stranger.read("y") == Values{2, 3, 4, 5});
+    CHECK(controls.peer_copies == before + 1);
+  }
+}
+
 TEST_CASE("a native queue is bounded") {
   on_every_queue([](const Rig& rig, Controls& controls) {
     if (rig.scheduler == "pipes") return;  // Its worker waits for the queue whenever it has caught up with the caller.
