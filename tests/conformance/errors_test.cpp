@@ -77,7 +77,7 @@ TEST_CASE("a run-time index out of range is named") {
       {{"x", noise({3})}, {"step", 3}}, {"step"});
 }
 
-TEST_CASE("a gather past the end names the array") {
+TEST_CASE("a gather past the end names the array" * doctest::test_suite("quick")) {
   fails(
       "in table: f32[V]; in ids: i32[N]; out y\n"
       "y[n] = table[ids[n]]",

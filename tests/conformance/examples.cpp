@@ -3,35 +3,32 @@
 #include <doctest/doctest.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
+#include <cstdlib>
 #include <cstring>
 #include <random>
+
+#include "chosen_backends.hpp"
 
 namespace arrayjit::examples {
 namespace {
 
-constexpr std::array plugins = {
-    "tcc",
-    "cc",
-#if HAS_GCCJIT
-    "gccjit",
-#endif
-};
+/// After a plugin's first scheduler, its kernels come from the cache.
+std::vector<std::string> every_backend() { return chosen_backends(HAS_GCCJIT ? "tcc cc gccjit" : "tcc cc"); }
 
-/// Every scheduler over every plugin. After the first, a plugin's kernels come from the cache.
-std::vector<std::string> every_backend() {
-  std::vector<std::string> names;
-  for (const char* plugin : plugins) {
-    for (const std::string scheduler : {"sync_", "multicore_", "pipes_", "native_"})
-      names.push_back(scheduler + plugin);
-  }
-  return names;
+/// If this is not empty, the examples are compiled for it and not run.
+std::string foreign_architecture() {
+  const char* const name = std::getenv("ARRAYJIT_TEST_ARCHITECTURE");
+  return name == nullptr ? "" : name;
+}
+
+Function function_of(std::string_view program, const std::string& backend) {
+  return jit(program, {.backend = backend, .source_name = "p.aj", .architecture = foreign_architecture()});
 }
 
 /// Each run gets its own copy of the arrays, since it may update them.
 Results run_example(std::string_view program, const Arguments& arguments, const std::string& backend) {
-  const Function function = jit(program, {.backend = backend, .source_name = "p.aj"});
+  const Function function = function_of(program, backend);
   Arguments copies = arguments;
   for (auto& [name, argument] : copies) {
     if (function.parameter(name).kind != Parameter::Kind::inout) continue;
@@ -72,6 +69,10 @@ void compare(const Array& result, const Array& answer, double tolerance) {
 void gives(std::string_view program, const Arguments& arguments, const Results& expected, double tolerance) {
   for (const std::string& backend : every_backend()) {
     INFO("on ", backend);
+    if (!foreign_architecture().empty()) {
+      CHECK_NOTHROW(function_of(program, backend).compile(arguments));
+      continue;
+    }
     const Results results = run_example(program, arguments, backend);
     CHECK(results.size() == expected.size());
     for (const auto& answer : expected) {
@@ -85,8 +86,12 @@ void fails(std::string_view program, const Arguments& arguments, std::initialize
   for (const std::string& backend : every_backend()) {
     INFO("on ", backend);
     try {
-      run_example(program, arguments, backend);
-      FAIL_CHECK("the program ran");
+      if (foreign_architecture().empty()) {
+        run_example(program, arguments, backend);
+        FAIL_CHECK("the program ran");
+      } else {
+        function_of(program, backend).compile(arguments);  // It may be one that fails only when it runs.
+      }
     } catch (const Error& error) {
       const std::string message = error.what();
       for (const std::string_view part : parts) {

@@ -10,7 +10,12 @@
 
 #include "arrayjit/arrayjit.hpp"
 
-/// The words that the examples are written in. Each example runs on every backend.
+/// The words that the examples are written in. Each example runs on every CPU backend, unless these say otherwise:
+///
+///     ARRAYJIT_TEST_BACKENDS="opencl sync_cuda"   runs them on those backends; a bare plugin means each scheduler
+///     ARRAYJIT_TEST_ARCHITECTURE=sm_90            only compiles them, for that architecture of those backends
+///     --test-suite=quick                          takes a few small ones, which between them use each kind of schedule
+///     --test-suite-exclude=large                  leaves out those with too much data for a simulator
 namespace arrayjit::examples {
 
 inline constexpr double inf = std::numeric_limits<double>::infinity();

@@ -66,7 +66,7 @@ TEST_CASE("dividing pixels gives f32") {
       {{"p", u8({0, 255})}}, {{"y", f32({0, 1})}});
 }
 
-TEST_CASE("narrow floats round to even on a store or a cast") {
+TEST_CASE("narrow floats round to even on a store or a cast" * doctest::test_suite("quick")) {
   gives(
       "in x: f32[N]; tmp h: f16[N]; out a, b, c: f32[N]\n"
       "h[i] = x[i]; a[i] = h[i]; b[i] = bf16(x[i]); c[i] = f8e5m2(x[i])",
@@ -97,7 +97,7 @@ TEST_CASE("u64 converts to and from floats above the range of i64") {
       {{"x", u64({0x1p63, 3})}}, {{"f", f64({0x1p63, 3})}, {"b", u64({0x1p63, 3})}});
 }
 
-TEST_CASE("random numbers have the right moments") {
+TEST_CASE("random numbers have the right moments" * doctest::test_suite("large")) {
   gives(
       "size N = 200000; out m: f32[3]\n"
       "m[0] = 2 * mean[i < N](uniform(7, i))\n"

@@ -18,7 +18,7 @@ void check_matrix_product(std::int64_t rows, std::int64_t depth, std::int64_t co
       {{"a", a}, {"b", b}}, {{"c", f32.matrix(rows, columns, c)}}, 1e-5);
 }
 
-TEST_CASE("a matrix product is right at awkward sizes") {
+TEST_CASE("a matrix product is right at awkward sizes" * doctest::test_suite("quick")) {
   check_matrix_product(1, 1, 1);
   check_matrix_product(7, 300, 17);
   check_matrix_product(131, 67, 95);
@@ -42,7 +42,7 @@ TEST_CASE("a product accumulates into an inout") {
       {{"a", a}, {"b", b}, {"c", c}}, {{"c", f32.matrix(9, 11, after)}}, 1e-5);
 }
 
-TEST_CASE("a softmax of large values does not overflow") {
+TEST_CASE("a softmax of large values does not overflow" * doctest::test_suite("quick")) {
   const Array x = noise({13, 37}, 200);
   const auto y = [&](auto n, auto d) {
     return 1 / sum(37, [&](auto k) { return std::exp(at(x, n, k) - at(x, n, d)); });
@@ -55,7 +55,7 @@ TEST_CASE("a softmax of large values does not overflow") {
       {{"x", x}}, {{"y", f32.matrix(13, 37, y)}}, 1e-5);
 }
 
-TEST_CASE("an argmin over a sum finds the nearest neighbour") {
+TEST_CASE("an argmin over a sum finds the nearest neighbour" * doctest::test_suite("quick")) {
   const Array p = noise({33, 5});
   const Array q = noise({70, 5});
   const auto distance = [&](auto i, auto j) {
@@ -85,7 +85,7 @@ TEST_CASE("NaN wins max, min, argmax and relu") {
       1e-9);
 }
 
-TEST_CASE("argmax gives the first extreme") {
+TEST_CASE("argmax gives the first extreme" * doctest::test_suite("quick")) {
   gives(
       "in x; out at\n"
       "at = argmax[i](x[i])",
@@ -113,7 +113,7 @@ TEST_CASE("a sum of f16 does not stall at 2048") {
       {{"x", f16.matrix(3000, 2, [](auto, auto) { return 1; })}}, {{"y", f16({3000, 3000})}});
 }
 
-TEST_CASE("twenty million f32 ones sum to 2e7 down a column") {
+TEST_CASE("twenty million f32 ones sum to 2e7 down a column" * doctest::test_suite("large")) {
   const Array ones(DType::u8, {20'000'000, 2});
   std::memset(ones.writable_data(), 1, ones.size());
   gives(

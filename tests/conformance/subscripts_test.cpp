@@ -53,7 +53,7 @@ TEST_CASE("indices are values") {
       {}, {{"y", i64({3, 3}, {0, 1, 2, 3, 4, 5, 6, 7, 8})}, {"h", f32({0, 0.5, 1})}});
 }
 
-TEST_CASE("pad gives its value outside the array") {
+TEST_CASE("pad gives its value outside the array" * doctest::test_suite("quick")) {
   gives(
       "in x: f32[N]; out y\n"
       "y[i] = pad(x[i - 1], 0) + x[i] + pad(x[i + 1], 10)",
@@ -82,7 +82,7 @@ TEST_CASE("a gather does not check the side that where leaves out") {
       {{"table", f32({5, 6})}, {"ids", i32({1, -100, 0})}}, {{"y", f32({6, -1, 5})}});
 }
 
-TEST_CASE("a histogram loses no colliding update") {
+TEST_CASE("a histogram loses no colliding update" * doctest::test_suite("large")) {
   gives(
       "in ids: u8[N]; out counts: i32[7]\n"
       "counts[ids[n]] += 1",
@@ -90,7 +90,7 @@ TEST_CASE("a histogram loses no colliding update") {
       {{"counts", i32({42858, 42858, 42857, 42857, 42857, 42857, 42857})}});
 }
 
-TEST_CASE("an affine target may collide") {
+TEST_CASE("an affine target may collide" * doctest::test_suite("quick")) {
   gives(
       "in w: f32[N]; in h: f32[M]; out c: f32[N + M - 1]\n"
       "c[j + k] += w[j] * h[k]",

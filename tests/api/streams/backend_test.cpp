@@ -9,11 +9,13 @@ TEST_CASE("a backend counts and gives its devices") {
   on_every_backend([](const Rig& rig) {
     CHECK(rig.backend.name() == rig.name());
     const int count = rig.backend.device_count();
-    CHECK(count == (rig.defers() ? 2 : 1));
     CHECK(rig.backend.device(0) == rig.device);
     CHECK(rig.backend.device(count - 1).ordinal() == count - 1);
-    CHECK(rig.device.name() == "CPU");
-    CHECK(rig.device.uses_host_memory() == (rig.plugin != "discrete"));
+    if (!rig.has_driver()) {
+      CHECK(count == (rig.defers() ? 2 : 1));
+      CHECK(rig.device.name() == "CPU");
+    }
+    CHECK(rig.device.uses_host_memory() == (rig.plugin != "discrete" && !rig.has_driver()));
     for (const int ordinal : {-1, count}) CHECK_REFUSED(rig.backend.device(ordinal), "has no device");
   });
   CHECK(Backend(on("pipes_discrete:1")).device().ordinal() == 1);

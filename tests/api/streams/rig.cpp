@@ -3,23 +3,17 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "chosen_backends.hpp"
 #include "scratch.hpp"
 
 namespace arrayjit {
 namespace {
 
-constexpr std::array plugins = {
-    "tcc",    "cc",
-#if HAS_GCCJIT
-    "gccjit",
-#endif
-    "queued", "discrete",
-};
+constexpr const char* usual_plugins = HAS_GCCJIT ? "tcc cc gccjit queued discrete" : "tcc cc queued discrete";
 
 TEST_CASE("gccjit is among the plugins tested" * doctest::skip(!HAS_GCCJIT)) {
-  int backends = 0;
-  on_every_backend([&](const Rig& rig) { backends += rig.backend.name().ends_with("_gccjit") ? 1 : 0; });
-  CHECK(backends == 4);
+  CHECK(has(usual_plugins, "gccjit"));
+  CHECK(rig_of("native", "gccjit").backend.name() == "native_gccjit");
 }
 
 Context context_of(const Stream& stream, Lane::Buffers buffers) {
@@ -42,11 +36,10 @@ const Rig& rig_of(const std::string& scheduler, const std::string& plugin) {
 }
 
 void on_every_backend(const std::function<void(const Rig&)>& test) {
-  for (const std::string plugin : plugins) {
-    for (const std::string scheduler : schedulers) {
-      INFO("on ", scheduler, "_", plugin);
-      test(rig_of(scheduler, plugin));
-    }
+  for (const std::string& name : chosen_backends(usual_plugins)) {
+    INFO("on ", name);
+    const std::size_t split = name.find('_');
+    test(rig_of(name.substr(0, split), name.substr(split + 1)));
   }
 }
 
@@ -58,7 +51,7 @@ void on_every_worker(const std::function<void(const Rig&)>& test) {
 
 void on_every_queue(const std::function<void(const Rig&, Controls&)>& test) {
   on_every_backend([&](const Rig& rig) {
-    if (rig.has_queue()) test(rig, controls_of(rig.plugin));
+    if (rig.defers() && rig.has_queue()) test(rig, controls_of(rig.plugin));
   });
 }
 

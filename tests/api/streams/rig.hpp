@@ -45,15 +45,16 @@ struct Rig {
   std::string name() const { return scheduler + "_" + plugin; }
   bool has_worker() const { return scheduler == "multicore" || scheduler == "pipes"; }
   bool defers() const { return plugin == "queued" || plugin == "discrete"; }
-  bool has_queue() const { return defers() && scheduler != "sync"; }
+  bool has_driver() const { return plugin == "opencl" || plugin == "cuda" || plugin == "hip"; }
+  bool has_queue() const { return (defers() || has_driver()) && scheduler != "sync"; }
 };
 
 const Rig& rig_of(const std::string& scheduler, const std::string& plugin);
 
-/// Every scheduler over every plugin, the two deferring ones included.
+/// Every scheduler over every plugin, the two deferring ones included; or those of `chosen_backends`.
 void on_every_backend(const std::function<void(const Rig&)>& test);
 void on_every_worker(const std::function<void(const Rig&)>& test);
-/// Where the plugin's own queues are in use.
+/// Where a deferring plugin's own queues are in use.
 void on_every_queue(const std::function<void(const Rig&, Controls&)>& test);
 
 /// A stream with `ledger` linked to it. Unless they are given, x is 1 to 4, ids is 3 down to 0, and y is zeros.

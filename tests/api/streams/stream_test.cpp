@@ -142,7 +142,9 @@ TEST_CASE("the time between two events covers the work between them, and no more
     const Event end = lane.stream.all_work();
     const std::chrono::duration<double> elapsed = end.elapsed_since(start);
     CHECK(start.elapsed_since(end) == -elapsed);
-    if (rig.has_queue()) {
+    if (rig.has_queue() && rig.has_driver()) {  // The device has a clock of its own.
+      CHECK(elapsed.count() > 0);
+    } else if (rig.has_queue()) {
       CHECK(elapsed.count() == 3 * seconds_per_launch);
     } else {
       CHECK(elapsed >= last - first);
