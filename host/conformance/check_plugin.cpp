@@ -4,6 +4,7 @@
 
 #include <cerrno>
 #include <cstring>
+#include <set>
 
 #include "arrayjit/backends.hpp"
 #include "conformance/checks.hpp"
@@ -51,24 +52,44 @@ std::string file_in_memory(std::string_view text) {
   return fmt::format("/proc/self/fd/{}", file);
 }
 
-void check_everything(Suite& suite, const std::string& config, int threads) {
-  Options options{.config = file_in_memory(config), .threads = threads};
-  const auto start = [&] {
-    return Machine(
-        {backends::load_config(options.config), plugin_name, std::bind_front(runtime::parallel_for, threads)});
-  };
+/// `is_new` says that no earlier device had the same architecture, and so the same code.
+/// False if the device is not fit to be checked.
+bool check_device(Suite& suite, const std::function<Machine()>& start, Options options, int ordinal, bool is_new) {
   if (!suite.check("load, start, open a device and stop", start)) {
-    return suite.skip("all other checks", "the plugin does not start");
+    suite.skip("all other checks", "the plugin does not start");
+    return false;
   }
   const Machine machine = start();
-  if (!check_capabilities(suite, machine))
-    return suite.skip("all other checks", "kernels cannot be made for the target");
-  check_instructions(suite, machine);
+  if (!check_capabilities(suite, machine)) {
+    suite.skip("all other checks", "kernels cannot be made for the target");
+    return false;
+  }
+  if (is_new) check_instructions(suite, machine);
   check_slots(suite, machine, start);
   for (const std::string_view scheduler : backends::scheduler_names) {
-    options.backend = fmt::format("{}_{}", scheduler, plugin_name);
-    check_programs(suite, std::string(scheduler), options, machine.target.f64);
-    check_streams(suite, std::string(scheduler), options);
+    options.backend = fmt::format("{}_{}:{}", scheduler, plugin_name, ordinal);
+    // A program's kernels are the same under every scheduler, and a GPU's compiler is slow.
+    if (is_new && (!machine.target.workgroups || scheduler == "native")) {
+      check_programs(suite, std::string(scheduler), options, machine.target.f64);
+    }
+    check_streams(suite, std::string(scheduler), options, ordinal);
+  }
+  return true;
+}
+
+void check_everything(Suite& suite, const std::string& config, int threads) {
+  const Options options{.config = file_in_memory(config), .threads = threads};
+  const auto start = [&](int ordinal) {
+    return Machine(
+        {backends::load_config(options.config), plugin_name, std::bind_front(runtime::parallel_for, threads)}, ordinal);
+  };
+  if (!check_device(suite, std::bind_front(start, 0), options, 0, true)) return;
+  const backends::Plugin plugin = start(0).plugin;
+  std::set<std::string> architectures = {plugin.describe_device(0).architecture};
+  for (int ordinal = 1; ordinal < plugin.device_count(); ++ordinal) {
+    suite.prefix = fmt::format("device {}, ", ordinal);
+    const bool is_new = architectures.insert(plugin.describe_device(ordinal).architecture).second;
+    check_device(suite, std::bind_front(start, ordinal), options, ordinal, is_new);
   }
 }
 

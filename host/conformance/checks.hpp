@@ -23,7 +23,7 @@ void check_slots(Suite& suite, const Machine& machine, const std::function<Machi
 
 /// Programs with known answers, through the public API, on the backend that the options name.
 void check_programs(Suite& suite, const std::string& scheduler, const Options& options, bool has_f64);
-/// Streams and events, likewise.
-void check_streams(Suite& suite, const std::string& scheduler, const Options& options);
+/// Streams and events, likewise. `ordinal` is that backend's device.
+void check_streams(Suite& suite, const std::string& scheduler, const Options& options, int ordinal);
 
 }  // namespace arrayjit::conformance

@@ -9,11 +9,13 @@
 #include <bit>
 #include <cmath>
 #include <cstring>
+#include <iterator>
 #include <numeric>
 
 #include "arrayjit/error.hpp"
 #include "conformance/checks.hpp"
 #include "conformance/operations.hpp"
+#include "conformance/trial.hpp"
 #include "core/types.hpp"
 
 namespace arrayjit::conformance {
@@ -21,29 +23,6 @@ namespace {
 
 using ir::Builder;
 using ir::Value;
-
-/// A kernel, and a check of the image that holds it at a position.
-struct Trial {
-  ir::Kernel kernel;  ///< Its hint names the check.
-  int lanes;
-  std::function<void(const Machine&, const backends::Image&, std::uint32_t position)> check;
-};
-
-/// Compiling them together is quick. If that fails, compiling each alone shows which are at fault.
-void run_trials(Suite& suite, const Machine& machine, const std::string& name, const std::vector<Trial>& trials) {
-  Lazy<backends::Image> image([&] {
-    std::vector<ir::Kernel> kernels(trials.size());
-    std::transform(trials.begin(), trials.end(), kernels.begin(), [](const Trial& trial) { return trial.kernel; });
-    return machine.load(kernels);
-  });
-  const bool together = suite.check(fmt::format("compile the kernels for {}", name), [&] { image.get(); });
-  for (std::uint32_t position = 0; const Trial& trial : trials) {
-    suite.check(trial.kernel.hint, [&] {
-      trial.check(machine, together ? image.get() : machine.load(trial.kernel), together ? position : 0);
-    });
-    ++position;
-  }
-}
 
 // ---- Operations ----------------------------------------------------------------------------------------------------
 
@@ -62,6 +41,8 @@ bool matches(Bits got, Bits expected, const Operation& operation) {
   const long double x = number_in(got, operation.output);
   const long double y = number_in(expected, operation.output);
   if (!std::isfinite(x) || !std::isfinite(y)) return std::isnan(x) && std::isnan(y);
+  // A zero of either sign lies next to the smallest numbers of both.
+  if (x == 0 && y != 0) got = expected & (Bits{1} << (8 * size_of(operation.output) - 1));
   return operation.match == Match::approximate && std::max(got, expected) - std::min(got, expected) <= 4;
 }
 
@@ -78,11 +59,9 @@ std::string shown(Bits bits, DType type) {
 }
 
 /// Runs an operation on every pair of edge values.
-void check_operation(const Operation& operation, const Machine& machine, const backends::Image& image,
-                     std::uint32_t kernel) {
+void check_operation(const Operation& operation, bool flushes, const Launch& launch) {
   const DType input = operation.input;
   const DType output = operation.output;
-  const bool flushes = (machine.described.flags & AJ_TARGET_NO_SUBNORMALS) != 0;
   std::vector<Bits> edges = edge_values(input);
   if (flushes) std::erase_if(edges, [&](Bits bits) { return is_subnormal(bits, input); });
   const std::size_t n = edges.size();
@@ -95,8 +74,8 @@ void check_operation(const Operation& operation, const Machine& machine, const b
   }
   std::array memory = {packed(std::vector<Bits>(a.size(), 0x5a), output), packed(a, input), packed(b, input),
                        packed(c, input)};
-  machine.run(image, kernel, {bytes_of(memory[0]), bytes_of(memory[1]), bytes_of(memory[2]), bytes_of(memory[3])},
-              std::ssize(a) / operation.lanes);
+  launch({bytes_of(memory[0]), bytes_of(memory[1]), bytes_of(memory[2]), bytes_of(memory[3])},
+         std::ssize(a) / operation.lanes, {});
 
   for (std::size_t i = 0; i < a.size(); ++i) {
     const std::size_t lane = i % operation.lanes;
@@ -112,18 +91,13 @@ void check_operation(const Operation& operation, const Machine& machine, const b
   }
 }
 
-Trial operation_trial(const Operation& operation) {
-  ir::Kernel kernel = make_kernel(
-      [&](Builder& b) {
-        const Value offset = group(b) * operation.lanes + misalignment;
-        const auto input = [&](int number) {
-          return b.load(buffer(b, number, operation.input), offset, operation.lanes);
-        };
-        b.store(buffer(b, 0, operation.output), offset, operation.build(input(1), input(2), input(3)));
-      },
-      operation.name);
-  kernel.buffer_count = 4;
-  return {std::move(kernel), operation.lanes, std::bind_front(check_operation, operation)};
+Trial operation_trial(const Operation& operation, bool flushes) {
+  const auto build = [operation](Builder& b) {
+    const Value offset = group(b) * operation.lanes + misalignment;
+    const auto input = [&](int number) { return b.load(buffer(b, number, operation.input), offset, operation.lanes); };
+    b.store(buffer(b, 0, operation.output), offset, operation.build(input(1), input(2), input(3)));
+  };
+  return {operation.name, build, std::bind_front(check_operation, operation, flushes), operation.lanes};
 }
 
 // ---- Guards --------------------------------------------------------------------------------------------------------
@@ -161,7 +135,7 @@ struct GuardedCopy {
     b.store(buffer(b, 2, element), b.index(0), loaded);
   }
 
-  void operator()(const Machine& machine, const backends::Image& image, std::uint32_t kernel) const {
+  void operator()(const Launch& launch) const {
     const FencedPage source;
     const FencedPage destination;
     for (int count = 0; count <= lanes; count += guard == DType::boolean ? lanes : 1) {
@@ -171,7 +145,7 @@ struct GuardedCopy {
       std::iota(from.begin(), from.end(), 1);
       std::fill(to.begin(), to.end(), 0xff);
       std::vector<std::uint8_t> loaded(lanes * size_of(element), 0xff);
-      machine.run(image, kernel, {bytes_of(from), bytes_of(to), bytes_of(loaded)}, 1, {count});
+      launch({bytes_of(from), bytes_of(to), bytes_of(loaded)}, 1, {count});
 
       const auto verify = [&](const char* what, std::span<const std::uint8_t> bytes) {
         std::vector<std::int64_t> expected(from.begin(), from.end());
@@ -189,7 +163,7 @@ void add_guard_trials(std::vector<Trial>& trials, DType element, const compiler:
   const auto add = [&](const GuardedCopy& copy) {
     const std::string name = fmt::format("{}x{} load and store under a {}guard of {}", name_of(element), copy.lanes,
                                          copy.fixed ? "constant " : "", name_of(copy.guard));
-    trials.push_back({make_kernel([&](Builder& b) { copy.build(b); }, name), copy.lanes, copy});
+    trials.push_back({name, [copy](Builder& b) { copy.build(b); }, copy, copy.lanes});
   };
   for (const int lanes : lane_counts(target, std::max<std::size_t>(size_of(element), 4))) {
     add({element, lanes, DType::boolean});
@@ -200,10 +174,11 @@ void add_guard_trials(std::vector<Trial>& trials, DType element, const compiler:
   }
 }
 
-std::vector<Trial> trials_on(DType type, const compiler::Target& target) {
-  std::vector<Trial> trials;
-  for (const Operation& operation : operations_on(type, target)) trials.push_back(operation_trial(operation));
-  add_guard_trials(trials, type, target);
+Trials trials_on(DType type, const compiler::Target& target, bool flushes) {
+  Trials trials{std::string(name_of(type)), {}, lone_thread(target)};
+  for (const Operation& operation : operations_on(type, target))
+    trials.all.push_back(operation_trial(operation, flushes));
+  add_guard_trials(trials.all, type, target);
   return trials;
 }
 
@@ -226,16 +201,16 @@ Trial sum_with_branches(const std::string& name, int lanes, bool prefetches) {
     });
     b.store(out, group(b) * lanes, b.get(sum));
   };
-  const auto check = [=](const Machine& machine, const backends::Image& image, std::uint32_t kernel) {
+  const auto check = [=](const Launch& launch) {
     std::vector<std::int64_t> expected;
     for (const int sum : {0 - 1 + 6, -1 + 4 - 1, 2 - 1, -1 + 6, 4 - 1, -1, 6, -1, 0}) {
       expected.insert(expected.end(), lanes, sum);
     }
     std::vector<std::int64_t> sums(expected.size(), 99);
-    machine.run(image, kernel, {bytes_of(sums)}, std::ssize(sums) / lanes, {0, 8});
+    launch({bytes_of(sums)}, std::ssize(sums) / lanes, {0, 8});
     expect_equal("sums", sums, expected);
   };
-  return {make_kernel(build, name), lanes, check};
+  return {name, build, check, lanes};
 }
 
 /// Writes scratch as an integer and then as a float, and reads the integer back into the 20th buffer.
@@ -247,50 +222,60 @@ Trial reuse_scratch() {
     b.store(scratch(DType::f32, 68), zero, b.real({DType::f32}, 1));
     b.store(buffer(b, 19, DType::i64), zero, convert(b.load(scratch(DType::i32, 64), b.index(1), 1), DType::i64));
   };
-  const auto check = [](const Machine& machine, const backends::Image& image, std::uint32_t kernel) {
+  const auto check = [](const Launch& launch) {
     std::array<std::int64_t, 1> bits{};
-    machine.run(image, kernel, std::vector(20, bytes_of(bits)), 1, {0});
+    launch(std::vector(20, bytes_of(bits)), 1, {0});
     expect_equal("bits", bits, {std::bit_cast<std::int32_t>(1.0F)});
   };
-  Trial trial{make_kernel(build, "scratch that is read as another type, and 20 buffers"), 1, check};
-  trial.kernel.scratch_bytes = 128;
-  return trial;
+  return {"scratch that is read as another type, and 20 buffers", build, check};
 }
 
-void check_structure(Suite& suite, const Machine& machine) {
-  const int lanes = lane_counts(machine.target, 8).back();
-  run_trials(suite, machine, "control flow",
-             {sum_with_branches("loops, branches and variables", lanes, false), reuse_scratch()});
-  const auto run_alone = [&](const Trial& trial) { trial.check(machine, machine.load(trial.kernel), 0); };
-  suite.check("a hint that is not fit for source text",
-              [&] { run_alone(sum_with_branches("*/ #error \"\\\n\xff $a", 1, false)); });
-  suite.check_if(machine.target.prefetch, "prefetch", "prefetch outside a buffer",
-                 [&] { run_alone(sum_with_branches("prefetch", lanes, true)); });
+/// Every trial that a target can take. `flushes` says that it has no subnormals.
+std::vector<Trials> trials_for(const compiler::Target& target, bool flushes) {
+  std::vector<Trials> sets;
+  for (const DType type : element_types) {
+    if (type != DType::f64 || target.f64) sets.push_back(trials_on(type, target, flushes));
+  }
+  const int lanes = lane_counts(target, 8).back();
+  const std::uint32_t workgroup = lone_thread(target);
+  sets.push_back({"control flow",
+                  {sum_with_branches("loops, branches and variables", lanes, false), reuse_scratch()},
+                  workgroup,
+                  128});
+  sets.push_back(
+      {"*/ #error \"\\\n\xff $a", {sum_with_branches("a hint that is not fit for source text", 1, false)}, workgroup});
+  if (target.prefetch)
+    sets.push_back({"prefetch", {sum_with_branches("prefetch outside a buffer", lanes, true)}, workgroup});
+  if (target.workgroups) {
+    std::ranges::move(workgroup_trials(*target.workgroups, target.f64, !flushes), std::back_inserter(sets));
+  }
+  return sets;
 }
 
 }  // namespace
 
 void check_instructions(Suite& suite, const Machine& machine) {
-  for (const DType type : element_types) {
-    if (type == DType::f64 && !machine.target.f64) {
-      suite.skip("f64 instructions", "the plugin has no f64");
-    } else {
-      run_trials(suite, machine, std::string(name_of(type)), trials_on(type, machine.target));
-    }
-  }
-  check_structure(suite, machine);
-  if (machine.target.vector_bytes == 0) suite.skip("vector instructions", "the plugin has no vectors");
-  suite.skip("workgroup and atomic instructions", machine.described.max_workgroup == 0
-                                                      ? "the plugin has no workgroups"
-                                                      : "this arrayjit makes no kernels that use them");
+  const compiler::Target& target = machine.target;
+  const bool flushes = (machine.described.flags & AJ_TARGET_NO_SUBNORMALS) != 0;
+  for (const Trials& trials : trials_for(target, flushes)) run_trials(suite, machine, trials);
+
+  const auto note = [&](bool has, const std::string& capability, const char* name) {
+    if (!has) suite.skip(name, "the plugin has no " + capability);
+  };
+  note(target.f64, "f64", "f64 instructions");
+  note(target.prefetch, "prefetch", "prefetch outside a buffer");
+  note(target.vector_bytes != 0, "vectors", "vector instructions");
+  note(target.workgroups.has_value(), "workgroups", "workgroup and atomic instructions");
+  if (!target.workgroups) return;
+  note(target.workgroups->atomic_add, "ATOMIC_ADD", "atomic adds");
+  note(target.workgroups->subgroup != 0, "SUBGROUP_SHUFFLE", "subgroup shuffles");
 }
 
 std::vector<ir::Kernel> instruction_kernels(const compiler::Target& target, int least_lanes) {
   std::vector<ir::Kernel> kernels;
-  for (const DType type : element_types) {
-    for (Trial& trial : trials_on(type, target)) {
-      if (trial.lanes >= least_lanes) kernels.push_back(std::move(trial.kernel));
-    }
+  for (Trials& trials : trials_for(target, false)) {
+    std::erase_if(trials.all, [&](const Trial& trial) { return trial.lanes < least_lanes; });
+    if (!trials.all.empty()) kernels.push_back(trials.kernel());
   }
   return kernels;
 }

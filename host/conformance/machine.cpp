@@ -33,9 +33,9 @@ void download(const backends::Device& device, const backends::Memory& memory, st
 
 }  // namespace
 
-Machine::Machine(backends::Plugin started)
+Machine::Machine(backends::Plugin started, int ordinal)
     : plugin(std::move(started)),
-      device(plugin.open_device(0)),
+      device(plugin.open_device(ordinal)),
       architecture(device.info().architecture),
       target(plugin.target(architecture)),
       described(plugin.describe_target(architecture)) {}

@@ -12,9 +12,9 @@
 
 namespace arrayjit::conformance {
 
-/// A plugin and its first device, with no scheduler between them and the caller.
+/// A plugin and one of its devices, with no scheduler between them and the caller.
 struct Machine {
-  explicit Machine(backends::Plugin started);
+  explicit Machine(backends::Plugin started, int ordinal = 0);
 
   backends::Image load(std::span<const ir::Kernel> kernels) const;
   backends::Image load(const ir::Kernel& kernel) const { return load({&kernel, 1}); }
@@ -36,6 +36,9 @@ template <typename Elements>
 std::span<std::byte> bytes_of(Elements& elements) {
   return std::as_writable_bytes(std::span(elements));
 }
+
+/// The workgroup of a kernel that has no use for threads.
+inline std::uint32_t lone_thread(const compiler::Target& target) { return target.workgroups ? 1 : 0; }
 
 /// It takes every buffer and scalar up to the last that `body` uses.
 ir::Kernel make_kernel(const std::function<void(ir::Builder&)>& body, const std::string& hint = "test");

@@ -26,6 +26,9 @@ void check_target(const Machine& machine) {
   expect(
       target.subgroup <= target.max_workgroup,
       fmt::format("expected a subgroup of at most max_workgroup, {}, got {}", target.max_workgroup, target.subgroup));
+  const bool shuffles = (target.optional_ops & AJ_OPTIONAL_OP_BIT(AJ_OP_SUBGROUP_SHUFFLE)) != 0;
+  expect(!shuffles || std::has_single_bit(target.subgroup),
+         fmt::format("expected SUBGROUP_SHUFFLE to span a power of two, got {}", target.subgroup));
 }
 
 void check_devices(const Machine& machine) {
@@ -63,11 +66,13 @@ void check_struct_sizes(const Machine& machine) {
 // ---- Code ----------------------------------------------------------------------------------------------------------
 
 /// x[group] = 10 * x[group] + scalar 0, so that the digits of x record the launches in order.
-ir::Kernel appending_kernel() {
-  return make_kernel([](ir::Builder& b) {
+ir::Kernel appending_kernel(const Machine& machine) {
+  ir::Kernel kernel = make_kernel([](ir::Builder& b) {
     const ir::Value x = buffer(b, 0, DType::i64);
     b.store(x, group(b), b.load(x, group(b), 1) * 10 + scalar(b, 0));
   });
+  kernel.workgroup = lone_thread(machine.target);
+  return kernel;
 }
 
 void check_appends(const Machine& machine, const backends::Image& image) {
@@ -76,12 +81,11 @@ void check_appends(const Machine& machine, const backends::Image& image) {
   expect_equal("x", x, {17, 27, 37});
 }
 
-void check_threads(const Machine& machine) {
-  const backends::Image shared = machine.load(appending_kernel());
+void check_threads(const Machine& machine, const backends::Image& shared) {
   std::array<std::future<void>, 4> threads;
   for (std::future<void>& thread : threads) {
     thread = std::async(std::launch::async, [&] {
-      check_appends(machine, machine.load(appending_kernel()));
+      check_appends(machine, machine.load(appending_kernel(machine)));
       for (int round = 0; round < 100; ++round) check_appends(machine, shared);
     });
   }
@@ -94,7 +98,7 @@ void check_export(const Machine& machine, const Machine& another) {
   expect(std::string_view(machine.described.fingerprint) == another.described.fingerprint,
          fmt::format("expected each instance to have the fingerprint '{}', got '{}'", machine.described.fingerprint,
                      another.described.fingerprint));
-  const ir::Kernel kernel = appending_kernel();
+  const ir::Kernel kernel = appending_kernel(machine);
   const aj_plugin& table = machine.table();
   backends::Code code = machine.plugin.compile(machine.architecture, {&kernel, 1});
   aj_bytes exported{};
@@ -148,9 +152,9 @@ private:
   std::array<std::int64_t, 1> scalars_{};
 };
 
-void check_offset(const Machine& machine) {
+void check_offset(const Machine& machine, const backends::Image& image) {
   Counters x(machine.device);
-  x.append(machine.load(appending_kernel()), nullptr, 3, 9);
+  x.append(image, nullptr, 3, 9);
   x.verify({1, 2, 3, 49, 59, 6, 7, 8});
 }
 
@@ -172,8 +176,7 @@ void check_zero(const backends::Device& device, const backends::Queue* queue) {
   x.verify({1, 2, 0, 0, 0, 6, 7, 8}, queue);
 }
 
-void check_queue_order(const Machine& machine) {
-  const backends::Image image = machine.load(appending_kernel());
+void check_queue_order(const Machine& machine, const backends::Image& image) {
   const backends::Queue queue = *machine.device.make_queue();
   Counters x(machine.device);
   for (const int digit : {1, 2, 3}) x.append(image, &queue, digit, digit);
@@ -183,8 +186,7 @@ void check_queue_order(const Machine& machine) {
   x.verify({1, 21, 312, 423, 53, 6, 7, 8});
 }
 
-void check_queue_after(const Machine& machine) {
-  const backends::Image image = machine.load(appending_kernel());
+void check_queue_after(const Machine& machine, const backends::Image& image) {
   const std::array queues = {*machine.device.make_queue(), *machine.device.make_queue()};
   Counters x(machine.device);
   for (int digit = 1; digit <= 6; ++digit) {
@@ -195,8 +197,7 @@ void check_queue_after(const Machine& machine) {
 }
 
 /// Only adding to a queue is kept to one thread at a time.
-void check_waiting_threads(const Machine& machine) {
-  const backends::Image image = machine.load(appending_kernel());
+void check_waiting_threads(const Machine& machine, const backends::Image& image) {
   const backends::Queue queue = *machine.device.make_queue();
   Counters x(machine.device);
   std::vector<std::future<void>> waiters;
@@ -229,12 +230,13 @@ bool check_capabilities(Suite& suite, const Machine& machine) {
 void check_slots(Suite& suite, const Machine& machine, const std::function<Machine()>& start_another) {
   const aj_plugin& table = machine.table();
   const backends::Device& device = machine.device;
-  suite.check("a buffer with an offset", [&] { check_offset(machine); });
-  suite.check("compile, load and launch on several threads", [&] { check_threads(machine); });
+  Lazy<backends::Image> image([&] { return machine.load(appending_kernel(machine)); });
+  suite.check("a buffer with an offset", [&] { check_offset(machine, image.get()); });
+  suite.check("compile, load and launch on several threads", [&] { check_threads(machine, image.get()); });
   suite.check_if(table.export_code != nullptr, "export_code", "code exported to another instance",
                  [&] { check_export(machine, start_another()); });
   suite.check_if(table.print_source != nullptr, "print_source", "source text", [&] {
-    const ir::Kernel kernel = appending_kernel();
+    const ir::Kernel kernel = appending_kernel(machine);
     expect(!machine.plugin.source(machine.architecture, {&kernel, 1}).empty(), "the text is empty");
   });
 
@@ -248,9 +250,9 @@ void check_slots(Suite& suite, const Machine& machine, const std::function<Machi
     const backends::Queue queue = *device.make_queue();
     check(device, &queue);
   };
-  suite.check("launches in a queue", [&] { check_queue_order(machine); });
-  suite.check("threads that wait while a queue grows", [&] { check_waiting_threads(machine); });
-  suite.check("queues that wait for each other", [&] { check_queue_after(machine); });
+  suite.check("launches in a queue", [&] { check_queue_order(machine, image.get()); });
+  suite.check("threads that wait while a queue grows", [&] { check_waiting_threads(machine, image.get()); });
+  suite.check("queues that wait for each other", [&] { check_queue_after(machine, image.get()); });
   suite.check_if(own_memory, "memory of its own", "copies in a queue", [&] { in_a_queue(check_copies); });
   suite.check_if(zeroes, "zero", "zeroing in a queue", [&] { in_a_queue(check_zero); });
   suite.check_if(table.time_between != nullptr, "time_between", "the time between events",

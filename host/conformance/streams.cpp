@@ -56,6 +56,17 @@ void copy_between_streams(const TwoStreams& streams) {
   expect_digits(streams.first, 456);
 }
 
+void copy_between_devices(const TwoStreams& streams, const Device& other) {
+  const Context away = Context(other.make_stream()).with("x", other.allocate(DType::i64, {2}));
+  streams.append_on_first.run({1});
+  away.copy_from(streams.first, "x");
+  streams.append_on_first.run({2});
+  streams.second.copy_from(away, "x");
+  streams.append_on_first.run({3});
+  expect_digits(away, 1);
+  expect_digits(streams.first, 13);
+}
+
 void merge_buffers(const TwoStreams& streams) {
   const Context total = streams.second.with("x", streams.x.device().allocate(DType::i64, {2}));
   const Routine absorb = streams.module.link(total).routines.at("absorb");
@@ -87,7 +98,7 @@ void events_and_tasks(const TwoStreams& streams) {
 
 }  // namespace
 
-void check_streams(Suite& suite, const std::string& scheduler, const Options& options) {
+void check_streams(Suite& suite, const std::string& scheduler, const Options& options, int ordinal) {
   Lazy<Backend> backend([&] { return Backend(options); });
   Lazy<Module> module([&] { return backend.get().compile(digits_program); });
   const auto check = [&](const char* name, void (*body)(const TwoStreams&)) {
@@ -98,6 +109,10 @@ void check_streams(Suite& suite, const std::string& scheduler, const Options& op
   check("copies from the host and between streams", copy_between_streams);
   check("merge buffers, by copy and by streaming", merge_buffers);
   check("events and host tasks", events_and_tasks);
+  if (ordinal == 0) return;
+  suite.check(scheduler + ": copies to and from device 0", [&] {
+    copy_between_devices({backend.get().device(), module.get()}, backend.get().device(0));
+  });
 }
 
 }  // namespace arrayjit::conformance

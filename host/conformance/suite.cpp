@@ -6,19 +6,19 @@ namespace arrayjit::conformance {
 
 bool Suite::check(const std::string& name, const std::function<void()>& body) {
   if (const std::size_t number = count_++; number < earlier_.size()) return earlier_[number].verdict == Verdict::passed;
-  begin_(name);
-  PluginCheck result{name, Verdict::passed};
+  begin_(prefix + name);
+  PluginCheck result{prefix + name, Verdict::passed};
   try {
     body();
   } catch (const std::exception& failure) {
-    result = {name, Verdict::failed, failure.what()};
+    result = {result.name, Verdict::failed, failure.what()};
   }
   end_(result);
   return result.verdict == Verdict::passed;
 }
 
 void Suite::skip(const std::string& name, const std::string& reason) {
-  if (count_++ >= earlier_.size()) end_({name, Verdict::skipped, reason});
+  if (count_++ >= earlier_.size()) end_({prefix + name, Verdict::skipped, reason});
 }
 
 void Suite::check_if(bool has, std::string_view capability, const std::string& name,

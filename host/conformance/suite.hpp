@@ -27,6 +27,9 @@ public:
   /// Checks if the plugin has a capability, and otherwise skips for the lack of it.
   void check_if(bool has, std::string_view capability, const std::string& name, const std::function<void()>& body);
 
+  /// Comes before the name of each check from now on.
+  std::string prefix;
+
 private:
   std::function<void(const std::string&)> begin_;
   std::function<void(const PluginCheck&)> end_;
