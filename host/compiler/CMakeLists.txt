@@ -7,6 +7,8 @@ arrayjit_part(compiler
     elementwise/exponential.cpp elementwise/floats.cpp elementwise/logarithm.cpp elementwise/power.cpp
     elementwise/random.cpp elementwise/trigonometry.cpp
     emit/evaluate.cpp emit/frame.cpp emit/reduction.cpp
+    gpu/access.cpp gpu/atomic.cpp gpu/contraction.cpp gpu/fold.cpp gpu/grid.cpp gpu/layout.cpp gpu/mapping.cpp
+    gpu/rows.cpp gpu/schedule.cpp gpu/stage.cpp gpu/workgroup.cpp
     ir/builder.cpp ir/listing.cpp ir/value.cpp
     plan/checks.cpp plan/fuse_multiply_adds.cpp plan/group.cpp plan/hazards.cpp plan/hoist.cpp plan/inline.cpp
     plan/narrow.cpp plan/pairwise.cpp plan/plan.cpp plan/rows.cpp plan/simplify.cpp plan/versions.cpp

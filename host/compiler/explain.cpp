@@ -21,7 +21,7 @@ std::string explain_arrays(const Program& program, const ScheduledRoutine& routi
   }
   for (const Group& group : routine.plan.groups) {
     for (const ArrayId array : group.locals) {
-      text += array_line(program, array, "local, in a thread's scratch memory: only one kernel uses it");
+      text += array_line(program, array, "local, a tile at a time: only one kernel uses it");
     }
   }
   for (const auto& [array, offset] : routine.workspace.offsets) {

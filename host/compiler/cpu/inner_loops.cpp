@@ -9,27 +9,6 @@ namespace {
 
 using ir::Value;
 
-/// A partial result that lives in variables.
-class Accumulator {
-public:
-  Accumulator(ir::Builder& builder, const Partial& initial)
-      : builder_(builder),
-        variables_{builder.variable(initial.value), initial.position ? builder.variable(initial.position) : Value{}} {}
-
-  Partial get() const {
-    return {builder_.get(variables_.value), variables_.position ? builder_.get(variables_.position) : Value{}};
-  }
-
-  void set(const Partial& partial) const {
-    builder_.set(variables_.value, partial.value);
-    if (variables_.position) builder_.set(variables_.position, partial.position);
-  }
-
-private:
-  ir::Builder& builder_;
-  Partial variables_;
-};
-
 /// `length` values of an index from `start`; one point where the tile has no such index.
 struct Strip {
   Value start = {};

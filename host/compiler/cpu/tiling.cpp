@@ -21,6 +21,12 @@ constexpr double tiles_welcome = 16;
 /// Traffic is almost free if it is this small a part of the traffic there is anyway, or of the arithmetic.
 constexpr double negligible_traffic = 0.02;
 constexpr double negligible_traffic_per_operation = 1.0 / 4000;
+/// Below this much work, about 10 µs, a second thread would arrive too late to help.
+constexpr double least_parallel_work = 400'000;
+/// The rows that a tile needs to repay fetching an operand that all rows share, as in a matrix product.
+constexpr double rows_for_reuse = 48;
+/// The rows that a tile needs when they run along memory, for each piece of it to stream well.
+constexpr double rows_for_streaming = 256;
 
 struct Stream {
   std::map<IndexId, std::int64_t> steps;  ///< For each index that it depends on; zero if that is not constant.
@@ -216,7 +222,30 @@ double shared_bytes(Program& program, const Group& group) {
   return total;
 }
 
+double least_rows_in_tile(const Program& program, const Group& group) {
+  double rows = 2;
+  for (const Statement& statement : group.statements) {
+    for (const ExprId load : loads_in(program, statement)) {
+      const Indices& free = program.free_indices(load);
+      const auto is_row = [&](IndexId index) { return contains(group.rows, index); };
+      if (std::all_of(free.begin(), free.end(), is_row)) continue;
+      const bool is_shared = std::count_if(free.begin(), free.end(), is_row) < std::ssize(group.rows);
+      if (is_shared && program.contains_reduction(statement.value)) rows = std::max(rows, rows_for_reuse);
+      const Indices& along_memory = program.free_indices(program[load].operands.back());
+      if (std::any_of(along_memory.begin(), along_memory.end(), is_row)) rows = std::max(rows, rows_for_streaming);
+    }
+  }
+  return rows;
+}
+
 }  // namespace
+
+bool suits_one_kernel(Program& program, const Group& group, const Target& target) {
+  double work = 0;
+  for (const Statement& statement : group.statements) work += work_of(program, statement);
+  const double tiles = std::min(tiles_needed * target.processors, work / least_parallel_work);
+  return tiles < 2 || iterations(program, group.rows) >= tiles * least_rows_in_tile(program, group);
+}
 
 Lengths tile_for_cache(Frame& frame, const Formula& formula, const Indices& axes, const Lengths& lengths) {
   Tiler tiler(frame.program, frame.target, axes, lengths);

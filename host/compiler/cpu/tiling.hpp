@@ -14,6 +14,9 @@ struct Formula {
   std::optional<ExprId> place = {};
 };
 
+/// Whether fused statements have rows enough to give every processor tiles of a useful size.
+bool suits_one_kernel(Program& program, const Group& group, const Target& target);
+
 /// Sizes along `axes` for which the scratch memory that a formula needs fits in L2. `lengths` has all of its indices.
 Lengths tile_for_cache(Frame& frame, const Formula& formula, const Indices& axes, const Lengths& lengths);
 

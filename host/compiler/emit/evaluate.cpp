@@ -1,6 +1,7 @@
 #include "compiler/emit/evaluate.hpp"
 
 #include <stdexcept>
+#include <tuple>
 
 #include "compiler/elementwise/elementwise.hpp"
 #include "core/types.hpp"
@@ -125,17 +126,28 @@ Value Evaluator::offset_of(ExprId access) {
   return offset + form.constant;
 }
 
+std::pair<Value, Value> Evaluator::locate(ExprId place) {
+  const View& view = frame_.view(frame_.program[place].array());
+  const Value offset = offset_of(place);
+  Value guard = may_stray(frame_.program, place) ? is_below(offset, view.size) : Value{};
+  for (const IndexId index : frame_.program.free_indices(place)) {
+    const Value is_inside = point_.coordinates.at(index).is_inside;
+    if (is_inside && is_inside.id() != guard.id()) guard = guard ? guard & is_inside : is_inside;
+  }
+  return {view.start ? view.start + offset : offset, guard};
+}
+
 /// The lanes that are both active and inside the array; empty if that is all of them.
 Value Evaluator::guard_for(ExprId access, Value offset, int width) const {
-  if (!may_stray(frame_.program, access)) return width > 1 && point_.lanes.active < width ? active_lanes() : Value{};
+  if (!may_stray(frame_.program, access)) return point_.lanes.active < width ? active_lanes() : Value{};
   const std::int64_t size = frame_.view(frame_.program[access].array()).size;
-  if (width == 1) return is_below(offset, size);
   const auto lanes_up_to = [&](Value count) { return convert(min(max(count, 0), point_.lanes.active), DType::i32); };
   const Value lane = iota(frame_.builder, {DType::i32, width});
   return (lanes_up_to(0 - offset) <= lane) & (lane < lanes_up_to(size - offset));
 }
 
 Value Evaluator::load(ExprId access, bool is_stable) {
+  if (const Value held = frame_.view(frame_.program[access].array()).held) return held;
   const auto step = step_across_lanes(access);
   Value stored;
   if (step == 0 || step == 1) {
@@ -153,12 +165,13 @@ Value Evaluator::load_contiguous(ExprId access, bool is_stable) {
   ir::Builder& builder = frame_.builder;
   const View& view = frame_.view(frame_.program[access].array());
   const int width = step_across_lanes(access) == 0 ? 1 : point_.lanes.width;
+  const auto fetch = [&](Value at, Value guard) {
+    return is_stable ? builder.read(view.buffer, at, width, guard) : builder.load(view.buffer, at, width, guard);
+  };
+  if (width == 1) return std::apply(fetch, locate(access));
   const Value offset = offset_of(access);
-  const bool strays = may_stray(frame_.program, access);
-  if (!strays || width == 1) {
-    const Value guard = !strays && view.reads_may_overrun ? Value{} : guard_for(access, offset, width);
-    return is_stable ? builder.read(view.buffer, offset, width, guard)
-                     : builder.load(view.buffer, offset, width, guard);
+  if (!may_stray(frame_.program, access)) {
+    return fetch(offset, view.reads_may_overrun ? Value{} : guard_for(access, offset, width));
   }
   // A lane that strays is never used, so it may read any element. Only at the array's very ends is a mask needed.
   const Value result = builder.variable(builder.integer({view.buffer.type().element, width}, 0));
@@ -175,8 +188,9 @@ void Evaluator::store(ExprId place, Value value) {
     for (int lane = 0; lane < point_.lanes.active; ++lane) in_lane(lane).store(place, extract(value, lane));
     return;
   }
-  const Value offset = offset_of(place);
-  const Value guard = view.writes_may_overrun ? Value{} : guard_for(place, offset, width);
+  auto [offset, guard] = locate(place);
+  if (width > 1) guard = guard_for(place, offset, width);
+  if (view.writes_may_overrun) guard = {};
   if (value.type().is_condition()) value = convert(value, DType::u8);
   frame_.builder.store(view.buffer, offset, broadcast(value, width), guard);
 }

@@ -11,6 +11,7 @@ namespace arrayjit::compiler {
 struct Coordinate {
   ir::Value base;
   std::int64_t offset = 0;
+  ir::Value is_inside = {};  ///< If it may be past the index's extent. Accesses that use it then do nothing.
 };
 
 /// Consecutive values of one index, side by side in a vector.
@@ -36,11 +37,15 @@ public:
   Evaluator(Frame& frame, Point point) : frame_(frame), point_(std::move(point)) {}
 
   ir::Value operator()(ExprId id);
+  /// Gives a subexpression its value, which is how a reduction gets one.
+  void assume(ExprId id, ir::Value value) { values_[id] = value; }
   /// An index in each lane, as an integer of `type`.
   ir::Value index(IndexId id, DType type);
   /// Loads a place whose contents change while the loops around run.
   ir::Value reload(ExprId place) { return load(place, false); }
   void store(ExprId place, ir::Value value);
+  /// The offset of one element, and whether it may be touched, if there is any doubt.
+  std::pair<ir::Value, ir::Value> locate(ExprId place);
   /// Which lanes are active.
   ir::Value active_lanes() const;
 

@@ -23,6 +23,11 @@ const View& Frame::view(ArrayId array) {
   return views_[array] = {buffer, strides, origin, declared.elements(), false, false};
 }
 
+ir::Value Frame::as_bits(ArrayId array) {
+  const DType bits = size_of(view(array).buffer.type().element) == 8 ? DType::u64 : DType::u32;
+  return builder.pure(AJ_OP_BUFFER, {bits}, {}, std::find(buffers_.begin(), buffers_.end(), array) - buffers_.begin());
+}
+
 language::Affine Frame::offset_form(ExprId access) {
   const Expr& expr = program[access];
   const Strides& strides = view(expr.array()).strides;

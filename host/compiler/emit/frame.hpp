@@ -19,6 +19,8 @@ struct View {
   std::int64_t size;              ///< In elements.
   bool reads_may_overrun;         ///< A whole vector may be loaded where only its first lanes are wanted.
   bool writes_may_overrun;        ///< And stored: what follows each row is padding.
+  ir::Value start = {};           ///< Where in the buffer this thread's part begins, if it has one of its own.
+  ir::Value held = {};            ///< Instead of all else: the one element that this thread can ask for.
 };
 
 /// The part of one axis that a scratch buffer holds.
@@ -46,6 +48,9 @@ public:
 
   /// An array that has not been put in scratch becomes one of the kernel's buffers.
   const View& view(ArrayId array);
+  void set_view(ArrayId array, View view) { views_[array] = std::move(view); }
+  /// One of the kernel's buffers, as unsigned integers of the same width.
+  ir::Value as_bits(ArrayId array);
   /// The offset of an access from its view's origin, as strides times subscripts.
   language::Affine offset_form(ExprId access);
 

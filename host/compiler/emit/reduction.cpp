@@ -9,6 +9,19 @@ namespace arrayjit::compiler {
 
 using ir::Value;
 
+Accumulator::Accumulator(ir::Builder& builder, const Partial& initial)
+    : builder_(builder),
+      variables_{builder.variable(initial.value), initial.position ? builder.variable(initial.position) : Value{}} {}
+
+Partial Accumulator::get() const {
+  return {builder_.get(variables_.value), variables_.position ? builder_.get(variables_.position) : Value{}};
+}
+
+void Accumulator::set(const Partial& partial) const {
+  builder_.set(variables_.value, partial.value);
+  if (variables_.position) builder_.set(variables_.position, partial.position);
+}
+
 Reduction::Reduction(Frame& frame, ExprId reduction) : frame_(frame), expr_(frame.program[reduction]) {}
 
 std::optional<DType> Reduction::position_type() const {

@@ -10,6 +10,19 @@ struct Partial {
   ir::Value position = {};
 };
 
+/// A partial result that lives in variables.
+class Accumulator {
+public:
+  Accumulator(ir::Builder& builder, const Partial& initial);
+
+  Partial get() const;
+  void set(const Partial& partial) const;
+
+private:
+  ir::Builder& builder_;
+  Partial variables_;
+};
+
 /// Memory for partial results, as loads.
 struct PartialPlace {
   ExprId value;

@@ -9,36 +9,17 @@ namespace {
 
 /// Longer kernels gain little, and compilers take more than linear time over them.
 constexpr std::size_t most_grouped_statements = 16;
-/// The rows that a tile needs to repay fetching an operand that all rows share, as in a matrix product.
-constexpr double rows_for_reuse = 48;
-/// The rows that a tile needs when they run along memory, for each piece of it to stream well.
-constexpr double rows_for_streaming = 256;
 
 using Positions = std::set<std::size_t>;
-
-double least_rows_in_tile(const Program& program, const Group& group) {
-  double rows = 2;
-  for (const Statement& statement : group.statements) {
-    for (const ExprId load : loads_in(program, statement)) {
-      const Indices& free = program.free_indices(load);
-      const auto is_row = [&](IndexId index) { return contains(group.rows, index); };
-      if (std::all_of(free.begin(), free.end(), is_row)) continue;
-      const bool is_shared = std::count_if(free.begin(), free.end(), is_row) < std::ssize(group.rows);
-      if (is_shared && program.contains_reduction(statement.value)) rows = std::max(rows, rows_for_reuse);
-      const Indices& along_memory = program.free_indices(program[load].operands.back());
-      if (std::any_of(along_memory.begin(), along_memory.end(), is_row)) rows = std::max(rows, rows_for_streaming);
-    }
-  }
-  return rows;
-}
 
 /// Merges statements into groups without making a cycle of their dependences.
 class Grouper {
 public:
-  Grouper(Program& program, const Statements& statements, const Target& target)
+  Grouper(Program& program, const Statements& statements, const Target& target, FusionTest suits_one_kernel)
       : program_(program),
         statements_(statements),
         target_(target),
+        suits_one_kernel_(suits_one_kernel),
         earlier_(statements.size()),
         later_(statements.size()),
         leader_(statements.size()) {
@@ -67,7 +48,7 @@ public:
     Group merged = make_group(members);
     // Larger arrays were fused first. A smaller one must not cost them the rows that made them fit.
     if (largest_row(merged) > std::max(allowed_row_bytes, row_bytes(merged, array))) return;
-    if (!keeps_processors_busy(merged)) return;
+    if (!suits_one_kernel_(program_, merged, target_)) return;
 
     for (const std::size_t leader : leaders) clusters_.erase(leader);
     for (const std::size_t at : members) leader_[at] = *members.begin();
@@ -171,16 +152,10 @@ private:
     return largest;
   }
 
-  bool keeps_processors_busy(const Group& group) const {
-    double work = 0;
-    for (const Statement& statement : group.statements) work += work_of(program_, statement);
-    const double tiles = std::min(2.0 * target_.processors, work / least_parallel_work);
-    return tiles < 2 || iterations(program_, group.rows) >= tiles * least_rows_in_tile(program_, group);
-  }
-
   Program& program_;
   const Statements& statements_;
   const Target& target_;
+  FusionTest suits_one_kernel_;
   Edges earlier_;
   Edges later_;
   std::map<ArrayId, Positions> users_;
@@ -190,13 +165,14 @@ private:
 
 }  // namespace
 
-std::vector<Group> group_statements(Program& program, const Statements& statements, const Target& target) {
+std::vector<Group> group_statements(Program& program, const Statements& statements, const Target& target,
+                                    FusionTest suits_one_kernel) {
   std::vector<const Statement*> by_size;
   for (const Statement& statement : statements) by_size.push_back(&statement);
   std::stable_sort(by_size.begin(), by_size.end(), [&](const Statement* a, const Statement* b) {
     return iterations(program, a->indices) > iterations(program, b->indices);
   });
-  Grouper grouper(program, statements, target);
+  Grouper grouper(program, statements, target, suits_one_kernel);
   for (const Statement* statement : by_size) grouper.fuse_around(statement->target);
   return grouper.finish();
 }

@@ -42,7 +42,8 @@ void narrow_index_arithmetic(Program& program, Statements& statements);
 void break_hazards(Program& program, Statements& statements);
 
 /// Gathers the statements that can share a loop over rows, largest intermediates first.
-std::vector<Group> group_statements(Program& program, const Statements& statements, const Target& target);
+std::vector<Group> group_statements(Program& program, const Statements& statements, const Target& target,
+                                    FusionTest suits_one_kernel);
 
 /// Inlines, whatever it costs, one intermediate that `groups` would store though it dwarfs the routine's own data.
 /// One that is assigned in parts is first made of whole assignments. Returns whether anything changed, in which case

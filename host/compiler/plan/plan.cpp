@@ -4,7 +4,8 @@
 
 namespace arrayjit::compiler {
 
-Plan plan_routine(Program& program, Statements statements, ArrayId status, const Target& target) {
+Plan plan_routine(Program& program, Statements statements, ArrayId status, const Target& target,
+                  FusionTest suits_one_kernel) {
   extract_checks(program, statements, status);
   contract_pairwise(program, statements);
   simplify(program, statements);
@@ -19,7 +20,7 @@ Plan plan_routine(Program& program, Statements statements, ArrayId status, const
     Statements final = statements;
     narrow_index_arithmetic(program, final);
     break_hazards(program, final);
-    plan.groups = group_statements(program, final, target);
+    plan.groups = group_statements(program, final, target, suits_one_kernel);
   } while (recompute_oversized(program, statements, plan.groups, plan.inlined));
   return plan;
 }

@@ -26,10 +26,11 @@ struct Plan {
   Inlined inlined;
 };
 
-/// Below this much work, about 10 µs, a second thread would arrive too late to help.
-constexpr double least_parallel_work = 400'000;
+/// A schedule's word on whether some statements are better off as one kernel.
+using FusionTest = bool (*)(Program&, const Group&, const Target&);
 
 /// Runs the passes of this folder, in order. Failed checks will be written to `status`.
-Plan plan_routine(Program& program, Statements statements, ArrayId status, const Target& target);
+Plan plan_routine(Program& program, Statements statements, ArrayId status, const Target& target,
+                  FusionTest suits_one_kernel);
 
 }  // namespace arrayjit::compiler

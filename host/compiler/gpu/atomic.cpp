@@ -1,0 +1,87 @@
+#include "compiler/gpu/atomic.hpp"
+
+#include <limits>
+
+#include "core/types.hpp"
+
+namespace arrayjit::compiler::gpu {
+namespace {
+
+using ir::Value;
+
+std::optional<ExprId> previous_in(const Program& program, ExprId root) {
+  std::optional<ExprId> found;
+  visit(program, root, [&](ExprId id) {
+    if (program[id].op == Op::previous) found = id;
+    return !found;
+  });
+  return found;
+}
+
+/// What `value` adds to the element's previous contents, if that is all that it does with them.
+std::optional<ExprId> addend_of(Program& program, ExprId value) {
+  const Expr& expr = program[value];
+  const std::vector<ExprId>& operands = expr.operands;
+  const auto is_previous = [&](std::size_t i) { return program[operands[i]].op == Op::previous; };
+  if (expr.op == Op::add && is_previous(0)) return operands[1];
+  if (expr.op == Op::subtract && is_previous(0)) return program.apply(Op::negate, {operands[1]});
+  if (expr.op == Op::fma && is_previous(2)) return program.apply(Op::multiply, {operands[0], operands[1]});
+  return std::nullopt;
+}
+
+void emit_swap_loop(Frame& frame, Evaluator& at, const Statement& statement, Value offset, ExprId previous) {
+  ir::Builder& builder = frame.builder;
+  const Value buffer = frame.as_bits(statement.target);
+  const ir::Type bits = buffer.type();
+  const auto swap = [&](Value expected, Value desired) {
+    return builder.effect(AJ_OP_ATOMIC_SWAP_IF, bits, {buffer, offset, expected, desired});
+  };
+  // A swap that changes nothing is the one way to read the element without racing.
+  const Value seen = builder.variable(swap(builder.integer(bits, 0), builder.integer(bits, 0)));
+  builder.loop(builder.index(0), builder.index(std::numeric_limits<std::int64_t>::max()), 1, [&](Value) {
+    const Value expected = builder.get(seen);
+    at.assume(previous, bitcast(expected, frame.program[previous].type));
+    const Value desired = bitcast(at(statement.value), bits.element);
+    builder.break_if(equal(desired, expected));
+    const Value found = swap(expected, desired);
+    builder.break_if(equal(found, expected));
+    builder.set(seen, found);
+  });
+}
+
+}  // namespace
+
+void emit_atomic_update(Frame& frame, Evaluator at, const Statement& statement) {
+  Program& program = frame.program;
+  const auto [offset, is_inside] = at.locate(place_of(program, statement));
+  const auto addend = frame.target.workgroups->atomic_add ? addend_of(program, statement.value) : std::nullopt;
+  frame.note(addend ? "adds atomically" : "updates by atomic swaps");
+  frame.builder.branch(is_inside ? is_inside : frame.builder.integer({DType::boolean}, 1), [&, offset = offset] {
+    if (addend) {
+      const Value amount = at(*addend);
+      frame.builder.effect(AJ_OP_ATOMIC_ADD, amount.type(), {frame.view(statement.target).buffer, offset, amount});
+    } else {
+      emit_swap_loop(frame, at, statement, offset, previous_in(program, statement.value).value());
+    }
+  });
+}
+
+Statements through_wider_copy(Program& program, const Statement& statement) {
+  const DType narrow = program.arrays[statement.target].type;
+  const DType wide = is_float(narrow) ? DType::f32 : DType::i32;
+  Statement back = copy_of(program, statement.target);
+  const Statement out = define_intermediate(program, program.arrays[statement.target].name + ".wide", back.indices,
+                                            program.cast(back.value, wide));
+  back.value = program.cast(place_of(program, out), narrow);
+
+  Statement update = statement;
+  update.target = out.target;
+  const ExprId previous =
+      program.add({Op::previous, wide, statement.subscripts, static_cast<std::uint64_t>(out.target)});
+  const ExprId narrow_previous = previous_in(program, statement.value).value();
+  update.value =
+      program.cast(replace(program, statement.value, {{narrow_previous, program.cast(previous, narrow)}}), wide);
+  return {out, update, back};
+}
+
+}  // namespace arrayjit::compiler::gpu
