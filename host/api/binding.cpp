@@ -16,7 +16,7 @@ namespace {
 std::shared_ptr<const Context> context_with(const std::map<std::string, Array>& inputs,
                                             std::shared_ptr<Stream> stream) {
   Context::Arrays placed;
-  for (const auto& [name, array] : inputs) placed.emplace(name, place(*stream, array));
+  for (const auto& [name, array] : inputs) placed.emplace(name, place(*stream, array, name));
   return std::make_shared<const Context>(std::move(stream), std::move(placed));
 }
 

@@ -1,13 +1,17 @@
 #include "backends/device.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <cstring>
+#include <functional>
 
 #include "arrayjit/error.hpp"
 #include "core/memory.hpp"
 
 namespace arrayjit::backends {
 namespace {
+
+std::atomic<bool> drivers_are_abandoned = false;
 
 aj_queue* native(const Queue* queue) { return queue == nullptr ? nullptr : queue->get(); }
 
@@ -25,6 +29,10 @@ void check(aj_error* error) {
   const std::unique_ptr<aj_error, void (*)(aj_error*)> held(error, error->release);
   throw Error(error->message == nullptr ? "the plugin failed without a message" : error->message);
 }
+
+void abandon_drivers() { drivers_are_abandoned = true; }
+
+bool is_abandoned(const aj_plugin& table) { return table.create_queue != nullptr && drivers_are_abandoned; }
 
 void Event::wait() const { check(handle_.table->wait_event(handle_.get())); }
 
@@ -114,7 +122,7 @@ Memory Device::allocate(std::uint64_t bytes) const {
   void* memory = nullptr;
   // Drivers refuse to allocate nothing.
   check(handle_.table->allocate(handle_.get(), std::max<std::uint64_t>(bytes, 1), &memory));
-  return {memory, [device = handle_](void* last) { device.table->deallocate(device.get(), last); }};
+  return handle_.adopt(memory, std::bind_front(handle_.table->deallocate, handle_.get())).object;
 }
 
 void Device::copy(const Queue* queue, aj_copy_kind kind, aj_buffer to, aj_buffer from, std::uint64_t bytes) const {

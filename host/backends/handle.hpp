@@ -10,6 +10,11 @@ namespace arrayjit::backends {
 /// Throws a plugin's failure as an `Error`, and releases it.
 void check(aj_error* error);
 
+/// For `exit`, which may tear a driver down before it destroys the last handles. From now on, what a plugin with
+/// native queues has made is left for the system to free.
+void abandon_drivers();
+bool is_abandoned(const aj_plugin& table);
+
 /// A share in something that a plugin made. The last share releases it, and only then lets go of what it was made from.
 template <typename T>
 struct Handle {
@@ -21,7 +26,9 @@ struct Handle {
   /// Takes charge of something made from this one.
   template <typename Child, typename Release>
   Handle<Child> adopt(Child* child, Release release) const {
-    return {table, {child, [parent = object, release](Child* last) { release(last); }}};
+    return {table, {child, [plugin = table, parent = object, release](Child* last) {
+                      if (!is_abandoned(*plugin)) release(last);
+                    }}};
   }
 };
 

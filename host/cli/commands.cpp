@@ -79,7 +79,9 @@ void backends(const Request& request) {
       for (const std::string& path : plugin.missing) fmt::print("  not found at {}\n", path);
       fmt::print("  unavailable: {}\n", plugin.reason);
     }
-    for (std::size_t i = 0; i < plugin.devices.size(); ++i) fmt::print("  device {}: {}\n", i, plugin.devices[i]);
+    for (std::size_t i = 0; i < plugin.devices.size(); ++i) {
+      fmt::print("  device {}: {} ({})\n", i, plugin.devices[i], plugin.details[i]);
+    }
   }
 }
 

@@ -126,4 +126,14 @@ std::string excerpt(std::string_view text) {
   return fmt::format("'{}{}'", shown, length < text.size() ? "..." : "");
 }
 
+std::string describe_bytes(std::uint64_t bytes) {
+  std::string text = fmt::format("{} bytes", bytes);
+  auto amount = static_cast<double>(bytes);
+  for (const char* unit : {"KiB", "MiB", "GiB", "TiB"}) {
+    amount /= 1024;
+    if (amount >= 1) text = fmt::format("{:.1f} {}", amount, unit);
+  }
+  return text;
+}
+
 }  // namespace arrayjit

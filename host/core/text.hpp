@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -14,5 +15,8 @@ std::string ascii_lower(std::string_view text);
 
 /// The start of some text from a file, in quotes and fit for one line of a message.
 std::string excerpt(std::string_view text);
+
+/// "100 bytes", or rounded: "1.5 GiB".
+std::string describe_bytes(std::uint64_t bytes);
 
 }  // namespace arrayjit

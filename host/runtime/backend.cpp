@@ -64,9 +64,13 @@ std::vector<Tier> start_tiers(const backends::Config& config, const BackendName&
   std::vector<Tier> tiers;
   for (const std::string& part : name.plugin == tiered_name ? config.tiered : std::vector{name.plugin}) {
     const backends::Plugin plugin(config, part, std::bind_front(parallel_for, threads));
-    ExitDelay::arm(plugin.instance().table);
+    ExitDelay::arm(plugin.instance().table, ExitDelay::After::starting);
     const std::string architecture =
         name.architecture.empty() ? plugin.describe_device(name.device).architecture : name.architecture;
+    if ((plugin.describe_target(architecture).flags & AJ_TARGET_NO_SUBNORMALS) != 0) {
+      config.log(LogLevel::warning,
+                 fmt::format("{} flushes subnormal floats to zero, unlike other backends", spell(name)));
+    }
     tiers.push_back({plugin, architecture, plugin.target(architecture)});
   }
   if (tiers.empty()) throw Error("the config names no plugins under 'tiered'");

@@ -10,8 +10,11 @@
 #include <set>
 #include <string>
 #include <system_error>
+#include <utility>
+#include <vector>
 
 #include "arrayjit/error.hpp"
+#include "runtime/timeline.hpp"
 
 namespace arrayjit::runtime {
 namespace {
@@ -20,9 +23,22 @@ std::atomic<int> exit_delays = 0;
 std::atomic<bool> exit_has_begun = false;
 std::atomic<unsigned> forks = 0;
 
+struct QueuedTimelines {
+  std::mutex mutex;
+  std::vector<std::weak_ptr<Timeline>> all;
+};
+
+/// Never destroyed. The child of a fork gets a new one, since the lock of the old may have been held.
+QueuedTimelines* queued_timelines = new QueuedTimelines;
+
 void wait_for_delays() {
   exit_has_begun = true;
   while (exit_delays > 0) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  const std::lock_guard lock(queued_timelines->mutex);
+  for (const std::weak_ptr<Timeline>& timeline : queued_timelines->all) {
+    if (const auto alive = timeline.lock()) alive->drain_for_exit();
+  }
+  backends::abandon_drivers();
 }
 
 }  // namespace
@@ -59,17 +75,25 @@ ExitDelay::~ExitDelay() { --exit_delays; }
 
 bool ExitDelay::is_exiting() { return exit_has_begun; }
 
-void ExitDelay::arm(const void* plugin) {
+void ExitDelay::arm(const void* plugin, After moment) {
   static std::mutex mutex;
-  static auto& armed = *new std::set<const void*>;  // Never destroyed, since destructors may start backends too.
+  // Never destroyed, since destructors may start backends too.
+  static auto& armed = *new std::set<std::pair<const void*, After>>;
   const std::lock_guard lock(mutex);
-  if (armed.insert(plugin).second) std::atexit(wait_for_delays);
+  if (armed.emplace(plugin, moment).second) std::atexit(wait_for_delays);
+}
+
+void ExitDelay::drain_at_exit(std::weak_ptr<Timeline> timeline) {
+  const std::lock_guard lock(queued_timelines->mutex);
+  std::erase_if(queued_timelines->all, [](const std::weak_ptr<Timeline>& old) { return old.expired(); });
+  queued_timelines->all.push_back(std::move(timeline));
 }
 
 unsigned fork_count() {
   [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] {
     ++forks;
     exit_delays = 0;
+    queued_timelines = new QueuedTimelines;
   });
   return forks;
 }

@@ -1,10 +1,14 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
+#include <memory>
 #include <thread>
 
 /// The library's own threads, and how they meet the process's exit and forks.
 namespace arrayjit::runtime {
+
+class Timeline;
 
 /// A thread that takes no signals, which are for the application's threads. Throws `Error` if there can be no more.
 std::thread start_thread(std::function<void()> body);
@@ -18,8 +22,13 @@ public:
   ExitDelay& operator=(const ExitDelay&) = delete;
   ~ExitDelay();
 
-  /// Call after starting a plugin, with its table. Handlers run last first, so the wait precedes its clean-up.
-  static void arm(const void* plugin);
+  /// When a plugin may load a library that has a clean-up of its own.
+  enum class After : std::uint8_t { starting, opening_a_device };
+
+  /// Call at each of those, with the plugin's table. Handlers run last first, so the wait precedes that clean-up.
+  static void arm(const void* plugin, After moment);
+  /// The wait then covers this timeline's native queue, where a driver works by itself.
+  static void drain_at_exit(std::weak_ptr<Timeline> timeline);
   static bool is_exiting();
 };
 

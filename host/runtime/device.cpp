@@ -7,6 +7,8 @@
 
 #include "arrayjit/error.hpp"
 #include "core/layout.hpp"
+#include "core/text.hpp"
+#include "core/types.hpp"
 #include "runtime/stream.hpp"
 
 namespace arrayjit::runtime {
@@ -21,6 +23,7 @@ std::uint64_t DeviceArray::bytes() const { return byte_size(type, shape); }
 Device::Device(std::shared_ptr<const Session> session, int ordinal) : session_(std::move(session)), ordinal_(ordinal) {
   for (const Tier& tier : session_->tiers) {
     const bool shares_memory = drivers_.emplace_back(tier.plugin.open_device(ordinal)).info().host_memory;
+    ExitDelay::arm(tier.plugin.instance().table, ExitDelay::After::opening_a_device);
     if (session_->tiers.size() > 1 && !shares_memory) {
       throw Error(fmt::format("the plugin '{}' has memory of its own, so it cannot be a tier", tier.plugin.name()));
     }
@@ -31,9 +34,25 @@ std::string Device::description() const {
   return fmt::format("device {} of {} ({})", ordinal_, session_->name, driver().info().name);
 }
 
-std::shared_ptr<Storage> Device::allocate(std::uint64_t bytes) const {
-  const backends::Memory memory = driver().allocate(bytes);
-  if (!uses_host_memory()) driver().zero(nullptr, {memory.get(), 0}, bytes);
+backends::Memory Device::allocate_or_reclaim(std::uint64_t bytes) const {
+  try {
+    return driver().allocate(bytes);
+  } catch (const Error&) {
+    // A native queue holds the buffers of its commands until someone sees that they are finished.
+    for (const std::shared_ptr<Stream>& stream : streams()) stream->timeline().finish_issued();
+    return driver().allocate(bytes);
+  }
+}
+
+std::shared_ptr<Storage> Device::allocate_for(std::uint64_t bytes, const std::function<std::string()>& purpose) const {
+  backends::Memory memory;
+  try {
+    memory = allocate_or_reclaim(bytes);
+    if (!uses_host_memory()) driver().zero(nullptr, {memory.get(), 0}, bytes);
+  } catch (const Error& error) {
+    throw Error(fmt::format("cannot allocate {} for {} on {}, where this backend holds {}: {}", describe_bytes(bytes),
+                            purpose(), description(), describe_bytes(memory_in_use()), error.what()));
+  }
   *in_use_ += bytes;
   const backends::Memory counted(memory.get(), [held = memory, in_use = in_use_, bytes](void*) mutable {
     held.reset();
@@ -42,8 +61,14 @@ std::shared_ptr<Storage> Device::allocate(std::uint64_t bytes) const {
   return std::make_shared<Storage>(Storage{counted, bytes});
 }
 
-DeviceArray Device::allocate(DType type, Shape shape) {
-  std::shared_ptr<Storage> storage = allocate(byte_size(type, shape));
+std::shared_ptr<Storage> Device::allocate(std::uint64_t bytes, std::string_view purpose) const {
+  return allocate_for(bytes, [&] { return std::string(purpose); });
+}
+
+DeviceArray Device::allocate(DType type, Shape shape, std::string_view name) {
+  std::shared_ptr<Storage> storage = allocate_for(byte_size(type, shape), [&] {
+    return name.empty() ? describe(type, shape) : fmt::format("'{}' ({})", name, describe(type, shape));
+  });
   return {shared_from_this(), type, std::move(shape), std::move(storage)};
 }
 

@@ -7,6 +7,7 @@
 #include <memory>
 #include <mutex>
 #include <string>
+#include <string_view>
 #include <tuple>
 #include <vector>
 
@@ -48,9 +49,9 @@ public:
   /// For messages.
   std::string description() const;
 
-  /// Zeroed.
-  std::shared_ptr<Storage> allocate(std::uint64_t bytes) const;
-  DeviceArray allocate(DType type, Shape shape);
+  // Zeroed. A failure says what the memory was for: `purpose`, or the array with its `name` if it has one.
+  std::shared_ptr<Storage> allocate(std::uint64_t bytes, std::string_view purpose) const;
+  DeviceArray allocate(DType type, Shape shape, std::string_view name = {});
   std::uint64_t memory_in_use() const { return *in_use_; }
 
   /// The device's one storage for a caller's array, from `upload` if no other is alive.
@@ -66,6 +67,10 @@ public:
 
 private:
   using ArrayKey = std::tuple<const void*, DType, Shape, Strides>;
+
+  /// `purpose` is called only on failure.
+  std::shared_ptr<Storage> allocate_for(std::uint64_t bytes, const std::function<std::string()>& purpose) const;
+  backends::Memory allocate_or_reclaim(std::uint64_t bytes) const;
 
   std::shared_ptr<const Session> session_;
   int ordinal_;

@@ -1,19 +1,40 @@
+#include <fmt/core.h>
+
 #include "arrayjit/backends.hpp"
 #include "arrayjit/error.hpp"
 #include "backends/plugin.hpp"
+#include "core/text.hpp"
 #include "runtime/thread_pool.hpp"
 
 namespace arrayjit {
 namespace {
+
+std::string details_of(const backends::Plugin& plugin, const backends::DeviceInfo& device) {
+  std::string text = device.architecture;
+  if (device.memory_bytes != 0) text += ", " + describe_bytes(device.memory_bytes);
+  try {
+    const aj_target target = plugin.describe_target(device.architecture);
+    if ((target.types & (1U << AJ_F64)) == 0) text += "; has no f64";
+    if ((target.flags & AJ_TARGET_NO_SUBNORMALS) != 0) text += "; flushes subnormals to zero";
+  } catch (const Error& error) {
+    text += fmt::format("; nothing can be compiled for it: {}", error.what());
+  }
+  return text;
+}
 
 PluginStatus probe(const backends::Config& config, const backends::PluginConfig& entry) {
   PluginStatus status{.name = entry.name, .path = entry.path, .entries = entry.entries, .missing = entry.missing};
   try {
     const backends::Plugin plugin(config, entry.name, std::bind_front(runtime::parallel_for, 1));
     const int count = plugin.device_count();
-    for (int ordinal = 0; ordinal < count; ++ordinal) status.devices.push_back(plugin.describe_device(ordinal).name);
+    for (int ordinal = 0; ordinal < count; ++ordinal) {
+      const backends::DeviceInfo device = plugin.describe_device(ordinal);
+      status.devices.push_back(device.name);
+      status.details.push_back(details_of(plugin, device));
+    }
   } catch (const Error& error) {
     status.devices.clear();
+    status.details.clear();
     status.reason = error.what();
   }
   return status;

@@ -26,7 +26,8 @@ public:
     std::shared_ptr<const Status> status;
     if (const std::size_t checks = program_.checks.size(); checks > 0) {
       status = std::make_shared<const Status>(
-          Status{{module_->lowered(), &program_}, stream().device()->allocate(checks * sizeof(std::uint64_t))});
+          Status{{module_->lowered(), &program_},
+                 stream().device()->allocate(checks * sizeof(std::uint64_t), "run-time checks")});
     }
     for (const compiler::LoweredRoutine& routine : routines_) {
       Context::Arrays added;
@@ -67,7 +68,8 @@ private:
       throw Error(
           fmt::format("the routine '{}' needs '{}', which the context does not have", user.name, declared.name));
     }
-    return std::make_shared<const DeviceArray>(stream().device()->allocate(declared.type, declared.shape));
+    return std::make_shared<const DeviceArray>(
+        stream().device()->allocate(declared.type, declared.shape, declared.name));
   }
 
   void require_own_memory(ArrayId written, const compiler::LoweredRoutine& routine) const {

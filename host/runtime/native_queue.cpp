@@ -1,7 +1,9 @@
 #include "runtime/native_queue.hpp"
 
 #include <algorithm>
+#include <limits>
 
+#include "arrayjit/error.hpp"
 #include "runtime/timeline.hpp"
 
 namespace arrayjit::runtime {
@@ -22,13 +24,15 @@ void NativeQueue::add(std::uint64_t number, Task& task, const std::function<void
   if (number > queue_capacity) finish(number - queue_capacity);
 
   const std::lock_guard lock(mutex_);
+  if (ExitDelay::is_exiting()) throw Error("the process is exiting");
   added_ = number;
   // Kept first, since a routine that fails at its second launch has already queued its first.
   held_.emplace_back(number, task.command);
   const auto* run = std::get_if<RunCommand>(&task.command);
   if (run != nullptr && run->list->status) {
     const auto is_same = [&](const Reading& reading) { return reading.status == run->list->status; };
-    if (std::none_of(unread_.begin(), unread_.end(), is_same)) unread_.push_back({number, run->list->status});
+    if (std::none_of(unread_.begin(), unread_.end(), is_same))
+      unread_.push_back({number, run->list->status, room_for(*run->list->status)});
     last_checked_ = number;
   }
   enqueue(queue_);
@@ -40,11 +44,23 @@ void NativeQueue::add(std::uint64_t number, Task& task, const std::function<void
   }
 }
 
+backends::Memory NativeQueue::room_for(const Status& status) {
+  const auto spare = spare_copies_.extract(status.words->bytes);
+  return spare ? spare.mapped() : driver_.allocate(status.words->bytes);
+}
+
+void NativeQueue::read(const Reading& reading) {
+  const std::uint64_t bytes = reading.status->words->bytes;
+  std::vector<std::uint64_t> words(bytes / sizeof(std::uint64_t));
+  driver_.copy(nullptr, AJ_COPY_TO_HOST, {words.data(), 0}, {reading.copy.get(), 0}, bytes);
+  failures_.add_check(reading.first, reading.status, words);
+  spare_copies_.emplace(bytes, reading.copy);
+}
+
 NativeQueue::Mark& NativeQueue::record(std::uint64_t number) {
-  for (Reading& reading : unread_) {
+  for (const Reading& reading : unread_) {
     const Storage& words = *reading.status->words;
-    reading.words.resize(words.bytes / sizeof(std::uint64_t));
-    driver_.copy(&queue_, AJ_COPY_TO_HOST, {reading.words.data(), 0}, words.at(), words.bytes);
+    driver_.copy(&queue_, AJ_COPY_ON_DEVICE, {reading.copy.get(), 0}, words.at(), words.bytes);
   }
   backends::Event event = queue_.record();
   return marks_.emplace_back(Mark{number, std::move(event), std::exchange(unread_, {}), std::exchange(unmarked_, {})});
@@ -118,7 +134,7 @@ void NativeQueue::retire(std::uint64_t number) {
   if (is_known_finished(number)) return;
   while (marks_.front().number < number) marks_.pop_front();  // These failed.
   const Mark& mark = marks_.front();
-  for (const Reading& reading : mark.readings) failures_.add_check(reading.first, reading.status, reading.words);
+  for (const Reading& reading : mark.readings) read(reading);
   if (mark.time) read_clock(mark);
   marks_.pop_front();
   while (!held_.empty() && held_.front().first <= number) held_.pop_front();
@@ -141,7 +157,14 @@ void NativeQueue::close() {
   marks_.clear();
   unread_.clear();
   unmarked_.clear();
+  spare_copies_.clear();
   anchor_.reset();
+}
+
+void NativeQueue::drain_for_exit() {
+  std::unique_lock lock(mutex_);
+  advance(added_, lock, true);
+  finished_ = std::numeric_limits<std::uint64_t>::max();
 }
 
 }  // namespace arrayjit::runtime

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <deque>
+#include <map>
 #include <mutex>
 #include <optional>
 #include <utility>
@@ -29,13 +30,16 @@ public:
 
   /// Lets go of all that is still held, once the last command is finished.
   void close();
+  /// Waits for all that was added, and from then on counts every command as finished.
+  void drain_for_exit();
 
 private:
-  /// A status as it was after command `first`, and those like it that followed.
+  /// A status as it was after command `first`, and those like it that followed. It is copied on the device, and
+  /// read once that is done, since a driver may wait for the whole queue before it copies to the host.
   struct Reading {
     std::uint64_t first;
     std::shared_ptr<const Status> status;
-    std::vector<std::uint64_t> words = {};
+    backends::Memory copy;
   };
 
   /// Command `number` fails if `source` does, which was not finished when the device was told to wait for it.
@@ -56,6 +60,8 @@ private:
   void check(const Reliance& reliance);
 
   // These need the lock.
+  backends::Memory room_for(const Status& status);
+  void read(const Reading& reading);
   Mark& record(std::uint64_t number);
   const Mark& mark_after(std::uint64_t number);
   /// Finds out what has become of the commands up to `number`. It gives up the lock at times.
@@ -75,6 +81,7 @@ private:
   std::deque<Mark> marks_;
   std::vector<Reading> unread_;
   std::vector<Reliance> unmarked_;
+  std::multimap<std::uint64_t, backends::Memory> spare_copies_;  ///< By size. Freeing one may wait for the device.
   /// The last timed event to finish, or else the queue's start. The next is timed from it, by the device's clock.
   std::optional<std::pair<backends::Event, Clock::time_point>> anchor_;
 };

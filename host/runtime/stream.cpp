@@ -15,8 +15,9 @@ std::string spell(const MergedArray& array) {
   return fmt::format("'{}' ({})", array.name, describe(array.type, array.shape));
 }
 
-std::shared_ptr<Storage> at_least(std::shared_ptr<Storage>& kept, std::uint64_t bytes, const Device& device) {
-  if (!kept || kept->bytes < bytes) kept = device.allocate(bytes);
+std::shared_ptr<Storage> at_least(std::shared_ptr<Storage>& kept, std::uint64_t bytes, const Device& device,
+                                  std::string_view purpose) {
+  if (!kept || kept->bytes < bytes) kept = device.allocate(bytes, purpose);
   return kept;
 }
 
@@ -24,7 +25,9 @@ std::shared_ptr<Storage> at_least(std::shared_ptr<Storage>& kept, std::uint64_t 
 
 Stream::Stream(std::shared_ptr<Device> device, const SchedulerKind& scheduler, std::string name, Track track)
     : next_{std::make_shared<Timeline>(std::move(device), scheduler, std::move(name), std::move(track)), 1},
-      scheduler_(scheduler.make(next_.timeline)) {}
+      scheduler_(scheduler.make(next_.timeline)) {
+  if (timeline().has_queue()) ExitDelay::drain_at_exit(next_.timeline);
+}
 
 std::unique_lock<std::mutex> Stream::lock_for_submitting() {
   Timeline::refuse_in_host_task();
@@ -60,7 +63,7 @@ std::uint64_t Stream::enqueue(Command command, std::span<const std::int64_t> sca
 }
 
 void Stream::copy_for_borrowers(const std::shared_ptr<Storage>& lent, const std::shared_ptr<Loan>& loan) {
-  const std::shared_ptr<Storage> copy = device()->allocate(lent->bytes);
+  const std::shared_ptr<Storage> copy = device()->allocate(lent->bytes, "a merge buffer");
   enqueue(CopyCommand{AJ_COPY_ON_DEVICE, copy, lent, lent->bytes});
   end_loan(loan, copy);
 }
@@ -122,7 +125,7 @@ void Stream::clear_error() {
 
 void Stream::merge_by_copy(MergedArray array, Merge how, CopyCommand copy) {
   const auto lock = lock_for_submitting();
-  copy.to = at_least(merge_storage_, copy.bytes, *device());
+  copy.to = at_least(merge_storage_, copy.bytes, *device(), "a merge buffer");
   enqueue(std::move(copy));
   merge_buffer_ = {std::move(array), std::make_shared<Loan>(Loan{merge_storage_}), how};
   throw_any_failure();
@@ -135,7 +138,7 @@ void Stream::merge_in_place(MergedArray array, const std::shared_ptr<Storage>& s
 
 std::shared_ptr<Storage> Stream::workspace(std::uint64_t bytes) {
   const std::lock_guard lock(workspace_mutex_);
-  return at_least(workspace_, bytes, *device());
+  return at_least(workspace_, bytes, *device(), "intermediate arrays");
 }
 
 std::string Stream::debug_info() {

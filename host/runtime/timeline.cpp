@@ -141,6 +141,14 @@ void Timeline::finish(std::uint64_t number) {
   if (queue_) queue_->finish(number);
 }
 
+void Timeline::finish_issued() {
+  if (!is_stranded()) finish(issued_.value());
+}
+
+void Timeline::drain_for_exit() {
+  if (queue_ && !is_stranded()) queue_->drain_for_exit();
+}
+
 void Timeline::wait(std::uint64_t number, bool must_succeed) {
   refuse_in_host_task();
   if (!is_known_finished(number)) {

@@ -33,6 +33,10 @@ public:
   /// For a caller: waits until a command is finished or known to fail, and throws its failure if `must_succeed`.
   void wait(std::uint64_t number, bool must_succeed = true);
   bool is_finished(std::uint64_t number);
+  /// Waits for what the plugin has been given, and so for no host task.
+  void finish_issued();
+  /// Waits for the native queue, which from then on makes no call to the plugin.
+  void drain_for_exit();
   /// Comes after the last command is issued. Waits for it, and logs a failure that no one has been told of.
   void close();
 

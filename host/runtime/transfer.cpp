@@ -39,13 +39,13 @@ CopyCommand fetch(const Stream& stream, Stream& source, const DeviceArray& from)
 
 }  // namespace
 
-std::shared_ptr<const DeviceArray> place(Stream& stream, const Array& array) {
+std::shared_ptr<const DeviceArray> place(Stream& stream, const Array& array, std::string_view name) {
   Timeline::refuse_in_host_task();
   Device& device = *stream.device();
   const auto upload = [&] {
     std::shared_ptr<Storage> dense = storage_of(array.dense());
     if (device.uses_host_memory()) return dense;
-    std::shared_ptr<Storage> storage = device.allocate(dense->bytes);
+    std::shared_ptr<Storage> storage = device.allocate(array.dtype(), array.shape(), name).storage;
     stream.submit(CopyCommand{AJ_COPY_TO_DEVICE, storage, dense, dense->bytes});
     return storage;
   };

@@ -9,7 +9,7 @@ namespace arrayjit::runtime {
 
 /// Puts an array where the stream's later commands can use it. A device that uses host memory takes a dense array as it
 /// is, with no copy; so `array` must not change until the stream is done with it.
-std::shared_ptr<const DeviceArray> place(Stream& stream, const Array& array);
+std::shared_ptr<const DeviceArray> place(Stream& stream, const Array& array, std::string_view name = {});
 
 /// Gives `array`, and throws if it is on another device.
 const DeviceArray& on_device(const Device& device, const DeviceArray& array);

@@ -119,6 +119,14 @@ aj_error* give(T* place, T value) {
   return nullptr;
 }
 
+std::atomic<bool> is_torn_down = false;
+
+/// Like a vendor's driver, this one loads with the first device, and crashes if it is used after its own clean-up.
+void use_driver() {
+  [[maybe_unused]] static const int registered = std::atexit([] { is_torn_down = true; });
+  if (is_torn_down) std::abort();
+}
+
 /// Polls, since `atomic::notify_all` does not reach from one shared library into another.
 void wait_while_held() {
   while (controls.is_held) std::this_thread::yield();
@@ -127,6 +135,7 @@ void wait_while_held() {
 char* on_host(aj_buffer buffer) { return static_cast<char*>(buffer.memory) + buffer.offset; }
 
 char* on_device(const aj_device* device, aj_buffer buffer) {
+  use_driver();
   if (!DEVICE_MEMORY) return on_host(buffer);
   Block& block = *static_cast<Block*>(buffer.memory);
   if (block.device != device) std::abort();
@@ -145,7 +154,12 @@ const char* wrapped_architecture(const char* name) {
 }
 
 aj_error* describe_target(aj_instance* instance, const char* architecture, aj_target* target) {
-  return wrapped().describe_target(instance, wrapped_architecture(architecture), target);
+  aj_error* const error = wrapped().describe_target(instance, wrapped_architecture(architecture), target);
+  if (controls.is_lacking) {
+    target->types &= ~(1U << AJ_F64);
+    target->flags |= AJ_TARGET_NO_SUBNORMALS;
+  }
+  return error;
 }
 
 aj_error* compile(aj_instance* instance, const char* architecture, const aj_module* module, aj_code** code) {
@@ -170,12 +184,14 @@ aj_error* describe_device(aj_instance* instance, std::uint32_t /*ordinal*/, aj_d
 }
 
 aj_error* open_device(aj_instance* instance, std::uint32_t ordinal, aj_device** device) {
+  use_driver();
   aj_device* opened = nullptr;
   aj_error* const error = wrapped().open_device(instance, 0, &opened);
   return error != nullptr ? error : give(device, new aj_device{opened, ordinal});
 }
 
 void close_device(aj_device* device) {
+  use_driver();
   wrapped().close_device(device->wrapped);
   delete device;
 }
@@ -256,12 +272,14 @@ aj_error* launch_custom(aj_image* image, aj_queue* queue, const aj_custom_launch
 
 aj_error* allocate(aj_device* device, std::uint64_t bytes, void** memory) {
   if (bytes == 0) std::abort();
-  if (bytes > largest_block) return &out_of_memory;
+  if (bytes > largest_block || controls.blocks.load(std::memory_order_relaxed) >= controls.most_blocks)
+    return &out_of_memory;
   controls.blocks.fetch_add(1, std::memory_order_relaxed);
   return give<void*>(memory, new Block{device, std::vector<char>(bytes, '\x55')});
 }
 
 void deallocate(aj_device* /*device*/, void* memory) {
+  use_driver();
   delete static_cast<Block*>(memory);
   controls.blocks.fetch_sub(1, std::memory_order_relaxed);
 }
@@ -280,6 +298,8 @@ aj_error* start_copy(aj_queue* queue, const std::function<void()>& run) {
 aj_error* copy(aj_device* device, aj_queue* queue, std::uint32_t kind, aj_buffer to, aj_buffer from,
                std::uint64_t bytes) {
   controls.copies.fetch_add(1, std::memory_order_relaxed);
+  if (queue != nullptr && kind == AJ_COPY_TO_HOST)
+    controls.queued_copies_to_host.fetch_add(1, std::memory_order_relaxed);
   return start_copy(queue, [=] {
     std::memcpy(kind == AJ_COPY_TO_HOST ? on_host(to) : on_device(device, to),
                 kind == AJ_COPY_TO_DEVICE ? on_host(from) : on_device(device, from), bytes);
@@ -293,6 +313,7 @@ aj_error* copy_peer(aj_device* device, aj_queue* queue, aj_buffer to, aj_device*
 }
 
 aj_error* record_event(aj_queue* queue, aj_event** event) {
+  use_driver();
   controls.events.fetch_add(1, std::memory_order_relaxed);
   const auto reached = std::make_shared<std::promise<Progress>>();
   *event = new aj_event{reached->get_future()};

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 
 #include "arrayjit/plugin.h"
 
@@ -16,6 +17,10 @@ struct Controls {
   std::atomic<bool> faults = false;
   /// The next launch is refused.
   std::atomic<bool> refuses = false;
+  /// While this is set, targets have no f64 and no subnormals.
+  std::atomic<bool> is_lacking = false;
+  /// No allocation succeeds while there are this many blocks.
+  std::atomic<int> most_blocks = std::numeric_limits<int>::max();
   /// While this is set, there are no devices.
   std::atomic<bool> has_no_driver = false;
 
@@ -29,6 +34,7 @@ struct Controls {
 
   // How many there have been.
   std::atomic<int> copies = 0;
+  std::atomic<int> queued_copies_to_host = 0;  ///< In each of which a real driver may wait for the queue.
   std::atomic<int> peer_copies = 0;
   std::atomic<int> waits_on_device = 0;
 

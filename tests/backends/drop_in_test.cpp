@@ -103,6 +103,13 @@ TEST_CASE_FIXTURE(DropIns, "each broken plugin gets its own message, and leaves 
   check_runs_on("tcc");
 }
 
+TEST_CASE_FIXTURE(DropIns, "a run loads no plugin but the one that it uses") {
+  drop_in("unused", FAKES "/altered.so");
+  const ScopedVariable loader_speaks("LD_DEBUG", "files");
+  CHECK(has(run("backends").err, "unused.so"));
+  CHECK(!has(run("run p.aj gain=2").err, "unused.so"));
+}
+
 TEST_CASE_FIXTURE(DropIns, "a library that was found is not listed as missing from the other place") {
   folder.write("arrayjit/plugins.d/fussy.yaml",
                "plugins: [{name: fussy, path: libarrayjit_tcc.so, options: {no: such}}]");

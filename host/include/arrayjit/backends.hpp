@@ -17,6 +17,7 @@ struct PluginStatus {
   std::string reason = {};                ///< Why it has no devices.
   std::vector<std::string> entries = {};  ///< The "FILE:LINE" of each entry for it in the config.
   std::vector<std::string> missing = {};  ///< Other paths where its library was looked for in vain.
+  std::vector<std::string> details = {};  ///< For people, of each device: its architecture, memory, and what it lacks.
 };
 
 /// Starts each plugin in the config, and reports what it found.

@@ -28,5 +28,22 @@ TEST_CASE("an architecture finds the plugin that knows it, unless a backend is n
   CHECK_REFUSED(jit(counting, compiling_for(deferring_architecture, "tcc")), "future");
 }
 
+TEST_CASE("what a device lacks is listed, and a backend that flushes subnormals says so as it starts") {
+  const auto details = [] { return list_plugins(on("")).back().details.at(0); };
+  CHECK(!has(details(), ";"));
+  controls_of("discrete").is_lacking = true;
+  CHECK(has(details(), "; has no f64; flushes subnormals to zero"));
+  CHECK(has(standard_error_of([](const auto&) { const Backend backend(on("discrete")); }), "flushes subnormal"));
+  controls_of("discrete").is_lacking = false;
+}
+
+TEST_CASE("a full device names itself, the array and its size") {
+  const Function function = jit("in x: f32[N]; out y: f32[M]\ny[i] = x[0]", on("discrete:1"));
+  const Array large(DType::f32, {1 << 19});
+  CHECK_REFUSED(function({{"x", large}, {"M", 1}}),
+                "cannot allocate 2.0 MiB for 'x' (f32[524288]) on device 1 of native_discrete:1");
+  CHECK_REFUSED(function({{"x", array_of<float>({1})}, {"M", 1 << 30}}), "4.0 GiB for 'y' (f32[1073741824])");
+}
+
 }  // namespace
 }  // namespace arrayjit

@@ -54,6 +54,31 @@ TEST_CASE("devices of one backend copy directly, in order with both streams; tho
   }
 }
 
+TEST_CASE("run-time checks put no copy to the host in the queue, and reuse their memory") {
+  const Rig& rig = rig_of("native", "discrete");
+  const Controls& controls = controls_of(rig.plugin);
+  const Lane lane(rig);
+  const int copies = controls.queued_copies_to_host;
+  const int blocks = controls.blocks;
+  for (int round = 0; round < 3; ++round) {
+    lane.run("gather");
+    lane.stream.await();
+  }
+  CHECK(controls.queued_copies_to_host == copies);
+  CHECK(controls.blocks == blocks + 1);
+}
+
+TEST_CASE("a full device gets back the buffers that only finished commands hold") {
+  const Rig& rig = rig_of("native", "discrete");
+  Controls& controls = controls_of(rig.plugin);
+  const Lane lane(rig);
+  controls.most_blocks = controls.blocks + 1;
+  for (int round = 0; round < 3; ++round) {
+    CHECK_NOTHROW(lane.context.with("y", rig.device.allocate(DType::i64, {4})).copy_from(lane.context, "y"));
+  }
+  controls.most_blocks = std::numeric_limits<int>::max();
+}
+
 TEST_CASE("a native queue is bounded") {
   on_every_queue([](const Rig& rig, Controls& controls) {
     if (rig.scheduler == "pipes") return;  // Its worker waits for the queue whenever it has caught up with the caller.
