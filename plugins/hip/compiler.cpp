@@ -23,6 +23,9 @@ sdk::Dialect hip_dialect() {
       {"atomic_add_f32", "atomicAdd((f32*)($a + $b), $c)"},
       {"subgroup_shuffle_*", "__shfl($a, $b)"},
   });
+  // Whatever the flags, hiprtc 5 makes sqrtf one instruction that is a unit off and flushes subnormals. Rounding the
+  // f64 root again gives the exact f32 one.
+  if constexpr (HIP_VERSION_MAJOR < 6) dialect.prefer({{"sqrt_f32", "(f32)sqrt((f64)$a)"}});
   return dialect;
 }
 
