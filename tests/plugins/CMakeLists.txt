@@ -12,7 +12,7 @@ if(TARGET arrayjit_gccjit AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   set_property(TEST gccjit_sse2 PROPERTY LABELS slow)
 endif()
 
-foreach(plugin cc gccjit tcc)
+foreach(plugin cc cuda gccjit hip tcc)
   if(NOT TARGET arrayjit_${plugin})
     continue()
   endif()

@@ -4,7 +4,6 @@
 #include "core/memory.hpp"
 
 namespace arrayjit::testing {
-namespace {
 
 backends::Config config_with(const std::string& name, const PluginOptions& options,
                              const std::filesystem::path& cache) {
@@ -13,8 +12,6 @@ backends::Config config_with(const std::string& name, const PluginOptions& optio
   config.cache.directory = cache;
   return config;
 }
-
-}  // namespace
 
 void in_two_ranges(std::int64_t count, std::uint64_t scratch_bytes, aj_range_task task, void* closure) {
   const std::shared_ptr<void> scratch = allocate_zeroed(scratch_bytes);

@@ -18,6 +18,10 @@ using PluginOptions = std::map<std::string, std::string>;
 /// A `backends::ParallelFor` that runs two ranges, the later one first, on the caller's thread.
 void in_two_ranges(std::int64_t count, std::uint64_t scratch_bytes, aj_range_task task, void* closure);
 
+/// A config of just one of the project's plugins.
+backends::Config config_with(const std::string& name, const PluginOptions& options,
+                             const std::filesystem::path& cache = {});
+
 /// One of the project's plugins and its device, whatever the user's config says. By default it has no cache.
 struct Machine : conformance::Machine {
   explicit Machine(const std::string& name, const PluginOptions& options = {}, const std::filesystem::path& cache = {});

@@ -50,7 +50,6 @@ aj_error* open_device(aj_instance* handle, std::uint32_t ordinal, aj_device** de
     Device opened{instance, ordinal, description_of(instance, ordinal).architecture,
                   instance.vendor->open(static_cast<int>(ordinal))};
     opened.stream = Bound(opened)->create_stream();
-    watch_for_exit();
     hand_over(std::make_unique<Device>(std::move(opened)), device);
   });
 }
@@ -69,6 +68,7 @@ std::uint32_t device_count(Instance& instance) {
   const int count =
       explained([&] { return instance.vendor->count_devices(); }, [] { return std::string("no usable GPU"); });
   if (count == 0) throw std::runtime_error("no usable GPU: the driver has no device");
+  watch_for_exit();
   return count;
 }
 
