@@ -8,7 +8,7 @@ extern "C" {
 
 /* Runs after each call that the plugin makes to its driver, on the thread that made it, and for one call at a time.
  * `call` is the name in the vendor's manual, such as "cuMemAlloc". `status` is the CUresult or hipError_t, zero on
- * success. It must not throw, or call arrayjit. */
+ * success. It does not see the calls that put a failure into words. It must not throw, or call arrayjit. */
 typedef void (*aj_driver_hook)(void* closure, const char* call, int status);
 
 #ifdef __cplusplus

@@ -1,22 +1,7 @@
-#include <atomic>
-#include <cstdlib>
-
 #include "sdk/driver/handles.hpp"
 
 namespace arrayjit::sdk::driver {
 namespace {
-
-/// An application's globals can outlive a driver's, and HIP's runtime does not survive a call after its own are gone.
-std::atomic<bool> driver_is_gone = false;
-
-/// Exit handlers run last to first, so one that is added once the driver has started runs before the driver's.
-void watch_for_exit() {
-  [[maybe_unused]] static const int added = std::atexit([] { driver_is_gone = true; });
-}
-
-void require_driver() {
-  if (driver_is_gone) throw std::runtime_error("the process is exiting, and the driver has shut down");
-}
 
 aj_error* count_devices(aj_instance* instance, std::uint32_t* count) {
   return guarded([&] { *count = device_count(behind(instance)); });
@@ -55,7 +40,6 @@ aj_error* open_device(aj_instance* handle, std::uint32_t ordinal, aj_device** de
 }
 
 void close_device(aj_device* handle) {
-  if (driver_is_gone) return;
   const Device& device = behind(handle);
   quietly(device.instance, [&] { Bound(device)->destroy_stream(device.stream); });
   delete &device;
@@ -64,21 +48,10 @@ void close_device(aj_device* handle) {
 }  // namespace
 
 std::uint32_t device_count(Instance& instance) {
-  require_driver();
   const int count =
       explained([&] { return instance.vendor->count_devices(); }, [] { return std::string("no usable GPU"); });
   if (count == 0) throw std::runtime_error("no usable GPU: the driver has no device");
-  watch_for_exit();
   return count;
-}
-
-Bound::Bound(const Device& device) : device_(device) {
-  require_driver();
-  entered_ = device.gpu->enter();
-}
-
-Bound::~Bound() {
-  quietly(device_.instance, [&] { device_.gpu->leave(entered_); });
 }
 
 void add_devices(aj_plugin& table) {

@@ -79,21 +79,6 @@ void hand_over(std::unique_ptr<Object> object, Handle** handle) {
   *handle = reinterpret_cast<Handle*>(object.release());
 }
 
-/// Binds a device to this thread while it lives. Throws once the process's exit has reached the driver.
-class Bound {
-public:
-  explicit Bound(const Device& device);
-  Bound(const Bound&) = delete;
-  Bound& operator=(const Bound&) = delete;
-  ~Bound();
-
-  const GpuDevice* operator->() const { return device_.gpu.get(); }
-
-private:
-  const Device& device_;
-  int entered_ = 0;
-};
-
 inline void* address_of(aj_buffer buffer) { return static_cast<char*>(buffer.memory) + buffer.offset; }
 
 /// For what cannot report a failure. After a kernel has faulted, every release fails, and that has been reported.
@@ -114,6 +99,23 @@ auto explained(const Body& body, const Describe& describe) {
     throw std::runtime_error(describe() + ": " + failure.what());
   }
 }
+
+/// Binds a device to this thread while it lives.
+class Bound {
+public:
+  explicit Bound(const Device& device) : device_(device), entered_(device.gpu->enter()) {}
+  Bound(const Bound&) = delete;
+  Bound& operator=(const Bound&) = delete;
+  ~Bound() {
+    quietly(device_.instance, [&] { device_.gpu->leave(entered_); });
+  }
+
+  const GpuDevice* operator->() const { return device_.gpu.get(); }
+
+private:
+  const Device& device_;
+  int entered_;
+};
 
 /// Adds work to a queue. With none, waits for it.
 template <typename Work>
