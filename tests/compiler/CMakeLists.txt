@@ -1,5 +1,6 @@
 arrayjit_test(compiler
-  SOURCES execute.cpp generator.cpp plan_test.cpp random_test.cpp schedule_test.cpp
+  SOURCES execute.cpp generator.cpp gpu_test.cpp plan_test.cpp random_test.cpp scalar_instruction.cpp schedule_test.cpp
+    simulator.cpp
   USES arrayjit_compiler arrayjit_oracle arrayjit_test_harness)
 target_compile_definitions(test_compiler PRIVATE ${has_gccjit})
 

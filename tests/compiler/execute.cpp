@@ -1,5 +1,6 @@
 #include "compiler/execute.hpp"
 
+#include <doctest/doctest.h>
 #include <fmt/format.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -9,6 +10,7 @@
 #include <random>
 
 #include "compiler/arithmetic.hpp"
+#include "compiler/simulator.hpp"
 #include "core/types.hpp"
 #include "language/language.hpp"
 #include "oracle/scalar.hpp"
@@ -32,7 +34,7 @@ Setting made_up(const Machine& machine, int vector_bytes, int registers, int pro
   target.processors = processors;
   target.l1_bytes = 2048;
   target.l2_bytes = 16384;
-  return {fmt::format("cc with tiny caches and {}-byte vectors", target.vector_bytes), machine, target};
+  return {fmt::format("cc with tiny caches and {}-byte vectors", target.vector_bytes), &machine, target};
 }
 
 }  // namespace
@@ -46,13 +48,26 @@ const std::vector<Setting>& settings() {
   static const Machine tcc("tcc");
   static const std::vector<Setting> all = [] {
     std::vector<Setting> each{
-        {"cc", cc, cc.target}, {"tcc", tcc, tcc.target}, made_up(cc, 64, 16, 16), made_up(cc, 16, 32, 3)};
+        {"cc", &cc, cc.target}, {"tcc", &tcc, tcc.target}, made_up(cc, 64, 16, 16), made_up(cc, 16, 32, 3)};
     if constexpr (HAS_GCCJIT != 0) {
       static const Machine gccjit("gccjit");
-      each.push_back({"gccjit", gccjit, gccjit.target});
+      each.push_back({"gccjit", &gccjit, gccjit.target});
     }
     return each;
   }();
+  return all;
+}
+
+const std::vector<Setting>& gpu_settings() {
+  const auto gpu = [](const char* name, int processors, compiler::Workgroups workgroups) {
+    return Setting{name, nullptr, {.fast_fma = true, .processors = processors, .workgroups = workgroups}};
+  };
+  static const std::vector<Setting> all{
+      gpu("a large GPU", 128,
+          {.threads = 1024, .subgroup = 32, .registers = 255, .bytes = 48 << 10, .atomic_add = true}),
+      gpu("a GPU of one processor", 1,
+          {.threads = 16, .subgroup = 4, .registers = 255, .bytes = 4096, .atomic_add = true}),
+      gpu("a GPU with no optional operation", 3, {.threads = 100, .bytes = 8192})};
   return all;
 }
 
@@ -92,7 +107,8 @@ oracle::Arrays execute(const language::Program& program, const Setting& setting,
   std::vector<std::int64_t> scalars;
   for (const language::Index& index : program.run_indices) scalars.push_back(run_indices.at(index.name));
   std::vector<std::uint64_t> status(program.checks.size());
-  const backends::Image image = setting.machine.load(lowered.kernels);
+  std::optional<backends::Image> image;
+  if (setting.machine != nullptr) image = setting.machine->load(lowered.kernels);
   for (const compiler::LoweredRoutine& routine : lowered.routines) {
     const std::shared_ptr<void> workspace = fenced_memory(lowered.workspace_bytes, guard_the_start);
     for (const compiler::Launch& one : routine.launches) {
@@ -103,11 +119,27 @@ oracle::Arrays execute(const language::Program& program, const Setting& setting,
         if (argument.kind == Kind::array) base = addresses.at(argument.array);
         buffers.push_back(static_cast<char*>(base) + argument.offset);
       }
-      launch(image, one.kernel, buffers, one.groups, scalars);
+      if (image) {
+        launch(*image, one.kernel, buffers, one.groups, scalars);
+      } else {
+        simulate(lowered.kernels[one.kernel], setting.target.workgroups.value(), buffers, one.groups, scalars);
+      }
     }
     if (const auto failure = compiler::first_failure(program, status)) throw Error(*failure);
   }
   return results;
+}
+
+void agrees_in(const std::vector<Setting>& settings, const std::string& text, double tolerance,
+               const std::function<void(oracle::Arrays&)>& adjust) {
+  const language::Program program = checked(text);
+  oracle::Arrays inputs = whole_inputs(program, 1);
+  if (adjust) adjust(inputs);
+  const oracle::Arrays expected = oracle::interpret(program, inputs);
+  for (const Setting& setting : settings) {
+    INFO("on ", setting.name, "\n", text);
+    CHECK(first_difference(execute(program, setting, inputs), expected, tolerance) == "");
+  }
 }
 
 std::string first_difference(const oracle::Arrays& got, const oracle::Arrays& expected, double tolerance) {

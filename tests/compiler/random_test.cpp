@@ -13,12 +13,12 @@ unsigned from_environment(const char* name, unsigned fallback) {
   return text == nullptr ? fallback : static_cast<unsigned>(std::stoul(text));
 }
 
-TEST_CASE("random programs give what the interpreter gives") {
+void try_random_programs(const std::vector<Setting>& settings) {
   const unsigned first = from_environment("ARRAYJIT_FIRST_SEED", 0);
   const unsigned count = from_environment("ARRAYJIT_SEEDS", 60);
   for (unsigned seed = first; seed < first + count; ++seed) {
     const std::string text = random_program(seed);
-    const Setting& setting = settings()[seed % settings().size()];
+    const Setting& setting = settings[seed % settings.size()];
     INFO("seed ", seed, " on ", setting.name, "\n", text);
     const auto difference = [&] {
       const language::Program program = checked(text);
@@ -30,6 +30,10 @@ TEST_CASE("random programs give what the interpreter gives") {
     CHECK(difference() == "");
   }
 }
+
+TEST_CASE("random programs give what the interpreter gives") { try_random_programs(settings()); }
+
+TEST_CASE("random programs give what the interpreter gives on simulated GPUs") { try_random_programs(gpu_settings()); }
 
 }  // namespace
 }  // namespace arrayjit::testing

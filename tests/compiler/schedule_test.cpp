@@ -10,14 +10,8 @@ namespace arrayjit::testing {
 namespace {
 
 void agrees(const std::string& text, double tolerance = 0, const std::function<void(oracle::Arrays&)>& adjust = {}) {
-  const language::Program program = checked(text);
-  oracle::Arrays inputs = whole_inputs(program, 1);
-  if (adjust) adjust(inputs);
-  const oracle::Arrays expected = oracle::interpret(program, inputs);
-  for (const Setting& setting : settings()) {
-    INFO("on ", setting.name, "\n", text);
-    CHECK(first_difference(execute(program, setting, inputs), expected, tolerance) == "");
-  }
+  agrees_in(settings(), text, tolerance, adjust);
+  agrees_in(gpu_settings(), text, tolerance, adjust);
 }
 
 TEST_CASE("a matrix product with ragged edges is right in every layout") {

@@ -24,7 +24,8 @@ constexpr std::int64_t least_terms_in_block = 32;
 /// The terms in each block, if a reduction has too few results to occupy the device and enough terms to split.
 std::optional<std::int64_t> block_length(const Program& program, const Target& target, ExprId reduction,
                                          const Mapping& mapping) {
-  const double shortfall = least_groups * target.processors / mapping.groups();
+  // A tile of registers keeps a processor busy by itself, and has many partial results to store.
+  const double shortfall = (mapping.rows[0].items > 1 ? 1 : least_groups) * target.processors / mapping.groups();
   const std::int64_t terms = axis_of(program, bound_indices(program, reduction)).extent;
   const std::int64_t least = least_terms_in_block * mapping.team * std::max(mapping.terms_in_step, 1);
   if (has(program[reduction], ReduceFlag::pinned) || shortfall <= 1 || terms < 4 * least) return std::nullopt;
