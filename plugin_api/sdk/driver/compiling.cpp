@@ -25,7 +25,9 @@ std::string source_of(const Instance& instance, const char* architecture, const 
 aj_error* compile(aj_instance* instance, const char* architecture, const aj_module* module, aj_code** code) {
   return guarded([&] {
     const std::string source = source_of(behind(instance), architecture, *module);
-    hand_over(std::make_unique<std::string>(code_of(behind(instance), architecture, source, Author::host)), code);
+    // A module with no kernels has no code, and never reaches the vendor: hiprtc refuses an empty source.
+    std::string bytes = module->kernel_count == 0 ? "" : code_of(behind(instance), architecture, source, Author::host);
+    hand_over(std::make_unique<std::string>(std::move(bytes)), code);
   });
 }
 

@@ -3,6 +3,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <set>
 #include <stdexcept>
 #include <string>
@@ -54,7 +55,7 @@ struct Image {
 
   const Device& device;
   std::string code;
-  Opaque module;
+  std::optional<Opaque> module;
   std::mutex mutex;
   std::map<std::string, Function> functions;
 };

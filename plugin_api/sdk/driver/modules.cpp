@@ -37,7 +37,10 @@ std::unique_ptr<Image> image_of_file(const Device& device, const std::string& pa
 }
 
 aj_error* load(aj_device* device, const aj_code* code, aj_image** image) {
-  return guarded([&] { hand_over(image_of_code(behind(device), behind(code)), image); });
+  return guarded([&] {
+    const std::string& bytes = behind(code);
+    hand_over(bytes.empty() ? std::make_unique<Image>(behind(device)) : image_of_code(behind(device), bytes), image);
+  });
 }
 
 aj_error* load_custom(aj_device* handle, std::uint32_t form, const void* data, std::size_t length, aj_image** image) {
@@ -51,12 +54,13 @@ aj_error* load_custom(aj_device* handle, std::uint32_t form, const void* data, s
 
 void unload(aj_image* handle) {
   const std::unique_ptr<Image> image(&behind(handle));
-  quietly(image->device.instance, [&] { Bound(image->device)->unload(image->module); });
+  if (image->module) quietly(image->device.instance, [&] { Bound(image->device)->unload(*image->module); });
 }
 
 Opaque prepare(const Bound& gpu, Image& image, const std::string& name, std::uint32_t shared_bytes) {
+  if (!image.module) throw std::runtime_error("the module has no kernels");
   const std::scoped_lock lock(image.mutex);
-  if (!image.functions.contains(name)) image.functions.emplace(name, Function{gpu->find_function(image.module, name)});
+  if (!image.functions.contains(name)) image.functions.emplace(name, Function{gpu->find_function(*image.module, name)});
   Function& function = image.functions.at(name);
   if (shared_bytes > function.shared_bytes) {
     gpu->allow_shared_bytes(function.handle, shared_bytes);
