@@ -11,14 +11,17 @@ namespace {
 
 using ir::Value;
 
-bool may_stray(const Program& program, ExprId access) {
+std::vector<std::size_t> straying_axes(const Program& program, ExprId access) {
   const Expr& expr = program[access];
+  std::vector<std::size_t> axes;
   for (std::size_t axis = 0; axis < expr.operands.size(); ++axis) {
     const language::Interval reach = range_of(program, affine_form(program, expr.operands[axis]));
-    if (!reach.within({0, program.arrays[expr.array()].shape[axis] - 1})) return true;
+    if (!reach.within({0, program.arrays[expr.array()].shape[axis] - 1})) axes.push_back(axis);
   }
-  return false;
+  return axes;
 }
+
+bool may_stray(const Program& program, ExprId access) { return !straying_axes(program, access).empty(); }
 
 /// Whether `offset` is one of the first `count` natural numbers.
 Value is_below(Value offset, std::int64_t count) {
@@ -127,12 +130,19 @@ Value Evaluator::offset_of(ExprId access) {
 }
 
 std::pair<Value, Value> Evaluator::locate(ExprId place) {
-  const View& view = frame_.view(frame_.program[place].array());
+  const Program& program = frame_.program;
+  const View& view = frame_.view(program[place].array());
   const Value offset = offset_of(place);
-  Value guard = may_stray(frame_.program, place) ? is_below(offset, view.size) : Value{};
-  for (const IndexId index : frame_.program.free_indices(place)) {
-    const Value is_inside = point_.coordinates.at(index).is_inside;
-    if (is_inside && is_inside.id() != guard.id()) guard = guard ? guard & is_inside : is_inside;
+  Value guard;
+  const auto require = [&](Value holds) {
+    if (holds && holds.id() != guard.id()) guard = guard ? guard & holds : holds;
+  };
+  for (const IndexId index : program.free_indices(place)) require(point_.coordinates.at(index).is_inside);
+  for (const std::size_t axis : straying_axes(program, place)) {
+    // Elsewhere in the array, a stray access could meet another thread's store.
+    const std::int64_t size = program.arrays[program[place].array()].shape[axis];
+    require(frame_.target.workgroups ? is_below((*this)(program[place].operands[axis]), size)
+                                     : is_below(offset, view.size));
   }
   return {view.start ? view.start + offset : offset, guard};
 }

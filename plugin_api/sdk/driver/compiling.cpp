@@ -13,6 +13,7 @@ aj_error* describe_target(aj_instance* handle, const char* architecture, aj_targ
     for (int type = AJ_BOOL; type <= AJ_F64; ++type) described.types |= 1U << type;
     described.flags = AJ_TARGET_FAST_FMA;
     described.max_workgroup = 1024;  // On every GPU that either vendor's compiler knows.
+    described.vector_registers = 255;
     fill(target, described);
   });
 }
