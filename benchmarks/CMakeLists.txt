@@ -1,3 +1,5 @@
 add_executable(launch_cost launch_cost.cpp)
 target_link_libraries(launch_cost PRIVATE arrayjit::arrayjit)
 set_property(TARGET launch_cost PROPERTY RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+add_subdirectory(gpu)
