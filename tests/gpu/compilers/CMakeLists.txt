@@ -1,9 +1,10 @@
 # The vendors' real compilers, with no device. Nothing here runs a GPU kernel.
-add_executable(test_gpu_compilers cuda_test.cpp hip_test.cpp real_compiler.cpp)
+add_executable(test_gpu_compilers cuda_test.cpp hip_test.cpp programs_test.cpp real_compiler.cpp)
 target_link_libraries(test_gpu_compilers PRIVATE arrayjit_test_harness arrayjit_test_shell)
 
 find_program(ARRAYJIT_OBJDUMP NAMES llvm-objdump llvm-objdump-16 llvm-objdump-15)
-target_compile_definitions(test_gpu_compilers PRIVATE OBJDUMP="${ARRAYJIT_OBJDUMP}")
+target_compile_definitions(test_gpu_compilers PRIVATE OBJDUMP="${ARRAYJIT_OBJDUMP}"
+  BENCHMARK_PROGRAMS="${PROJECT_SOURCE_DIR}/benchmarks/programs")
 
 # Where one of the plugins that it NEEDS was left out, ctest reports the test as disabled.
 function(compiler_test name)
@@ -23,6 +24,8 @@ endfunction()
 
 compiler_test(nvrtc NEEDS cuda COMMAND test_gpu_compilers --test-suite=nvrtc)
 compiler_test(hiprtc NEEDS hip COMMAND test_gpu_compilers --test-suite=hiprtc)
+compiler_test(nvrtc_benchmarks NEEDS cuda COMMAND test_gpu_compilers --test-suite=nvrtc_benchmarks)
+compiler_test(hiprtc_benchmarks SLOW NEEDS hip COMMAND test_gpu_compilers --test-suite=hiprtc_benchmarks)
 compiler_test(hiprtc_beside_pocl NEEDS hip opencl COMMAND test_gpu_compilers --test-suite=hiprtc_beside_pocl)
 compiler_test(hiprtc_machine_code NEEDS hip COMMAND test_gpu_compilers --test-suite=hiprtc_machine_code)
 if(NOT ARRAYJIT_OBJDUMP)
