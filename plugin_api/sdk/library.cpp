@@ -23,12 +23,22 @@ private:
   std::unique_ptr<void, int (*)(void*)> handle_;
 };
 
-/// A spelling of `folder`/`file` that has not been used before. Given a path that it has loaded, dlopen returns that
+bool is_loaded(const std::string& path) {
+  void* handle = dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD);
+  if (handle != nullptr) dlclose(handle);
+  return handle != nullptr;
+}
+
+/// A spelling of `folder`/`file` that no loaded library has. Given a path that it has loaded, dlopen returns that
 /// library without looking at the file, and descriptors' numbers come round again.
-std::string fresh_path(std::string folder, const std::string& file) {
-  static std::atomic<std::uint64_t> loads = 0;
-  for (std::uint64_t serial = ++loads; serial != 0; serial /= 2) folder += serial % 2 == 0 ? "/" : "/.";
-  return folder + "/" + file;
+std::string fresh_path(const std::string& folder, const std::string& file) {
+  static std::atomic<std::uint64_t> loads = 0;  // Each plugin has its own, so another may have used the same number.
+  for (;;) {
+    std::string path = folder;
+    for (std::uint64_t serial = ++loads; serial != 0; serial /= 2) path += serial % 2 == 0 ? "/" : "/.";
+    path += "/" + file;
+    if (!is_loaded(path)) return path;
+  }
 }
 
 void* write_and_open(const std::string& path, std::string_view bytes) {

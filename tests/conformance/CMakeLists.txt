@@ -4,3 +4,8 @@ arrayjit_test(conformance
   USES arrayjit::arrayjit)
 target_compile_definitions(test_conformance PRIVATE ${has_gccjit})
 add_dependencies(test_conformance arrayjit_plugins)
+
+if(TARGET arrayjit_gccjit)
+  add_test(NAME two_loading_plugins COMMAND test_conformance "--test-suite=fresh process")
+  keep_from_user_files(two_loading_plugins)
+endif()

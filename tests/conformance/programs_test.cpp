@@ -55,5 +55,14 @@ TEST_CASE("a later routine may update an out") {
       {{"x", f32({2, 4})}}, {{"g", f32({3, 5})}});
 }
 
+// It also runs in a process of its own, where each plugin is loading its first library.
+TEST_CASE("two plugins that load libraries each run their own" * doctest::skip(!HAS_GCCJIT) *
+          doctest::test_suite("fresh process")) {
+  const Function one = jit("out y: i32[1]\ny[i] = 1", {.backend = "sync_cc"});
+  const Function two = jit("out y: i32[1]\ny[i] = 2", {.backend = "sync_gccjit"});
+  CHECK(one().at("y").values<const int>()[0] == 1);
+  CHECK(two().at("y").values<const int>()[0] == 2);
+}
+
 }  // namespace
 }  // namespace arrayjit::examples
