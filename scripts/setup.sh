@@ -5,8 +5,8 @@ set -euo pipefail
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
-# Each need is PACKAGE:SIGN. PACKAGE is Debian's name for it. SIGN is a command, or a <header>, that shows it is here,
-# however it was installed.
+# Each need is PACKAGE:SIGN. PACKAGE is Debian's name for it. SIGN is a command, a <header> or a -lLIBRARY, that
+# shows it is here, however it was installed.
 build_needs=(
   g++:c++
   cmake:cmake
@@ -23,6 +23,7 @@ build_needs=(
 )
 test_needs=(
   'doctest-dev:<doctest/doctest.h>'
+  libboost-context-dev:-lboost_context
 )
 
 say() { echo "arrayjit: $*" >&2; }
@@ -43,6 +44,7 @@ quietly() {
 is_here() {
   case $1 in
     '<'*) printf '#if !__has_include(%s)\n#error\n#endif\n' "$1" | c++ -E -x c++ - ;;
+    -l*) echo 'int main() {}' | c++ -x c++ - "$1" -o /dev/null ;;
     *) command -v "$1" ;;
   esac &>/dev/null
 }

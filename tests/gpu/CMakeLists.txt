@@ -1,1 +1,2 @@
 add_subdirectory(compilers)
+add_subdirectory(stand_in)

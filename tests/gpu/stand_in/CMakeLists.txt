@@ -1,0 +1,95 @@
+# The cuda and hip plugins on stand-ins for their vendors' libraries, which run kernels on the CPU.
+# core/ is the emulated GPU, and core/settings.hpp lists the variables that shape it. drivers/ has the vendors' calls.
+
+find_package(Boost QUIET COMPONENTS context)
+
+foreach(vendor cuda hip)
+  if(NOT TARGET arrayjit_${vendor})
+    set(missing "the ${vendor} plugin")
+  elseif(NOT TARGET Boost::context)
+    set(missing Boost.Context)
+  else()
+    list(APPEND vendors ${vendor})
+    continue()
+  endif()
+  add_test(NAME stand_in_${vendor} COMMAND sh -c "echo 'skipped: this build lacks ${missing}'; exit 77")
+  set_property(TEST stand_in_${vendor} PROPERTY SKIP_RETURN_CODE 77)
+endforeach()
+if(NOT vendors)
+  return()
+endif()
+
+add_library(stand_in_core STATIC core/compiler.cpp core/driver.cpp core/grid.cpp core/memory.cpp core/module.cpp)
+target_include_directories(stand_in_core PUBLIC .)
+target_link_libraries(stand_in_core PUBLIC arrayjit_sdk Boost::context)
+target_compile_definitions(stand_in_core PRIVATE
+  STAND_IN_COMPILER="${CMAKE_CXX_COMPILER}" STAND_IN_PRELUDE="${CMAKE_CURRENT_SOURCE_DIR}/core/prelude.hpp")
+
+# They have the real libraries' names, so they lie where nothing finds them unless LD_LIBRARY_PATH says so.
+set(libraries ${CMAKE_CURRENT_BINARY_DIR}/libraries)
+add_custom_target(stand_ins)
+
+function(add_stand_in name version headers)
+  add_library(stand_in_${name} SHARED ${ARGN})
+  set_target_properties(stand_in_${name} PROPERTIES OUTPUT_NAME ${name} SOVERSION ${version}
+    LIBRARY_OUTPUT_DIRECTORY ${libraries} CXX_VISIBILITY_PRESET default)
+  target_include_directories(stand_in_${name} SYSTEM PUBLIC ${headers})
+  target_link_libraries(stand_in_${name} PRIVATE stand_in_core)
+  target_link_options(stand_in_${name} PRIVATE
+    LINKER:-z,nodelete,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/drivers/exports.map)
+  add_dependencies(stand_ins stand_in_${name})
+endfunction()
+
+function(read_number file macro result)
+  file(STRINGS ${file} line REGEX "^#define ${macro} ")
+  string(REGEX MATCH "[0-9]+" number "${line}")
+  set(${result} ${number} PARENT_SCOPE)
+endfunction()
+
+if(cuda IN_LIST vendors)
+  read_number(${ARRAYJIT_CUDA_INCLUDE_DIR}/cuda.h CUDA_VERSION version)
+  math(EXPR major "${version} / 1000")
+  add_stand_in(cuda 1 ${ARRAYJIT_CUDA_INCLUDE_DIR} drivers/cuda.cpp)
+  add_stand_in(nvrtc ${major} ${ARRAYJIT_CUDA_INCLUDE_DIR} drivers/nvrtc.cpp)
+endif()
+
+if(hip IN_LIST vendors)
+  read_number(${ARRAYJIT_HIP_INCLUDE_DIR}/hip/hip_version.h HIP_VERSION_MAJOR major)
+  add_compile_definitions(__HIP_PLATFORM_AMD__ __HIP_DISABLE_CPP_FUNCTIONS__)
+  add_stand_in(amdhip64 ${major} ${ARRAYJIT_HIP_INCLUDE_DIR} drivers/hip.cpp)
+  if(major LESS 6)
+    target_sources(stand_in_amdhip64 PRIVATE drivers/hiprtc.cpp)
+  else()
+    add_stand_in(hiprtc ${major} ${ARRAYJIT_HIP_INCLUDE_DIR} drivers/hiprtc.cpp)
+  endif()
+endif()
+
+arrayjit_test(stand_in SOURCES bad_input_test.cpp custom_test.cpp strictness_test.cpp vendors.cpp
+  USES arrayjit::arrayjit arrayjit_test_shell stand_in_core)
+target_compile_definitions(test_stand_in PRIVATE STAND_IN_KERNELS="${CMAKE_CURRENT_SOURCE_DIR}/kernels.cu")
+add_dependencies(test_stand_in stand_ins)
+set_property(TEST stand_in APPEND PROPERTY ENVIRONMENT LD_LIBRARY_PATH=${libraries})
+
+# Takes a name, the order of threads, a label or "", and the command.
+function(stand_in_test name order label)
+  add_test(NAME ${name} COMMAND ${ARGN})
+  keep_from_user_files(${name})
+  set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT
+    LD_LIBRARY_PATH=${libraries} STAND_IN_ORDER=${order} ARRAYJIT_TEST_BACKENDS=${vendor})
+  set_property(TEST ${name} PROPERTY LABELS ${label})
+endfunction()
+
+set(driver_of_cuda stand_in_cuda)
+set(driver_of_hip stand_in_amdhip64)
+foreach(vendor IN LISTS vendors)
+  target_sources(test_stand_in PRIVATE ${vendor}_test.cpp)
+  target_link_libraries(test_stand_in PRIVATE ${driver_of_${vendor}})
+
+  set(check_plugin arrayjit_cli check-plugin $<TARGET_FILE:arrayjit_${vendor}>)
+  stand_in_test(stand_in_${vendor}_check_plugin descending "" ${check_plugin})
+  stand_in_test(stand_in_${vendor}_check_plugin_ascending ascending slow ${check_plugin})
+  foreach(order ascending descending)
+    stand_in_test(stand_in_${vendor}_quick_examples_${order} ${order} "" test_conformance --test-suite=quick)
+    stand_in_test(stand_in_${vendor}_examples_${order} ${order} slow test_conformance --test-suite-exclude=quick)
+  endforeach()
+endforeach()

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <cstdlib>
+#include <string>
+
+/// How tests shape the emulated machine. Each is read afresh when it is needed.
+namespace arrayjit::stand_in::settings {
+
+inline std::string text(const char* name, const std::string& otherwise) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : otherwise;
+}
+
+inline int devices() { return std::stoi(text("STAND_IN_DEVICES", "2")); }
+inline std::string architecture(const std::string& usual) { return text("STAND_IN_ARCHITECTURE", usual); }
+/// Bytes on each device.
+inline std::uint64_t memory() { return std::stoull(text("STAND_IN_MEMORY", "8589934592")); }
+/// Blocks, warps and threads take turns from the last to the first. A missing barrier may show in only one order.
+inline bool descending() { return text("STAND_IN_ORDER", "ascending") == "descending"; }
+/// Kernels launched now will fault when they come to run.
+inline bool launches_fault() { return text("STAND_IN_FAULT", "") == "launch"; }
+/// The driver is of the major version before the compiler's.
+inline bool driver_is_old() { return text("STAND_IN_FAULT", "") == "old_driver"; }
+
+}  // namespace arrayjit::stand_in::settings
