@@ -90,7 +90,7 @@ std::shared_ptr<void> Blas::upload(const Array& array) const {
   return memory;
 }
 
-double Blas::time_product(const Array& a, const Array& b) const {
+double Blas::time_product(const Array& a, const Array& b, double seconds_per_batch) const {
   const Array product(DType::f32, a.shape());
   const std::shared_ptr<void> left = upload(a);
   const std::shared_ptr<void> right = upload(b);
@@ -106,7 +106,8 @@ double Blas::time_product(const Array& a, const Array& b) const {
   multiply();
   call_runtime("Memcpy", product.writable_data(), result.get(), bytes_of(product), device_to_host);
   require_product(product, a, b);
-  return seconds_each(multiply, [&] { call_runtime("DeviceSynchronize"); });
+  return seconds_each(
+      multiply, [&] { call_runtime("DeviceSynchronize"); }, seconds_per_batch);
 }
 
 }  // namespace arrayjit::benchmark

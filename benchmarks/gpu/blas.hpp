@@ -18,7 +18,7 @@ public:
 
   std::string name() const;
   /// Multiplies square f32 matrices, checks the result, and gives the seconds that one product takes.
-  double time_product(const Array& a, const Array& b) const;
+  double time_product(const Array& a, const Array& b, double seconds_per_batch) const;
 
 private:
   template <typename... Arguments>

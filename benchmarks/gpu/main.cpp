@@ -22,12 +22,13 @@ struct Sizes {
   std::int64_t product;
   std::int64_t side;                       ///< Of the matrices that are bound by memory.
   std::optional<std::int64_t> every_size;  ///< In place of a program's defaults.
+  double seconds_per_batch;
 };
 
-/// A matrix of 256 MiB and its result overflow every GPU's cache.
-constexpr Sizes full_sizes{4096, 8192, std::nullopt};
+/// A matrix of 256 MiB and its result overflow every GPU's cache. A batch lasts far longer than waiting for one.
+constexpr Sizes full_sizes{4096, 8192, std::nullopt, 0.02};
 /// For emulators.
-constexpr Sizes small_sizes{72, 100, 12};
+constexpr Sizes small_sizes{72, 100, 12, 0.001};
 
 constexpr const char* product_program = "in a, b: f32[N, N]; out y\ny[i, j] = sum[k](a[i, k] * b[k, j])";
 
@@ -76,7 +77,7 @@ public:
     const Work work{2 * std::pow(static_cast<double>(n), 3), "GFLOP/s"};
     std::optional<Peer> peer;
     if (const std::optional<Blas> blas = open_blas()) {
-      peer = row(blas->name(), work, {}, [&] { return blas->time_product(a, b); });
+      peer = row(blas->name(), work, {}, [&] { return blas->time_product(a, b, sizes_.seconds_per_batch); });
     }
     row("matmul", work, peer, [&] {
       return time(product_program, {{"a", a}, {"b", b}},
@@ -125,7 +126,7 @@ private:
     std::optional<Peer> measured;
     try {
       const double seconds = measure();
-      std::printf("  %-14s %10.4f ms", name.c_str(), seconds * 1e3);
+      std::printf("  %-16s %10.4f ms", name.c_str(), seconds * 1e3);
       if (work) {
         measured = Peer{name, work->amount / seconds / 1e9};
         std::printf(" %10.2f %s", measured->rate, work->unit);
@@ -133,7 +134,7 @@ private:
       }
       std::printf("\n");
     } catch (const std::exception& error) {
-      std::printf("  %-14s FAILED: %s\n", name.c_str(), error.what());
+      std::printf("  %-16s FAILED: %s\n", name.c_str(), error.what());
       has_failed_ = true;
     }
     (void)std::fflush(stdout);
@@ -144,7 +145,7 @@ private:
     try {
       return Blas(backend_);
     } catch (const std::exception& error) {
-      std::printf("  %-14s skipped: %s\n", "BLAS", error.what());
+      std::printf("  %-16s skipped: %s\n", "BLAS", error.what());
       return std::nullopt;
     }
   }
@@ -171,7 +172,8 @@ private:
     };
     run();
     check(binding.results());
-    return seconds_each(run, [&] { binding.wait(); });
+    return seconds_each(
+        run, [&] { binding.wait(); }, sizes_.seconds_per_batch);
   }
 
   /// Checks against the CPU.
@@ -189,7 +191,8 @@ private:
     const auto copy = [&] { to.copy_from(from, "x"); };
     copy();
     require_close(to.to_host("x"), x);
-    return seconds_each(copy, [&] { to.stream().await(); });
+    return seconds_each(
+        copy, [&] { to.stream().await(); }, sizes_.seconds_per_batch);
   }
 
   Backend backend_;

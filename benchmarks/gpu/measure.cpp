@@ -13,10 +13,8 @@
 namespace arrayjit::benchmark {
 namespace {
 
-/// Relative to the largest expected value. Reordered f32 sums stay ten times under it, and TF32 goes well over.
+/// Relative to the largest expected value. It lies between the errors of reordered f32 sums and of TF32.
 constexpr double tolerance = 5e-5;
-/// A thousand times what it costs to wait for a GPU.
-constexpr double seconds_per_batch = 0.02;
 constexpr std::size_t batches = 5;
 
 /// `position` gives the element of the result that a compared value is.
@@ -65,7 +63,7 @@ void require_product(const Array& got, const Array& a, const Array& b) {
   require_values(sampled, expected, position);
 }
 
-double seconds_each(const std::function<void()>& submit, const std::function<void()>& wait) {
+double seconds_each(const std::function<void()>& submit, const std::function<void()>& wait, double least_seconds) {
   const auto time_batch = [&](int calls) {
     const auto start = std::chrono::steady_clock::now();
     for (int call = 0; call < calls; ++call) submit();
@@ -74,7 +72,7 @@ double seconds_each(const std::function<void()>& submit, const std::function<voi
   };
   time_batch(1);
   int calls = 1;
-  while (time_batch(calls) < seconds_per_batch) calls *= 2;
+  while (time_batch(calls) < least_seconds) calls *= 2;
   std::array<double, batches> times{};
   for (double& time : times) time = time_batch(calls) / calls;
   std::sort(times.begin(), times.end());

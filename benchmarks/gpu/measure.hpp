@@ -16,7 +16,7 @@ void require_close(const Array& got, const Array& expected);
 /// Compares an element of each row and of each column with the product of square matrices in f64. TF32 fails this.
 void require_product(const Array& got, const Array& a, const Array& b);
 
-/// The median seconds for one call of `submit`, among enough of them to hide the cost of `wait`.
-double seconds_each(const std::function<void()>& submit, const std::function<void()>& wait);
+/// The median seconds for one call of `submit`, in batches that each end with `wait` and last at least `least_seconds`.
+double seconds_each(const std::function<void()>& submit, const std::function<void()>& wait, double least_seconds);
 
 }  // namespace arrayjit::benchmark

@@ -1,2 +1,3 @@
 add_subdirectory(compilers)
 add_subdirectory(stand_in)
+add_subdirectory(gpu_check)
