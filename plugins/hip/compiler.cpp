@@ -30,7 +30,7 @@ sdk::Dialect hip_dialect() {
 }
 
 fs::path find_program() {
-  const fs::path path = fs::absolute(sdk::file_holding(&exact_flags)).parent_path() / "arrayjit-hiprtc";
+  fs::path path = fs::absolute(sdk::file_holding(&exact_flags)).parent_path() / "arrayjit-hiprtc";
   if (sdk::find_programs(path).empty()) {
     throw std::runtime_error(path.string() + ", which belongs beside the plugin, is missing or not executable");
   }

@@ -32,6 +32,10 @@ TEST_SUITE("nvrtc") {
     }
   }
 
+  TEST_CASE("NVRTC lets buffers of two types overlap") {
+    CHECK(has(compiled(start_plugin("cuda"), "compute_90", std::array{reload_after_another_type()}), "ld.global"));
+  }
+
   TEST_CASE("a user's flags reach NVRTC, and its log reaches the error") {
     const backends::Plugin cuda = start_plugin("cuda", {{"flags", "--no-such-flag"}});
     const std::array kernels = {division(DType::f32)};

@@ -73,6 +73,10 @@ TEST_SUITE("hiprtc_machine_code") {
     return folder.read("text");
   }
 
+  TEST_CASE("hiprtc lets buffers of two types overlap") {
+    CHECK(has(assembly_of(reload_after_another_type()), "global_load_dword"));
+  }
+
   TEST_CASE("hiprtc's code contracts, approximates and flushes nothing, whatever the user's flags") {
     const std::string sum = assembly_of(multiply_then_add(DType::f32));
     CHECK(has(sum, "v_mul_f32"));

@@ -55,6 +55,16 @@ ir::Kernel square_root(DType type) {
   return computing(type, [](const Inputs& x) { return ir::call(AJ_OP_SQRT, x[0]); });
 }
 
+ir::Kernel reload_after_another_type() {
+  ir::Kernel kernel = make_kernel([](ir::Builder& b) {
+    b.store(buffer(b, 0, DType::i32), b.index(0), b.integer({DType::i32}, 7));
+    b.store(buffer(b, 1, DType::f32), b.index(0), b.real({DType::f32}, 1));
+    b.store(buffer(b, 2, DType::i32), b.index(0), b.load(buffer(b, 0, DType::i32), b.index(0), 1));
+  });
+  kernel.workgroup = 1;
+  return kernel;
+}
+
 NoDeviceShell::NoDeviceShell() {
   folder.write("p.aj", "out y: f32[1000]\ny[i] = sqrt(f32(i))\n");
   before_exec = [] {

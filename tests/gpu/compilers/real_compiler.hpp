@@ -23,6 +23,9 @@ ir::Kernel multiply_then_add(DType type);
 ir::Kernel division(DType type);
 ir::Kernel square_root(DType type);
 
+/// Stores an i32, then an f32 that may lie in the same place, and loads the i32 again. It has no other load.
+ir::Kernel reload_after_another_type();
+
 /// A command line in a folder that holds p.aj, a small program with no inputs. It sees no GPU, even if there is one.
 struct NoDeviceShell : cli::Shell {
   NoDeviceShell();
