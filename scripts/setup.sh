@@ -5,8 +5,8 @@ set -euo pipefail
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
-# Each need is PACKAGE:SIGN. PACKAGE is Debian's name for it. SIGN is a command, a <header> or a -lLIBRARY, that
-# shows it is here, however it was installed.
+# Each need is PACKAGE:SIGN. PACKAGE is Debian's name for it. SIGN is a command, a <header>, a -lLIBRARY or a /file
+# that shows it is here, however it was installed.
 build_needs=(
   g++:c++
   cmake:cmake
@@ -24,6 +24,14 @@ build_needs=(
 test_needs=(
   'doctest-dev:<doctest/doctest.h>'
   libboost-context-dev:-lboost_context
+)
+# Without one of these, the build leaves out a GPU plugin or skips its tests.
+gpu_test_wishes=(
+  'opencl-c-headers:<CL/cl.h>'
+  ocl-icd-libopencl1:-l:libOpenCL.so.1
+  pocl-opencl-icd:/etc/OpenCL/vendors/pocl.icd
+  oclgrind:oclgrind
+  'libamdhip64-dev:<hip/hiprtc.h>'
 )
 
 say() { echo "arrayjit: $*" >&2; }
@@ -45,6 +53,7 @@ is_here() {
   case $1 in
     '<'*) printf '#if !__has_include(%s)\n#error\n#endif\n' "$1" | c++ -E -x c++ - ;;
     -l*) echo 'int main() {}' | c++ -x c++ - "$1" -o /dev/null ;;
+    /*) [[ -e $1 ]] ;;
     *) command -v "$1" ;;
   esac &>/dev/null
 }
@@ -82,6 +91,15 @@ require() {
   ((${#missing[@]} == 0)) || install_packages "${missing[@]}"
 }
 
+# Likewise, but goes on without those that cannot be had.
+prefer() {
+  local wish
+  for wish in "$@"; do
+    if is_here "${wish#*:}"; then continue; fi
+    (can_install && install_packages "${wish%%:*}") || say "going on without ${wish%%:*}"
+  done
+}
+
 # The header must match the system's gcc. The build can do without it, and then leaves out the gccjit plugin.
 prefer_gccjit() {
   local major
@@ -95,7 +113,10 @@ require_for_build() {
   prefer_gccjit
 }
 
-require_for_tests() { require_for_build "${test_needs[@]}"; }
+require_for_tests() {
+  require_for_build "${test_needs[@]}"
+  prefer "${gpu_test_wishes[@]}"
+}
 
 # Takes a preset, and any further options.
 configure() { quietly cmake -S "$root" --preset "$@" || fail "could not configure the build"; }

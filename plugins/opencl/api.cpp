@@ -52,7 +52,7 @@ const char* status_name(cl_int status) {
 }  // namespace
 
 std::string describe_failure(const std::string& call, cl_int status) {
-  const char* meaning = status == CL_MEM_OBJECT_ALLOCATION_FAILURE ? ": the device is out of memory" : "";
+  const char* meaning = status == CL_MEM_OBJECT_ALLOCATION_FAILURE ? ": out of memory" : "";
   return call + " failed with " + status_name(status) + " (" + std::to_string(status) + ")" + meaning;
 }
 

@@ -101,12 +101,13 @@ std::vector<std::unique_ptr<Hardware>> find_hardware(const Api& cl, const std::s
   std::vector<cl_device_id> devices;
   for (cl_platform_id id : platforms) {
     attempt([&] {
-      const std::string name = "the platform '" + cl.GetPlatformInfo.get_text(id, CL_PLATFORM_NAME) + "'";
-      if (cl.GetPlatformInfo.get_text(id, CL_PLATFORM_NAME).find(platform) == std::string::npos) {
-        throw std::runtime_error(name + " does not match '" + platform + "'");
-      }
+      const std::string name = cl.GetPlatformInfo.get_text(id, CL_PLATFORM_NAME);
+      const auto refuse = [&](const std::string& why) {
+        throw std::runtime_error("the platform '" + name + "' " + why);
+      };
+      if (name.find(platform) == std::string::npos) refuse("does not match '" + platform + "'");
       const auto own = list_ids<cl_device_id>(cl.GetDeviceIDs, CL_DEVICE_NOT_FOUND, id, wanted);
-      if (own.empty()) throw std::runtime_error(name + " has none" + (type.empty() ? "" : " of the type " + type));
+      if (own.empty()) refuse(type.empty() ? "has none" : "has none of the type " + type);
       devices.insert(devices.end(), own.begin(), own.end());
     });
   }

@@ -143,18 +143,14 @@ aj_error* allocate(aj_device* device, std::uint64_t bytes, void** memory) {
   return guarded([&] {
     const Hardware& hardware = own(device).hardware;
     const Api& cl = hardware.cl;
-    try {
-      if (const auto most = hardware.get<cl_ulong>(CL_DEVICE_MAX_MEM_ALLOC_SIZE); bytes > most) {
-        throw std::runtime_error("the driver allows at most " + std::to_string(most) + " in one piece");
-      }
-      Owned<cl_mem> made =
-          cl.CreateBuffer.create(cl.ReleaseMemObject, hardware.context(), CL_MEM_READ_WRITE, bytes, nullptr);
-      own(device).queue.reserve(made.get()).wait();
-      *memory = made.release();
-    } catch (const std::runtime_error& cause) {
-      throw std::runtime_error("cannot allocate " + std::to_string(bytes) + " bytes on " + hardware.name + ": " +
-                               cause.what());
+    if (const auto most = hardware.get<cl_ulong>(CL_DEVICE_MAX_MEM_ALLOC_SIZE); bytes > most) {
+      throw std::runtime_error("out of memory: the driver allows at most " + std::to_string(most) +
+                               " bytes in one piece");
     }
+    Owned<cl_mem> made =
+        cl.CreateBuffer.create(cl.ReleaseMemObject, hardware.context(), CL_MEM_READ_WRITE, bytes, nullptr);
+    own(device).queue.reserve(made.get()).wait();
+    *memory = made.release();
   });
 }
 

@@ -1,6 +1,6 @@
 add_library(arrayjit_test_harness STATIC harness.cpp)
 target_include_directories(arrayjit_test_harness PUBLIC ..)
-target_link_libraries(arrayjit_test_harness PUBLIC arrayjit_conformance)
+target_link_libraries(arrayjit_test_harness PUBLIC arrayjit_conformance doctest::doctest)
 
 arrayjit_test(plugins SOURCES cc_test.cpp conformance_test.cpp gccjit_test.cpp tcc_test.cpp USES arrayjit_test_harness)
 
@@ -12,7 +12,7 @@ if(TARGET arrayjit_gccjit AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   set_property(TEST gccjit_sse2 PROPERTY LABELS slow)
 endif()
 
-foreach(plugin cc cuda gccjit hip tcc)
+foreach(plugin cc cuda gccjit hip opencl tcc)
   if(NOT TARGET arrayjit_${plugin})
     continue()
   endif()

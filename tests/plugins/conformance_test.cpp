@@ -8,15 +8,6 @@
 namespace arrayjit::testing {
 namespace {
 
-void check_conformance(const Machine& machine) {
-  conformance::Suite suite([](const std::string&) {},
-                           [](const PluginCheck& check) {
-                             if (check.verdict != Verdict::skipped)
-                               CHECK_MESSAGE(check.verdict == Verdict::passed, check.name, ": ", check.detail);
-                           });
-  conformance::check_instructions(suite, machine);
-}
-
 #ifdef __x86_64__
 constexpr bool is_x86 = true;
 #else

@@ -1,6 +1,9 @@
 #include "plugins/harness.hpp"
 
+#include <doctest/doctest.h>
+
 #include "backends/library.hpp"
+#include "conformance/checks.hpp"
 #include "core/memory.hpp"
 
 namespace arrayjit::testing {
@@ -21,6 +24,15 @@ void in_two_ranges(std::int64_t count, std::uint64_t scratch_bytes, aj_range_tas
 
 Machine::Machine(const std::string& name, const PluginOptions& options, const std::filesystem::path& cache)
     : conformance::Machine({config_with(name, options, cache), name, in_two_ranges}) {}
+
+void check_conformance(const Machine& machine) {
+  conformance::Suite suite([](const std::string&) {},
+                           [](const PluginCheck& check) {
+                             if (check.verdict != Verdict::skipped)
+                               CHECK_MESSAGE(check.verdict == Verdict::passed, check.name, ": ", check.detail);
+                           });
+  conformance::check_instructions(suite, machine);
+}
 
 void launch(const backends::Image& image, std::uint32_t kernel, const std::vector<void*>& buffers, std::int64_t groups,
             const std::vector<std::int64_t>& scalars) {

@@ -27,6 +27,9 @@ struct Machine : conformance::Machine {
   explicit Machine(const std::string& name, const PluginOptions& options = {}, const std::filesystem::path& cache = {});
 };
 
+/// Makes an assertion of each of the checks that check-plugin has for instructions.
+void check_conformance(const Machine& machine);
+
 void launch(const backends::Image& image, std::uint32_t kernel, const std::vector<void*>& buffers,
             std::int64_t groups = 1, const std::vector<std::int64_t>& scalars = {});
 
