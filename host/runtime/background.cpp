@@ -1,6 +1,7 @@
 #include "runtime/background.hpp"
 
 #include <pthread.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <chrono>
@@ -31,13 +32,23 @@ struct QueuedTimelines {
 /// Never destroyed. The child of a fork gets a new one, since the lock of the old may have been held.
 QueuedTimelines* queued_timelines = new QueuedTimelines;
 
+void for_each_queued(void (Timeline::*action)()) {
+  const std::lock_guard lock(queued_timelines->mutex);
+  for (const std::weak_ptr<Timeline>& timeline : queued_timelines->all) {
+    if (const auto alive = timeline.lock()) std::invoke(action, *alive);
+  }
+}
+
+/// A driver that compiles on threads of its own, as PoCL does, adds exit handlers at any time, and those run ahead of
+/// ours. Only the destructors of the exiting thread's own variables come earlier still.
+struct MainThreadExit {
+  ~MainThreadExit() { for_each_queued(&Timeline::finish_issued); }
+};
+
 void wait_for_delays() {
   exit_has_begun = true;
   while (exit_delays > 0) std::this_thread::sleep_for(std::chrono::milliseconds(1));
-  const std::lock_guard lock(queued_timelines->mutex);
-  for (const std::weak_ptr<Timeline>& timeline : queued_timelines->all) {
-    if (const auto alive = timeline.lock()) alive->drain_for_exit();
-  }
+  for_each_queued(&Timeline::drain_for_exit);
   backends::abandon_drivers();
 }
 
@@ -84,6 +95,9 @@ void ExitDelay::arm(const void* plugin, After moment) {
 }
 
 void ExitDelay::drain_at_exit(std::weak_ptr<Timeline> timeline) {
+  if (gettid() == getpid()) {
+    thread_local const MainThreadExit watcher;
+  }
   const std::lock_guard lock(queued_timelines->mutex);
   std::erase_if(queued_timelines->all, [](const std::weak_ptr<Timeline>& old) { return old.expired(); });
   queued_timelines->all.push_back(std::move(timeline));
