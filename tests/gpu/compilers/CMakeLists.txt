@@ -12,6 +12,7 @@ function(compiler_test name)
   add_test(NAME ${name} COMMAND ${test_COMMAND})
   keep_from_user_files(${name})
   set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT ${test_ENVIRONMENT})
+  set_property(TEST ${name} PROPERTY FAIL_REGULAR_EXPRESSION "assertions: +0 ")  # doctest passes if no test matches.
   if(test_SLOW)
     set_property(TEST ${name} PROPERTY LABELS slow)
   endif()
