@@ -45,7 +45,7 @@ Words words_in(const Buffer& buffer) {
 }
 
 const Module& mixer_on(const Rig& rig) {
-  static std::map<const Rig*, Module> modules;
+  thread_local std::map<const Rig*, Module> modules;  // As the rigs are.
   if (!modules.contains(&rig)) modules.emplace(&rig, rig.backend.compile(mixer));
   return modules.at(&rig);
 }

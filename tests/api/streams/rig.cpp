@@ -29,7 +29,8 @@ Context context_of(const Stream& stream, Lane::Buffers buffers) {
 }  // namespace
 
 const Rig& rig_of(const std::string& scheduler, const std::string& plugin) {
-  static std::map<std::string, Rig> rigs;
+  // Unlike a static, this is destroyed before `exit` lets go of the drivers, so that a strict one can look for leaks.
+  thread_local std::map<std::string, Rig> rigs;
   const std::string name = scheduler + "_" + plugin;
   if (!rigs.contains(name)) rigs.emplace(name, Rig{scheduler, plugin, Backend(on(name))});
   return rigs.at(name);

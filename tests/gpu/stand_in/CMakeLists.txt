@@ -70,13 +70,19 @@ target_compile_definitions(test_stand_in PRIVATE STAND_IN_KERNELS="${CMAKE_CURRE
 add_dependencies(test_stand_in stand_ins)
 set_property(TEST stand_in APPEND PROPERTY ENVIRONMENT LD_LIBRARY_PATH=${libraries})
 
-# Takes a name, the order of threads, a label or "", and the command.
-function(stand_in_test name order label)
-  add_test(NAME ${name} COMMAND ${ARGN})
-  keep_from_user_files(${name})
-  set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT
-    LD_LIBRARY_PATH=${libraries} STAND_IN_ORDER=${order} ARRAYJIT_TEST_BACKENDS=${vendor})
-  set_property(TEST ${name} PROPERTY LABELS ${label})
+# Adds the test stand_in_VENDOR_NAME, under every scheduler.
+function(vendor_test vendor name)
+  cmake_parse_arguments(PARSE_ARGV 2 test SLOW ORDER COMMAND)
+  set(test stand_in_${vendor}_${name})
+  add_test(NAME ${test} COMMAND ${test_COMMAND})
+  keep_from_user_files(${test})
+  set_property(TEST ${test} APPEND PROPERTY ENVIRONMENT
+    LD_LIBRARY_PATH=${libraries} STAND_IN_ORDER=${test_ORDER} ARRAYJIT_TEST_BACKENDS=${vendor})
+  # doctest passes when a filter matches nothing.
+  set_property(TEST ${test} PROPERTY FAIL_REGULAR_EXPRESSION "assertions: +0 ")
+  if(test_SLOW)
+    set_property(TEST ${test} PROPERTY LABELS slow)
+  endif()
 endfunction()
 
 set(driver_of_cuda stand_in_cuda)
@@ -86,10 +92,12 @@ foreach(vendor IN LISTS vendors)
   target_link_libraries(test_stand_in PRIVATE ${driver_of_${vendor}})
 
   set(check_plugin arrayjit_cli check-plugin $<TARGET_FILE:arrayjit_${vendor}>)
-  stand_in_test(stand_in_${vendor}_check_plugin descending "" ${check_plugin})
-  stand_in_test(stand_in_${vendor}_check_plugin_ascending ascending slow ${check_plugin})
+  vendor_test(${vendor} check_plugin_descending ORDER descending COMMAND ${check_plugin})
+  vendor_test(${vendor} check_plugin_ascending SLOW ORDER ascending COMMAND ${check_plugin})
   foreach(order ascending descending)
-    stand_in_test(stand_in_${vendor}_quick_examples_${order} ${order} "" test_conformance --test-suite=quick)
-    stand_in_test(stand_in_${vendor}_examples_${order} ${order} slow test_conformance --test-suite-exclude=quick)
+    vendor_test(${vendor} quick_examples_${order} ORDER ${order} COMMAND test_conformance --test-suite=quick)
+    vendor_test(${vendor} examples_${order} SLOW ORDER ${order} COMMAND test_conformance --test-suite-exclude=quick)
   endforeach()
+  vendor_test(${vendor} streams SLOW ORDER ascending
+    COMMAND test_streams --source-file-exclude=*/exit_test.cpp,*/queue_test.cpp,*/tiered_test.cpp)
 endforeach()
