@@ -22,8 +22,8 @@ endif()
 add_library(stand_in_core STATIC core/compiler.cpp core/driver.cpp core/grid.cpp core/memory.cpp core/module.cpp)
 target_include_directories(stand_in_core PUBLIC .)
 target_link_libraries(stand_in_core PUBLIC arrayjit_sdk Boost::context)
-target_compile_definitions(stand_in_core PRIVATE
-  STAND_IN_COMPILER="${CMAKE_CXX_COMPILER}" STAND_IN_PRELUDE="${CMAKE_CURRENT_SOURCE_DIR}/core/prelude.hpp")
+set(prelude ${CMAKE_CURRENT_SOURCE_DIR}/core/prelude.hpp)
+target_compile_definitions(stand_in_core PRIVATE STAND_IN_COMPILER="${CMAKE_CXX_COMPILER}" STAND_IN_PRELUDE="${prelude}")
 
 # They have the real libraries' names, so they lie where nothing finds them unless LD_LIBRARY_PATH says so.
 set(libraries ${CMAKE_CURRENT_BINARY_DIR}/libraries)
@@ -37,6 +37,8 @@ function(add_stand_in name version headers)
   target_link_libraries(stand_in_${name} PRIVATE stand_in_core)
   target_link_options(stand_in_${name} PRIVATE
     LINKER:-z,nodelete,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/drivers/exports.map)
+  # The kernel cache tells compilers apart by their files.
+  set_property(TARGET stand_in_${name} PROPERTY LINK_DEPENDS ${prelude})
   add_dependencies(stand_ins stand_in_${name})
 endfunction()
 

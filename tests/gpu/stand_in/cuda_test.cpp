@@ -142,7 +142,7 @@ TEST_CASE("each flag of a context, from the config or the extension, reaches the
     INFO(std::string(flag.word));
     const Device device = backend_with("cuda", std::string("context: own, context_flags: ") + flag.word).device(1);
     const Cuda extension = cuda_of(device);
-    CUcontext made = ask<CUcontext>(extension, &aj_cuda::create_context, flag.ours);
+    auto made = ask<CUcontext>(extension, &aj_cuda::create_context, flag.ours);
     CHECK(current_context() == nullptr);
     for (CUcontext context : {made, context_of(device)}) {
       CHECK(ask<std::uint32_t>(extension, &aj_cuda::context_flags, context) == flag.theirs);
@@ -179,8 +179,8 @@ TEST_CASE("contexts are pushed, popped, read and set on the calling thread") {
   const Device device = Backend({.backend = "cuda"}).device();
   const Cuda extension = cuda_of(device);
   const auto current = [&] { return ask<CUcontext>(extension, &aj_cuda::get_current_context); };
-  CUcontext first = ask<CUcontext>(extension, &aj_cuda::create_context, 0);
-  CUcontext second = ask<CUcontext>(extension, &aj_cuda::create_context, 0);
+  auto first = ask<CUcontext>(extension, &aj_cuda::create_context, 0);
+  auto second = ask<CUcontext>(extension, &aj_cuda::create_context, 0);
 
   extension.call(&aj_cuda::push_context, first);
   extension.call(&aj_cuda::push_context, second);

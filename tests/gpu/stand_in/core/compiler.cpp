@@ -92,7 +92,7 @@ bool Program::compile(const std::string& architecture, const std::vector<std::st
   const std::filesystem::path input = folder.path() / "kernels.cpp";
   const std::filesystem::path output = folder.path() / "kernels.so";
   sdk::write_file(input, "#line 1 \"" + name + "\"\n" + with_dynamic_shared(source) + "\n" + entries_for(source) +
-                             "extern \"C\" const char stand_in_architecture[] = \"" + architecture + "\";\n");
+                             R"(extern "C" const char stand_in_architecture[] = ")" + architecture + "\";\n");
 
   // Like the vendors' compilers, this one assumes that types do not alias and that signed integers do not overflow.
   std::vector<std::string> command = {STAND_IN_COMPILER, "-std=c++17", "-O1", "-fstrict-aliasing", "-ffp-contract=off"};
