@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "api/streams/rig.hpp"
+#include "chosen_backends.hpp"
 #include "scratch.hpp"
 
 namespace arrayjit {
@@ -22,14 +23,12 @@ int status_of_exiting(std::string backend, std::string how, std::string variable
 }
 
 TEST_CASE("nothing hangs or crashes at exit with work still queued, or cc still compiling") {
-  for (const std::string scheduler : schedulers) {
-    for (const std::string plugin : {"tcc", "cc", "discrete", "tiered"}) {
-      for (const std::string how : {"local", "static", "task"}) {
-        INFO(scheduler, "_", plugin, ", ", how);
-        const Scratch empty;
-        const std::string cache = plugin == "tiered" ? empty.path() : "";
-        CHECK(status_of_exiting(scheduler + "_" + plugin, how, "ARRAYJIT_CACHE_DIR=" + cache) == 7);
-      }
+  for (const std::string& backend : chosen_backends("tcc cc discrete tiered")) {
+    for (const std::string how : {"local", "static", "task"}) {
+      INFO(backend, ", ", how);
+      const Scratch empty;
+      const std::string cache = backend.ends_with("tiered") ? empty.path() : "";
+      CHECK(status_of_exiting(backend, how, "ARRAYJIT_CACHE_DIR=" + cache) == 7);
     }
   }
 }
