@@ -45,7 +45,7 @@ struct Call {
   template <typename Value, typename... Arguments>
   Value get(Arguments... arguments) const {
     Value value{};
-    (*this)(arguments..., sizeof(Value), &value, nullptr);
+    (*this)(arguments..., sizeof(Value), &value, nullptr);  // NOLINT(bugprone-sizeof-expression): handles too
     return value;
   }
 
@@ -76,6 +76,7 @@ struct Api {
 
   sdk::VendorLibrary library;
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses)
 #define FUNCTION(name) \
   Call<decltype(cl##name)> name { library.find<decltype(cl##name)>("cl" #name), "cl" #name }
   FUNCTION(BuildProgram);

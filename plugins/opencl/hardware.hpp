@@ -33,7 +33,7 @@ public:
   bool compiles_at_launch() const { return architecture.ends_with("Portable Computing Language"); }
 
   const Api& cl;
-  const cl_device_id id;
+  const cl_device_id id;  // NOLINT(misc-misplaced-const): the handle is what stays
   const std::string name;
   /// The device's name and its platform's, since two drivers may offer one device.
   const std::string architecture;

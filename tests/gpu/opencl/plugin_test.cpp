@@ -25,7 +25,9 @@ ir::Kernel storing_alone(std::int32_t number) {
 
 }  // namespace
 
-TEST_CASE("opencl gives each instruction its meaning" * doctest::test_suite("instructions")) { check_conformance(Machine("opencl")); }
+TEST_CASE("opencl gives each instruction its meaning" * doctest::test_suite("instructions")) {
+  check_conformance(Machine("opencl"));
+}
 
 TEST_CASE("opencl chooses devices by platform and type, and says why there is none") {
   CHECK(Machine("opencl", {{"platform", "Portable"}, {"type", "cpu"}}).plugin.device_count() == 1);
