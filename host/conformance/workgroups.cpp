@@ -161,7 +161,7 @@ Trials atomic_trials(Crew crew, bool adds, bool has_f64, bool has_subnormals) {
     trials.push_back(add_atomically<std::int32_t>(crew, "negative numbers", 5, -3));
     trials.push_back(add_atomically<std::uint32_t>(crew, "numbers that wrap", 5, 0x8000'0001));
     trials.push_back(add_atomically<std::int64_t>(crew, "negative numbers", 5, -0x1'0000'0003));
-    trials.push_back(add_atomically<std::uint64_t>(crew, "numbers that wrap", 5, 0x8000'0000'8000'0001));
+    trials.push_back(add_atomically<std::uint64_t>(crew, "numbers that wrap", 5, 0x8000'0001'8000'0001));
     add_float_sums<float>(trials, crew, has_subnormals);
     if (has_f64) add_float_sums<double>(trials, crew, has_subnormals);
   }

@@ -27,8 +27,10 @@ TEST_CASE("nothing hangs or crashes at exit with work still queued, or cc still 
     for (const std::string how : {"local", "static", "task"}) {
       INFO(backend, ", ", how);
       const Scratch empty;
-      const std::string cache = backend.ends_with("tiered") ? empty.path() : "";
-      CHECK(status_of_exiting(backend, how, "ARRAYJIT_CACHE_DIR=" + cache) == 7);
+      // Those that compile in the background must have something to compile.
+      const std::string variable = backend.ends_with("opencl") ? "XDG_CACHE_HOME=" : "ARRAYJIT_CACHE_DIR=";
+      const bool starts_cold = backend.ends_with("opencl") || backend.ends_with("tiered");
+      CHECK(status_of_exiting(backend, how, variable + (starts_cold ? empty.path().string() : "")) == 7);
     }
   }
 }
