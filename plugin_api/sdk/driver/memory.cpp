@@ -4,13 +4,7 @@ namespace arrayjit::sdk::driver {
 namespace {
 
 aj_error* allocate(aj_device* device, std::uint64_t bytes, void** memory) {
-  return guarded([&] {
-    *memory = explained([&] { return Bound(behind(device))->allocate(bytes); },
-                        [&] {
-                          return "cannot allocate " + std::to_string(bytes) + " bytes on device " +
-                                 std::to_string(behind(device).ordinal);
-                        });
-  });
+  return guarded([&] { *memory = Bound(behind(device))->allocate(bytes); });
 }
 
 void deallocate(aj_device* device, void* memory) {

@@ -42,9 +42,11 @@ no_gpu() {
 packed() {
   ends_with 0 "$script" --build "$build" --pack "$work/first"
   mv "$work/first" "$work/the kit"
-  rm "$work/the kit/build/bin/test_conformance"
   mkdir "$work/bin"
   for tool in bash dirname mktemp realpath rm sed; do ln -s "$(command -v "$tool")" "$work/bin"; done
+  ends_with 0 env PATH="$work/bin" "$work/the kit/scripts/gpu-check" --backend tcc conformance
+  said '^tcc conformance: passed'
+  rm "$work/the kit/build/bin/test_conformance"
   ends_with 0 env PATH="$work/bin" "$work/the kit/scripts/gpu-check" --backend tcc --small conformance benchmarks
   said '^  transpose .* of device copy$'
   said '^  attention .* ms$'
