@@ -45,13 +45,6 @@ if(ARRAYJIT_POCL_ICD)
   driver_test(pocl streams COMMAND test_streams --source-file-exclude=*/exit_test.cpp,*/queue_test.cpp,*/tiered_test.cpp
     WITH ${everywhere})
   driver_test(pocl conformance_quick COMMAND ${conformance} --test-suite=quick WITH ${everywhere})
-  # With nothing cached, PoCL is still compiling, on a thread of its own, when the process exits.
-  driver_test(pocl exit SLOW COMMAND sh -c [[
-    cache=$(mktemp -d)
-    ARRAYJIT_CACHE_DIR=$cache POCL_CACHE_DIR=$cache "$0" native_opencl static
-    status=$?
-    rm -r "$cache"
-    test $status = 7]] $<TARGET_FILE:test_exiting>)
   driver_test(pocl conformance SLOW COMMAND ${conformance} WITH ARRAYJIT_TEST_BACKENDS=opencl)
   driver_test(pocl exit SLOW COMMAND test_streams --source-file=*/exit_test.cpp
     WITH "ARRAYJIT_TEST_BACKENDS=sync_opencl native_opencl")
