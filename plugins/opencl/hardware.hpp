@@ -29,8 +29,6 @@ public:
   bool has_f64() const { return get<cl_device_fp_config>(CL_DEVICE_DOUBLE_FP_CONFIG) != 0; }
   /// Whether it can round the quotients and square roots of f32 correctly. OpenCL requires that only of f64.
   bool divides_exactly() const { return f32_has(CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT); }
-  /// PoCL makes a kernel's machine code at its first launch, on a thread of its own.
-  bool compiles_at_launch() const { return architecture.ends_with("Portable Computing Language"); }
 
   const Api& cl;
   const cl_device_id id;  // NOLINT(misc-misplaced-const): the handle is what stays

@@ -53,7 +53,6 @@ Kernels::Kernels(const Program& program) : cl_(program.hardware().cl) {
   for (std::size_t position = 0; position < count; ++position) {
     kernels_.push_back(cl_.CreateKernel.create(cl_.ReleaseKernel, program.get(), sdk::kernel_name(position).c_str()));
   }
-  is_compiled_.assign(count, !program.hardware().compiles_at_launch());
 }
 
 Event Kernels::launch(const Queue& queue, const aj_launch& launch) const {
@@ -66,11 +65,7 @@ Event Kernels::launch(const Queue& queue, const aj_launch& launch) const {
     pass(offset);
   }
   for (const std::int64_t scalar : std::span(launch.scalars, launch.scalar_count)) pass(scalar);
-  Event event = queue.run(kernel, launch.groups, launch.workgroup);
-  // If the process were to exit meanwhile, it would destroy the compiler's globals under that thread.
-  if (!is_compiled_[launch.kernel]) event.wait();
-  is_compiled_[launch.kernel] = true;
-  return event;
+  return queue.run(kernel, launch.groups, launch.workgroup);
 }
 
 }  // namespace arrayjit::opencl

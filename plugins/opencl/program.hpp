@@ -39,7 +39,6 @@ public:
 private:
   const Api& cl_;
   std::vector<Owned<cl_kernel>> kernels_;
-  mutable std::vector<bool> is_compiled_;
   mutable std::mutex mutex_;  ///< A kernel holds its arguments, from when they are set until it is in a queue.
 };
 
