@@ -76,9 +76,10 @@ struct Api {
 
   sdk::VendorLibrary library;
 
-// NOLINTNEXTLINE(bugprone-macro-parentheses)
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define FUNCTION(name) \
   Call<decltype(cl##name)> name { library.find<decltype(cl##name)>("cl" #name), "cl" #name }
+  // NOLINTEND(bugprone-macro-parentheses)
   FUNCTION(BuildProgram);
   FUNCTION(CreateBuffer);
   FUNCTION(CreateCommandQueue);
