@@ -15,7 +15,7 @@
 #include <vector>
 
 #include "arrayjit/error.hpp"
-#include "runtime/timeline.hpp"
+#include "runtime/stream.hpp"
 
 namespace arrayjit::runtime {
 namespace {
@@ -24,31 +24,41 @@ std::atomic<int> exit_delays = 0;
 std::atomic<bool> exit_has_begun = false;
 std::atomic<unsigned> forks = 0;
 
-struct QueuedTimelines {
+struct QueuedStreams {
   std::mutex mutex;
-  std::vector<std::weak_ptr<Timeline>> all;
+  std::vector<std::weak_ptr<Stream>> all;
 };
 
 /// Never destroyed. The child of a fork gets a new one, since the lock of the old may have been held.
-QueuedTimelines* queued_timelines = new QueuedTimelines;
+QueuedStreams* queued_streams = new QueuedStreams;
 
-void for_each_queued(void (Timeline::*action)()) {
-  const std::lock_guard lock(queued_timelines->mutex);
-  for (const std::weak_ptr<Timeline>& timeline : queued_timelines->all) {
-    if (const auto alive = timeline.lock()) std::invoke(action, *alive);
+void nap() { std::this_thread::sleep_for(std::chrono::milliseconds(1)); }
+
+void for_each_queued(const std::function<void(const Stream&)>& action) {
+  const std::lock_guard lock(queued_streams->mutex);
+  for (const std::weak_ptr<Stream>& stream : queued_streams->all) {
+    if (const auto alive = stream.lock()) action(*alive);
   }
 }
 
 /// A driver that compiles on threads of its own, as PoCL does, adds exit handlers at any time, and those run ahead of
 /// ours. Only the destructors of the exiting thread's own variables come earlier still.
 struct MainThreadExit {
-  ~MainThreadExit() { for_each_queued(&Timeline::finish_issued); }
+  ~MainThreadExit() {
+    // A host task may wait for ever, and hold up any stream, so the first one ends the wait for workers.
+    const std::uint64_t ended = Timeline::host_tasks_ended();
+    for_each_queued([&](const Stream& stream) {
+      const std::uint64_t last = stream.submitted();
+      while (stream.timeline().issued().value() < last && Timeline::host_tasks_begun() == ended) nap();
+      stream.timeline().finish_issued();
+    });
+  }
 };
 
 void wait_for_delays() {
   exit_has_begun = true;
-  while (exit_delays > 0) std::this_thread::sleep_for(std::chrono::milliseconds(1));
-  for_each_queued(&Timeline::drain_for_exit);
+  while (exit_delays > 0) nap();
+  for_each_queued([](const Stream& stream) { stream.timeline().drain_for_exit(); });
   backends::abandon_drivers();
 }
 
@@ -94,20 +104,20 @@ void ExitDelay::arm(const void* plugin, After moment) {
   if (armed.emplace(plugin, moment).second) std::atexit(wait_for_delays);
 }
 
-void ExitDelay::drain_at_exit(std::weak_ptr<Timeline> timeline) {
+void ExitDelay::drain_at_exit(std::weak_ptr<Stream> stream) {
   if (gettid() == getpid()) {
     thread_local const MainThreadExit watcher;
   }
-  const std::lock_guard lock(queued_timelines->mutex);
-  std::erase_if(queued_timelines->all, [](const std::weak_ptr<Timeline>& old) { return old.expired(); });
-  queued_timelines->all.push_back(std::move(timeline));
+  const std::lock_guard lock(queued_streams->mutex);
+  std::erase_if(queued_streams->all, [](const std::weak_ptr<Stream>& old) { return old.expired(); });
+  queued_streams->all.push_back(std::move(stream));
 }
 
 unsigned fork_count() {
   [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] {
     ++forks;
     exit_delays = 0;
-    queued_timelines = new QueuedTimelines;
+    queued_streams = new QueuedStreams;
   });
   return forks;
 }

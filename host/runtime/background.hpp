@@ -8,7 +8,7 @@
 /// The library's own threads, and how they meet the process's exit and forks.
 namespace arrayjit::runtime {
 
-class Timeline;
+class Stream;
 
 /// A thread that takes no signals, which are for the application's threads. Throws `Error` if there can be no more.
 std::thread start_thread(std::function<void()> body);
@@ -27,8 +27,8 @@ public:
 
   /// Call at each of those, with the plugin's table. Handlers run last first, so the wait precedes that clean-up.
   static void arm(const void* plugin, After moment);
-  /// The wait then covers this timeline's native queue, where a driver works by itself.
-  static void drain_at_exit(std::weak_ptr<Timeline> timeline);
+  /// The wait then covers this stream's native queue, where a driver works by itself.
+  static void drain_at_exit(std::weak_ptr<Stream> stream);
   static bool is_exiting();
 };
 

@@ -86,13 +86,15 @@ std::shared_ptr<Storage> Device::shared_storage(const Array& array,
 }
 
 std::shared_ptr<Stream> Device::make_stream(std::string name) {
-  const std::lock_guard lock(streams_mutex_);
+  std::unique_lock lock(streams_mutex_);
   if (name.empty()) name = fmt::format("stream {}", streams_made_);
   auto stream =
       std::make_shared<Stream>(shared_from_this(), session_->scheduler, name, Track(session_->recorder, name));
   ++streams_made_;
   std::erase_if(streams_, [](const std::weak_ptr<Stream>& old) { return old.expired(); });
   streams_.push_back(stream);
+  lock.unlock();
+  if (stream->timeline().has_queue()) ExitDelay::drain_at_exit(stream);
   return stream;
 }
 

@@ -25,9 +25,7 @@ std::shared_ptr<Storage> at_least(std::shared_ptr<Storage>& kept, std::uint64_t 
 
 Stream::Stream(std::shared_ptr<Device> device, const SchedulerKind& scheduler, std::string name, Track track)
     : next_{std::make_shared<Timeline>(std::move(device), scheduler, std::move(name), std::move(track)), 1},
-      scheduler_(scheduler.make(next_.timeline)) {
-  if (timeline().has_queue()) ExitDelay::drain_at_exit(next_.timeline);
-}
+      scheduler_(scheduler.make(next_.timeline)) {}
 
 std::unique_lock<std::mutex> Stream::lock_for_submitting() {
   Timeline::refuse_in_host_task();

@@ -45,6 +45,7 @@ public:
   void await() const;
   /// Once the backend is closed: waits for all that got in before, and throws no failure.
   void finish_closing();
+  std::uint64_t submitted() const { return submitted_; }
   bool is_idle() const { return timeline().is_finished(submitted_); }
   void clear_error();
 

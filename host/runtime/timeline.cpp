@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <atomic>
 #include <utility>
 
 #include "arrayjit/error.hpp"
@@ -11,6 +12,15 @@ namespace arrayjit::runtime {
 namespace {
 
 thread_local bool thread_is_issuing = false;
+
+/// Relaxed, or they would order host tasks that nothing else does, and hide races.
+struct CountedHostTask {
+  CountedHostTask() { begun.fetch_add(1, std::memory_order_relaxed); }
+  ~CountedHostTask() { ended.fetch_add(1, std::memory_order_relaxed); }
+
+  static inline std::atomic<std::uint64_t> begun = 0;
+  static inline std::atomic<std::uint64_t> ended = 0;
+};
 
 /// In the order of `aj_copy_kind`.
 constexpr std::array<std::string_view, 3> copy_labels{"to device", "to host", "on device"};
@@ -29,6 +39,9 @@ Timeline::Timeline(std::shared_ptr<Device> device, const SchedulerKind& schedule
 }
 
 bool Timeline::is_issuing() { return thread_is_issuing; }
+
+std::uint64_t Timeline::host_tasks_begun() { return CountedHostTask::begun; }
+std::uint64_t Timeline::host_tasks_ended() { return CountedHostTask::ended; }
 
 void Timeline::refuse_in_host_task() {
   if (thread_is_issuing) throw Error("a host task cannot submit to a stream, or wait for one");
@@ -76,6 +89,7 @@ void Timeline::run(Task& task, std::uint64_t number) {
     delay
         .reset();  // It must not start during `exit`, but `exit` cannot wait for it: it may be the one that calls that.
     const Span span(track_, "host", "host task");
+    const CountedHostTask counted;
     if (!failures_.is_failing()) host->task();
     return;
   }

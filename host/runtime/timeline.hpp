@@ -57,6 +57,9 @@ public:
   /// Whether the calling thread is inside `issue`, and so in a host task, where waiting for a stream could deadlock.
   static bool is_issuing();
   static void refuse_in_host_task();
+  // Counts over the whole process.
+  static std::uint64_t host_tasks_begun();
+  static std::uint64_t host_tasks_ended();
 
 private:
   void follow(const Dependency& dependency, std::uint64_t number);
