@@ -25,10 +25,23 @@ constexpr const char* exact_atomic_add = R"(__device__ inline void add_exactly(f
   }
 })";
 
+/// NVRTC turns `x < 0 ? x : 0` into a minimum, which gives -0 for -0. So it must not see that a constant is a zero. The
+/// assembler still does.
+constexpr const char* constant_hiding_zero = R"(template <typename Real, typename Bits>
+__device__ inline Real constant_of(Bits bits) {
+  u32 hidden = 0;
+  if (bits << 1 == 0) asm("" : "+r"(hidden));
+  return with_bits_of<Real>(bits | hidden);
+})";
+
 sdk::Dialect cuda_dialect() {
   sdk::Dialect dialect = sdk::cuda_family();
   dialect.declare("add_exactly", exact_atomic_add);
+  dialect.declare("constant_of", constant_hiding_zero);
   dialect.prefer({
+      {"constant_f??", "constant_of<$T>(($U)$i)"},
+      // PTX's own negation makes any NaN of a NaN.
+      {"neg_f??", "with_bits_of<$T>(with_bits_of<$U>($a) ^ ~(~($U)0 >> 1))"},
       {"atomic_add_f32", "add_exactly((f32*)($a + $b), $c)"},
       {"subgroup_shuffle_*", "__shfl_sync(0xffffffffu, $a, $b)"},
   });

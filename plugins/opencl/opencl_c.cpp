@@ -57,6 +57,7 @@ sdk::Dialect opencl_c(bool divide_in_f64) {
   dialect.prefer({
       {"constant_f??", "as_$T(($U)$i)"},
       {"bitcast_*", "as_$T($a)"},
+      {"neg_f??", "as_$T(as_$U($a) ^ ~(~($U)0 >> 1))"},  // On NVIDIA's GPUs, minus makes any NaN of a NaN.
       {"group_*", "get_group_id(0)"},
       {"thread_*", "get_local_id(0)"},
       {"buffer_*", "__global $T_cell* $v = (__global $T_cell*)(buffer_$i + offset_$i)"},

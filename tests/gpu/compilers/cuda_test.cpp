@@ -32,6 +32,15 @@ TEST_SUITE("nvrtc") {
     }
   }
 
+  TEST_CASE("NVRTC's PTX keeps the bits of a negated NaN, and the sign of a chosen zero") {
+    const std::array kernels = {negation(DType::f32), negative_or_zero(DType::f32), negation(DType::f64),
+                                negative_or_zero(DType::f64)};
+    const std::string ptx = compiled(start_plugin("cuda"), "compute_90", kernels);
+    INFO(ptx);
+    for (const char* exact : {"xor.b32", "xor.b64", "selp.f32", "selp.f64"}) CHECK(has(ptx, exact));
+    for (const char* inexact : {"neg.f", "min.f"}) CHECK_FALSE(has(ptx, inexact));
+  }
+
   TEST_CASE("NVRTC lets buffers of two types overlap") {
     CHECK(has(compiled(start_plugin("cuda"), "compute_90", std::array{reload_after_another_type()}), "ld.global"));
   }

@@ -55,6 +55,17 @@ ir::Kernel square_root(DType type) {
   return computing(type, [](const Inputs& x) { return ir::call(AJ_OP_SQRT, x[0]); });
 }
 
+ir::Kernel negation(DType type) {
+  return computing(type, [](const Inputs& x) { return -x[0]; });
+}
+
+ir::Kernel negative_or_zero(DType type) {
+  return computing(type, [](const Inputs& x) {
+    const ir::Value zero = x[0].builder().real(x[0].type(), 0);
+    return select(x[0] < zero, x[0], zero);
+  });
+}
+
 ir::Kernel reload_after_another_type() {
   ir::Kernel kernel = make_kernel([](ir::Builder& b) {
     b.store(buffer(b, 0, DType::i32), b.index(0), b.integer({DType::i32}, 7));

@@ -22,6 +22,8 @@ void compile_every_opcode(const backends::Plugin& plugin, const std::string& arc
 ir::Kernel multiply_then_add(DType type);
 ir::Kernel division(DType type);
 ir::Kernel square_root(DType type);
+ir::Kernel negation(DType type);
+ir::Kernel negative_or_zero(DType type);
 
 /// Stores an i32, then an f32 that may lie in the same place, and loads the i32 again. It has no other load.
 ir::Kernel reload_after_another_type();
