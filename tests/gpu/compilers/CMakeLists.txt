@@ -6,38 +6,23 @@ find_program(ARRAYJIT_OBJDUMP NAMES llvm-objdump llvm-objdump-16 llvm-objdump-15
 target_compile_definitions(test_gpu_compilers PRIVATE OBJDUMP="${ARRAYJIT_OBJDUMP}"
   BENCHMARK_PROGRAMS="${PROJECT_SOURCE_DIR}/benchmarks/programs")
 
-# Where one of the plugins that it NEEDS was left out, ctest reports the test as disabled.
-function(compiler_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 test "SLOW" "" "NEEDS;COMMAND;ENVIRONMENT")
-  add_test(NAME ${name} COMMAND ${test_COMMAND})
-  keep_from_user_files(${name})
-  set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT ${test_ENVIRONMENT})
-  set_property(TEST ${name} PROPERTY FAIL_REGULAR_EXPRESSION "assertions: +0 ")  # doctest passes if no test matches.
-  if(test_SLOW)
-    set_property(TEST ${name} PROPERTY LABELS slow)
-  endif()
-  foreach(plugin IN LISTS test_NEEDS)
-    if(NOT TARGET arrayjit_${plugin})
-      set_property(TEST ${name} PROPERTY DISABLED ON)
-    endif()
-  endforeach()
-endfunction()
-
-compiler_test(nvrtc NEEDS cuda COMMAND test_gpu_compilers --test-suite=nvrtc)
-compiler_test(hiprtc NEEDS hip COMMAND test_gpu_compilers --test-suite=hiprtc)
-compiler_test(nvrtc_benchmarks NEEDS cuda COMMAND test_gpu_compilers --test-suite=nvrtc_benchmarks)
-compiler_test(hiprtc_benchmarks SLOW NEEDS hip COMMAND test_gpu_compilers --test-suite=hiprtc_benchmarks)
-compiler_test(hiprtc_beside_pocl NEEDS hip opencl COMMAND test_gpu_compilers --test-suite=hiprtc_beside_pocl)
-compiler_test(hiprtc_machine_code NEEDS hip COMMAND test_gpu_compilers --test-suite=hiprtc_machine_code)
-if(NOT ARRAYJIT_OBJDUMP)
-  set_property(TEST hiprtc_machine_code PROPERTY DISABLED ON)
+gpu_test(nvrtc NEEDS arrayjit_cuda COMMAND test_gpu_compilers --test-suite=nvrtc)
+gpu_test(hiprtc NEEDS arrayjit_hip COMMAND test_gpu_compilers --test-suite=hiprtc)
+gpu_test(nvrtc_benchmarks NEEDS arrayjit_cuda COMMAND test_gpu_compilers --test-suite=nvrtc_benchmarks)
+gpu_test(hiprtc_benchmarks SLOW NEEDS arrayjit_hip COMMAND test_gpu_compilers --test-suite=hiprtc_benchmarks)
+gpu_test(hiprtc_beside_pocl NEEDS arrayjit_hip arrayjit_opencl COMMAND test_gpu_compilers --test-suite=hiprtc_beside_pocl)
+if(ARRAYJIT_OBJDUMP)
+  gpu_test(hiprtc_machine_code NEEDS arrayjit_hip COMMAND test_gpu_compilers --test-suite=hiprtc_machine_code)
+else()
+  skipped_test(hiprtc_machine_code llvm-objdump)
 endif()
 
 # The language's examples, compiled but not run.
 function(compile_examples plugin architecture)
-  set(common NEEDS ${plugin} ENVIRONMENT ARRAYJIT_TEST_BACKENDS=sync_${plugin} ARRAYJIT_TEST_ARCHITECTURE=${architecture})
-  compiler_test(${architecture}_quick_examples ${common} COMMAND test_conformance --test-suite=quick)
-  compiler_test(${architecture}_examples SLOW ${common} COMMAND test_conformance --test-suite-exclude=quick)
+  set(common NEEDS arrayjit_${plugin}
+    WITH ARRAYJIT_TEST_BACKENDS=sync_${plugin} ARRAYJIT_TEST_ARCHITECTURE=${architecture})
+  gpu_test(${architecture}_quick_examples ${common} COMMAND test_conformance --test-suite=quick)
+  gpu_test(${architecture}_examples SLOW ${common} COMMAND test_conformance --test-suite-exclude=quick)
 endfunction()
 
 compile_examples(cuda sm_80)

@@ -1,16 +1,6 @@
 # scripts/gpu-check and its benchmark. Each case of cases.sh is a test.
 function(gpu_check_test case)
-  cmake_parse_arguments(PARSE_ARGV 1 test SLOW "NEEDS" WITH)
-  add_test(NAME gpu_check_${case} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/cases.sh ${case} ${PROJECT_BINARY_DIR})
-  keep_from_user_files(gpu_check_${case})
-  set_property(TEST gpu_check_${case} APPEND PROPERTY ENVIRONMENT ${test_WITH})
-  set_property(TEST gpu_check_${case} PROPERTY SKIP_RETURN_CODE 77)
-  if(test_SLOW)
-    set_property(TEST gpu_check_${case} PROPERTY LABELS slow)
-  endif()
-  if(test_NEEDS AND NOT TARGET ${test_NEEDS})
-    set_property(TEST gpu_check_${case} PROPERTY DISABLED ON)
-  endif()
+  gpu_test(gpu_check_${case} ${ARGN} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/cases.sh ${case} ${PROJECT_BINARY_DIR})
 endfunction()
 
 if(TARGET arrayjit_cuda AND EXISTS ${ARRAYJIT_CUDA_INCLUDE_DIR}/cublas_v2.h)
