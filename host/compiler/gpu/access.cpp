@@ -34,7 +34,7 @@ std::vector<ExprId> reused_operands(const Program& program, ExprId reduction,
 }
 
 Indices term_order(const Program& program, ExprId reduction) {
-  const Indices bound = bound_indices(program, reduction);
+  Indices bound = bound_indices(program, reduction);
   if (has(program[reduction], ReduceFlag::pinned)) return bound;
   std::optional<IndexId> finest;
   double largest = 0;
