@@ -1,5 +1,7 @@
 #include "compiler/cpu/box.hpp"
 
+#include "compiler/arithmetic.hpp"
+
 namespace arrayjit::compiler::cpu {
 namespace {
 
@@ -70,6 +72,27 @@ void for_each_strip(Frame& frame, const Span& span, int size, const std::functio
     if (length == 0) continue;
     builder.branch(equal(remainder, length), [&] { body(span.start + in_full_strips, static_cast<int>(length)); });
   }
+}
+
+std::optional<std::int64_t> shorter_strips(std::int64_t length, int size) {
+  const std::int64_t shorter = round_up(length, size) - length;
+  return shorter <= divide_up(length, size) ? std::optional(shorter) : std::nullopt;
+}
+
+void for_each_even_strip(Frame& frame, const Span& span, int size, const std::function<void(Value, int)>& body) {
+  const std::set<std::int64_t>& lengths = span.possible_lengths;
+  if (!std::all_of(lengths.begin(), lengths.end(), [&](std::int64_t n) { return shorter_strips(n, size); }) ||
+      std::all_of(lengths.begin(), lengths.end(), [&](std::int64_t n) { return n % size == 0; })) {
+    for_each_strip(frame, span, size, body);
+    return;
+  }
+  ir::Builder& builder = frame.builder;
+  const Value in_shorter = ((span.length + (size - 1)) / size * size - span.length) * (size - 1);
+  const auto emit = [&](Value begin, Value end, int length) {
+    builder.loop(begin, end, length, [&](Value offset) { body(span.start + offset, length); });
+  };
+  emit(builder.index(0), span.length - in_shorter, size);
+  emit(span.length - in_shorter, span.length, size - 1);
 }
 
 void for_each_point(Frame& frame, const Box& box, std::span<const IndexId> order, const Point& outer,

@@ -40,6 +40,13 @@ void for_each_tile(Frame& frame, const Box& box, const Indices& order, const Len
 void for_each_strip(Frame& frame, const Span& span, int size,
                     const std::function<void(ir::Value start, int length)>& body);
 
+/// The same, but where it can, with strips of `size` and of one less, so that none is much too short.
+void for_each_even_strip(Frame& frame, const Span& span, int size,
+                         const std::function<void(ir::Value start, int length)>& body);
+
+/// How many strips of one less than `size` make up `length` with others of `size`, if the fewest strips can.
+std::optional<std::int64_t> shorter_strips(std::int64_t length, int size);
+
 /// Loops over the values that `order` has in `box`, outermost first.
 void for_each_point(Frame& frame, const Box& box, std::span<const IndexId> order, const Point& outer,
                     const std::function<void(const Point&)>& body);

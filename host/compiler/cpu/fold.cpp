@@ -4,6 +4,7 @@
 
 #include "compiler/arithmetic.hpp"
 #include "compiler/cpu/access.hpp"
+#include "compiler/cpu/limits.hpp"
 #include "compiler/cpu/map.hpp"
 #include "compiler/cpu/tiling.hpp"
 #include "compiler/print.hpp"
@@ -24,35 +25,11 @@ Indices all_indices(const Program& program, ExprId reduction) {
   return indices;
 }
 
-/// Whether any term of `chunk` may be short of the limits, for any of its results.
-Value is_within_limits(Frame& frame, ExprId reduction, const Box& chunk) {
-  Program& program = frame.program;
-  Value within = frame.builder.integer({DType::boolean}, 1);
-  for (const auto& [index, limit] : program.bindings(reduction)) {
-    if (program[limit].op == Op::constant || program.contains_reduction(limit)) continue;
-    const language::Affine form = affine_form(program, limit);
-    Point highest;
-    bool is_affine = true;
-    for (const IndexId free : program.free_indices(limit)) {
-      const auto step = step_along(program, form, free);
-      const Span& span = chunk.at(free);
-      highest = highest.with(free, step > 0 ? span.start + span.length - 1 : span.start);
-      is_affine = is_affine && step;
-    }
-    if (!is_affine) continue;
-    frame.builder.phase([&] { within = within & (chunk.at(index).start < Evaluator(frame, highest)(limit)); });
-  }
-  return within;
-}
-
 using FoldBody = std::function<void(const Fold&)>;
 
 void for_each_piece(Frame& frame, const Fold& fold, const Indices& order, const Lengths& sizes, const FoldBody& body) {
   for_each_tile(frame, fold.box, order, sizes, [&](const Box& box, Value is_first_piece) {
-    const Fold piece{fold.reduction, fold.body, box, fold.place, fold.is_first & is_first_piece};
-    const Value is_needed = is_within_limits(frame, fold.reduction, box);
-    frame.builder.branch(is_needed.constant() == 1 ? is_needed : piece.is_first | is_needed,
-                         [&] { frame.scratch_scope([&] { body(piece); }); });
+    frame.scratch_scope([&] { body({fold.reduction, fold.body, box, fold.place, fold.is_first & is_first_piece}); });
   });
 }
 
@@ -124,8 +101,11 @@ void emit_terms(Frame& frame, const Fold& fold) {
 
 void emit_fold(Frame& frame, ExprId reduction, const Box& box, const PartialPlace& place) {
   const Box with_terms = with_whole(frame, box, bound_indices(frame.program, reduction));
-  const Value first = frame.builder.integer({DType::boolean}, 1);
-  emit_terms(frame, {reduction, frame.program[reduction].operands[0], with_terms, place, first});
+  const Expr& expr = frame.program[reduction];
+  const auto limits = has(expr, ReduceFlag::pinned) ? std::vector<Binding>{} : frame.program.bindings(reduction);
+  for_each_piece_below(frame, with_terms, limits, [&](const Box& piece, Value is_first) {
+    emit_terms(frame, {reduction, expr.operands[0], piece, place, is_first});
+  });
 }
 
 std::optional<IndexId> result_axis(Frame& frame, ExprId reduction, const Lengths& results,

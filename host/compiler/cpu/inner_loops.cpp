@@ -37,34 +37,40 @@ public:
     std::copy_if(inner.begin(), inner.end(), std::back_inserter(outer), [&](IndexId i) { return varies_panel(i); });
     std::erase_if(inner, [&](IndexId index) { return contains(outer, index); });
     for_each_point(frame_, chunk.box, outer, {}, [&](const Point& point) {
+      Fold panel = chunk;
+      for (const auto& [index, at] : point.coordinates) panel.box[index] = fixed_span(at.base, 1);
+      if (!tile_.strips_are_outer) return emit_panel(panel, inner, point);
       for_each(chunk.box, tile_.axis, strip_length_, [&](Strip columns) {
-        frame_.scratch_scope([&] {
-          Fold panel = chunk;
-          for (const auto& [index, at] : point.coordinates) panel.box[index] = fixed_span(at.base, 1);
-          if (tile_.axis) panel.box[*tile_.axis] = fixed_span(columns.start, columns.length);
-          panel.body = pack(panel, true);
-          for_each_band(panel, inner, point,
-                        [&](const std::vector<Point>& rows) { emit_in_lanes(panel, rows, columns); });
-        });
+        panel.box[*tile_.axis] = fixed_span(columns.start, columns.length);
+        emit_panel(panel, inner, point);
       });
     });
   }
 
 private:
+  void emit_panel(Fold panel, const Indices& order, const Point& outer) {
+    frame_.scratch_scope([&] {
+      panel.body = pack(panel, true);
+      for_each_band(panel, order, outer, [&](const std::vector<Point>& rows) {
+        for_each(panel.box, tile_.axis, strip_length_, [&](Strip columns) { emit_in_lanes(panel, rows, columns); });
+      });
+    });
+  }
+
   bool varies_panel(IndexId index) const {
     return std::any_of(tile_.packings.begin(), tile_.packings.end(), [&](const Packing& packing) {
-      return packing.per_strip && frame_.program.depends_on(packing.operand, index);
+      return packing.is_panel && frame_.program.depends_on(packing.operand, index);
     });
   }
 
   /// Packs the operands of one level, and gives the body that reads them. Operands are named as they stand in the
   /// original body, so both levels are replaced in that at once.
-  ExprId pack(const Fold& fold, bool per_strip) {
-    if (!per_strip) unpacked_body_ = fold.body;
+  ExprId pack(const Fold& fold, bool is_panel) {
+    if (!is_panel) unpacked_body_ = fold.body;
     Indices order = outputs_;
     order.insert(order.end(), tile_.term_order.begin(), tile_.term_order.end());
     for (const Packing& packing : tile_.packings) {
-      if (packing.per_strip != per_strip) continue;
+      if (packing.is_panel != is_panel) continue;
       const Indices& free = frame_.program.free_indices(packing.operand);
       const bool is_vector = tile_.axis && contains(free, *tile_.axis);
       const auto innermost = is_vector ? tile_.axis : natural_axis(frame_, packing.operand, lengths_of(fold.box, free));
@@ -86,11 +92,10 @@ private:
                      const std::function<void(const std::vector<Point>&)>& body) {
     frame_.builder.phase([&] {
       for_each_point(frame_, fold.box, order, outer, [&](const Point& point) {
-        for_each(fold.box, tile_.row_axis, tile_.rows, [&](Strip band) {
-          std::vector<Point> rows(band.length, point);
-          for (int row = 0; tile_.row_axis && row < band.length; ++row) {
-            rows[row] = point.with(*tile_.row_axis, band.start, row);
-          }
+        if (!tile_.row_axis) return body({point});
+        for_each_even_strip(frame_, fold.box.at(*tile_.row_axis), tile_.rows, [&](Value start, int length) {
+          std::vector<Point> rows(length);
+          for (int row = 0; row < length; ++row) rows[row] = point.with(*tile_.row_axis, start, row);
           body(rows);
         });
       });

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <numeric>
+
 #include "compiler/arithmetic.hpp"
 #include "compiler/cpu/access.hpp"
 #include "compiler/cpu/transpose.hpp"
@@ -11,11 +13,28 @@ namespace {
 
 using ir::Value;
 
+/// More rows at once would share more, but would be more streams than memory serves well.
+constexpr int stencil_rows = 4;
+/// A longer formula would take too long to compile several times over.
+constexpr double most_stencil_cost = 128;
+
+constexpr double repeats_to_gather_once = 4;
+/// Likewise for the vectors that a few short rows make up.
+constexpr double most_wrapped_cost = 320;
+
 /// Instructions for one vector. A transposed store is turned in registers, where a load goes through scratch as well.
 double access_cost(Pattern pattern, int width, bool is_store) {
   if (pattern == Pattern::scattered) return 2.0 * width;
   if (pattern == Pattern::transposed) return is_store ? 4 : 6;
   return 1;
+}
+
+/// How many points of a box fetch the same element.
+double repeats_of(const Program& program, ExprId access, const Lengths& lengths) {
+  double repeats = 1;
+  for (const auto& [index, length] : lengths)
+    repeats *= program.depends_on(access, index) ? 1 : static_cast<double>(length);
+  return repeats;
 }
 
 std::optional<IndexId> cheapest_axis(Frame& frame, ExprId value, std::optional<ExprId> place, const Lengths& lengths) {
@@ -26,8 +45,10 @@ std::optional<IndexId> cheapest_axis(Frame& frame, ExprId value, std::optional<E
   for (const auto& [axis, length] : lengths) {
     const int width = vector_width(frame, value, axis, length);
     double cost = arithmetic + 1;
-    for (const ExprId access : accesses)
-      cost += access_cost(pattern_of(frame, access, axis, width, lengths), width, false);
+    for (const ExprId access : accesses) {
+      const double fetching = access_cost(pattern_of(frame, access, axis, width, lengths), width, false);
+      cost += std::min(fetching, 2 + fetching / repeats_of(frame.program, access, lengths));
+    }
     if (place) cost += access_cost(pattern_of(frame, *place, axis, width, lengths), width, true);
     cost *= static_cast<double>(divide_up(length, width)) / static_cast<double>(length);
     if (length > 1 && (!best || cost <= least)) {
@@ -36,6 +57,37 @@ std::optional<IndexId> cheapest_axis(Frame& frame, ExprId value, std::optional<E
     }
   }
   return best;
+}
+
+/// Whether `value` loads what it will load again at the next value of `index`, as a stencil does.
+bool overlaps_along(Frame& frame, ExprId value, IndexId index) {
+  std::vector<std::pair<ArrayId, language::Affine>> offsets;
+  const std::vector<ExprId> accesses = data_accesses(frame.program, value);
+  for (const ExprId access : accesses) offsets.emplace_back(frame.program[access].array(), frame.offset_form(access));
+  return std::any_of(offsets.begin(), offsets.end(), [&](auto next) {
+    const std::int64_t step = step_along(frame.program, next.second, index).value_or(0);
+    next.second.constant += step;
+    return step != 0 && contains(offsets, next);
+  });
+}
+
+/// Takes a few neighbouring rows at once, so that the builder finds what they have in common.
+void emit_stencil(Frame& frame, ExprId place, ExprId value, const Indices& outer, const Box& box, IndexId row_axis,
+                  IndexId axis, int width) {
+  const auto emit_rows = [&](const Point& point, Value first_row, int rows) {
+    for_each_strip(frame, box.at(axis), width, [&](Value start, int length) {
+      for (int row = 0; row < rows; ++row) {
+        Evaluator at(frame, point.with(row_axis, first_row, row).with(Lanes{axis, width, length}, start));
+        at.store(place, at(value));
+      }
+    });
+  };
+  frame.builder.phase([&] {
+    for_each_point(frame, box, outer, {}, [&](const Point& point) {
+      for_each_even_strip(frame, box.at(row_axis), stencil_rows,
+                          [&](Value first, int rows) { emit_rows(point, first, rows); });
+    });
+  });
 }
 
 void emit_plain(Frame& frame, ExprId place, ExprId value, const Indices& order, const Box& box,
@@ -84,15 +136,30 @@ void emit_along(Frame& frame, ExprId place, ExprId value, const Indices& indices
 
   std::map<ExprId, ExprId> turned;
   for (const ExprId load : data_accesses(program, value)) {
-    if (pattern_of(frame, load, axis, width, lengths) != Pattern::transposed) continue;
+    const Pattern pattern = pattern_of(frame, load, axis, width, lengths);
+    const bool is_gathered_often =
+        pattern == Pattern::scattered && repeats_of(program, load, lengths) >= repeats_to_gather_once;
+    if (pattern != Pattern::transposed && !is_gathered_often) continue;
     const Indices& free = program.free_indices(load);
+    const IndexId read_axis = is_gathered_often ? axis : contiguous_index(frame, load, lengths).value();
+    if (load == value && free.size() == indices.size() && contiguous_index(frame, place, lengths) == axis) {
+      return emit_along(frame, place, value, indices, box, read_axis);
+    }
     turned[load] = new_scratch(frame, program[load].type, free, box, axis);
-    emit_along(frame, turned[load], load, free, box, contiguous_index(frame, load, lengths).value());
+    emit_along(frame, turned[load], load, free, box, read_axis);
   }
   value = replace(program, value, std::move(turned));
 
   if (pattern_of(frame, place, axis, width, lengths) != Pattern::transposed) {
-    emit_plain(frame, place, value, order, box, axis, width);
+    const Indices outer = without(order, axis);
+    const double cost = cost_of(program, value);
+    if (!outer.empty() && cost > cheap_cost && cost <= most_stencil_cost &&
+        overlaps_along(frame, value, outer.back())) {
+      frame.note(fmt::format("takes {} of {} at a time", stencil_rows, program.indices[outer.back()].name));
+      emit_stencil(frame, place, value, without(outer, outer.back()), box, outer.back(), axis, width);
+    } else {
+      emit_plain(frame, place, value, order, box, axis, width);
+    }
     return;
   }
   // A square repeats the formula for each of its rows, which only a short one can afford.
@@ -105,6 +172,47 @@ void emit_along(Frame& frame, ExprId place, ExprId value, const Indices& indices
   frame.note(
       fmt::format("transposes {} and {} in registers", program.indices[axis].name, program.indices[write_axis].name));
   emit_transposing(frame, place, value, order, box, axis, write_axis, width);
+}
+
+/// Lanes that run on from one short row to the next, where memory does so too. What is the same for all rows is put
+/// together once, lane by lane.
+std::optional<Lanes> wrapping_lanes(Frame& frame, ExprId place, ExprId value, const Indices& indices, const Box& box) {
+  const Indices order = in_memory_order(frame, indices, {place});
+  if (order.size() < 2) return std::nullopt;
+  const IndexId column = order.back();
+  const IndexId row = order[order.size() - 2];
+  const std::int64_t extent = frame.program.indices[column].extent;
+  const int width = vector_width(frame, value, row, box.at(row).most() * extent);
+  const Lanes lanes{column, width, width, row};
+  const auto vectors = static_cast<double>(extent / std::gcd(extent, width));
+  if (extent % width == 0 || extent >= 2 * width || box.at(column).possible_lengths != std::set{extent} ||
+      vectors * cost_of(frame.program, value) > most_wrapped_cost || step_across(frame, place, lanes) != 1) {
+    return std::nullopt;
+  }
+  const std::vector<ExprId> accesses = data_accesses(frame.program, value);
+  const auto suits = [&](ExprId load) {
+    return !frame.program.depends_on(load, row) || step_across(frame, load, lanes) == 1;
+  };
+  return std::all_of(accesses.begin(), accesses.end(), suits) ? std::optional(lanes) : std::nullopt;
+}
+
+void emit_wrapping(Frame& frame, ExprId place, ExprId value, const Indices& indices, const Box& box, Lanes lanes) {
+  const IndexId row = lanes.carry.value();
+  const auto extent = static_cast<int>(box.at(lanes.index.value()).most());
+  const Indices outer = without(without(in_memory_order(frame, indices, {place}), row), lanes.index);
+  frame.note(fmt::format("runs vectors on from one {} to the next", frame.program.indices[row].name));
+  frame.builder.phase([&] {
+    for_each_point(frame, box, outer, {}, [&](const Point& point) {
+      for_each_strip(frame, box.at(row), lanes.width / std::gcd(extent, lanes.width), [&](Value start, int rows) {
+        for (int first = 0; first < rows * extent; first += lanes.width) {
+          lanes.active = std::min(lanes.width, rows * extent - first);
+          Evaluator at(frame,
+                       point.with(row, start, first / extent).with(lanes, frame.builder.index(0), first % extent));
+          at.store(place, at(value));
+        }
+      });
+    });
+  });
 }
 
 /// Updates go in the program's order, a vector at a time only if its lanes are neighbours and so cannot collide.
@@ -121,6 +229,8 @@ void emit_map(Frame& frame, const Statement& statement, const Box& box) {
   const ExprId place = place_of(frame.program, statement);
   if (statement.collides) {
     emit_colliding(frame, statement, box);
+  } else if (const auto lanes = wrapping_lanes(frame, place, statement.value, statement.indices, box)) {
+    emit_wrapping(frame, place, statement.value, statement.indices, box, *lanes);
   } else if (const auto axis = cheapest_axis(frame, statement.value, place, lengths_of(box, statement.indices))) {
     frame.scratch_scope([&] { emit_along(frame, place, statement.value, statement.indices, box, *axis); });
   } else {

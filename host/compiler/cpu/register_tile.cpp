@@ -24,11 +24,25 @@ constexpr double most_unrolled_operations = 96;
 
 // How often an operand must be fetched again for a copy in scratch memory to pay.
 constexpr double reuse_to_pack_formula = 2;
-constexpr double reuse_to_pack_vectors = 8;
-constexpr double reuse_to_pack_scalars = 16;
+constexpr double reuse_to_pack_jumps = 8;  ///< Each term is in another cache line.
+constexpr double reuse_to_pack_runs = 16;
 
-/// Rows that stream from memory side by side: about as many as the prefetchers can follow.
-constexpr std::int64_t least_chunk = 16;
+/// Starting and leaving the loop over a chunk's terms.
+constexpr double cycles_per_tile = 20;
+
+// The bytes that delay a core by one cycle, from L2 and from further away. Much of the wait overlaps with arithmetic.
+constexpr double near_bandwidth = 48;
+constexpr double far_bandwidth = 8;
+/// The rows that memory streams best side by side, and how much each further one slows them all.
+constexpr int ideal_streams = 4;
+constexpr double slowing_per_stream = 0.05;
+/// Taking a stream in small pieces costs as much as reading this many more bytes with each.
+constexpr double bytes_per_piece = 32;
+/// The part of L1 that panels may fill. The other operand passes through the rest.
+constexpr double panel_share = 0.75;
+
+/// Terms that lie far apart are streams too, and more than this would not stay in L1 when their step is a power of two.
+constexpr std::int64_t least_chunk = 8;
 /// Long enough to hide the merging of lanes, and short enough that a lane's sum stays accurate.
 constexpr std::int64_t chunk_across_lanes = 4096;
 
@@ -36,6 +50,7 @@ constexpr std::int64_t chunk_across_lanes = 4096;
 struct Operand {
   ExprId expr;
   double elements;
+  bool is_far = false;                 ///< Whether it reads an array that is too large to be in L2.
   Pattern pattern = Pattern::uniform;  ///< The worst among its loads, along the axis being tried.
   std::int64_t widest_step = 0;        ///< In bytes, from one term to the next.
 };
@@ -92,7 +107,9 @@ private:
       if (std::none_of(long_bound_.begin(), long_bound_.end(), changes)) return false;
       const bool is_reused = id != body_ && elements_of(id) < terms_ * results_ && !loads_in(program_, id).empty();
       if (is_access(expr) || is_reused) {
-        operands_.push_back({id, elements_of(id)});
+        const std::vector<ExprId> loads = loads_in(program_, id);
+        const auto is_far = [&](ExprId load) { return frame_.is_beyond_cache(program_[load].array()); };
+        operands_.push_back({id, elements_of(id), std::any_of(loads.begin(), loads.end(), is_far)});
         return false;
       }
       if (!expr.operands.empty()) operations_ += operation_cost(expr.op, program_[expr.operands.back()].type);
@@ -139,6 +156,8 @@ private:
       if (!tile.lanes_are_results && !std::has_single_bit(static_cast<unsigned>(tile.columns))) continue;
       tile.packings = packings_for(tile);
       tile.chunk = chunk_for(tile);
+      tile.strips_are_outer = tile.lanes_are_results &&
+                              panel_bytes_per_term(tile, length(*tile.axis)) * terms_in(tile.chunk) > panel_room();
       if (const double cycles = estimate(tile); cycles < least_cycles_) {
         least_cycles_ = cycles;
         best_ = tile;
@@ -179,7 +198,8 @@ private:
       if (is_formula || operand.pattern == Pattern::scattered) {
         packs = packs || reuse >= reuse_to_pack_formula;
       } else if (tile.lanes_are_results) {
-        packs = packs || reuse >= (is_vector ? reuse_to_pack_vectors : reuse_to_pack_scalars);
+        const bool jumps = is_vector || operand.widest_step >= cache_line_bytes;
+        packs = packs || reuse >= (jumps ? reuse_to_pack_jumps : reuse_to_pack_runs);
       }
       if (packs) packings.push_back({operand.expr, is_vector && tile.lanes_are_results});
     }
@@ -192,6 +212,29 @@ private:
     return found == tile.packings.end() ? nullptr : &*found;
   }
 
+  static double terms_in(const Lengths& chunk) {
+    double terms = 1;
+    for (const auto& [index, size] : chunk) terms *= static_cast<double>(size);
+    return terms;
+  }
+
+  double bytes_of(const Operand& operand) const {
+    return static_cast<double>(size_of(program_[operand.expr].type)) * operand.elements;
+  }
+
+  double panel_room() const { return panel_share * static_cast<double>(frame_.target.l1_bytes); }
+
+  /// Of the vector operands that are packed or fetched again, over `lanes` of the vector axis.
+  double panel_bytes_per_term(const RegisterTile& tile, double lanes) const {
+    double bytes = 0;
+    for (const Operand& operand : operands_) {
+      const bool comes_back = packing_of(operand, tile) != nullptr || reuse_of(operand, tile) > 1;
+      if (operand.pattern == Pattern::uniform || !comes_back) continue;
+      bytes += lanes * static_cast<double>(size_of(program_[operand.expr].type));
+    }
+    return bytes;
+  }
+
   Lengths chunk_for(const RegisterTile& tile) const {
     if (is_pinned()) return chunk_of(tile.term_order, lengths_, standard_chunk, 1);
     const std::int64_t strip = std::int64_t{tile.columns} * tile.width;
@@ -199,17 +242,20 @@ private:
     double bytes_per_term = 0;  // Of what is packed for a whole chunk, which must stay in L2.
     for (const Operand& operand : operands_) {
       const Packing* packing = packing_of(operand, tile);
-      if (packing != nullptr && !packing->per_strip) {
-        double bytes = static_cast<double>(size_of(program_[operand.expr].type)) * operand.elements;
+      if (packing != nullptr && !packing->is_panel) {
+        double bytes = bytes_of(operand);
         for (const IndexId index : bound_) bytes /= varies(operand.expr, index) ? length(index) : 1;
         bytes_per_term += bytes;
       }
-      const bool streams = packing == nullptr && operand.pattern == Pattern::contiguous && reuse_of(operand, tile) < 2;
+      const bool streams = packing == nullptr && operand.pattern == Pattern::contiguous && operand.is_far;
       if (streams && tile.lanes_are_results && strip < lengths_.at(*tile.axis) && operand.widest_step > 0) {
         terms = std::min(terms, frame_.target.l1_bytes / operand.widest_step);
       }
     }
-    const double room = static_cast<double>(frame_.target.l2_bytes) / 2 / std::max(bytes_per_term, 1.0);
+    double room = static_cast<double>(frame_.target.l2_bytes) / 2 / std::max(bytes_per_term, 1.0);
+    if (tile.lanes_are_results) {
+      room = std::min(room, panel_room() / std::max(panel_bytes_per_term(tile, static_cast<double>(strip)), 1.0));
+    }
     terms = std::max(std::min(terms, static_cast<std::int64_t>(room)), least_chunk);
     const std::int64_t alignment = tile.lanes_are_results ? tile.width : strip;
     return chunk_of(tile.term_order, lengths_, std::max(terms, alignment), alignment);
@@ -232,6 +278,49 @@ private:
            loads * cycles_per_hidden_load + loop_overhead;
   }
 
+  /// What an operand costs by the way that the loops walk it, beyond one pass in the best order.
+  double memory_cycles(const Operand& operand, const RegisterTile& tile) const {
+    const Packing* packing = packing_of(operand, tile);
+    if (packing != nullptr && packing->is_panel) return 0;
+    double sweeps = 1;  // The loops that are no part of the tile go around it.
+    for (const IndexId index : without(without(long_outputs_, tile.axis), tile.row_axis)) {
+      if (!varies(operand.expr, index)) sweeps *= length(index);
+    }
+    const double bytes = bytes_of(operand);
+    const double swept = bytes * terms_in(tile.chunk) / terms_;
+    double cycles = 0;
+    if (swept > panel_room()) {
+      cycles =
+          (sweeps - 1) * bytes / (swept > static_cast<double>(frame_.target.l2_bytes) ? far_bandwidth : near_bandwidth);
+    }
+    if (packing != nullptr || !operand.is_far) return cycles;
+    double slowing =
+        varies(operand.expr, tile.row_axis) ? slowing_per_stream * std::max(tile.rows - ideal_streams, 0) : 0;
+    const bool is_vector = operand.pattern != Pattern::uniform;
+    const auto along = is_vector ? tile.axis : tile.row_axis;
+    const double piece = is_vector ? tile.columns * tile.width : tile.rows;
+    if (tile.lanes_are_results && operand.widest_step >= cache_line_bytes && varies(operand.expr, along) &&
+        piece < length(*along)) {
+      slowing += reuse_of(operand, tile) * bytes_per_piece /
+                 (piece * static_cast<double>(size_of(program_[operand.expr].type)));
+    }
+    return cycles + slowing * bytes / overlap_of(operand) / far_bandwidth;
+  }
+
+  /// How many of an operand's elements are one and the same in memory, as in `x[i + r]`.
+  double overlap_of(const Operand& operand) const {
+    double overlap = 1;
+    for (const ExprId subscript : program_[data_accesses(program_, operand.expr).front()].operands) {
+      const language::Affine form = affine_form(program_, subscript);
+      double reach = 1;
+      for (const IndexId index : program_.free_indices(subscript)) {
+        reach += std::abs(static_cast<double>(step_along(program_, form, index).value_or(1))) * (length(index) - 1);
+      }
+      overlap *= std::max(elements_of(subscript) / reach, 1.0);
+    }
+    return overlap;
+  }
+
   double estimate(const RegisterTile& tile) const {
     const std::int64_t vectors = divide_up(lengths_.at(*tile.axis), tile.width);
     const std::int64_t rows = tile.row_axis ? lengths_.at(*tile.row_axis) : 1;
@@ -240,11 +329,14 @@ private:
       return static_cast<double>(strips) * step_cycles(tile, height, tile.columns) +
              step_cycles(tile, height, vectors % tile.columns);
     };
-    const std::int64_t bands = rows / tile.rows;
-    const double plane = static_cast<double>(bands) * across(tile.rows) + across(rows % tile.rows);
+    const auto shorter = shorter_strips(rows, tile.rows);
+    const std::int64_t full = shorter ? divide_up(rows, tile.rows) - *shorter : rows / tile.rows;
+    const double plane = static_cast<double>(full) * across(tile.rows) +
+                         (shorter ? static_cast<double>(*shorter) * across(tile.rows - 1) : across(rows % tile.rows));
     double cycles = plane * terms_ * results_ / length(*tile.axis) / static_cast<double>(rows);
 
     for (const Operand& operand : operands_) {
+      cycles += memory_cycles(operand, tile);
       if (packing_of(operand, tile) == nullptr) continue;
       const double turning = operand.pattern == Pattern::scattered    ? 2.0 * tile.width
                              : operand.pattern == Pattern::transposed ? 5
@@ -255,6 +347,9 @@ private:
     double chunks = 1;
     for (const auto& [index, size] : tile.chunk) chunks *= static_cast<double>(divide_up(lengths_.at(index), size));
     const double result_vectors = results_ / length(*tile.axis) * static_cast<double>(vectors);
+    const auto tiles_across = static_cast<double>(tile.lanes_are_results ? divide_up(vectors, tile.columns) : 1);
+    const double lines = tile.lanes_are_results ? results_ / length(*tile.axis) : results_;
+    cycles += lines / tile.rows * tiles_across * chunks * cycles_per_tile;
     if (tile.lanes_are_results) {
       cycles += result_vectors * (2 * chunks + (stored_along_ && stored_along_ != tile.axis ? 5 : 0));
     } else {

@@ -7,7 +7,7 @@ namespace arrayjit::compiler::cpu {
 /// A part of a reduction's body that is computed into scratch memory ahead of the innermost loops.
 struct Packing {
   ExprId operand;
-  bool per_strip;  ///< Packed anew for each strip of vectors, so as to stay in L1; else once for each chunk.
+  bool is_panel;  ///< Packed a piece at a time, so as to stay in L1 for all the rows. Else once for each chunk.
 };
 
 /// The innermost loops of a reduction: `rows` by `columns` vectors of partial results that stay in registers while a
@@ -20,6 +20,8 @@ struct RegisterTile {
   int columns = 1;
   std::optional<IndexId> row_axis;
   int rows = 1;
+  /// Whether a strip of vectors meets all rows before the next does, to reuse its panel. Else memory is swept in order.
+  bool strips_are_outer = false;
 
   Indices term_order;  ///< The bound indices, outermost first.
   Lengths chunk;       ///< For each of them.

@@ -5,6 +5,7 @@
 #include "compiler/arithmetic.hpp"
 #include "compiler/cpu/access.hpp"
 #include "compiler/cpu/fold.hpp"
+#include "compiler/cpu/limits.hpp"
 #include "compiler/cpu/map.hpp"
 #include "compiler/cpu/tiling.hpp"
 #include "compiler/print.hpp"
@@ -82,12 +83,13 @@ public:
       value = replace(program_, value, {{folded.reduction, program_.cast(merged, program_[folded.reduction].type)}});
     }
     const auto [rows, tiles] = tile_of_group(frame_, group_.rows, tile_rows(program_, frame_.target, remaining));
-    for (const Statement& statement : group_.statements) emit_statement(statement, rows);
+    const auto limits = needed_below(program_, group_);
+    for (std::size_t at = 0; at < limits.size(); ++at) emit_statement(group_.statements[at], rows, limits[at]);
     return frame_.finish(program_.arrays[group_.statements.back().target].name, tiles);
   }
 
 private:
-  void emit_statement(const Statement& statement, const Box& rows) {
+  void emit_statement(const Statement& statement, const Box& rows, const std::vector<Binding>& limits) {
     const Box box = with_whole(frame_, rows, statement.indices);
     Lengths sizes = lengths_of(box, statement.indices);
     Indices own = statement.indices;
@@ -98,8 +100,10 @@ private:
     if (contains(group_.locals, statement.target) && placed_.insert(statement.target).second) {
       place_local(statement, rows, sizes);
     }
-    for_each_tile(frame_, box, own, sizes,
-                  [&](const Box& tile, Value) { frame_.scratch_scope([&] { emit_tile(statement, tile); }); });
+    for_each_piece_below(frame_, box, limits, [&](const Box& piece, Value) {
+      for_each_tile(frame_, piece, own, sizes,
+                    [&](const Box& tile, Value) { frame_.scratch_scope([&] { emit_tile(statement, tile); }); });
+    });
   }
 
   /// A local is laid out along the axis that its first statement likes to compute it on. Its readers adapt.

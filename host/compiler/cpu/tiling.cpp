@@ -15,6 +15,8 @@ constexpr double elements_per_jump = 32;
 constexpr double copies_for_a_map = 4;
 /// A partial result is written, read back and merged.
 constexpr double traffic_per_partial = 4;
+/// Fetching an array that stays in L2 counts for this much.
+constexpr double cached_traffic = 0.1;
 /// Tiles for each processor: the least that balances the load, and how many are welcome if they come almost free.
 constexpr double tiles_needed = 2;
 constexpr double tiles_welcome = 16;
@@ -45,7 +47,10 @@ public:
     std::vector<ExprId> accesses = loads_in(program_, formula.value);
     if (formula.place) accesses.push_back(*formula.place);
     for (const ExprId access : accesses) {
-      if (!contains(ignored, program_[access].array())) streams_.push_back({steps_of(access), 1});
+      if (contains(ignored, program_[access].array())) continue;
+      const double bytes =
+          iterations(program_, program_.free_indices(access)) * static_cast<double>(size_of(program_[access].type));
+      streams_.push_back({steps_of(access), bytes <= static_cast<double>(target_.l2_bytes) / 4 ? cached_traffic : 1});
     }
   }
 

@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cmath>
+#include <limits>
 
 #include "compiler/elementwise/floats.hpp"
 #include "core/types.hpp"
@@ -14,6 +15,8 @@ namespace {
 
 /// A fourth power rounds three times, so it stays within the 4 ULP of other powers.
 constexpr double largest_multiplied_power = 4;
+/// Likewise for a root, its reciprocal and a division.
+constexpr double largest_rooted_power = 2;
 /// With an exponent of more bits, every base but 0, 1 and -1 overflows 64 bits.
 constexpr int usual_exponent_bits = 6;
 
@@ -151,6 +154,21 @@ Value multiply_out(Value base, std::uint64_t exponent) {
   if (exponent == 1) return base;
   const Value root = multiply_out(base, exponent / 2);
   return exponent % 2 == 0 ? root * root : root * root * base;
+}
+
+std::optional<Value> power_by_roots(Value base, Value exponent) {
+  const auto known = real_constant(exponent);
+  if (!known || std::abs(*known) > largest_rooted_power || 2 * *known != std::trunc(2 * *known)) return std::nullopt;
+  const double whole = std::trunc(std::abs(*known));
+  Value power = real_like(base, 1);
+  if (whole != std::abs(*known)) {
+    // Unlike a root, such a power takes -0 and -inf as positive.
+    base = select(equal(base, -std::numeric_limits<double>::infinity()), -base, base + 0);
+    power = *known < 0 ? 1 / call(AJ_OP_SQRT, base) : call(AJ_OP_SQRT, base);
+  }
+  // Each step moves away from 1, so none overflows or underflows unless the result does.
+  for (int step = 0; step < whole; ++step) power = *known < 0 ? power / base : power * base;
+  return power;
 }
 
 Value integer_power(Value base, Value exponent) {

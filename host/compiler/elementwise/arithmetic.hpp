@@ -28,4 +28,7 @@ std::optional<std::uint64_t> whole_exponent(ir::Value exponent);
 ir::Value multiply_out(ir::Value base, std::uint64_t exponent);
 ir::Value integer_power(ir::Value base, ir::Value exponent);
 
+/// A power of a float whose exponent is a small constant multiple of a half; nothing for any other.
+std::optional<ir::Value> power_by_roots(ir::Value base, ir::Value exponent);
+
 }  // namespace arrayjit::compiler

@@ -27,6 +27,7 @@ Value math_function(aj_op op, Value (*inlined)(Value, Value, const Target&), Val
 Value raise(Value base, Value exponent, const Target& target) {
   if (const auto whole = whole_exponent(exponent)) return multiply_out(base, *whole);
   if (is_integer(base.type().element)) return integer_power(base, exponent);
+  if (const auto simple = power_by_roots(base, exponent)) return *simple;
   return math_function(AJ_OP_POW, math::pow, base, exponent, target);
 }
 

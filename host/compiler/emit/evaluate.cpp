@@ -42,6 +42,15 @@ Point Point::with(Lanes vector, Value base, std::int64_t offset) const {
   return moved;
 }
 
+std::optional<std::int64_t> step_across(Frame& frame, ExprId access, const Lanes& lanes) {
+  const language::Affine offset = frame.offset_form(access);
+  const auto step = step_along(frame.program, offset, *lanes.index);
+  if (!step || !lanes.carry) return step;
+  const bool goes_on =
+      step_along(frame.program, offset, *lanes.carry) == *step * frame.program.indices[*lanes.index].extent;
+  return goes_on ? step : std::nullopt;
+}
+
 Value Evaluator::operator()(ExprId id) {
   if (const auto found = values_.find(id); found != values_.end()) return found->second;
   const Value value = compute(id);
@@ -79,6 +88,9 @@ Value Evaluator::compute(ExprId id) {
 }
 
 Value Evaluator::index(IndexId id, DType type) {
+  if (point_.lanes.carry && (id == point_.lanes.index || id == point_.lanes.carry)) {
+    return lane_by_lane([&](Evaluator lane) { return lane.index(id, type); });
+  }
   const Coordinate& at = point_.coordinates.at(id);
   const int width = point_.lanes.index == id ? point_.lanes.width : 1;
   return convert(at.base, type) + (iota(frame_.builder, {type, width}) + at.offset);
@@ -91,13 +103,25 @@ Value Evaluator::active_lanes() const {
 Evaluator Evaluator::in_lane(int lane) const {
   Point point = point_;
   if (point.lanes.index) point.coordinates.at(*point.lanes.index).offset += lane;
+  if (point.lanes.index && point.lanes.carry) {
+    std::int64_t& inner = point.coordinates.at(*point.lanes.index).offset;
+    const std::int64_t extent = frame_.program.indices[*point.lanes.index].extent;
+    point.coordinates.at(*point.lanes.carry).offset += inner / extent;
+    inner %= extent;
+  }
   point.lanes = {};
   return {frame_, std::move(point)};
 }
 
+Value Evaluator::lane_by_lane(const std::function<Value(Evaluator)>& element) const {
+  Value vector = broadcast(element(in_lane(0)), point_.lanes.width);
+  for (int lane = 1; lane < point_.lanes.active; ++lane) vector = insert(vector, lane, element(in_lane(lane)));
+  return vector;
+}
+
 std::optional<std::int64_t> Evaluator::step_across_lanes(ExprId access) const {
   if (!point_.lanes.index || point_.lanes.width == 1) return 0;
-  return step_along(frame_.program, frame_.offset_form(access), *point_.lanes.index);
+  return step_across(frame_, access, point_.lanes);
 }
 
 /// The offset in the first lane, which the step across lanes must be known to extend.
@@ -159,15 +183,9 @@ Value Evaluator::guard_for(ExprId access, Value offset, int width) const {
 Value Evaluator::load(ExprId access, bool is_stable) {
   if (const Value held = frame_.view(frame_.program[access].array()).held) return held;
   const auto step = step_across_lanes(access);
-  Value stored;
-  if (step == 0 || step == 1) {
-    stored = load_contiguous(access, is_stable);
-  } else {
-    for (int lane = 0; lane < point_.lanes.active; ++lane) {
-      const Value element = in_lane(lane).load_contiguous(access, is_stable);
-      stored = lane == 0 ? broadcast(element, point_.lanes.width) : insert(stored, lane, element);
-    }
-  }
+  const Value stored = step == 0 || step == 1
+                           ? load_contiguous(access, is_stable)
+                           : lane_by_lane([&](Evaluator lane) { return lane.load_contiguous(access, is_stable); });
   return frame_.program[access].type == DType::boolean ? not_equal(convert(stored, DType::i32), 0) : stored;
 }
 
@@ -180,7 +198,9 @@ Value Evaluator::load_contiguous(ExprId access, bool is_stable) {
   };
   if (width == 1) return std::apply(fetch, locate(access));
   const Value offset = offset_of(access);
-  if (!may_stray(frame_.program, access)) {
+  // Masked loads stream badly from memory.
+  const bool avoids_mask = point_.lanes.active < width && frame_.is_beyond_cache(frame_.program[access].array());
+  if (!may_stray(frame_.program, access) && !avoids_mask) {
     return fetch(offset, view.reads_may_overrun ? Value{} : guard_for(access, offset, width));
   }
   // A lane that strays is never used, so it may read any element. Only at the array's very ends is a mask needed.
@@ -200,7 +220,7 @@ void Evaluator::store(ExprId place, Value value) {
   }
   auto [offset, guard] = locate(place);
   if (width > 1) guard = guard_for(place, offset, width);
-  if (view.writes_may_overrun) guard = {};
+  if (view.writes_may_overrun && !point_.lanes.carry) guard = {};
   if (value.type().is_condition()) value = convert(value, DType::u8);
   frame_.builder.store(view.buffer, offset, broadcast(value, width), guard);
 }

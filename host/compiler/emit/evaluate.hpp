@@ -19,7 +19,12 @@ struct Lanes {
   std::optional<IndexId> index = {};
   int width = 1;
   int active = 1;  ///< The lanes from here on hold rubbish, and are never stored.
+  /// If set, `index` starts again from zero when it reaches its extent, and this index then takes its next value.
+  std::optional<IndexId> carry = {};
 };
+
+/// How far an access moves from one lane to the next, if that is constant.
+std::optional<std::int64_t> step_across(Frame& frame, ExprId access, const Lanes& lanes);
 
 struct Point {
   std::map<IndexId, Coordinate> coordinates = {};
@@ -57,6 +62,7 @@ private:
   ir::Value offset_of(ExprId access);
   ir::Value guard_for(ExprId access, ir::Value offset, int width) const;
   Evaluator in_lane(int lane) const;
+  ir::Value lane_by_lane(const std::function<ir::Value(Evaluator)>& element) const;
 
   Frame& frame_;
   Point point_;

@@ -23,6 +23,11 @@ const View& Frame::view(ArrayId array) {
   return views_[array] = {buffer, strides, origin, declared.elements(), false, false};
 }
 
+bool Frame::is_beyond_cache(ArrayId array) {
+  const auto element_bytes = static_cast<std::int64_t>(size_of(program.arrays[array].type));
+  return !view(array).reads_may_overrun && view(array).size > target.l2_bytes / element_bytes;
+}
+
 ir::Value Frame::as_bits(ArrayId array) {
   const DType bits = size_of(view(array).buffer.type().element) == 8 ? DType::u64 : DType::u32;
   return builder.pure(AJ_OP_BUFFER, {bits}, {}, std::find(buffers_.begin(), buffers_.end(), array) - buffers_.begin());

@@ -49,6 +49,8 @@ public:
   /// An array that has not been put in scratch becomes one of the kernel's buffers.
   const View& view(ArrayId array);
   void set_view(ArrayId array, View view) { views_[array] = std::move(view); }
+  /// Whether an array is too large to be in L2. Scratch memory is taken to be there.
+  bool is_beyond_cache(ArrayId array);
   /// One of the kernel's buffers, as unsigned integers of the same width.
   ir::Value as_bits(ArrayId array);
   /// The offset of an access from its view's origin, as strides times subscripts.

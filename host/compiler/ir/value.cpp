@@ -38,6 +38,9 @@ Value fold(aj_op op, Value a, Value b) {
   const auto y = b.constant();
   if (y == 0 && (op == AJ_OP_ADD || op == AJ_OP_SUB || op == AJ_OP_OR)) return a;
   if (x == 0 && (op == AJ_OP_ADD || op == AJ_OP_OR)) return b;
+  if (a.type() == Type{DType::boolean} && (x == 1 || y == 1)) {
+    if (op == AJ_OP_AND || op == AJ_OP_OR) return (x == 1) == (op == AJ_OP_OR) ? a : b;
+  }
   if (y == 1 && (op == AJ_OP_MUL || op == AJ_OP_DIV)) return a;
   if (x == 1 && op == AJ_OP_MUL) return b;
   Builder& builder = a.builder();

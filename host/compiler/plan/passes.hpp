@@ -29,11 +29,19 @@ bool assign_by_cases(Program& program, Statement& statement);
 /// Drops the statements whose intermediates nothing reads.
 void remove_dead_statements(Program& program, Statements& statements);
 
+/// Gives a limit to each reduction whose terms a mask such as `where(j <= i, x, -inf)` makes idle from some point on,
+/// even through intermediates. What those terms would still have done, which is to bring a NaN, is added back.
+void limit_masked_reductions(Program& program, Statements& statements);
+
 /// Gives a statement of its own to each costly subexpression that would be computed many times over.
 void hoist_invariants(Program& program, Statements& statements);
 
 /// Replaces the loads of an intermediate by its formula, where that is cheap or is needed once for each element.
 void inline_producers(Program& program, Statements& statements, Inlined& inlined);
+
+/// Stores a formula that a reduction reads through overlapping windows, such as the padded input of a convolution, so
+/// that it is computed once and not once for each window. GPUs compute such operands a tile at a time instead.
+void store_windowed_operands(Program& program, Statements& statements);
 
 /// Does in i32 the index arithmetic that fits, which then fills the same vector lanes as f32.
 void narrow_index_arithmetic(Program& program, Statements& statements);

@@ -12,10 +12,12 @@ Plan plan_routine(Program& program, Statements statements, ArrayId status, const
   if (target.fast_fma) fuse_multiply_adds(program, statements);
   separate_versions(program, statements);
   remove_dead_statements(program, statements);
+  limit_masked_reductions(program, statements);
   hoist_invariants(program, statements);
 
   Plan plan;
   inline_producers(program, statements, plan.inlined);
+  if (!target.workgroups) store_windowed_operands(program, statements);
   do {
     Statements final = statements;
     narrow_index_arithmetic(program, final);

@@ -6,6 +6,9 @@ namespace {
 
 /// A reduction this short fills no vector, and written out it lets the loop around it be the vector loop.
 constexpr double most_unrolled_terms = 4;
+/// Over short rows, as of colour channels, only a formula without a reduction can run its vectors from row to row.
+constexpr double most_unrolled_terms_in_short_rows = 27;
+constexpr std::int64_t longest_short_row = 3;
 /// Keeps nested short reductions from multiplying the code without bound.
 constexpr std::size_t most_unrolled_nodes = 64;
 
@@ -37,6 +40,18 @@ ExprId unroll(Program& program, Reducer reducer, std::span<const Binding> bindin
   return total;
 }
 
+/// Whether every load of a reduction runs along the same few results.
+bool has_short_rows(const Program& program, ExprId reduction) {
+  const std::vector<ExprId> loads = loads_in(program, reduction);
+  const Indices& results = program.free_indices(reduction);
+  return std::any_of(results.begin(), results.end(), [&](IndexId column) {
+    const auto ends_in_it = [&](ExprId load) {
+      return !program[load].operands.empty() && as_index(program, program[load].operands.back()) == column;
+    };
+    return program.indices[column].extent <= longest_short_row && std::all_of(loads.begin(), loads.end(), ends_in_it);
+  });
+}
+
 /// Its operands are already simplified, so an index that takes one value has become a constant.
 ExprId simplify_reduction(Program& program, ExprId id) {
   const Expr& expr = program[id];
@@ -57,8 +72,9 @@ ExprId simplify_reduction(Program& program, ExprId id) {
     return terms <= 1 ? program.integer(0) : program.reduce(expr.reducer(), bindings, body);
   }
   if (terms == 0) return identity;
-  const bool is_short = terms <= most_unrolled_terms && !program.contains_reduction(body) &&
-                        node_count(program, body) <= most_unrolled_nodes;
+  const bool is_short =
+      terms <= (has_short_rows(program, id) ? most_unrolled_terms_in_short_rows : most_unrolled_terms) &&
+      !program.contains_reduction(body) && node_count(program, body) <= most_unrolled_nodes;
   return terms == 1 || is_short ? unroll(program, expr.reducer(), bindings, body)
                                 : program.reduce(expr.reducer(), bindings, body);
 }

@@ -1,0 +1,100 @@
+#include "compiler/cpu/limits.hpp"
+
+#include <bit>
+
+namespace arrayjit::compiler::cpu {
+namespace {
+
+using ir::Value;
+
+/// With this many pieces, a triangle costs little more than half of its square.
+constexpr std::uint64_t least_pieces = 8;
+/// Shorter pieces would spend too much on merging their partial results.
+constexpr std::uint64_t shortest_piece = 64;
+
+/// The highest value of a limit in `box`, if it lies at a corner.
+Value highest(Frame& frame, ExprId limit, const Box& box) {
+  const Program& program = frame.program;
+  if (program[limit].op == Op::constant || program.contains_reduction(limit)) return {};
+  Point corner;
+  for (const IndexId free : program.free_indices(limit)) {
+    const auto step = step_along(program, affine_form(program, limit), free);
+    const Span& span = box.at(free);
+    if (!step && span.most() > 1) return {};
+    corner = corner.with(free, step > 0 ? span.start + span.length - 1 : span.start);
+  }
+  Value value;
+  frame.builder.phase([&] { value = Evaluator(frame, corner)(limit); });
+  return value;
+}
+
+/// The part of a local that its readers need: what lies below a limit along one axis. Nothing stands for all of it.
+using Need = std::optional<std::pair<std::size_t, ExprId>>;
+
+void add_needs(const Program& program, ExprId root, const std::vector<Binding>& limits,
+               std::map<ArrayId, Need>& needs) {
+  visit(program, root, [&](ExprId id) {
+    const Expr& expr = program[id];
+    if (expr.op == Op::reduce) {
+      const bool stops_early = expr.operands.size() == 3 && !has(expr, ReduceFlag::pinned);
+      add_needs(program, expr.operands[0], stops_early ? program.bindings(id) : std::vector<Binding>{}, needs);
+      for (const Binding& binding : program.bindings(id)) add_needs(program, binding.limit, {}, needs);
+    } else if (expr.op == Op::load) {
+      Need need;
+      for (std::size_t axis = 0; axis < expr.operands.size() && !limits.empty(); ++axis) {
+        const bool is_whole_axis = program.indices[limits[0].index].extent == program.arrays[expr.array()].shape[axis];
+        if (as_index(program, expr.operands[axis]) == limits[0].index && is_whole_axis) need = {axis, limits[0].limit};
+      }
+      Need& known = needs.try_emplace(expr.array(), need).first->second;
+      if (known != need) known.reset();
+    }
+    return expr.op != Op::reduce;
+  });
+}
+
+}  // namespace
+
+void for_each_piece_below(Frame& frame, const Box& box, std::span<const Binding> limits,
+                          const std::function<void(const Box&, Value)>& body) {
+  if (limits.empty()) {
+    body(box, frame.builder.integer({DType::boolean}, 1));
+    return;
+  }
+  const IndexId index = limits[0].index;
+  const Value end = highest(frame, limits[0].limit, box);
+  if (!end) {
+    for_each_piece_below(frame, box, limits.subspan(1), body);
+    return;
+  }
+  const auto extent = static_cast<std::uint64_t>(frame.program.indices[index].extent);
+  const auto length = static_cast<std::int64_t>(std::max(std::bit_floor(extent / least_pieces), shortest_piece));
+  for_each_tile(frame, box, {index}, {{index, length}}, [&](const Box& piece, Value is_first) {
+    frame.builder.branch(is_first | (piece.at(index).start < end), [&] {
+      for_each_piece_below(frame, piece, limits.subspan(1),
+                           [&](const Box& part, Value is_first_part) { body(part, is_first & is_first_part); });
+    });
+  });
+}
+
+std::vector<std::vector<Binding>> needed_below(const Program& program, const Group& group) {
+  std::vector<std::vector<Binding>> limits(group.statements.size());
+  std::map<ArrayId, Need> needs;
+  const auto is_row = [&](IndexId index) { return contains(group.rows, index); };
+  for (std::size_t at = limits.size(); at-- > 0;) {
+    const Statement& statement = group.statements[at];
+    const Need need = contains(group.locals, statement.target) ? needs[statement.target] : Need{};
+    if (need && covers_target(program, statement)) {
+      const auto index = as_index(program, statement.subscripts[need->first]);
+      const Indices& free = program.free_indices(need->second);
+      const auto sets_limit = [&](const Statement& other) { return reads(program, need->second, other.target); };
+      const bool is_known = std::all_of(free.begin(), free.end(), is_row) &&
+                            std::none_of(group.statements.begin(), group.statements.end(), sets_limit);
+      if (index && !is_row(*index) && is_known) limits[at] = {{*index, need->second}};
+    }
+    add_needs(program, statement.value, limits[at], needs);
+    for (const ExprId subscript : statement.subscripts) add_needs(program, subscript, {}, needs);
+  }
+  return limits;
+}
+
+}  // namespace arrayjit::compiler::cpu
