@@ -109,6 +109,7 @@ private:
       case 1: return fmt::format("min({} + 1, {})", name, size - 1);
       case 2: return fmt::format("{} // 2", name);
       case 3: return fmt::format("{}[{}] % {}", declare("in", "i32", {size}).name, name, size);
+      case 6: strays = true; return fmt::format("{} + {} - 1", name, scope.back().name);
       case 4:
       case 5: strays = true; return fmt::format("{} {} {}", name, one_of({'+', '-'}), 1 + below(2));
       default: return name;
@@ -156,7 +157,10 @@ private:
       header = fmt::format("[{} < min({} + 1, {})]", bound[0].name, limit, bound[0].size);
     }
     scope.insert(scope.end(), bound.begin(), bound.end());
-    const Term body = below(2) == 0 ? combine("({} * {})", scope, depth, true) : term(scope, depth - 1);
+    const std::string mask = fmt::format("where({} <= {}, {{}}, 0)", bound[0].name, scope.front().name);
+    const Term body = below(2) == 0   ? term(scope, depth - 1)
+                      : below(4) == 0 ? combine("(" + mask + " * {})", scope, depth, true)
+                                      : combine("({} * {})", scope, depth, true);
     const double magnitude =
         gives_position ? bound[0].size : body.magnitude * (reducer == "sum" ? iterations(bound) : 1);
     return limited({fmt::format("{}({}{}({}))", type_, reducer, header, body.text), magnitude});

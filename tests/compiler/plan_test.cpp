@@ -116,6 +116,18 @@ TEST_CASE("intermediates whose lifetimes do not meet share the workspace") {
   CHECK(Planned(text + "y[i, j] = t6[i, j] + t6[j, i]").workspace() == 2 * 4'000'000);
 }
 
+TEST_CASE("a causal mask gives its reductions a limit, and a padded input is computed once for all windows") {
+  const auto plan_of = [](const std::string& text) {
+    return doctest::String(compiler::explain_plan(checked(text), desktop).c_str());
+  };
+  CHECK(
+      plan_of(
+          "in a, b: f32[500, 500]; out y; t[i, k] = where(k <= i, a[i, k], 0); y[i, j] = sum[k](t[i, k] * b[k, j])") ==
+      doctest::Contains("sum[k < "));
+  CHECK(plan_of("in x: f32[500]; in w: f32[9]; out y: f32[500]; y[i] = sum[r](pad(x[i + r - 4], 0) * w[r])") ==
+        doctest::Contains("x.windows: f32[508]"));
+}
+
 TEST_CASE("small work is one kernel of one group") {
   const Planned small("in x: f32[8, 8]; out y\nt = sum[i, j](x[i, j]); y[i, j] = x[j, i] / t");
   REQUIRE(small.kernels() == 1);

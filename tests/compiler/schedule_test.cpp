@@ -82,6 +82,66 @@ TEST_CASE("chunks past a dependent limit are skipped, and none before it") {
   agrees("in x: f32[700]; out y, z\ny[i < 700] = sum[j < i + 1](x[j]); z[i < 700] = argmax[j < 700 - i](x[j] * j)");
 }
 
+TEST_CASE("a mask skips the same work however it is spelt") {
+  for (const std::string masked : {"j <= i, P, -inf", "j > i + 3, -inf, P", "j < 2 * i - 70, P, -inf",
+                                   "j >= 100, -inf, P", "j < 60 + 20 * n[h], P, -inf", "j >= i, P, -inf"}) {
+    std::string scores = masked;
+    scores.replace(scores.find('P'), 1, "sum[d](q[h, i, d] * k[h, j, d])");
+    agrees("in q, k, v: f32[2, 140, 5]; in n: i32[2]; out y; s[h, i, j] = where(" + scores + R"() / 8
+              m[h, i] = max[j](s[h, i, j]); e[h, i, j] = exp(s[h, i, j] - m[h, i])
+              p[h, i, j] = e[h, i, j] / sum[l](e[h, i, l]); y[h, i, d] = sum[j](p[h, i, j] * v[h, j, d]))",
+           1e-5);
+  }
+}
+
+TEST_CASE("an infinity behind a mask still spoils the products that it is in") {
+  agrees("in a: f32[200, 200]; in b: f32[200, 20]; out y; y[i, n] = sum[k](where(k <= i, a[i, k], 0) * b[k, n])", 0,
+         [](oracle::Arrays& inputs) {
+           inputs.at("b").values<float>()[190 * 20 + 3] = std::numeric_limits<float>::infinity();
+           inputs.at("b").values<float>()[5 * 20 + 4] = std::numeric_limits<float>::infinity();
+         });
+}
+
+TEST_CASE("a local is computed whole if any reader goes past the mask, or the limit comes later") {
+  const std::string scores = "in q, k: f32[150, 9]; out y, z; s[i, j] = where(j <= i, sum[d](q[i, d] * k[j, d]), 0)\n";
+  agrees(scores + "y[i] = sum[j](s[i, j]); z[i] = argmin[j](s[i, j] + abs(j - 140))");
+  agrees(scores + "z[i] = argmax[j](s[i, j] * q[j, 0]); y[i] = sum[j < z[i]](s[i, j] + 1)");
+  agrees(
+      "inout c: f32[150]; in a: f32[150, 150]; out y; t[i, j] = where(j <= i, a[i, j], c[i])\n"
+      "c[i] = c[i] + 5; y[i] = max[j](t[i, j])");
+}
+
+TEST_CASE("windows over a formula are right, with any stride and direction") {
+  agrees(
+      "in x: f32[2, 41]; in w: f32[7]; out y: f32[2, 21]\n"
+      "y[n, i] = sum[r](pad(x[n, 2 * i - r + 3], 1) * w[r]) + max[r < 5](abs(pad(x[n, i + r - 2], -1) - 1) * r)");
+  agrees("in x: f32[40]; out y: f32[30]; y[i] = sum[r < 9](abs(x[i + r] - i) + abs(x[i + r] * 2 - 1) * x[r])");
+}
+
+TEST_CASE("vectors run on over short rows without mixing them up") {
+  for (const std::string columns : {"2", "3", "5", "12"}) {
+    agrees("size C = " + columns + "; inout x: f32[7, 37, C]; in g: f32[7, C]; in u: u8[7, 37, C]; out y, z\n" +
+           "y[i, j, c] = x[i, j, c] * g[i, c] + u[i, j, c] + j - c; x[i, j < 30, c] = -x[i, j, c]\n" +
+           "z[i < 5, j, c] = sum[r < 3, s < 3](x[i + r, j, c] * s) + pad(x[i, j - 1, c], 1)");
+  }
+}
+
+TEST_CASE("a stencil that takes several rows at once is right at its last rows") {
+  agrees(
+      "in x: f32[45, 70]; out y: f32[43, 68]; t[i, j < 68] = (x[i, j] + x[i, j + 1] + x[i, j + 2]) / 4\n"
+      "y[i, j] = (t[i, j] + t[i + 1, j] + t[i + 2, j]) / 2");
+}
+
+TEST_CASE("small powers in halves keep the special values of a power") {
+  agrees(
+      "in x: f32[9]; out a, b, c, d, e, f; a[i] = x[i] ** 0.5; b[i] = x[i] ** 1.5; c[i] = x[i] ** -0.5\n"
+      "d[i] = x[i] ** -1.5; e[i] = 1 / x[i] ** -1; f[i] = 1 / x[i] ** -2",
+      4e-7, [](oracle::Arrays& inputs) {
+        const float inf = std::numeric_limits<float>::infinity();
+        inputs.at("x") = array_of(std::vector<float>{0, -0.0F, inf, -inf, -2, 3, 1e-15F, 1e15F, inf - inf}, {9});
+      });
+}
+
 TEST_CASE("a long sum of tenths keeps its accuracy") {
   const language::Program program = checked("in x: f32[3000000, 2]; out y\ny[j] = sum[i](x[i, j])");
   const Array x = array_of(std::vector<float>(6'000'000, 0.1F), {3'000'000, 2});

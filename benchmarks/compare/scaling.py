@@ -1,0 +1,92 @@
+"""How arrayjit starts, and how it grows with statements, threads and size."""
+
+import statistics
+import tempfile
+from dataclasses import replace
+
+import ours
+from peers import Peer
+from speed import ROUNDS
+from table import print_table
+from variants import BY_NAME, SMALL_SOFTMAX, VARIANTS, resized
+from workload import Library, Tensor, Workload
+
+COLD_STARTS = 7
+
+
+def cold_ms(arguments: list[str], backend: str) -> float:
+    with tempfile.TemporaryDirectory() as empty:
+        return ours.bench(*arguments, "--backend", backend, cache=empty)["compile_ms"]
+
+
+def report_start() -> None:
+    with ours.written(SMALL_SOFTMAX) as arguments:
+        ours.check(SMALL_SOFTMAX, arguments)  # This also fills the cache.
+        starts = {
+            "XLA": lambda: Peer("jax").ask("compile", SMALL_SOFTMAX),
+            "`tiered`, cold cache": lambda: cold_ms(arguments, "tiered"),
+            "`cc`, cold cache": lambda: cold_ms(arguments, "cc"),
+            "`cc`, warm cache": lambda: ours.bench(*arguments, "--backend", "cc")["compile_ms"],
+        }
+        rounds = [{name: start() for name, start in starts.items()} for _ in range(COLD_STARTS)]
+    times = {name: statistics.median(one[name] for one in rounds) for name in starts}
+    print_table(["Compiler", "ms", "XLA's over it"], [[name, ms, times["XLA"] / ms] for name, ms in times.items()])
+
+
+def chain(length: int) -> Workload:
+    """Each statement has a constant of its own, so that no two compile to the same code."""
+    steps = [f"t{n + 1}[i] = tanh(t{n}[i] + {n / length})" for n in range(length - 1)]
+    text = "\n".join(["in t0; out y", *steps, f"y[i] = t{length - 1}[i]"])
+
+    def formula(xp: Library, x: Tensor) -> Tensor:
+        for n in range(length - 1):
+            x = xp.tanh(x + n / length)
+        return x
+
+    return Workload(f"chain_{length}", text, {"t0": (1000,)}, formula)
+
+
+def report_statements() -> None:
+    lines = []
+    for length in (125, 250, 500, 1000):
+        row = chain(length)
+        with ours.written(row) as arguments:
+            ours.check(row, arguments)
+            lines.append([length, cold_ms(arguments, "tcc"), cold_ms(arguments, "cc")])
+    print_table(["Statements", "`tcc`, ms", "`cc`, ms"], lines)
+
+
+def report_threads() -> None:
+    lines = []
+    for row in [*(row for row in BY_NAME.values() if row.operations), SMALL_SOFTMAX]:
+        with ours.written(row) as arguments:
+            ours.check(row, arguments)
+            rounds = [[ours.bench(*arguments, "--threads", n)["median_ms"] for n in "12"] for _ in range(ROUNDS)]
+        one, two = map(min, zip(*rounds, strict=True))
+        lines.append([row.name, one, two, one / two])
+    print_table(["Row", "One thread", "Two", "Gain"], lines)
+
+
+def report_growth() -> None:
+    """Results are checked at the smaller size only: NumPy would need the whole square for the larger."""
+
+    def points(n: int) -> Workload:
+        return resized("kernel_sum", str(n), p=(n, 3), q=(n, 3), w=(n,))
+
+    def bodies(n: int) -> Workload:
+        return replace(
+            next(row for row in VARIANTS if row.name == "gravity"), name=f"gravity_{n}", shapes={"p": (n, 3), "m": (n,)}
+        )
+
+    def tokens(n: int) -> Workload:
+        return resized("attention", str(n), q=(12, n, 64), k=(12, n, 64), v=(12, n, 64))
+
+    lines = []
+    for make, size in ((points, 8192), (bodies, 4096), (tokens, 1024)):
+        with ours.written(make(size)) as small, ours.written(make(10 * size)) as large:
+            ours.check(make(size), small)
+            rounds = [[ours.bench(*arguments)["median_ms"] for arguments in (small, large)] for _ in range(ROUNDS)]
+            before, after = map(min, zip(*rounds, strict=True))
+            peaks = [ours.peak_bytes(*arguments) // 2**20 for arguments in (small, large)]
+        lines.append([make(size).name, before, after, after / before, *peaks])
+    print_table(["Row", "ms", "At ten times the size", "Growth", "Peak MiB", "At ten times the size"], lines)
