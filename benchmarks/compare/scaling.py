@@ -2,6 +2,7 @@
 
 import statistics
 import tempfile
+from collections.abc import Callable
 from dataclasses import replace
 
 import ours
@@ -22,7 +23,7 @@ def cold_ms(arguments: list[str], backend: str) -> float:
 def report_start() -> None:
     with ours.written(SMALL_SOFTMAX) as arguments:
         ours.check(SMALL_SOFTMAX, arguments)  # This also fills the cache.
-        starts = {
+        starts: dict[str, Callable[[], float]] = {
             "XLA": lambda: Peer("jax").ask("compile", SMALL_SOFTMAX),
             "`tiered`, cold cache": lambda: cold_ms(arguments, "tiered"),
             "`cc`, cold cache": lambda: cold_ms(arguments, "cc"),

@@ -57,8 +57,8 @@ PRODUCTS = [
         {"x": (2048, 256), "v": (256, 1024), "w": (1024, 256)},
         lambda xp, x, v, w: xp.clip(x @ v, 0, None) @ w,
     ),
-    resized("attention", "short", **dict.fromkeys("qkv", (96, 200, 48))),
-    resized("attention", "long", **dict.fromkeys("qkv", (1, 4096, 128))),
+    resized("attention", "short", "float32", **dict.fromkeys("qkv", (96, 200, 48))),
+    resized("attention", "long", "float32", **dict.fromkeys("qkv", (1, 4096, 128))),
     Workload(
         "attention_unmasked",
         BY_NAME["attention"].program.replace("j <= i", "true"),

@@ -169,6 +169,22 @@ ExprId substitute(Program& program, ExprId root, const std::map<IndexId, ExprId>
   return replace(program, root, std::move(replacements));
 }
 
+ExprId expression_of(Program& program, const language::Affine& form) {
+  ExprId sum = program.integer(form.constant);
+  for (const auto& [atom, coefficient] : form.terms) {
+    const ExprId term = coefficient == 1 ? atom : program.apply(Op::multiply, {program.integer(coefficient), atom});
+    sum = sum == program.integer(0) ? term : program.apply(Op::add, {term, sum});
+  }
+  return sum;
+}
+
+ExprId with_like_terms_cancelled(Program& program, ExprId root) {
+  return rewrite(program, root, [&](ExprId id) {
+    const bool is_sum = program[id].type == DType::i64 && (program[id].op == Op::add || program[id].op == Op::subtract);
+    return is_sum ? expression_of(program, affine_form(program, id)) : id;
+  });
+}
+
 void redirect_loads(Program& program, Statement& statement, ArrayId from, ArrayId to) {
   rewrite(program, statement, [&](ExprId id) {
     const Expr& expr = program[id];

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "language/affine.hpp"
 #include "language/program.hpp"
 
 /// Walking, measuring and rewriting expressions: what every pass is made of.
@@ -84,6 +85,9 @@ void rewrite(Program& program, Statement& statement, const std::function<ExprId(
 ExprId replace(Program& program, ExprId root, std::map<ExprId, ExprId> replacements);
 /// Gives values to free indices. Bound ones are renamed, so that none is captured.
 ExprId substitute(Program& program, ExprId root, const std::map<IndexId, ExprId>& values);
+ExprId expression_of(Program& program, const language::Affine& form);
+/// Rewrites each sum of i64 from its affine form.
+ExprId with_like_terms_cancelled(Program& program, ExprId root);
 /// Makes the loads of one array read another.
 void redirect_loads(Program& program, Statement& statement, ArrayId from, ArrayId to);
 

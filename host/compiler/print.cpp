@@ -40,10 +40,19 @@ public:
       case Op::previous: return element(expr.array(), expr.operands);
       case Op::cast: return fmt::format("{}({})", name_of(expr.type), print(expr.operands[0]));
       case Op::reduce:
-        return fmt::format("{}[{}]({})", name_of(expr.reducer()),
-                           compiler::print(program_, bound_indices(program_, id)), print(expr.operands[0]));
+        return fmt::format("{}[{}]({})", name_of(expr.reducer()), fmt::join(ranges_of(id), ", "),
+                           print(expr.operands[0]));
       default: return fmt::format("{}({})", name_of(expr.op), list(expr.operands));
     }
+  }
+
+  std::vector<std::string> ranges_of(ExprId reduction) {
+    std::vector<std::string> ranges;
+    for (const auto& [index, limit] : program_.bindings(reduction)) {
+      const bool is_whole = program_[limit].op == Op::constant;
+      ranges.push_back(program_.indices[index].name + (is_whole ? "" : " < " + print(limit)));
+    }
+    return ranges;
   }
 
   std::string element(ArrayId array, const std::vector<ExprId>& subscripts) {

@@ -123,7 +123,7 @@ TEST_CASE("a causal mask gives its reductions a limit, and a padded input is com
   CHECK(
       plan_of(
           "in a, b: f32[500, 500]; out y; t[i, k] = where(k <= i, a[i, k], 0); y[i, j] = sum[k](t[i, k] * b[k, j])") ==
-      doctest::Contains("sum[k < "));
+      doctest::Contains("sum[k < i + 1]"));
   CHECK(plan_of("in x: f32[500]; in w: f32[9]; out y: f32[500]; y[i] = sum[r](pad(x[i + r - 4], 0) * w[r])") ==
         doctest::Contains("x.windows: f32[508]"));
 }

@@ -105,7 +105,10 @@ TEST_CASE("an infinity behind a mask still spoils the products that it is in") {
 TEST_CASE("a local is computed whole if any reader goes past the mask, or the limit comes later") {
   const std::string scores = "in q, k: f32[150, 9]; out y, z; s[i, j] = where(j <= i, sum[d](q[i, d] * k[j, d]), 0)\n";
   agrees(scores + "y[i] = sum[j](s[i, j]); z[i] = argmin[j](s[i, j] + abs(j - 140))");
-  agrees(scores + "z[i] = argmax[j](s[i, j] * q[j, 0]); y[i] = sum[j < z[i]](s[i, j] + 1)");
+  agrees(
+      "in q: f32[150, 150]; out y; s[i, j] = exp(q[i, j]); n[i] = argmax[j](q[i, j] * j)\n"
+      "y[i] = max[j](where(j < n[i], s[i, j], 0)) + sum[j](where(j < n[i], s[i, j] * 2, 0))",
+      1e-5);
   agrees(
       "inout c: f32[150]; in a: f32[150, 150]; out y; t[i, j] = where(j <= i, a[i, j], c[i])\n"
       "c[i] = c[i] + 5; y[i] = max[j](t[i, j])");

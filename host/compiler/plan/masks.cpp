@@ -139,7 +139,8 @@ private:
     if (std::abs(step) != 1 || program_.depends_on(beyond, index)) return std::nullopt;
     const ExprId at_start = substitute(program_, gap, {{index, program_.integer(0)}});
     const ExprId slack = program_.integer((test.op == Op::less_equal) == (step < 0) ? 1 : 0);
-    return Tail{program_.apply(step < 0 ? Op::add : Op::subtract, {slack, at_start}), beyond};
+    const ExprId limit = program_.apply(step < 0 ? Op::add : Op::subtract, {slack, at_start});
+    return Tail{with_like_terms_cancelled(program_, limit), beyond};
   }
 
   std::optional<Tail> behind_load(const Expr& load, IndexId index) {
@@ -160,8 +161,9 @@ private:
   ExprId limited(ExprId reduction, const Tail& tail) {
     Expr early = program_[reduction];
     const ExprId has_tail = program_.apply(Op::less, {*tail.limit, std::exchange(early.operands[2], *tail.limit)});
-    const ExprId missed =
-        program_.apply(Op::select, {has_tail, tail.value, identity_of(program_, early.reducer(), early.type)});
+    const ExprId nothing = identity_of(program_, early.reducer(), early.type);
+    if (tail.value == nothing) return program_.add(early);
+    const ExprId missed = program_.apply(Op::select, {has_tail, tail.value, nothing});
     return program_.apply(combining_op(early.reducer()), {program_.add(early), missed});
   }
 

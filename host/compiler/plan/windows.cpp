@@ -9,22 +9,6 @@ namespace {
 /// Fewer overlapping windows do not repay a trip through memory.
 constexpr double least_overlap = 3;
 
-ExprId expression_of(Program& program, const language::Affine& form) {
-  ExprId sum = program.integer(form.constant);
-  for (const auto& [atom, coefficient] : form.terms) {
-    const ExprId term = coefficient == 1 ? atom : program.apply(Op::multiply, {program.integer(coefficient), atom});
-    sum = sum == program.integer(0) ? term : program.apply(Op::add, {term, sum});
-  }
-  return sum;
-}
-
-ExprId with_like_terms_cancelled(Program& program, ExprId root) {
-  return rewrite(program, root, [&](ExprId id) {
-    const bool is_sum = program[id].type == DType::i64 && (program[id].op == Op::add || program[id].op == Op::subtract);
-    return is_sum ? expression_of(program, affine_form(program, id)) : id;
-  });
-}
-
 /// A formula over the places that windows slide across, and where the original reads it.
 struct Unslid {
   ExprId formula;
