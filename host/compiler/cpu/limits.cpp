@@ -1,16 +1,21 @@
 #include "compiler/cpu/limits.hpp"
 
 #include <bit>
+#include <cmath>
 
 namespace arrayjit::compiler::cpu {
 namespace {
 
 using ir::Value;
 
-/// With this many pieces, a triangle costs little more than half of its square.
-constexpr std::uint64_t least_pieces = 8;
-/// Shorter pieces would spend too much on merging their partial results.
-constexpr std::uint64_t shortest_piece = 64;
+/// Long pieces waste work past the limit, and short ones on merging their results. The two balance at a multiple of the
+/// extent's root.
+std::int64_t piece_length(std::int64_t extent) {
+  constexpr double multiple = 4;
+  constexpr std::uint64_t shortest = 64;
+  const auto balanced = static_cast<std::uint64_t>(multiple * std::sqrt(static_cast<double>(extent)));
+  return static_cast<std::int64_t>(std::max(std::bit_floor(balanced), shortest));
+}
 
 /// The highest value of a limit in `box`, if it lies at a corner.
 Value highest(Frame& frame, ExprId limit, const Box& box) {
@@ -66,8 +71,7 @@ void for_each_piece_below(Frame& frame, const Box& box, std::span<const Binding>
     for_each_piece_below(frame, box, limits.subspan(1), body);
     return;
   }
-  const auto extent = static_cast<std::uint64_t>(frame.program.indices[index].extent);
-  const auto length = static_cast<std::int64_t>(std::max(std::bit_floor(extent / least_pieces), shortest_piece));
+  const std::int64_t length = piece_length(frame.program.indices[index].extent);
   for_each_tile(frame, box, {index}, {{index, length}}, [&](const Box& piece, Value is_first) {
     frame.builder.branch(is_first | (piece.at(index).start < end), [&] {
       for_each_piece_below(frame, piece, limits.subspan(1),

@@ -98,12 +98,38 @@ private:
     sizes = tile_for_cache(frame_, {statement.indices, statement.value, place_of(program_, statement)}, own, sizes);
 
     if (contains(group_.locals, statement.target) && placed_.insert(statement.target).second) {
-      place_local(statement, rows, sizes);
+      if (const auto spent = local_used_up_by(statement)) {
+        frame_.set_view(statement.target, frame_.view(*spent));
+      } else {
+        place_local(statement, rows, sizes);
+      }
     }
     for_each_piece_below(frame_, box, limits, [&](const Box& piece, Value) {
       for_each_tile(frame_, piece, own, sizes,
                     [&](const Box& tile, Value) { frame_.scratch_scope([&] { emit_tile(statement, tile); }); });
     });
+  }
+
+  /// A local that one of the group's statements is the last to use, an element at a time, and so can write over.
+  std::optional<ArrayId> local_used_up_by(const Statement& statement) const {
+    if (statement.collides || program_.contains_reduction(statement.value)) return std::nullopt;
+    const std::vector<ExprId> loads = loads_in(program_, statement);
+    for (const ArrayId local : group_.locals) {
+      const auto reads_it = [&](ExprId load) { return program_[load].array() == local; };
+      const auto uses_it = [&](const Statement& later) {
+        const std::vector<ExprId> its_loads = loads_in(program_, later);
+        return later.target == local || std::any_of(its_loads.begin(), its_loads.end(), reads_it);
+      };
+      const language::ArrayDecl& old = program_.arrays[local];
+      const language::ArrayDecl& next = program_.arrays[statement.target];
+      if (old.type == next.type && old.shape == next.shape &&
+          std::count_if(loads.begin(), loads.end(), reads_it) == 1 &&
+          contains(loads, program_.load(local, statement.subscripts)) &&
+          std::none_of(&statement + 1, &group_.statements.back() + 1, uses_it)) {
+        return local;
+      }
+    }
+    return std::nullopt;
   }
 
   /// A local is laid out along the axis that its first statement likes to compute it on. Its readers adapt.

@@ -11,6 +11,10 @@ namespace {
 
 /// Starting a new run of consecutive elements costs about as much as streaming this many.
 constexpr double elements_per_jump = 32;
+/// An element from memory takes about as long as eight operations on one.
+constexpr double traffic_per_operation = 1.0 / 8;
+/// A step within a cache line is no jump.
+constexpr double elements_per_line = 16;
 /// A formula without a reduction may still need its tile a few times over, to transpose operands.
 constexpr double copies_for_a_map = 4;
 /// A partial result is written, read back and merged.
@@ -25,6 +29,8 @@ constexpr double negligible_traffic = 0.02;
 constexpr double negligible_traffic_per_operation = 1.0 / 4000;
 /// Below this much work, about 10 µs, a second thread would arrive too late to help.
 constexpr double least_parallel_work = 400'000;
+/// Rows that share an operand are often the lanes of vectors, and fewer than this leave them idle.
+constexpr double rows_for_vectors = 16;
 /// The rows that a tile needs to repay fetching an operand that all rows share, as in a matrix product.
 constexpr double rows_for_reuse = 48;
 /// The rows that a tile needs when they run along memory, for each piece of it to stream well.
@@ -44,6 +50,7 @@ public:
   void add(const Formula& formula, const std::vector<ArrayId>& ignored = {}) {
     formulas_.push_back(formula);
     work_ += iterations(program_, formula.indices) * (cost_of(program_, formula.value) + 1);
+    add_shared_formulas(formula.value);
     std::vector<ExprId> accesses = loads_in(program_, formula.value);
     if (formula.place) accesses.push_back(*formula.place);
     for (const ExprId access : accesses) {
@@ -74,7 +81,11 @@ public:
     const double room = static_cast<double>(target_.l2_bytes) / 4;
     while (bytes / tile_count(sizes_) > room) {
       const double affordable = traffic(sizes_) + bytes / 4 / 2;
-      if (!halve([&](const Lengths& next) { return traffic(next) <= affordable; })) break;
+      const auto pays = [&](const Lengths& next) {
+        const bool is_free = traffic(next) <= traffic(sizes_) * (1 + negligible_traffic);
+        return is_free || (traffic(next) <= affordable && points_in(next) >= rows_for_vectors);
+      };
+      if (!halve(pays)) break;
     }
   }
 
@@ -90,6 +101,19 @@ public:
   const Lengths& sizes() const { return sizes_; }
 
 private:
+  /// A costly part that is the same along an axis is computed again for each piece of it, much as an array is fetched.
+  void add_shared_formulas(ExprId value) {
+    visit(program_, value, [&](ExprId id) {
+      const auto varies = [&](IndexId axis) { return program_.depends_on(id, axis); };
+      if (std::all_of(axes_.begin(), axes_.end(), varies)) return true;
+      const double cost = cost_of(program_, id);
+      if (cost <= cheap_cost || id == value) return id == value;
+      streams_.push_back({{}, cost * traffic_per_operation});
+      for (const IndexId index : program_.free_indices(id)) streams_.back().steps[index] = 1;
+      return false;
+    });
+  }
+
   std::map<IndexId, std::int64_t> steps_of(ExprId access) const {
     // Arrays in scratch memory have other strides, but they are near at hand whatever their layout.
     const Expr& expr = program_[access];
@@ -113,6 +137,12 @@ private:
     return static_cast<double>(divide_up(lengths_.at(axis), sizes.at(axis)));
   }
 
+  double points_in(const Lengths& sizes) const {
+    double points = 1;
+    for (const IndexId axis : axes_) points *= static_cast<double>(sizes.at(axis));
+    return points;
+  }
+
   double tile_count(const Lengths& sizes) const {
     double count = 1;
     for (const IndexId axis : axes_) count *= pieces(axis, sizes);
@@ -125,7 +155,8 @@ private:
     for (const auto& [index, step] : stream.steps) by_step.emplace(std::abs(static_cast<double>(step)), index);
     double run = 1;
     for (const auto& [step, index] : by_step) {
-      if (step <= run) run = std::max(run, step * static_cast<double>(length(index, sizes)));
+      if (step <= std::max(run, elements_per_line))
+        run = std::max(run, step * static_cast<double>(length(index, sizes)));
     }
     return run;
   }

@@ -11,6 +11,8 @@ constexpr std::size_t most_inlined_nodes = 96;
 constexpr std::size_t most_recomputed_nodes = 1024;
 /// All the copies of a cheap formula together cost no more than one trip through main memory.
 constexpr double most_copied_cost = 3 * cheap_cost;
+/// This many results of a reduction fit in one tile of registers, which computes what they have in common once.
+constexpr double most_shared_repeats = 4;
 /// An intermediate is oversized if it has this many times the elements of the routine's largest input or output...
 constexpr double oversize_ratio = 16;
 /// ...and more than this, which any machine has room for.
@@ -117,6 +119,14 @@ bool is_set_virtual(const Program& program, const Statement& statement) {
   return program.arrays[statement.target].mode == MemoryMode::virtual_array;
 }
 
+double oversize_of(const Program& program) {
+  double limit = least_oversize;
+  for (const language::ArrayDecl& array : program.arrays) {
+    if (array.role != Role::tmp) limit = std::max(limit, oversize_ratio * static_cast<double>(array.elements()));
+  }
+  return limit;
+}
+
 std::optional<std::string_view> reason_to_inline(const Program& program, const Statements& statements,
                                                  const Statement& producer, const std::vector<Use>& uses) {
   const std::size_t nodes = node_count(program, producer.value);
@@ -128,6 +138,11 @@ std::optional<std::string_view> reason_to_inline(const Program& program, const S
       (!reduces || (has_bare_subscripts(program, uses[0].load) && !statements[uses[0].statement].collides))) {
     return "each element is needed once";
   }
+  const double elements = iterations(program, producer.indices);
+  if (!reduces && uses.size() == 1 && uses[0].evaluations <= most_shared_repeats * elements &&
+      elements > least_oversize && elements > oversize_of(program)) {
+    return "it is large, and the few results that need an element share it";
+  }
   const double cost = cost_of(program, producer.value);
   const bool is_cheap = cost <= cheap_cost && cost * static_cast<double>(uses.size()) <= most_copied_cost;
   if (!reduces && (is_cheap || cost <= 1)) return "it is cheaper to compute than to store";
@@ -135,10 +150,7 @@ std::optional<std::string_view> reason_to_inline(const Program& program, const S
 }
 
 std::set<ArrayId> find_oversized(const Program& program, const std::vector<Group>& groups) {
-  double limit = least_oversize;
-  for (const language::ArrayDecl& array : program.arrays) {
-    if (array.role != Role::tmp) limit = std::max(limit, oversize_ratio * static_cast<double>(array.elements()));
-  }
+  const double limit = oversize_of(program);
   std::set<ArrayId> oversized;
   for (const Group& group : groups) {
     for (const Statement& statement : group.statements) {
