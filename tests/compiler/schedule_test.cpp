@@ -114,6 +114,50 @@ TEST_CASE("a local is computed whole if any reader goes past the mask, or the li
       "c[i] = c[i] + 5; y[i] = max[j](t[i, j])");
 }
 
+TEST_CASE("a limit keeps the value that its mask saw") {
+  agrees(
+      "inout c: i32; in a: f32[150, 150]; out y; n = c + 140; t[i, j] = where(j < n, a[i, j], 0)\n"
+      "c = c - 130; y[i] = sum[j](t[i, j])");
+}
+
+TEST_CASE("masks are right with limits outside the range, gathered or computed, and in any type") {
+  for (const std::string limit : {"i - 200", "3 * i + 9", "70 * n[i]", "140 - i", "8 * argmax[k](b[i, k])"}) {
+    agrees(
+        "in a: i16[150, 150]; in b: f64[150, 17]; in n: i32[150]; out w, x, y, z\n"
+        "t[i, j] = where(j < " +
+        limit +
+        ", a[i, j], 0); w[i] = sum[j](t[i, j]); x[i] = min[j](t[i, j] + i)\n"
+        "y[i, d] = sum[j](f64(t[i, j]) * b[j, d]); z[i] = all[j](t[i, j] != 0)");
+  }
+}
+
+TEST_CASE("a virtual sum over windows has one value, however it is read") {
+  language::Program program = checked(
+      "in x: f32[300]; out y, z; t[i < 292] = sum[r < 9]((x[i + r] + 1) * (x[i + r] - 2))\n"
+      "y[i] = t[i]; z[i < 30] = t[9 * i]");
+  for (const language::ArrayId id : program.arrays.ids()) {
+    if (program.arrays[id].name == "t") program.arrays[id].mode = MemoryMode::virtual_array;
+  }
+  std::vector<float> x(300);
+  for (std::size_t i = 0; i < x.size(); ++i) x[i] = std::sin(static_cast<float>(i));
+  for (const Setting& setting : settings()) {
+    CAPTURE(setting.name);
+    const oracle::Arrays results = execute(program, setting, {{"x", array_of(x, {300})}});
+    const auto all = elements_of(results.at("y"));
+    const auto some = elements_of(results.at("z"));
+    for (std::size_t i = 0; i < some.size(); ++i) REQUIRE(some[i] == all[9 * i]);
+  }
+}
+
+TEST_CASE("small powers in halves are right at the ends of the range") {
+  agrees(
+      "in x: f64[6]; out y, z; y[i] = log2(x[i] ** -2) + log2(x[i] ** 0.5)\n"
+      "z[i] = log2(x[i] ** -1.5) - log2(x[i] ** -0.5)",
+      1e-12, [](oracle::Arrays& inputs) {
+        inputs.at("x") = array_of(std::vector<double>{0x1p-1074, 0x1p-600, 0x1p-511, 0x1p520, 0x1p700, 0x1p1023}, {6});
+      });
+}
+
 TEST_CASE("windows over a formula are right, with any stride and direction") {
   agrees(
       "in x: f32[2, 41]; in w: f32[7]; out y: f32[2, 21]\n"

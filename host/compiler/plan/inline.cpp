@@ -49,7 +49,9 @@ public:
         find_uses(subscript, producer.target, reader, evaluations, uses);
       find_uses(consumer.value, producer.target, reader, evaluations, uses);
     }
-    if (!uses.empty() && inputs_change(at, uses.back().statement)) return std::nullopt;
+    // The last reader may have no use of its own, and need the target only for a reduction's limit.
+    const std::set<std::size_t>& readers = readers_[producer.target];
+    if (!readers.empty() && inputs_change(at, *readers.rbegin())) return std::nullopt;
     return uses;
   }
 

@@ -60,7 +60,12 @@ void store_windowed_operands(Program& program, Statements& statements) {
     std::map<ExprId, ExprId> stored;
     for (const ExprId reduction :
          statement.collides ? std::vector<ExprId>{} : outer_reductions(program, statement.value)) {
-      visit(program, program[reduction].operands[0], [&](ExprId id) {
+      const ExprId body = program[reduction].operands[0];
+      // Storing a product rounds it, which the reduction's other copies might not do.
+      const bool keeps_product =
+          has(program[reduction], ReduceFlag::pinned) && has(program[reduction], ReduceFlag::fused);
+      visit(program, body, [&](ExprId id) {
+        if (id == body && keeps_product) return true;
         if (is_access(program[id]) || program[id].op == Op::reduce || cost_of(program, id) <= 2) return false;
         const std::vector<ExprId> loads = loads_in(program, id);
         if (loads.empty() || program.contains_reduction(id)) return true;
