@@ -12,8 +12,8 @@ namespace {
 
 /// Searching a factor for infinities must cost little beside the products that it saves.
 constexpr double least_reuse_of_factor = 16;
-/// Longer formulas are no mask's doing, and following them would make compile time quadratic.
-constexpr std::size_t most_tail_nodes = 32;
+/// Longer formulas are no mask's doing. This bounds the time to follow one, though its parts may be shared.
+constexpr std::size_t most_tail_nodes = 20;
 
 /// What an expression is from `limit` on, where it no longer depends on the index in question.
 struct Tail {
