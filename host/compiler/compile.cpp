@@ -78,12 +78,12 @@ Lowered lower(const Program& program, const Target& target) {
     }
     find_interface(program, program.routines[lowered.routines.size()], result);
     for (ScheduledKernel& kernel : routine.kernels) {
-      Launch launch{static_cast<std::uint32_t>(lowered.kernels.size()), {}, kernel.groups};
+      Launch launch{routine.positions[result.launches.size()], {}, kernel.groups, kernel.code.hint};
       for (const ArrayId array : kernel.buffers)
         launch.buffers.push_back(argument_for(array, scheduled, routine.workspace));
       result.can_fail = result.can_fail || contains(kernel.buffers, scheduled.status);
+      if (launch.kernel == lowered.kernels.size()) lowered.kernels.push_back(std::move(kernel.code));
       result.launches.push_back(std::move(launch));
-      lowered.kernels.push_back(std::move(kernel.code));
     }
     lowered.routines.push_back(std::move(result));
   }

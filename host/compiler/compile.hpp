@@ -32,6 +32,7 @@ struct Launch {
   std::uint32_t kernel;
   std::vector<Argument> buffers;
   std::int64_t groups;  ///< Work that is too small to repay waking a thread is one group.
+  std::string hint;     ///< What it computes. Its kernel may be shared, and has the hint of its first launch.
 };
 
 struct LoweredRoutine {

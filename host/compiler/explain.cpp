@@ -31,13 +31,13 @@ std::string explain_arrays(const Program& program, const ScheduledRoutine& routi
   return text + fmt::format("  workspace: {} bytes\n", routine.workspace.bytes);
 }
 
-std::string explain_kernels(const Program& program, const ScheduledRoutine& routine, std::size_t& number) {
+std::string explain_kernels(const Program& program, const ScheduledRoutine& routine) {
   std::string text;
   auto kernel = routine.kernels.begin();
   for (std::size_t at = 0; at < routine.plan.groups.size(); ++at) {
     const Group& group = routine.plan.groups[at];
     for (std::size_t left = routine.kernels_per_group[at]; left > 0; --left, ++kernel) {
-      text += fmt::format("\n  kernel {}", number++);
+      text += fmt::format("\n  kernel {}", routine.positions[kernel - routine.kernels.begin()]);
       if (group.statements.size() > 1 && !group.rows.empty()) text += ", fused over " + print(program, group.rows);
       text += '\n';
       for (const Statement& statement : group.statements) text += "    " + print(program, statement) + '\n';
@@ -62,10 +62,9 @@ std::string explain_plan(const Program& program, const Target& target) {
         declared.mode == MemoryMode::hosted ? "hosted: on the device, and mirrored on the host" : "on the device";
     text += array_line(program, array, declared.role == Role::merged ? "in the merge buffer" : kept);
   }
-  std::size_t kernels = 0;
   for (const ScheduledRoutine& routine : scheduled.routines) {
     text += fmt::format("\nroutine {}\n{}", routine.name, explain_arrays(scheduled.program, routine));
-    text += explain_kernels(scheduled.program, routine, kernels);
+    text += explain_kernels(scheduled.program, routine);
   }
   return text;
 }

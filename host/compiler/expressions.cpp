@@ -133,6 +133,23 @@ double cost_of(const Program& program, ExprId root) {
   return cost;
 }
 
+double code_size(const Program& program, ExprId root) {
+  constexpr double loop_nest = 200;
+  double size = 0;
+  visit(program, root, [&](ExprId id) {
+    const Expr& expr = program[id];
+    if (expr.op == Op::reduce) {
+      size += loop_nest;
+    } else if (is_access(expr)) {
+      size += 1;
+    } else if (expr.op >= Op::cast) {
+      size += operation_cost(expr.op, program[expr.operands.back()].type);
+    }
+    return true;
+  });
+  return size;
+}
+
 double work_of(const Program& program, const Statement& statement) {
   return iterations(program, statement.indices) * (cost_of(program, statement.value) + 1);
 }

@@ -67,6 +67,8 @@ std::size_t node_count(const Program& program, ExprId root);
 double iterations(const Program& program, std::span<const IndexId> indices);
 /// About how many instructions one evaluation takes.
 double cost_of(const Program& program, ExprId root);
+/// About how many instructions it takes to write down.
+double code_size(const Program& program, ExprId root);
 double work_of(const Program& program, const Statement& statement);
 
 /// An expression that costs no more than this is quicker to compute again than to fetch from a distant cache.

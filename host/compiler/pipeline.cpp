@@ -1,5 +1,7 @@
 #include "compiler/pipeline.hpp"
 
+#include <tuple>
+
 #include "compiler/cpu/schedule.hpp"
 #include "compiler/cpu/tiling.hpp"
 #include "compiler/gpu/schedule.hpp"
@@ -15,6 +17,25 @@ void require_types(const Program& program, const Target& target) {
         if (program[id].type != DType::f64) return true;
         throw Error("computing " + program.arrays[statement.target].name + " needs f64, which this device lacks");
       });
+    }
+  }
+}
+
+/// All of a kernel but its hint.
+auto behaviour_of(const ir::Kernel& kernel) {
+  static_assert(std::has_unique_object_representations_v<aj_instruction>);
+  const std::string instructions(reinterpret_cast<const char*>(kernel.instructions.data()),
+                                 std::span(kernel.instructions).size_bytes());
+  return std::tuple(instructions, kernel.lane_table, kernel.buffer_count, kernel.scratch_bytes, kernel.workgroup);
+}
+
+/// The layers of a model, or the steps of a solver, differ only in their buffers, and so are compiled once.
+void place_in_module(std::vector<ScheduledRoutine>& routines) {
+  std::map<decltype(behaviour_of({})), std::uint32_t> known;
+  for (ScheduledRoutine& routine : routines) {
+    for (const ScheduledKernel& kernel : routine.kernels) {
+      const auto next = static_cast<std::uint32_t>(known.size());
+      routine.positions.push_back(known.try_emplace(behaviour_of(kernel.code), next).first->second);
     }
   }
 }
@@ -41,6 +62,7 @@ ScheduledProgram run_pipeline(const Program& source, const Target& target) {
     }
     scheduled.workspace = lay_out_workspace(program, scheduled.kernels);
   }
+  place_in_module(result.routines);
   return result;
 }
 

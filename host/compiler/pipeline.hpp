@@ -9,6 +9,7 @@ struct ScheduledRoutine {
   std::string name;
   Plan plan;
   std::vector<ScheduledKernel> kernels;
+  std::vector<std::uint32_t> positions;  ///< Of each kernel in the module, which holds equal ones once.
   std::vector<std::size_t> kernels_per_group;
   Workspace workspace;
 };

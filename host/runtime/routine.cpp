@@ -38,7 +38,7 @@ std::shared_ptr<const LaunchList> Routine::launches_for(std::size_t tier) const 
   for (const compiler::Launch& launch : routine.launches) {
     LaunchList::Launch& linked = list.launches.emplace_back(LaunchList::Launch{launch.kernel, {}, launch.groups});
     if (stream.device()->session()->recorder) {
-      linked.label = fmt::format("{}: {}", routine.name, module_->lowered()->tiers[tier].kernels[launch.kernel].hint);
+      linked.label = fmt::format("{}: {}", routine.name, launch.hint);
     }
     for (const compiler::Argument& argument : launch.buffers) {
       using Kind = compiler::Argument::Kind;

@@ -7,6 +7,7 @@
 #include <bit>
 #include <charconv>
 #include <map>
+#include <numeric>
 #include <span>
 #include <stdexcept>
 #include <string_view>
@@ -289,8 +290,15 @@ std::string op_name(int op) {
 std::string kernel_name(std::size_t position) { return "kernel_" + std::to_string(position); }
 
 std::string print(const aj_module& module, const Dialect& dialect, int vector_bytes) {
+  std::vector<std::uint32_t> all(module.kernel_count);
+  std::iota(all.begin(), all.end(), 0);
+  return print(module, all, dialect, vector_bytes);
+}
+
+std::string print(const aj_module& module, std::span<const std::uint32_t> positions, const Dialect& dialect,
+                  int vector_bytes) {
   Printer printer(dialect);
-  for (std::uint32_t position = 0; position < module.kernel_count; ++position) {
+  for (const std::uint32_t position : positions) {
     const aj_kernel& kernel = *module.kernels[position];
     printer.add_kernel(kernel_name(position), kernel, legalize(kernel, vector_bytes));
   }

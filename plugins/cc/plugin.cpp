@@ -1,7 +1,10 @@
 // The cc plugin: C with explicit vectors, compiled by the system's gcc or clang.
 
+#include <algorithm>
 #include <fstream>
+#include <future>
 #include <stdexcept>
+#include <thread>
 
 #include "gnu_c.hpp"
 #include "sdk/boundary.hpp"
@@ -62,6 +65,28 @@ std::string processor_identity() {
   return identity;
 }
 
+/// The positions of some of a module's kernels.
+using Part = std::vector<std::uint32_t>;
+
+/// Shares the kernels evenly among as many compilers as are worth starting.
+std::vector<Part> parts_of(const aj_module& module) {
+  constexpr std::size_t least_instructions = 1000;  // These take several times as long as starting a compiler.
+  constexpr std::size_t most_parts = 8;             // Each compiler needs memory of its own.
+  std::size_t total = 0;
+  for (const aj_kernel* kernel : std::span(module.kernels, module.kernel_count)) total += kernel->instruction_count;
+  const std::size_t worthwhile = std::min<std::size_t>(
+      {total / least_instructions, module.kernel_count, most_parts, std::thread::hardware_concurrency()});
+
+  std::vector<Part> parts(std::max<std::size_t>(worthwhile, 1));
+  std::vector<std::size_t> sizes(parts.size());
+  for (std::uint32_t position = 0; position < module.kernel_count; ++position) {
+    const auto smallest = std::ranges::min_element(sizes);
+    *smallest += module.kernels[position]->instruction_count;
+    parts[smallest - sizes.begin()].push_back(position);
+  }
+  return parts;
+}
+
 class Compiler : public sdk::NativeCompiler {
 public:
   explicit Compiler(const sdk::Options& options)
@@ -79,21 +104,45 @@ public:
 
   std::string compile(std::string_view name, const aj_module& module) const override {
     const sdk::TemporaryFolder folder;
-    const fs::path input = folder.path() / "kernels.c";
     const fs::path output = folder.path() / "kernels.so";
-    sdk::write_file(input, source(name, module));
+    const std::vector<Part> parts = parts_of(module);
+    const auto write_source = [&](const Part& part) {
+      fs::path file = folder.path() / ("kernels" + std::to_string(&part - parts.data()) + ".c");
+      sdk::write_file(file, sdk::print(module, part, dialect_, level(name).vector_bytes));
+      return file;
+    };
+    const auto make_object = [&](const Part& part) {
+      const std::string file = write_source(part);
+      run(name, {"-c", file, "-o", file + ".o"}, sdk::TemporaryFolder());
+      return file + ".o";
+    };
 
+    Words arguments;
+    if (parts.size() == 1) {
+      arguments.push_back(write_source(parts[0]));
+    } else {
+      std::vector<std::future<std::string>> objects;
+      objects.reserve(parts.size());
+      for (const Part& part : parts)
+        objects.push_back(std::async(std::launch::async | std::launch::deferred, make_object, std::cref(part)));
+      for (std::future<std::string>& object : objects) arguments.push_back(object.get());
+    }
+    arguments.insert(arguments.end(), {"-o", output, math_library});
+    run(name, arguments, folder);
+    return sdk::read_file(output);
+  }
+
+private:
+  void run(std::string_view name, const Words& arguments, const sdk::TemporaryFolder& folder) const {
     Words command = {programs_.front()};
     for (const std::string& flags :
          Words{level(name).flags, default_flags, sdk::lean_flags, user_flags_, sdk::exact_flags, required_flags}) {
       for (const std::string& flag : sdk::words_of(flags)) command.push_back(flag);
     }
-    command.insert(command.end(), {input, "-o", output, math_library});
+    command.insert(command.end(), arguments.begin(), arguments.end());
     sdk::run(std::move(command), folder);
-    return sdk::read_file(output);
   }
 
-private:
   std::vector<fs::path> programs_;
   std::string user_flags_;
   sdk::Dialect dialect_ = gnu_c();

@@ -1,6 +1,7 @@
 #include <doctest/doctest.h>
 
 #include "arrays.hpp"
+#include "compiler/compile.hpp"
 #include "compiler/execute.hpp"
 #include "compiler/pipeline.hpp"
 
@@ -98,6 +99,42 @@ TEST_CASE("attention needs memory linear in its length") {
   };
   // s and e, for a tile of at most 128 rows.
   for (const int length : {8'000, 80'000, 800'000}) CHECK(memory(length) <= 2 * 128 * sizeof(float) * length);
+}
+
+/// `steps` statements, each of which gives t by `formula` from the one before.
+std::string repeated(const std::string& formula, int steps) {
+  std::string text = "in x: f32[64, 100]; in w: f32[100, 100]; out t\nt[i, j] = x[i, j]\n";
+  for (int step = 0; step < steps; ++step) text += "t[i, j] = " + formula + "\n";
+  return text;
+}
+
+std::size_t largest_kernel(const std::string& text) {
+  std::size_t most = 0;
+  for (const ir::Kernel& kernel : compiler::lower(checked(text), desktop).kernels)
+    most = std::max(most, kernel.instructions.size());
+  return most;
+}
+
+TEST_CASE("equal layers share a kernel") {
+  const compiler::Lowered layers = compiler::lower(checked(repeated("sum[k](t[i, k] * w[k, j])", 40)), desktop);
+  CHECK(layers.routines[0].launches.size() >= 10);
+  CHECK(layers.kernels.size() <= 3);
+}
+
+TEST_CASE("kernels do not grow with the length of a program") {
+  CHECK(largest_kernel(repeated("tanh(t[i, j])", 800)) <= 2 * largest_kernel(repeated("tanh(t[i, j])", 100)));
+
+  const auto sum_of_sums = [](int count) {
+    std::string text = "in x: f32[64, 100]; out y\n";
+    std::string total = "y[i] = 0";
+    for (int term = 0; term < count; ++term) {
+      const std::string name = "t" + std::to_string(term);
+      text += name + "[i] = sum[j](x[i, j] * " + std::to_string(term) + ")\n";
+      total += " + " + name + "[i]";
+    }
+    return text + total;
+  };
+  CHECK(largest_kernel(sum_of_sums(80)) <= 2 * largest_kernel(sum_of_sums(20)));
 }
 
 TEST_CASE("a chain of four matrices costs three matrix products") {

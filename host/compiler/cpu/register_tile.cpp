@@ -21,6 +21,9 @@ constexpr double cycles_per_hidden_load = 0.05;
 /// Charged for each instruction of the unrolled body, so that small problems get small code that compiles quickly.
 constexpr double cycles_per_unrolled_operation = 20;
 constexpr double most_unrolled_operations = 96;
+/// The instructions that each further row adds where lanes are merged, and those that transpose an operand.
+constexpr double code_per_merged_row = 40;
+constexpr double code_per_transpose = 160;
 
 // How often an operand must be fetched again for a copy in scratch memory to pay.
 constexpr double reuse_to_pack_formula = 2;
@@ -355,7 +358,21 @@ private:
     } else {
       cycles += results_ * chunks * (2 * std::log2(tile.width) + tile.columns + 2);
     }
-    return cycles + tile.rows * tile.columns * operations_ * cycles_per_unrolled_operation;
+    return cycles + (tile.rows * tile.columns * operations_ + outer_code(tile)) * cycles_per_unrolled_operation;
+  }
+
+  /// This box's share of the instructions around the innermost loop. It matters only if the whole reduction is small.
+  double outer_code(const RegisterTile& tile) const {
+    double code = 0;
+    if (!tile.lanes_are_results && tile.row_axis) {
+      const int versions = lengths_.at(*tile.row_axis) % tile.rows == 0 ? 1 : 2;
+      code = (versions * tile.rows - 1) * code_per_merged_row;
+    }
+    for (const Operand& operand : operands_) code += operand.pattern == Pattern::transposed ? code_per_transpose : 0;
+    for (const auto& [index, length] : lengths_) {
+      code *= static_cast<double>(length) / std::max(static_cast<double>(program_.indices[index].extent), 1.0);
+    }
+    return code;
   }
 
   Frame& frame_;

@@ -9,6 +9,7 @@ namespace {
 
 /// Longer kernels gain little, and compilers take more than linear time over them.
 constexpr std::size_t most_grouped_statements = 16;
+constexpr double most_grouped_code = 2400;
 
 using Positions = std::set<std::size_t>;
 
@@ -25,7 +26,7 @@ public:
         leader_(statements.size()) {
     std::iota(leader_.begin(), leader_.end(), 0);
     find_dependences();
-    for (const std::size_t at : leader_) clusters_[at] = {{at}, make_group({at})};
+    for (const std::size_t at : leader_) clusters_.push_back({{at}, make_group({at})});
   }
 
   /// Puts every statement that touches `array` into one group, if that is possible and pays.
@@ -33,9 +34,10 @@ public:
     Positions leaders;
     for (const std::size_t at : users_[array]) leaders.insert(leader_[at]);
     if (leaders.size() < 2 || leaders.size() > most_grouped_statements) return;
-    const Positions downstream = reachable(leaders, later_);
-    for (const std::size_t leader : reachable(leaders, earlier_)) {
-      if (downstream.contains(leader)) leaders.insert(leader);
+    const std::vector<bool> downstream = reachable(leaders, later_);
+    const std::vector<bool> upstream = reachable(leaders, earlier_);
+    for (std::size_t at = 0; at < statements_.size(); ++at) {
+      if (downstream[at] && upstream[at]) leaders.insert(leader_[at]);
     }
 
     Positions members;
@@ -45,12 +47,15 @@ public:
       allowed_row_bytes = std::max(allowed_row_bytes, largest_row(clusters_[leader].group));
     }
     if (members.size() > most_grouped_statements) return;
+    double code = 0;
+    for (const std::size_t at : members) code += code_size(program_, statements_[at].value);
+    if (code > most_grouped_code) return;
     Group merged = make_group(members);
     // Larger arrays were fused first. A smaller one must not cost them the rows that made them fit.
     if (largest_row(merged) > std::max(allowed_row_bytes, row_bytes(merged, array))) return;
     if (!suits_one_kernel_(program_, merged, target_)) return;
 
-    for (const std::size_t leader : leaders) clusters_.erase(leader);
+    for (const std::size_t leader : leaders) clusters_[leader] = {};
     for (const std::size_t at : members) leader_[at] = *members.begin();
     clusters_[*members.begin()] = {members, std::move(merged)};
   }
@@ -59,7 +64,7 @@ public:
   std::vector<Group> finish() {
     std::map<std::size_t, Positions> waits_for;
     Positions ready;
-    for (const auto& [leader, cluster] : clusters_) {
+    for (const std::size_t leader : Positions(leader_.begin(), leader_.end())) {
       waits_for[leader] = neighbours(leader, earlier_);
       if (waits_for[leader].empty()) ready.insert(leader);
     }
@@ -111,14 +116,17 @@ private:
     return found;
   }
 
-  Positions reachable(const Positions& leaders, const Edges& edges) {
-    Positions found = leaders;
+  /// For each statement, whether its cluster is one of these or lies beyond them.
+  std::vector<bool> reachable(const Positions& leaders, const Edges& edges) {
+    std::vector<bool> found(statements_.size());
     std::vector<std::size_t> pending(leaders.begin(), leaders.end());
     while (!pending.empty()) {
-      const std::size_t leader = pending.back();
+      const std::size_t leader = leader_[pending.back()];
       pending.pop_back();
-      for (const std::size_t next : neighbours(leader, edges)) {
-        if (found.insert(next).second) pending.push_back(next);
+      if (found[leader]) continue;
+      for (const std::size_t at : clusters_[leader].members) {
+        found[at] = true;
+        for (const std::size_t next : edges[at]) pending.push_back(next);
       }
     }
     return found;
@@ -160,7 +168,7 @@ private:
   Edges later_;
   std::map<ArrayId, Positions> users_;
   std::vector<std::size_t> leader_;  ///< For each statement, the first of its cluster.
-  std::map<std::size_t, Cluster> clusters_;
+  std::vector<Cluster> clusters_;    ///< By leader. The others are empty.
 };
 
 }  // namespace

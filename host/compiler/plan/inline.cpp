@@ -9,6 +9,8 @@ namespace {
 constexpr std::size_t most_inlined_nodes = 96;
 /// The same, where the alternative is to store far too much.
 constexpr std::size_t most_recomputed_nodes = 1024;
+/// A statement takes in costly formulas only until it has about this much code, since it cannot be parted again.
+constexpr double most_absorbed_code = 1600;
 /// All the copies of a cheap formula together cost no more than one trip through main memory.
 constexpr double most_copied_cost = 3 * cheap_cost;
 /// This many results of a reduction fit in one tile of registers, which computes what they have in common once.
@@ -135,6 +137,11 @@ std::optional<std::string_view> reason_to_inline(const Program& program, const S
   if (is_set_virtual(program, producer) && nodes <= most_recomputed_nodes) return "its memory mode says so";
   if (nodes > most_inlined_nodes) return std::nullopt;
   const bool reduces = program.contains_reduction(producer.value);
+  const double cost = cost_of(program, producer.value);
+  const auto is_full = [&](const Use& use) {
+    return code_size(program, statements[use.statement].value) > most_absorbed_code;
+  };
+  if (cost > cheap_cost && uses.size() == 1 && is_full(uses[0])) return std::nullopt;
   // Colliding updates take turns, and a reduction among them would lose its threads.
   if (uses.size() == 1 && uses[0].evaluations <= iterations(program, producer.indices) &&
       (!reduces || (has_bare_subscripts(program, uses[0].load) && !statements[uses[0].statement].collides))) {
@@ -145,7 +152,6 @@ std::optional<std::string_view> reason_to_inline(const Program& program, const S
       elements > least_oversize && elements > oversize_of(program)) {
     return "it is large, and the few results that need an element share it";
   }
-  const double cost = cost_of(program, producer.value);
   const bool is_cheap = cost <= cheap_cost && cost * static_cast<double>(uses.size()) <= most_copied_cost;
   if (!reduces && (is_cheap || cost <= 1)) return "it is cheaper to compute than to store";
   return std::nullopt;
