@@ -92,20 +92,23 @@ std::string immediate(const Body& body, const aj_instruction& instruction) {
 
 // ---- Rules ---------------------------------------------------------------------------------------------------------
 
-using Placeholders = std::map<char, std::string>;
+using Placeholders = std::initializer_list<std::pair<char, std::string>>;
 
 /// Replaces the placeholders that it is given, and leaves the others.
 std::string substitute(std::string_view text, const Placeholders& placeholders) {
   std::string result;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const auto found = text[at] == '$' && at + 1 < text.size() ? placeholders.find(text[at + 1]) : placeholders.end();
+  result.reserve(2 * text.size());
+  for (std::size_t at = text.find('$'); at < text.size() && at + 1 < text.size(); at = text.find('$')) {
+    const auto* found = std::ranges::find(placeholders, text[at + 1], &Placeholders::value_type::first);
     if (found == placeholders.end()) {
-      result += text[at];
+      result += text.substr(0, at + 1);
+      text.remove_prefix(at + 1);
     } else {
-      result += found->second;
-      ++at;
+      result.append(text.substr(0, at)).append(found->second);
+      text.remove_prefix(at + 2);
     }
   }
+  result += text;
   return result;
 }
 
@@ -185,8 +188,10 @@ private:
 
   void add_instruction(const Body& body, Id id) {
     const aj_instruction& instruction = body[id];
-    Placeholders values = {{'v', value_name(id)}, {'i', immediate(body, instruction)}};
-    for (int i = 0; i < 4; ++i) values[static_cast<char>('a' + i)] = value_name(instruction.operands[i]);
+    const auto& [a, b, c, d] = instruction.operands;
+    const Placeholders values = {{'v', value_name(id)}, {'i', immediate(body, instruction)},
+                                 {'a', value_name(a)},  {'b', value_name(b)},
+                                 {'c', value_name(c)},  {'d', value_name(d)}};
 
     const int op = instruction.op;
     if (op == AJ_OP_END_LOOP || op == AJ_OP_ELSE || op == AJ_OP_END_IF) --depth_;

@@ -53,6 +53,7 @@ constexpr std::int64_t chunk_across_lanes = 4096;
 struct Operand {
   ExprId expr;
   double elements;
+  double cost;
   bool is_far = false;                 ///< Whether it reads an array that is too large to be in L2.
   Pattern pattern = Pattern::uniform;  ///< The worst among its loads, along the axis being tried.
   std::int64_t widest_step = 0;        ///< In bytes, from one term to the next.
@@ -112,7 +113,8 @@ private:
       if (is_access(expr) || is_reused) {
         const std::vector<ExprId> loads = loads_in(program_, id);
         const auto is_far = [&](ExprId load) { return frame_.is_beyond_cache(program_[load].array()); };
-        operands_.push_back({id, elements_of(id), std::any_of(loads.begin(), loads.end(), is_far)});
+        operands_.push_back(
+            {id, elements_of(id), cost_of(program_, id), std::any_of(loads.begin(), loads.end(), is_far)});
         return false;
       }
       if (!expr.operands.empty()) operations_ += operation_cost(expr.op, program_[expr.operands.back()].type);
@@ -274,7 +276,7 @@ private:
                                               (varies(operand.expr, tile.row_axis) ? rows : 1));
       loads += copies;
       if (packing_of(operand, tile) != nullptr) continue;
-      operations += copies * (cost_of(program_, operand.expr) - 1);
+      operations += copies * (operand.cost - 1);
       if (operand.pattern == Pattern::scattered) operations += copies * 2 * tile.width;
     }
     return std::max({operations / operations_per_cycle, loads / loads_per_cycle, latency}) +
@@ -344,7 +346,7 @@ private:
       const double turning = operand.pattern == Pattern::scattered    ? 2.0 * tile.width
                              : operand.pattern == Pattern::transposed ? 5
                                                                       : 0;
-      cycles += operand.elements / tile.width * (cost_of(program_, operand.expr) + 2 + turning) / operations_per_cycle;
+      cycles += operand.elements / tile.width * (operand.cost + 2 + turning) / operations_per_cycle;
     }
 
     double chunks = 1;
