@@ -121,6 +121,20 @@ TEST_CASE("equal layers share a kernel") {
   CHECK(layers.kernels.size() <= 3);
 }
 
+TEST_CASE("a module that is large enough to be compiled in parts is right, and so are its shared kernels") {
+  std::string text = "in x: i32[5, 37]\n";
+  for (int output = 0; output < 120; ++output) {
+    const std::string name = "y" + std::to_string(output);
+    text += "out " + name + "\n" + name + "[i] = max[j](x[i, j] * " + std::to_string(output % 60) + ")\n";
+  }
+  const compiler::Lowered lowered = compiler::lower(checked(text), settings().front().target);
+  std::size_t instructions = 0;
+  for (const ir::Kernel& kernel : lowered.kernels) instructions += kernel.instructions.size();
+  REQUIRE(lowered.kernels.size() == 60);
+  REQUIRE(instructions >= 2000);
+  agrees_in({settings().front()}, text);
+}
+
 TEST_CASE("kernels do not grow with the length of a program") {
   CHECK(largest_kernel(repeated("tanh(t[i, j])", 800)) <= 2 * largest_kernel(repeated("tanh(t[i, j])", 100)));
 
