@@ -74,7 +74,7 @@ std::vector<Part> parts_of(const aj_module& module) {
   constexpr std::size_t most_parts = 8;             // Each compiler needs memory of its own.
   std::size_t total = 0;
   for (const aj_kernel* kernel : std::span(module.kernels, module.kernel_count)) total += kernel->instruction_count;
-  const std::size_t worthwhile = std::min<std::size_t>(
+  const auto worthwhile = std::min<std::size_t>(
       {total / least_instructions, module.kernel_count, most_parts, std::thread::hardware_concurrency()});
 
   std::vector<Part> parts(std::max<std::size_t>(worthwhile, 1));
