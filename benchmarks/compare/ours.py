@@ -23,8 +23,9 @@ def written(row: Workload) -> Iterator[list[str]]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "program.aj").write_text(row.text())
-        np.savez(folder / "inputs.npz", **row.inputs())
-        yield [str(folder / "program.aj"), "-i", str(folder / "inputs.npz")]
+        for key, array in row.inputs().items():
+            np.save(folder / f"{key}.npy", array)
+        yield [str(folder / "program.aj"), *(f"{key}={folder / key}.npy" for key in row.shapes)]
 
 
 def bench(*arguments: str, cache: str | None = None) -> dict[str, float]:

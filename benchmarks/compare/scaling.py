@@ -7,7 +7,6 @@ from dataclasses import replace
 
 import ours
 from peers import Peer
-from speed import ROUNDS
 from table import print_table
 from variants import BY_NAME, SMALL_SOFTMAX, VARIANTS, resized
 from workload import Library, Tensor, Workload
@@ -18,6 +17,12 @@ COLD_STARTS = 7
 def cold_ms(arguments: list[str], backend: str) -> float:
     with tempfile.TemporaryDirectory() as empty:
         return ours.bench(*arguments, "--backend", backend, cache=empty)["compile_ms"]
+
+
+def middle_pair(first: list[str], second: list[str], pairs: int = 7) -> tuple[float, float]:
+    """Times two commands back to back, so that both meet the same machine, and gives the pair with the median ratio."""
+    times = [(ours.bench(*first)["median_ms"], ours.bench(*second)["median_ms"]) for _ in range(pairs)]
+    return sorted(times, key=lambda pair: pair[0] / pair[1])[pairs // 2]
 
 
 def report_start() -> None:
@@ -62,8 +67,7 @@ def report_threads() -> None:
     for row in [*(row for row in BY_NAME.values() if row.operations), SMALL_SOFTMAX]:
         with ours.written(row) as arguments:
             ours.check(row, arguments)
-            rounds = [[ours.bench(*arguments, "--threads", n)["median_ms"] for n in "12"] for _ in range(ROUNDS)]
-        one, two = map(min, zip(*rounds, strict=True))
+            one, two = middle_pair([*arguments, "--threads", "1"], [*arguments, "--threads", "2"])
         lines.append([row.name, one, two, one / two])
     print_table(["Row", "One thread", "Two", "Gain"], lines)
 
@@ -86,8 +90,7 @@ def report_growth() -> None:
     for make, size in ((points, 8192), (bodies, 4096), (tokens, 1024)):
         with ours.written(make(size)) as small, ours.written(make(10 * size)) as large:
             ours.check(make(size), small)
-            rounds = [[ours.bench(*arguments)["median_ms"] for arguments in (small, large)] for _ in range(ROUNDS)]
-            before, after = map(min, zip(*rounds, strict=True))
+            before, after = middle_pair(small, large, pairs=3)
             peaks = [ours.peak_bytes(*arguments) // 2**20 for arguments in (small, large)]
         lines.append([make(size).name, before, after, after / before, *peaks])
     print_table(["Row", "ms", "At ten times the size", "Growth", "Peak MiB", "At ten times the size"], lines)
