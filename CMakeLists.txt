@@ -3,7 +3,9 @@ project(arrayjit VERSION 0.1.0 DESCRIPTION "A JIT array compiler and runtime" LA
 
 option(ARRAYJIT_TESTS "Build the tests" OFF)
 option(ARRAYJIT_WERROR "Treat compiler warnings as errors" OFF)
+option(ARRAYJIT_INSTALL "Add arrayjit's files to what is installed" ${PROJECT_IS_TOP_LEVEL})
 
+include(cmake/Notices.cmake)
 include(cmake/Settings.cmake)
 include(cmake/Unity.cmake)
 
@@ -13,6 +15,12 @@ add_subdirectory(host)
 if(PROJECT_IS_TOP_LEVEL)
   add_subdirectory(benchmarks)
   add_subdirectory(examples)
+endif()
+if(ARRAYJIT_INSTALL)
+  include(cmake/Install.cmake)
+  if(PROJECT_IS_TOP_LEVEL)
+    include(cmake/Packages.cmake)
+  endif()
 endif()
 if(ARRAYJIT_TESTS)
   enable_testing()

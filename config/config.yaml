@@ -10,16 +10,8 @@ streams: only_devices_parallel  # for_parallel_copying, most_parallel_streams, o
 cache:
   max_size: 1GiB                # the directory is $XDG_CACHE_HOME/arrayjit, or else ~/.cache/arrayjit
 
-plugins:
+plugins:                        # others are added by the files in plugins.d
   - name: cc
     path: libarrayjit_cc.so
-  - name: gccjit
-    path: libarrayjit_gccjit.so
-  - name: opencl
-    path: libarrayjit_opencl.so
   - name: tcc
     path: libarrayjit_tcc.so
-  - name: cuda
-    path: libarrayjit_cuda.so
-  - name: hip
-    path: libarrayjit_hip.so

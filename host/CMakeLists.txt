@@ -2,10 +2,17 @@ find_package(fmt REQUIRED)
 
 add_library(arrayjit SHARED)
 add_library(arrayjit::arrayjit ALIAS arrayjit)
-target_include_directories(arrayjit PUBLIC include)
+target_include_directories(arrayjit PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_link_libraries(arrayjit PUBLIC arrayjit_plugin_api)  # For the headers of extensions.
 target_compile_features(arrayjit PUBLIC cxx_std_20)
-target_link_options(arrayjit PRIVATE LINKER:--no-undefined)
+target_link_options(arrayjit PRIVATE LINKER:--no-undefined,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+set_property(TARGET arrayjit PROPERTY LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+
+# Before 1.0, each minor version may change the binary interface.
+set_property(TARGET arrayjit PROPERTY SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+if(NOT SKBUILD)  # A wheel cannot hold a link, and would get a second copy.
+  set_property(TARGET arrayjit PROPERTY VERSION ${PROJECT_VERSION})
+endif()
 
 # Each folder is a static library, arrayjit_NAME, that goes whole into libarrayjit.so. Tests link the parts directly,
 # to reach what the shared library hides. USES lists all that a folder may depend on.

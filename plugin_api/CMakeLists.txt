@@ -1,10 +1,13 @@
 add_library(arrayjit_plugin_api INTERFACE)
-target_include_directories(arrayjit_plugin_api INTERFACE include)
-install(DIRECTORY include/arrayjit DESTINATION include COMPONENT plugin_api)
+add_library(arrayjit::plugin_api ALIAS arrayjit_plugin_api)
+set_property(TARGET arrayjit_plugin_api PROPERTY EXPORT_NAME plugin_api)
+target_include_directories(arrayjit_plugin_api INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 
 add_library(arrayjit_sdk STATIC
   sdk/boundary.cpp sdk/cpu_plugin.cpp sdk/legalize.cpp sdk/library.cpp sdk/native_compiler.cpp sdk/plain_c.cpp
   sdk/gpu_c.cpp sdk/printer.cpp sdk/system.cpp sdk/vendor_library.cpp)
+# As an object of its own, it stays out of the CPU plugins.
+set_property(SOURCE sdk/gpu_c.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(arrayjit_sdk PUBLIC .)
 target_link_libraries(arrayjit_sdk PUBLIC arrayjit_plugin_api ${CMAKE_DL_LIBS})
 

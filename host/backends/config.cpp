@@ -100,8 +100,6 @@ std::vector<std::string> backends_from(const Setting& setting) {
 
 // ---- Plugins -------------------------------------------------------------------------------------------------------
 
-fs::path installed_plugin_folder() { return install_prefix() / "lib" / "arrayjit"; }
-
 /// A name must not be mistaken for another part of `SCHEDULER_PLUGIN:DEVICE`.
 const std::string& plugin_name_from(const Setting& setting) {
   const std::string& name = setting.as_text();
@@ -227,7 +225,7 @@ Config load_config(const fs::path& user_file) {
     apply_drop_ins(config, file.parent_path(), broken);
   };
 
-  apply(install_prefix() / "etc" / "arrayjit" / "config.yaml", true);
+  apply(installed_config_folder() / "config.yaml", true);
   if (!user_file.empty()) {
     apply(typed_path(user_file), true);
   } else if (const auto named = environment_variable("ARRAYJIT_CONFIG")) {

@@ -117,11 +117,27 @@ struct LoadedPlugin {
   aj_plugin table{};
 };
 
+/// Whether this code lies where the build was told to install it. If not, it is in the lib/ or bin/ of a build tree.
+bool is_in_libdir() { return own_location->parent_path().native().ends_with("/" ARRAYJIT_LIBDIR); }
+
 }  // namespace
 
 fs::path install_prefix() {
   if (own_location->empty()) throw Error("cannot find where arrayjit is installed");
-  return own_location->parent_path().parent_path();
+  const std::string folder = own_location->parent_path();
+  if (is_in_libdir()) return fs::path(folder.substr(0, folder.rfind(ARRAYJIT_LIBDIR))).parent_path();
+  return fs::path(folder).parent_path();
+}
+
+fs::path installed_plugin_folder() {
+  return install_prefix() / (is_in_libdir() ? ARRAYJIT_LIBDIR : "lib") / "arrayjit";
+}
+
+fs::path installed_config_folder() {
+  const fs::path prefix = install_prefix();
+  std::error_code ignored;
+  const bool is_beside = prefix.filename() == "usr" && !fs::exists(prefix / "etc/arrayjit", ignored);
+  return (is_beside ? prefix.parent_path() : prefix) / "etc/arrayjit";
 }
 
 const aj_plugin& load_plugin_table(const fs::path& path) {

@@ -9,6 +9,12 @@ namespace arrayjit::backends {
 /// The folder that holds bin/, lib/ and etc/, wherever they have been moved to.
 std::filesystem::path install_prefix();
 
+/// lib/arrayjit, where lib/ may have another name, such as lib64/.
+std::filesystem::path installed_plugin_folder();
+
+/// etc/arrayjit, which for a prefix named usr may lie beside it, as /etc does.
+std::filesystem::path installed_config_folder();
+
 /// The table of the plugin at `path`, with every required slot filled and null for those that it is too old to have.
 /// The library is loaded on first use, and stays until the process ends. Throws `Error` if it is no usable plugin.
 const aj_plugin& load_plugin_table(const std::filesystem::path& path);

@@ -16,7 +16,7 @@ arrayjit_plugin(hip SOURCES compiler.cpp plugin.cpp USES arrayjit_driver_sdk)
 # The plugin looks for this program in its own folder.
 add_executable(arrayjit-hiprtc hiprtc_main.cpp)
 target_link_libraries(arrayjit-hiprtc PRIVATE arrayjit_driver_sdk)
-set_target_properties(arrayjit-hiprtc PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/arrayjit)
+set_target_properties(arrayjit-hiprtc PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/arrayjit)
 add_dependencies(arrayjit_hip arrayjit-hiprtc)
 
 foreach(target arrayjit_hip arrayjit-hiprtc)

@@ -49,7 +49,7 @@ TEST_CASE_FIXTURE(DropIns, "the example builds against the installed header alon
   const ScopedVariable work("WORK", folder.path());
   copy(fs::path(SOURCE_FOLDER "/examples/plugin"), drop_ins);
   REQUIRE(std::system("'" CMAKE_COMMAND "' --install '" BUILD_FOLDER
-                      "' --component plugin_api --prefix \"$WORK/usr\"") == 0);
+                      "' --component development --prefix \"$WORK/usr\"") == 0);
   REQUIRE(std::system("cd \"$WORK/arrayjit/plugins.d\" && cc -std=c99 -O2 -shared -fPIC -I \"$WORK/usr/include\" "
                       "interpreter.c -o interpreter.so -lm -Wall -Wextra -Wpedantic -Werror") == 0);
 

@@ -52,8 +52,8 @@ struct Extent3 {
 };
 
 struct LaunchShape {
-  Extent3 groups = {};                ///< CUDA's grid. With no groups, nothing runs.
-  Extent3 workgroup = {};             ///< The threads of each: CUDA's block.
+  Extent3 groups = {};                ///< The grid. With no groups, nothing runs.
+  Extent3 workgroup = {};             ///< The threads of each, also called a block.
   std::uint32_t workgroup_bytes = 0;  ///< Dynamic shared memory.
 };
 

@@ -37,9 +37,9 @@ private:
 
 }  // namespace runtime
 
-/// A plugin's own table of functions, such as the `aj_cuda` of <arrayjit/cuda.h>. It keeps the plugin running.
+/// A plugin's own table of functions, declared in a header that comes with it. It keeps the plugin running.
 ///
-///     Extension<aj_cuda>(device, AJ_CUDA_EXTENSION).call(&aj_cuda::memory, &free_bytes, &total_bytes);
+///     Extension<aj_vendor>(device, AJ_VENDOR_EXTENSION).call(&aj_vendor::memory, &free_bytes, &total_bytes);
 template <typename Table>
 class Extension {
 public:

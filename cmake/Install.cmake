@@ -1,0 +1,81 @@
+# What `cmake --install` copies, by component. No installed file holds the prefix, so the tree can be moved.
+
+include(CMakePackageConfigHelpers)
+
+# Installs a file of the build tree's etc/. The prefix is known only when installing, and the etc of /usr is /etc.
+function(arrayjit_install_config component file)
+  cmake_path(GET file PARENT_PATH folder)
+  install(CODE "
+    string(REGEX REPLACE \"^/usr/*$\" \"\" above_etc \"\${CMAKE_INSTALL_PREFIX}\")
+    file(INSTALL \"${PROJECT_BINARY_DIR}/${file}\" DESTINATION \"\${above_etc}/${folder}\")"
+    COMPONENT ${component})
+endfunction()
+
+set(plugin_folder ${arrayjit_libdir}/arrayjit)
+set(package_folder ${arrayjit_libdir}/cmake/arrayjit)
+set(abi_headers ${PROJECT_SOURCE_DIR}/plugin_api/include/arrayjit)
+
+# ---- runtime ---------------------------------------------------------------------------------------------------------
+
+set_property(TARGET arrayjit_cli PROPERTY INSTALL_RPATH $ORIGIN/../${arrayjit_libdir})
+install(TARGETS arrayjit_cli DESTINATION bin COMPONENT runtime)
+install(TARGETS arrayjit arrayjit_plugin_api EXPORT arrayjit
+  LIBRARY DESTINATION ${arrayjit_libdir} COMPONENT runtime NAMELINK_COMPONENT development
+  INCLUDES DESTINATION include)
+install(TARGETS arrayjit_cc arrayjit_tcc DESTINATION ${plugin_folder} COMPONENT runtime)
+arrayjit_install_config(runtime etc/arrayjit/config.yaml)
+
+arrayjit_notice(runtime Boost.DLL BSL-1.0 https://www.boost.org PACKAGES libboost*-dev boost* ONLY_THAT_LICENCE)
+arrayjit_notice(runtime CLI11 BSD-3-Clause https://github.com/CLIUtils/CLI11 PACKAGES libcli11-dev cli11*)
+arrayjit_notice(runtime fmt MIT https://fmt.dev PACKAGES libfmt-dev fmt)
+arrayjit_notice(runtime libzip BSD-3-Clause https://libzip.org PACKAGES libzip-dev libzip)
+arrayjit_notice(runtime nlohmann-json MIT https://json.nlohmann.me PACKAGES nlohmann-json3-dev nlohmann-json json-devel)
+arrayjit_notice(runtime xxHash BSD-2-Clause https://xxhash.com PACKAGES libxxhash-dev xxhash*)
+arrayjit_notice(runtime yaml-cpp MIT https://github.com/jbeder/yaml-cpp PACKAGES libyaml-cpp-dev yaml-cpp)
+arrayjit_notice(runtime libtcc LGPL-2.1-or-later https://repo.or.cz/tinycc.git PACKAGES libtcc-dev tcc
+  REMARK "Only libarrayjit_tcc.so uses it, and holds a copy if the system's libtcc is a static library.
+To use another libtcc, build the target arrayjit_tcc with -DTCC_LIBRARY=FILE and replace that plugin.")
+
+# ---- development -----------------------------------------------------------------------------------------------------
+
+install(DIRECTORY host/include/arrayjit DESTINATION include COMPONENT development PATTERN mpi.hpp EXCLUDE)
+install(FILES ${abi_headers}/plugin.h ${abi_headers}/driver_hook.h DESTINATION include/arrayjit COMPONENT development)
+
+install(EXPORT arrayjit NAMESPACE arrayjit:: FILE arrayjitTargets.cmake DESTINATION ${package_folder}
+  COMPONENT development)
+write_basic_package_version_file(package/arrayjitConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+install(FILES cmake/arrayjitConfig.cmake ${PROJECT_BINARY_DIR}/package/arrayjitConfigVersion.cmake
+  DESTINATION ${package_folder} COMPONENT development)
+
+string(REGEX REPLACE "[^/]+" ".." up_to_prefix ${arrayjit_libdir}/pkgconfig)
+configure_file(cmake/arrayjit.pc.in package/arrayjit.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/package/arrayjit.pc DESTINATION ${arrayjit_libdir}/pkgconfig COMPONENT development)
+
+# ---- One for each optional plugin ------------------------------------------------------------------------------------
+
+foreach(name IN LISTS arrayjit_optional_plugins)
+  install(TARGETS arrayjit_${name} DESTINATION ${plugin_folder} COMPONENT ${name})
+  arrayjit_install_config(${name} etc/arrayjit/plugins.d/${name}.yaml)
+  if(EXISTS ${abi_headers}/${name}.h)
+    install(FILES ${abi_headers}/${name}.h DESTINATION include/arrayjit COMPONENT ${name})
+  endif()
+endforeach()
+
+set(only_headers "The plugin was compiled with its headers. It holds no copy of the library, and opens it when used.")
+if(TARGET arrayjit_cuda)
+  arrayjit_notice(cuda CUDA "NVIDIA's own" https://docs.nvidia.com/cuda/eula
+    HEADER ${ARRAYJIT_CUDA_INCLUDE_DIR}/cuda.h REMARK ${only_headers})
+endif()
+if(TARGET arrayjit_gccjit)
+  arrayjit_notice(gccjit libgccjit GPL-3.0-or-later https://gcc.gnu.org PACKAGES libgccjit-*-dev libgccjit* gcc
+    REMARK "${only_headers}\nThe library then runs inside the process that uses the plugin.")
+endif()
+if(TARGET arrayjit_hip)
+  install(TARGETS arrayjit-hiprtc DESTINATION ${plugin_folder} COMPONENT hip)
+  arrayjit_notice(hip HIP MIT https://github.com/ROCm/HIP
+    HEADER ${ARRAYJIT_HIP_INCLUDE_DIR}/hip/hip_runtime_api.h REMARK ${only_headers})
+endif()
+if(TARGET arrayjit_opencl)
+  arrayjit_notice(opencl OpenCL Apache-2.0 https://github.com/KhronosGroup/OpenCL-Headers
+    PACKAGES opencl-c-headers opencl-headers REMARK ${only_headers})
+endif()

@@ -1,0 +1,14 @@
+# find_package(arrayjit) gives arrayjit::arrayjit, and arrayjit::plugin_api for plugins, which link nothing.
+include("${CMAKE_CURRENT_LIST_DIR}/arrayjitTargets.cmake")
+
+# A component with a library of its own brings a file that defines its target.
+foreach(arrayjit_component IN LISTS arrayjit_FIND_COMPONENTS)
+  include("${CMAKE_CURRENT_LIST_DIR}/arrayjit-${arrayjit_component}.cmake" OPTIONAL)
+  if(TARGET arrayjit::${arrayjit_component})
+    set(arrayjit_${arrayjit_component}_FOUND TRUE)
+  elseif(arrayjit_FIND_REQUIRED_${arrayjit_component})
+    set(arrayjit_FOUND FALSE)
+    set(arrayjit_NOT_FOUND_MESSAGE "its component '${arrayjit_component}', or a library that it needs, is not installed")
+  endif()
+endforeach()
+unset(arrayjit_component)

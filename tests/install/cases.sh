@@ -1,0 +1,213 @@
+#!/usr/bin/env bash
+# Usage: cases.sh CASE BUILD_FOLDER
+# CMakeLists.txt gives the tools and the library folder in the environment.
+
+set -euo pipefail
+
+build=$2
+here=$(dirname "$(realpath "$0")")
+root=$(realpath "$here/../..")
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+tree="$work/moved tree"
+softmax=$root/examples/softmax.aj
+unset LD_LIBRARY_PATH
+
+fail() { echo "$1" && exit 1; }
+
+# Runs a command, which must end with the status $1.
+ends_with() {
+  local wanted=$1 status=0
+  shift
+  "$@" >"$work/output" 2>&1 || status=$?
+  cat "$work/output"
+  ((status == wanted)) || fail "the status was $status, not $wanted"
+}
+
+said() { grep -qE -- "$1" "$work/output" || fail "no line matches '$1'"; }
+
+never_said() { if grep -E -- "$1" "$work/output"; then fail "those lines match '$1'"; fi; }
+
+gives_softmax() {
+  ends_with 0 "$@"
+  said '0\.090030[0-9]* +0\.244728[0-9]* +0\.66524'
+}
+
+# The command line under the prefix $1, with any further flags.
+runs_from() { gives_softmax "$1/bin/arrayjit" run "$softmax" "x=$root/examples/scores.csv" "${@:2}"; }
+
+# Installs these components in one place, and moves them to $tree.
+install_and_move() {
+  local component
+  for component in "$@"; do "$CMAKE" --install "$build" --prefix "$work/first" --component "$component"; done
+  mv "$work/first" "$tree"
+}
+
+optional_plugins() { find "$build/etc/arrayjit" -path '*/plugins.d/*.yaml' -printf '%f\n' | sed 's/\.yaml$//'; }
+
+moved() {
+  install_and_move runtime development
+  runs_from "$tree" --backend cc
+  ends_with 0 ldd "$tree/bin/arrayjit"
+  said "libarrayjit\.so\.[0-9.]+ => $tree/"
+  if grep -rIF -e "$root" -e "$work/first" "$tree"; then fail "those lines would not survive a move"; fi
+
+  "$CMAKE" -S "$here/package" -B user -G Ninja -DCMAKE_PREFIX_PATH="$tree"
+  "$CMAKE" --build user
+  gives_softmax user/softmax "$softmax"
+  ends_with 1 user/softmax "$root/README.md"
+  said '^caught '
+  ends_with 0 "$tree/bin/arrayjit" check-plugin user/libinterpreter.so
+  ends_with 1 "$CMAKE" user -DCOMPONENTS=mpi
+  said "component 'mpi'"
+
+  mv "$tree" again # What pkg-config prints is split at spaces.
+  local flags
+  read -ra flags < <(PKG_CONFIG_PATH=$work/again/$LIBDIR/pkgconfig pkg-config --cflags --libs arrayjit)
+  "$CXX" -std=c++20 "$here/softmax.cpp" "${flags[@]}" -Wl,-rpath,"$work/again/$LIBDIR" -o softmax
+  gives_softmax ./softmax "$softmax"
+}
+
+cpu_only() {
+  install_and_move runtime development
+  local vendors='cuda|nvrtc|nvidia|rocm|hiprtc|amdhip|[^a-z]hip[^a-z]{2}|__global__'
+  if LC_ALL=C grep -rliE "$vendors" "$tree" || find "$tree" -printf '%P\n' | grep -iE 'cuda|hip'; then
+    fail "those files speak of a GPU vendor"
+  fi
+
+  ends_with 0 env PATH=/nonexistent "$tree/bin/arrayjit" backends
+  said '^  unavailable: '
+  never_said '^(cuda|gccjit|hip|opencl)'
+  gives_softmax env PATH=/nonexistent "$tree/bin/arrayjit" run "$softmax" "x=$root/examples/scores.csv"
+
+  # As it is packaged, so that a debug build is measured fairly.
+  "$CMAKE" --install "$build" --prefix "$tree" --component runtime --strip
+  local bytes
+  bytes=$(du -sb "$tree" | cut -f 1)
+  echo "$bytes bytes"
+  ((bytes < 10000000)) || fail "that is 10 MB or more"
+}
+
+exports() {
+  install_and_move runtime development
+  local library=$tree/$LIBDIR/libarrayjit.so name plugin
+  ends_with 0 readelf --dynamic "$library"
+  said 'soname: \[libarrayjit\.so\.[0-9]+\.[0-9]+\]'
+
+  nm --dynamic --defined-only --demangle "$library" | cut -d ' ' -f 3- >symbols
+  grep -q '^arrayjit::jit(' symbols || fail "jit is not exported"
+  if grep -vE '^((typeinfo|typeinfo name|vtable) for )?arrayjit::' symbols; then fail "those are not arrayjit's"; fi
+  if grep -E '::(Impl|State)::|fmt::|YAML::|boost::|nlohmann::' symbols; then fail "those are internal"; fi
+  # Each part of each name must be declared in an installed header.
+  sed 's|//.*||' "$tree"/include/arrayjit/*.hpp >declarations
+  for name in $(sed -E 's/^[a-z ]* for //; s/[[(].*//; s/operator.*//' symbols | grep -oE '\w+' | sort -u); do
+    grep -qw "$name" declarations || fail "'$name' is exported, and is in no public header"
+  done
+
+  for plugin in "$build"/lib/arrayjit/*.so; do
+    [[ $(nm --dynamic --defined-only "$plugin" | cut -d ' ' -f 3) == arrayjit_plugin ]] || fail "$plugin exports more"
+  done
+}
+
+notices() {
+  [[ -f /usr/share/doc/libtcc-dev/copyright ]] || { echo "skipped: needs Debian's licence files" && exit 77; }
+  local plugins plugin
+  mapfile -t plugins < <(optional_plugins)
+  install_and_move runtime "${plugins[@]}"
+  cd "$tree/share/doc/arrayjit"
+  grep -q 'GNU LESSER GENERAL PUBLIC LICENSE' runtime/libtcc.txt || fail "libtcc's notice lacks the LGPL"
+  grep -q 'Boost Software License' runtime/Boost.DLL.txt || fail "Boost's notice lacks its licence"
+  [[ ! -d gccjit ]] || grep -q 'Version 3, 29 June 2007' gccjit/libgccjit.txt || fail "libgccjit's lacks the GPL"
+  for plugin in "${plugins[@]}"; do [[ -d $plugin ]] || fail "$plugin has no notice"; done
+  [[ -z $(grep -rLi copyright .) ]] || fail "these have no licence text: $(grep -rLi copyright .)"
+}
+
+usr() {
+  DESTDIR=$work/staged "$CMAKE" --install "$build" --prefix /usr --component runtime
+  [[ -f staged/etc/arrayjit/config.yaml && ! -e staged/usr/etc ]] || fail "the config is not in /etc"
+  runs_from staged/usr
+
+  # Only the real /usr reaches outside itself.
+  "$CMAKE" --install "$build" --prefix "$work/home/usr" --component runtime
+  [[ ! -e home/etc ]] || fail "files were written outside the prefix"
+  runs_from home/usr
+}
+
+added_plugin() {
+  install_and_move runtime
+  ends_with 1 "$tree/bin/arrayjit" run "$softmax" "x=$root/examples/scores.csv" --backend gccjit
+  mkdir "$tree/etc/arrayjit/plugins.d"
+  local plugin
+  for plugin in $(optional_plugins); do
+    "$CMAKE" --install "$build" --prefix "$work/$plugin" --component "$plugin"
+    cp "$plugin/$LIBDIR"/arrayjit/* "$tree/$LIBDIR/arrayjit"
+    cp "$plugin/etc/arrayjit/plugins.d/$plugin.yaml" "$tree/etc/arrayjit/plugins.d"
+    ends_with 0 "$tree/bin/arrayjit" backends
+    said "^$plugin \($tree/"
+    never_said 'not found|cannot be loaded'
+  done
+  if sed -n '/^opencl (/,/^[^ ]/p' "$work/output" | grep '^  device 0'; then runs_from "$tree" --backend opencl; fi
+  runs_from "$tree" --backend gccjit
+}
+
+deb() {
+  command -v dpkg-shlibdeps || { echo "skipped: needs dpkg-shlibdeps" && exit 77; }
+  "$CPACK" --config "$build/CPackConfig.cmake" -G DEB -B "$work" -D CPACK_COMPONENTS_ALL='runtime;gccjit'
+  ends_with 0 dpkg-deb --field arrayjit_*.deb Depends
+  said 'libzip[0-9]'
+  never_said 'gccjit|cuda|hip|opencl|arrayjit'
+  ends_with 0 dpkg-deb --field arrayjit-gccjit_*.deb Depends
+  said "arrayjit \(= $(dpkg-deb --field arrayjit_*.deb Version)\)"
+  said 'libgccjit0'
+
+  dpkg-deb --extract arrayjit_*.deb unpacked
+  [[ -f unpacked$(dpkg-deb --info arrayjit_*.deb conffiles) ]] || fail "the config is not where dpkg expects it"
+  runs_from unpacked/usr
+  dpkg-deb --extract arrayjit-gccjit_*.deb unpacked
+  runs_from unpacked/usr --backend gccjit
+}
+
+archives() {
+  "$CPACK" --config "$build/CPackConfig.cmake" -G TGZ -B "$work"
+  local component
+  mkdir unpacked
+  for component in runtime development $(optional_plugins); do
+    tar --extract --keep-old-files --directory unpacked --file arrayjit-*-"$component".tar.gz
+  done
+  mv unpacked/* "$tree"
+  runs_from "$tree"
+  ends_with 0 "$tree/bin/arrayjit" backends
+  for component in $(optional_plugins); do said "^$component \($tree/"; done
+}
+
+# One build, unoptimized, serves both ways of including the project and an install with another library folder.
+subproject() {
+  local libdir=lib/some-linux-gnu fetch
+  for fetch in OFF ON; do
+    "$CMAKE" -S "$here/parent" -B parent -G Ninja -DARRAYJIT_SOURCE="$root" -DFETCH=$fetch -DCMAKE_UNITY_BUILD=ON \
+      -DCMAKE_INSTALL_LIBDIR:STRING=$libdir
+    "$CMAKE" --build parent --target softmax --parallel "$(nproc)"
+    gives_softmax parent/softmax "$softmax"
+
+    ends_with 0 ninja -C parent -t commands softmax
+    never_said '-Werror'
+    never_said '(-Wall|-fvisibility|-ffp-contract|-fPIC).*softmax'
+    ends_with 0 ls parent
+    never_said '^(bin|lib|etc|share|compile_commands.json|CPack.*)$'
+    grep -qx 'CMAKE_BUILD_TYPE:STRING=' parent/CMakeCache.txt || fail "the parent's build type was set"
+    ends_with 0 ctest --test-dir parent --show-only
+    said 'Total Tests: 0'
+    "$CMAKE" --install parent --prefix "$work/first"
+    [[ ! -e first ]] || fail "the parent installs arrayjit's files unasked"
+  done
+
+  "$CMAKE" parent -DARRAYJIT_INSTALL=ON
+  "$CMAKE" --build parent --target arrayjit_cli --parallel "$(nproc)"
+  build=$work/parent install_and_move runtime development
+  runs_from "$tree"
+  ends_with 0 env PKG_CONFIG_PATH="$tree/$libdir/pkgconfig" pkg-config --variable includedir arrayjit
+  [[ -f $(tr -d '\134' <"$work/output")/arrayjit/arrayjit.hpp ]] || fail "pkg-config gives a wrong folder"
+}
+
+"$1"

@@ -1,0 +1,11 @@
+# A user's project, on an installed arrayjit.
+cmake_minimum_required(VERSION 3.22)
+project(user LANGUAGES C CXX)
+
+find_package(arrayjit 0.1 REQUIRED ${COMPONENTS})
+
+add_executable(softmax ../softmax.cpp)
+target_link_libraries(softmax PRIVATE arrayjit::arrayjit)
+
+add_library(interpreter MODULE ../../../examples/plugin/interpreter.c)
+target_link_libraries(interpreter PRIVATE arrayjit::plugin_api m)
