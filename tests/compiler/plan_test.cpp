@@ -179,6 +179,11 @@ TEST_CASE("a causal mask gives its reductions a limit, and a padded input is com
         doctest::Contains("x.windows: f32[508]"));
 }
 
+TEST_CASE("a tile takes short rows whole") {
+  const std::string text = "in x: f32[1000000, 5]; out y; y[n, d] = tanh(x[n, d])";
+  CHECK(compiler::explain_plan(checked(text), desktop).find("n by 5 d") != std::string::npos);
+}
+
 TEST_CASE("small work is one kernel of one group") {
   const Planned small("in x: f32[8, 8]; out y\nt = sum[i, j](x[i, j]); y[i, j] = x[j, i] / t");
   REQUIRE(small.kernels() == 1);

@@ -53,8 +53,10 @@ public:
     add_shared_formulas(formula.value);
     std::vector<ExprId> accesses = loads_in(program_, formula.value);
     if (formula.place) accesses.push_back(*formula.place);
+    std::set<std::pair<ArrayId, std::map<IndexId, std::int64_t>>> seen;  // Neighbouring loads are one stream.
     for (const ExprId access : accesses) {
-      if (contains(ignored, program_[access].array())) continue;
+      const ArrayId array = program_[access].array();
+      if (contains(ignored, array) || !seen.emplace(array, steps_of(access)).second) continue;
       const double bytes =
           iterations(program_, program_.free_indices(access)) * static_cast<double>(size_of(program_[access].type));
       streams_.push_back({steps_of(access), bytes <= static_cast<double>(target_.l2_bytes) / 4 ? cached_traffic : 1});
@@ -83,7 +85,11 @@ public:
       const double affordable = traffic(sizes_) + bytes / 4 / 2;
       const auto pays = [&](const Lengths& next) {
         const bool is_free = traffic(next) <= traffic(sizes_) * (1 + negligible_traffic);
-        return is_free || (traffic(next) <= affordable && points_in(next) >= rows_for_vectors);
+        const bool still_streams = std::all_of(streams_.begin(), streams_.end(), [&](const Stream& stream) {
+          return stream.weight != 1 ||
+                 run_of(stream, next).first >= std::min(run_of(stream, sizes_).first, rows_for_streaming);
+        });
+        return is_free || (traffic(next) <= affordable && points_in(next) >= rows_for_vectors && still_streams);
       };
       if (!halve(pays)) break;
     }
@@ -149,23 +155,27 @@ private:
     return count;
   }
 
-  /// How many consecutive elements a stream covers in one tile before it jumps.
-  double run_length(const Stream& stream, const Lengths& sizes) const {
+  /// The stretch of memory that a stream covers in one tile before it jumps, and the elements that it uses of that.
+  std::pair<double, double> run_of(const Stream& stream, const Lengths& sizes) const {
     std::multimap<double, IndexId> by_step;
     for (const auto& [index, step] : stream.steps) by_step.emplace(std::abs(static_cast<double>(step)), index);
     double run = 1;
+    double used = 1;
     for (const auto& [step, index] : by_step) {
-      if (step <= std::max(run, elements_per_line))
-        run = std::max(run, step * static_cast<double>(length(index, sizes)));
+      if (step > std::max(run, elements_per_line)) break;
+      const auto count = static_cast<double>(length(index, sizes));
+      run = std::max(run, step * count);
+      used = std::min(used * count, run);
     }
-    return run;
+    return {run, used};
   }
 
   /// Elements moved, if each tile fetches what it needs once.
   double traffic(const Lengths& sizes) const {
     double total = 0;
     for (const Stream& stream : streams_) {
-      double elements = stream.weight * (1 + elements_per_jump / run_length(stream, sizes));
+      const auto [run, used] = run_of(stream, sizes);
+      double elements = stream.weight * (run + elements_per_jump) / used;
       for (const auto& [index, step] : stream.steps) elements *= static_cast<double>(length(index, lengths_));
       for (const IndexId axis : axes_) elements *= stream.steps.contains(axis) ? 1 : pieces(axis, sizes);
       total += elements;

@@ -137,7 +137,8 @@ std::optional<std::string_view> reason_to_inline(const Program& program, const S
   if (is_set_virtual(program, producer) && nodes <= most_recomputed_nodes) return "its memory mode says so";
   if (nodes > most_inlined_nodes) return std::nullopt;
   const bool reduces = program.contains_reduction(producer.value);
-  const double cost = cost_of(program, producer.value);
+  // A wider element costs more to store and fetch, too.
+  const double cost = cost_of(program, producer.value) / (size_of(program[producer.value].type) == 8 ? 2 : 1);
   const auto is_full = [&](const Use& use) {
     return code_size(program, statements[use.statement].value) > most_absorbed_code;
   };
