@@ -79,3 +79,15 @@ if(TARGET arrayjit_opencl)
   arrayjit_notice(opencl OpenCL Apache-2.0 https://github.com/KhronosGroup/OpenCL-Headers
     PACKAGES opencl-c-headers opencl-headers REMARK ${only_headers})
 endif()
+
+# ---- mpi -------------------------------------------------------------------------------------------------------------
+
+if(TARGET arrayjit_mpi)
+  set_property(TARGET arrayjit_mpi PROPERTY INSTALL_RPATH $ORIGIN)
+  install(TARGETS arrayjit_mpi EXPORT arrayjit_mpi DESTINATION ${arrayjit_libdir} COMPONENT mpi)
+  install(FILES host/include/arrayjit/mpi.hpp DESTINATION include/arrayjit COMPONENT mpi)
+  install(EXPORT arrayjit_mpi NAMESPACE arrayjit:: FILE arrayjitMpiTargets.cmake DESTINATION ${package_folder}
+    COMPONENT mpi)
+  install(FILES cmake/arrayjit-mpi.cmake DESTINATION ${package_folder} COMPONENT mpi)
+  arrayjit_notice(mpi fmt MIT https://fmt.dev PACKAGES libfmt-dev fmt)
+endif()
