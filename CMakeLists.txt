@@ -1,6 +1,7 @@
 cmake_minimum_required(VERSION 3.22)
 project(arrayjit VERSION 0.1.0 DESCRIPTION "A JIT array compiler and runtime" LANGUAGES C CXX)
 
+option(ARRAYJIT_PYTHON "Build the Python package" OFF)
 option(ARRAYJIT_TESTS "Build the tests" OFF)
 option(ARRAYJIT_WERROR "Treat compiler warnings as errors" OFF)
 option(ARRAYJIT_INSTALL "Add arrayjit's files to what is installed" ${PROJECT_IS_TOP_LEVEL})

@@ -113,13 +113,66 @@ require_for_build() {
   prefer_gccjit
 }
 
+# Usage: require_venv FOLDER PYTHON REQUIREMENTS. Makes it afresh if the Python or the list has changed.
+require_venv() {
+  local venv=$1 python=$2 requirements=$3 recipe
+  recipe=$("$python" -c 'import sys; print(sys.executable, sys.version)' && cat "$requirements")
+  [[ -f $venv/recipe.txt && $(<"$venv/recipe.txt") == "$recipe" ]] && return
+  "$python" -c 'import ensurepip' &>/dev/null || install_packages python3-venv
+  say "installing $(paste -sd ' ' "$requirements") into $venv"
+  "$python" -m venv --clear "$venv"
+  "$venv/bin/pip" install --quiet --disable-pip-version-check --requirement "$requirements"
+  echo "$recipe" >"$venv/recipe.txt"
+}
+
+# Prints the Python that has PyTorch and JAX, if there is one.
+peers_python() {
+  if [[ -v PEERS_PYTHON ]]; then
+    echo "$PEERS_PYTHON"
+  elif [[ -f $root/build/peers/installed ]]; then
+    echo "$root/build/peers/bin/python"
+  fi
+}
+
+# conda-forge's PyTorch is the smaller download: PyPI's brings CUDA along.
+require_peers() {
+  local peers=$root/build/peers
+  [[ -z $(peers_python) ]] || return 0
+  say "installing NumPy, JAX, PyTorch and Matplotlib into $peers"
+  rm -rf "$peers"
+  if is_here micromamba; then
+    quietly micromamba create -y -p "$peers" -c conda-forge python=3.12 numpy jax 'jaxlib=*=cpu*' pytorch-cpu matplotlib-base
+  else
+    python3 -c 'import ensurepip' &>/dev/null || install_packages python3-venv
+    python3 -m venv "$peers" && "$peers/bin/pip" install --quiet numpy jax torch matplotlib
+  fi && touch "$peers/installed"
+}
+
+# The extension suits one version of Python, so it is built for the peers' if there is one. Their packages are put in view.
+require_test_python() {
+  local peers python where='import sysconfig; print(sysconfig.get_path("purelib"))'
+  require python3:python3
+  peers=$(peers_python)
+  python=${peers:-python3}
+  [[ -f $("$python" -c 'import sysconfig; print(sysconfig.get_path("include"))')/Python.h ]] ||
+    install_packages python3-dev
+  require_venv "$root/build/venv" "$python" "$root/tests/python/requirements.txt"
+  [[ -z $peers ]] || "$peers" -c "$where" >"$("$root/build/venv/bin/python" -c "$where")/peers.pth"
+}
+
 require_for_tests() {
   require_for_build "${test_needs[@]}"
   prefer "${gpu_test_wishes[@]}"
+  require_test_python
 }
 
 # Takes a preset, and any further options.
 configure() { quietly cmake -S "$root" --preset "$@" || fail "could not configure the build"; }
+
+# The test preset, with the Python package. What CMake learnt of an earlier venv is forgotten.
+configure_tests() {
+  configure test -U '_Python_*' -U 'nanobind_DIR' -DARRAYJIT_PYTHON=ON -DPython_EXECUTABLE="$root/build/venv/bin/python" "$@"
+}
 
 # Brings build/ up to date, with nothing on standard output. A release that scripts/test configured is kept as it is,
 # so that going from one script to another does not compile everything again.

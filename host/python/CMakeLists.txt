@@ -1,0 +1,25 @@
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
+execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+  OUTPUT_VARIABLE nanobind_folder OUTPUT_STRIP_TRAILING_WHITESPACE)
+find_package(nanobind CONFIG REQUIRED HINTS ${nanobind_folder})
+
+nanobind_add_module(arrayjit_python NB_DOMAIN arrayjit NB_SUPPRESS_WARNINGS NOMINSIZE
+  arrays.cpp function.cpp module.cpp values.cpp)
+target_link_libraries(arrayjit_python PRIVATE arrayjit::arrayjit Python::NumPy)
+target_compile_definitions(arrayjit_python PRIVATE ARRAYJIT_PYTHON_VERSION="${PROJECT_VERSION}")
+add_dependencies(arrayjit_python arrayjit_cli)
+
+# The build tree's package, for PYTHONPATH=build/python.
+set(package ${PROJECT_BINARY_DIR}/python/arrayjit)
+set_target_properties(arrayjit_python PROPERTIES
+  OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY $<1:${package}> INSTALL_RPATH $ORIGIN/lib)
+foreach(file __init__.py __main__.py _core.pyi _einsum.py _jit.py py.typed)
+  configure_file(arrayjit/${file} ${package}/${file} COPYONLY)
+endforeach()
+file(CREATE_LINK ../../bin ${package}/bin SYMBOLIC)
+
+if(SKBUILD)
+  install(TARGETS arrayjit_python DESTINATION . COMPONENT python)
+  install(CODE "set(library \"$<TARGET_FILE:arrayjit>\")" SCRIPT carry_libraries.cmake COMPONENT python)
+  arrayjit_notice(python nanobind BSD-3-Clause https://github.com/wjakob/nanobind)
+endif()

@@ -1,0 +1,8 @@
+"""A JIT array compiler and runtime: programs in index notation, compiled for the shapes that they are called with."""
+
+from ._core import Binding, Error, backends
+from ._core import __version__ as __version__
+from ._einsum import einsum
+from ._jit import Function, jit
+
+__all__ = ["Binding", "Error", "Function", "backends", "einsum", "jit"]

@@ -1,0 +1,220 @@
+#include "arrays.hpp"
+
+#define NPY_NO_DEPRECATED_API NPY_1_7_API_VERSION
+#include <nanobind/ndarray.h>
+#include <numpy/arrayobject.h>
+
+#include <algorithm>
+#include <array>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "arrayjit/error.hpp"
+
+namespace arrayjit::python {
+namespace {
+
+/// DLPack's `DLDataTypeCode`.
+enum class Code : std::uint8_t { integer = 0, natural = 1, floating = 2, bfloat = 4, boolean = 6, float8_e5m2 = 12 };
+
+/// A type as NumPy and DLPack know it. Those that NumPy lacks come from the package ml_dtypes.
+struct Spelling {
+  DType type;
+  Code dlpack;
+  int numpy;
+  const char* ml_dtypes = nullptr;
+};
+
+constexpr std::array<Spelling, 14> spellings{{
+    {DType::f32, Code::floating, NPY_FLOAT32},
+    {DType::f64, Code::floating, NPY_FLOAT64},
+    {DType::f16, Code::floating, NPY_FLOAT16},
+    {DType::i64, Code::integer, NPY_INT64},
+    {DType::i32, Code::integer, NPY_INT32},
+    {DType::i16, Code::integer, NPY_INT16},
+    {DType::i8, Code::integer, NPY_INT8},
+    {DType::u64, Code::natural, NPY_UINT64},
+    {DType::u32, Code::natural, NPY_UINT32},
+    {DType::u16, Code::natural, NPY_UINT16},
+    {DType::u8, Code::natural, NPY_UINT8},
+    {DType::boolean, Code::boolean, NPY_BOOL},
+    {DType::bf16, Code::bfloat, NPY_NOTYPE, "bfloat16"},
+    {DType::f8e5m2, Code::float8_e5m2, NPY_NOTYPE, "float8_e5m2"},
+}};
+
+template <typename Predicate>
+const Spelling* find_spelling(Predicate matches) {
+  const auto found = std::find_if(spellings.begin(), spellings.end(), matches);
+  return found == spellings.end() ? nullptr : &*found;
+}
+
+PyArrayObject* ndarray(nb::handle array) { return reinterpret_cast<PyArrayObject*>(array.ptr()); }
+
+nb::object checked(PyObject* made) {
+  if (made == nullptr) throw nb::python_error();
+  return nb::steal(made);
+}
+
+/// Does `work`, and turns another library's complaint into ours.
+template <typename Work>
+auto asking_python(Work work) {
+  try {
+    return work();
+  } catch (const nb::python_error& error) {
+    if (!error.matches(PyExc_Exception) || error.matches(PyExc_MemoryError)) throw;
+    throw Error(nb::str(error.value()).c_str());
+  }
+}
+
+DType type_of(PyArray_Descr* descriptor) {
+  int number = descriptor->type_num;
+  if (number == NPY_LONGLONG) number = NPY_INT64;
+  if (number == NPY_ULONGLONG) number = NPY_UINT64;
+  const Spelling* found = find_spelling([&](const Spelling& spelling) {
+    if (spelling.ml_dtypes == nullptr) return spelling.numpy == number;
+    return descriptor->typeobj->tp_name == "ml_dtypes." + std::string(spelling.ml_dtypes);
+  });
+  if (found != nullptr) return found->type;
+  const nb::str name(nb::handle(reinterpret_cast<PyObject*>(descriptor)));
+  throw Error("arrayjit has no type for elements of " + std::string(name.c_str()));
+}
+
+/// A new reference.
+PyArray_Descr* descriptor_from(nb::handle value) {
+  PyArray_Descr* descriptor = nullptr;
+  if (!PyArray_DescrConverter(value.ptr(), &descriptor)) throw nb::python_error();
+  return descriptor;
+}
+
+/// A new reference.
+PyArray_Descr* descriptor_of(DType type) {
+  const Spelling& spelling = *find_spelling([&](const Spelling& each) { return each.type == type; });
+  if (spelling.ml_dtypes == nullptr) return PyArray_DescrFromType(spelling.numpy);
+  return descriptor_from(nb::module_::import_("ml_dtypes").attr(spelling.ml_dtypes));
+}
+
+template <typename T>
+nb::capsule capsule_of(T value) {
+  return nb::capsule(new T(std::move(value)), [](void* held) noexcept { delete static_cast<T*>(held); });
+}
+
+/// A NumPy array over the elements, which holds no owner yet.
+nb::object numpy_view(const Array& array) {
+  std::array<npy_intp, NPY_MAXDIMS> strides;
+  const std::size_t rank = array.shape().size();
+  if (rank > strides.size()) throw Error("it has more axes than NumPy allows");
+  const auto bytes = static_cast<npy_intp>(size_of(array.dtype()));
+  for (std::size_t axis = 0; axis < rank; ++axis) strides[axis] = array.strides()[axis] * bytes;
+  return checked(PyArray_NewFromDescr(&PyArray_Type, descriptor_of(array.dtype()), static_cast<int>(rank),
+                                      array.shape().data(), strides.data(), const_cast<void*>(array.data()),
+                                      array.is_writable() ? NPY_ARRAY_WRITEABLE : 0, nullptr));
+}
+
+void set_owner(nb::handle array, nb::capsule owner) {
+  if (PyArray_SetBaseObject(ndarray(array), owner.release().ptr()) < 0) throw nb::python_error();
+}
+
+nb::object dlpack_capsule(nb::handle value) {
+  try {
+    // Only from version 1 can a tensor say that it is read-only.
+    return value.attr("__dlpack__")(nb::arg("max_version") = nb::make_tuple(1, 0));
+  } catch (const nb::python_error& error) {
+    if (!error.matches(PyExc_TypeError)) throw;
+  }
+  return value.attr("__dlpack__")();
+}
+
+/// `numpy.from_dlpack` knows no bf16, and makes the tensors of older producers read-only.
+nb::object from_dlpack(nb::handle value) {
+  const nb::object capsule = dlpack_capsule(value);
+  nb::ndarray<> writable;
+  nb::ndarray<nb::ro> tensor;
+  if (nb::try_cast(capsule, writable, false)) {
+    tensor = nb::ndarray<nb::ro>(writable);
+  } else if (!nb::try_cast(capsule, tensor, false)) {
+    throw Error("its __dlpack__ gives no tensor");
+  }
+  if (tensor.device_type() != nb::device::cpu::value && tensor.device_type() != nb::device::cuda_host::value) {
+    throw Error("it is in a device's memory; copy it to the CPU first");
+  }
+  const nb::dlpack::dtype type = tensor.dtype();
+  const Spelling* spelling = find_spelling([&](const Spelling& each) {
+    return each.dlpack == Code{type.code} && size_of(each.type) * 8 == type.bits && type.lanes == 1;
+  });
+  if (spelling == nullptr) throw Error("arrayjit has no type for its elements");
+
+  Shape shape(tensor.shape_ptr(), tensor.shape_ptr() + tensor.ndim());
+  Strides strides(tensor.stride_ptr(), tensor.stride_ptr() + tensor.ndim());
+  nb::object array = numpy_view(Array(spelling->type, std::move(shape), std::move(strides), tensor.data()));
+  if (writable.is_valid()) PyArray_ENABLEFLAGS(ndarray(array), NPY_ARRAY_WRITEABLE);
+  set_owner(array, capsule_of(std::move(tensor)));
+  return array;
+}
+
+nb::object from_other(nb::handle value) {
+  // The buffer protocol goes first, because JAX's immutable arrays say so there and not through DLPack.
+  if (!PyObject_CheckBuffer(value.ptr()) && nb::hasattr(value, "__dlpack__")) return from_dlpack(value);
+  nb::object array = checked(PyArray_FROM_O(value.ptr()));
+  if (PyArray_NDIM(ndarray(array)) == 0 && !PyArray_ISNUMBER(ndarray(array)) && !PyArray_ISUSERDEF(ndarray(array))) {
+    if (PyLong_Check(value.ptr())) throw Error("the integer does not fit in 64 bits");
+    throw Error("expected an array or a number, not " + std::string(Py_TYPE(value.ptr())->tp_name));
+  }
+  return array;
+}
+
+bool can_be_viewed(PyArrayObject* array) {
+  const npy_intp bytes = PyArray_ITEMSIZE(array);
+  const npy_intp* strides = PyArray_STRIDES(array);
+  const auto is_whole = [&](npy_intp stride) { return bytes == 0 || stride % bytes == 0; };
+  return PyArray_ISNOTSWAPPED(array) && std::all_of(strides, strides + PyArray_NDIM(array), is_whole);
+}
+
+}  // namespace
+
+void import_numpy() {
+  if (PyArray_ImportNumPyAPI() < 0) throw nb::python_error();
+}
+
+nb::object as_numpy(nb::handle value) {
+  nb::object array = PyArray_Check(value.ptr()) ? nb::borrow(value) : asking_python([&] { return from_other(value); });
+  if (can_be_viewed(ndarray(array))) return array;
+  PyArray_Descr* native = descriptor_of(type_of(PyArray_DESCR(ndarray(array))));
+  return checked(PyArray_FromArray(ndarray(array), native, NPY_ARRAY_CARRAY | NPY_ARRAY_ENSURECOPY));
+}
+
+void require_shared(nb::handle array, nb::handle value) {
+  if (array.is(value) || PyArray_BASE(ndarray(array)) != nullptr) return;
+  throw Error("it is updated in place, but this " + std::string(Py_TYPE(value.ptr())->tp_name) +
+              " would have to be copied");
+}
+
+Array view_of(nb::handle array) {
+  PyArrayObject* source = ndarray(array);
+  const DType type = type_of(PyArray_DESCR(source));
+  const int rank = PyArray_NDIM(source);
+  Shape shape(PyArray_DIMS(source), PyArray_DIMS(source) + rank);
+  Strides strides(PyArray_STRIDES(source), PyArray_STRIDES(source) + rank);
+  for (std::int64_t& stride : strides) stride /= PyArray_ITEMSIZE(source);
+  void* data = PyArray_DATA(source);
+  if (PyArray_ISWRITEABLE(source)) return Array(type, std::move(shape), std::move(strides), data);
+  return Array(type, std::move(shape), std::move(strides), static_cast<const void*>(data));
+}
+
+nb::object to_numpy(Array array) {
+  nb::object result = numpy_view(array);
+  set_owner(result, capsule_of(std::move(array)));
+  return result;
+}
+
+nb::object to_numpy_or_scalar(Array array) {
+  return checked(PyArray_Return(ndarray(to_numpy(std::move(array)).release())));
+}
+
+DType to_dtype(nb::handle value) {
+  PyArray_Descr* descriptor = asking_python([&] { return descriptor_from(value); });
+  const nb::object owner = nb::steal(reinterpret_cast<PyObject*>(descriptor));
+  return type_of(descriptor);
+}
+
+}  // namespace arrayjit::python

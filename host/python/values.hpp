@@ -1,0 +1,32 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include <string>
+#include <string_view>
+
+#include "arrayjit/error.hpp"
+#include "arrayjit/options.hpp"
+
+/// Arguments other than arrays. They are checked here because nanobind's `TypeError` would not name the wrong one.
+namespace arrayjit::python {
+
+namespace nb = nanobind;
+
+/// Lasts as long as `value`.
+std::string_view text_of(nb::handle value, std::string_view name);
+
+/// Each may be None.
+Options options_from(nb::handle backend, nb::handle threads, nb::handle config);
+
+/// Does `work`. If it fails, and only then, asks `name` what to put before the message.
+template <typename Name, typename Work>
+auto naming(Name name, Work work) {
+  try {
+    return work();
+  } catch (const Error& error) {
+    throw Error(std::string(name()) + ": " + error.what());
+  }
+}
+
+}  // namespace arrayjit::python

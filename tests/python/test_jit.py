@@ -1,0 +1,184 @@
+import array
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+
+import ml_dtypes
+import numpy as np
+import pytest
+
+import arrayjit
+
+SCALE = "in x: f32[N]; in gain: f32 = 2; out y; y[i] = gain * x[i]"
+COPY = "in x; out y; y[i] = x[i]"
+BUMP = "inout w; w[i] += 1"
+EXTREMES = "in x; out low, high; low = min[i](x[i]); high = max[i](x[i])"
+
+TYPES = ["?", "i1", "i2", "i4", "i8", "q", "u1", "u2", "u4", "u8", "Q", "f2", "f4", "f8"]
+TYPES += [ml_dtypes.bfloat16, ml_dtypes.float8_e5m2]
+
+
+def jit(source):
+    return arrayjit.jit(source, backend="tcc")
+
+
+class OnlyDLPack:
+    def __init__(self, array):
+        self.__dlpack__ = array.__dlpack__
+
+
+def read_only(array):
+    array.flags.writeable = False
+    return array
+
+
+@pytest.mark.parametrize("backend", ["cc", "sync_tcc", "multicore_tcc", "tiered"])
+def test_one_result_is_an_array(backend):
+    y = arrayjit.jit(SCALE, backend=backend)(x=np.float32([1, 2, 3]), gain=0.5)
+    assert type(y) is np.ndarray
+    assert y.dtype == np.float32
+    assert y.tolist() == [0.5, 1, 1.5]
+
+
+def test_the_backend_is_the_one_asked_for():
+    assert arrayjit.jit(SCALE, backend="sync_tcc").backend == "sync_tcc"
+    assert {"cc", "tcc"} <= set(arrayjit.backends())
+
+
+def test_a_config_file_chooses_the_backend(tmp_path):
+    (tmp_path / "config.yaml").write_text("default: pipes_tcc")
+    assert arrayjit.jit(SCALE, config=tmp_path / "config.yaml").backend == "pipes_tcc"
+
+
+def test_several_results_are_a_named_tuple_in_the_order_declared():
+    results = jit(EXTREMES)(x=[3, 1, 2])
+    assert results._fields == ("low", "high")
+    assert (results.low, results.high) == tuple(results) == (1, 3)
+
+
+def test_names_may_be_ones_that_python_uses():
+    assert jit("in self; out lambda, _x; lambda = self; _x = self + 1")(self=1) == (1, 2)
+
+
+def test_results_are_not_copied_and_outlive_the_function():
+    scale = jit(SCALE)
+    first, second = scale(x=[1]), scale(x=[2])
+    del scale
+    assert not first.flags.owndata
+    first += 1
+    assert (first[0], second[0]) == (3, 4)
+
+
+@pytest.mark.parametrize("dtype", TYPES)
+def test_every_type_goes_there_and_back(dtype):
+    x = np.array([0, 1, 3]).astype(dtype)
+    y = jit(COPY)(x=x)
+    assert y.dtype == x.dtype
+    assert y.tobytes() == x.tobytes()
+
+
+@pytest.mark.parametrize(
+    "x",
+    [
+        np.arange(9.0)[::-2],
+        np.arange(3, dtype=">i4"),
+        np.broadcast_to(np.float32(7), 4),
+        np.array([(1, 2.5), (3, 4.5)], "u1,f4")["f1"],
+        np.zeros(0),
+        array.array("h", [1, 2]),
+        memoryview(b"ab"),
+        [1.5, 2],
+    ],
+    ids=["reversed", "big-endian", "broadcast", "field", "empty", "array", "memoryview", "list"],
+)
+def test_any_layout_is_read(x):
+    assert jit(COPY)(x=x).tolist() == list(x)
+
+
+def test_numbers_give_scalars_sizes_and_indices():
+    ramp = jit("size N; index k < N; in step: f32; in up: bool; out y; y[i < N] = where(up, i * step + k, 0)")
+    assert ramp(N=3, k=1, step=2, up=True).tolist() == [1, 3, 5]
+    assert ramp(N=np.int32(2), k=np.uint8(0), step=np.float64(0.5), up=np.True_).tolist() == [0, 0.5]
+    assert jit("in n: u64; out m; m = n")(n=2**64 - 1) == 2**64 - 1
+
+
+def test_an_inout_is_updated_in_place_and_returned():
+    w = np.zeros(4, np.float32)
+    assert jit(BUMP)(w=w) is w
+    jit(BUMP)(w=w[::2])
+    assert w.tolist() == [2, 1, 2, 1]
+
+
+@pytest.mark.parametrize("wrap", [memoryview, OnlyDLPack])
+def test_buffers_and_dlpack_share_their_memory(wrap):
+    w = np.zeros(4, np.int32)
+    assert np.shares_memory(jit(BUMP)(w=wrap(w[1::2])), w)
+    assert w.tolist() == [0, 1, 0, 1]
+
+
+@pytest.mark.parametrize(
+    ("source", "arguments", "message"),
+    [
+        (SCALE, {"x": "text"}, "'x'.* not str"),
+        (SCALE, {"x": None}, "'x'.* not NoneType"),
+        (SCALE, {"x": np.zeros(2, complex)}, "'x'.* complex128"),
+        (SCALE, {"x": [[1], [2, 3]]}, "'x'"),
+        (SCALE, {"x": [1e300]}, "'x'"),
+        (SCALE, {"x": np.zeros((2, 2))}, r"\bx\b"),
+        (SCALE, {"x": [1], "gain": [1, 2]}, r"\bgain\b"),
+        (SCALE, {"x": [1], "gain": 2**64}, "'gain'.* 64 bits"),
+        (SCALE, {"x": [1], "gian": 1}, "'gian'.*'gain'"),
+        (SCALE, {"x": [1], "y": [1]}, "'y' is an out"),
+        (SCALE, {}, "'x'"),
+        (BUMP, {"w": read_only(np.zeros(2))}, "'w'.* read-only"),
+        (BUMP, {"w": OnlyDLPack(read_only(np.zeros(2)))}, "'w'.* read-only"),
+        (BUMP, {"w": memoryview(b"ab")}, "'w'.* read-only"),
+        (BUMP, {"w": [1, 2]}, "'w'.* list would have to be copied"),
+        (BUMP, {"w": np.zeros(2, ">f4")}, "'w'.* would have to be copied"),
+        ("inout w: f32[N]; w[i] += 1", {"w": np.zeros(2)}, "'w'.* f64, not f32"),
+    ],
+)
+def test_a_bad_argument_is_named(source, arguments, message):
+    with pytest.raises(arrayjit.Error, match=message):
+        jit(source)(**arguments)
+
+
+def test_arguments_need_names():
+    with pytest.raises(arrayjit.Error, match="by name"):
+        jit(SCALE)([1])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"source": None}, "source must be a str"),
+        ({"source": "\ud800"}, "source is not valid Unicode"),
+        ({"source": "out y; y = ("}, "<source>:1:"),
+        ({"backend": "ttc"}, "ttc"),
+        ({"backend": 1}, "backend must be a str"),
+        ({"threads": 0}, "threads must be from 1"),
+        ({"threads": 1.5}, "threads must be an int"),
+        ({"config": 1}, "config must be a path"),
+        ({"config": "missing\udcff.yaml"}, "missing"),
+    ],
+)
+def test_a_bad_option_is_named(arguments, message):
+    with pytest.raises(arrayjit.Error, match=message):
+        arrayjit.jit(**{"source": SCALE, **arguments})
+
+
+def test_explain_needs_only_sizes():
+    assert "1234" in jit(SCALE).explain(N=1234)
+
+
+def test_functions_results_and_errors_pickle():
+    extremes = pickle.loads(pickle.dumps(arrayjit.jit(EXTREMES, backend="sync_tcc")))
+    assert extremes.backend == "sync_tcc"
+    assert pickle.loads(pickle.dumps(extremes(x=[3, 1, 2]))).high == 3
+    assert type(pickle.loads(pickle.dumps(arrayjit.Error("cause")))) is arrayjit.Error
+
+
+def test_many_threads_call_one_function():
+    scale = jit(SCALE)
+    with ThreadPoolExecutor(8) as pool:
+        totals = pool.map(lambda n: scale(x=np.ones(n % 5), gain=n).sum(), range(400))
+    assert list(totals) == [n % 5 * n for n in range(400)]
