@@ -86,7 +86,7 @@ public:
       const auto pays = [&](const Lengths& next) {
         const bool is_free = traffic(next) <= traffic(sizes_) * (1 + negligible_traffic);
         const bool still_streams = std::all_of(streams_.begin(), streams_.end(), [&](const Stream& stream) {
-          return stream.weight != 1 ||
+          return stream.weight != 1 || elements_of(stream) < negligible_traffic * bytes / 4 ||
                  run_of(stream, next).first >= std::min(run_of(stream, sizes_).first, rows_for_streaming);
         });
         return is_free || (traffic(next) <= affordable && points_in(next) >= rows_for_vectors && still_streams);
@@ -170,13 +170,18 @@ private:
     return {run, used};
   }
 
+  double elements_of(const Stream& stream) const {
+    double elements = 1;
+    for (const auto& [index, step] : stream.steps) elements *= static_cast<double>(length(index, lengths_));
+    return elements;
+  }
+
   /// Elements moved, if each tile fetches what it needs once.
   double traffic(const Lengths& sizes) const {
     double total = 0;
     for (const Stream& stream : streams_) {
       const auto [run, used] = run_of(stream, sizes);
-      double elements = stream.weight * (run + elements_per_jump) / used;
-      for (const auto& [index, step] : stream.steps) elements *= static_cast<double>(length(index, lengths_));
+      double elements = stream.weight * elements_of(stream) * (run + elements_per_jump) / used;
       for (const IndexId axis : axes_) elements *= stream.steps.contains(axis) ? 1 : pieces(axis, sizes);
       total += elements;
     }
@@ -277,8 +282,13 @@ double least_rows_in_tile(const Program& program, const Group& group) {
       if (std::all_of(free.begin(), free.end(), is_row)) continue;
       const bool is_shared = std::count_if(free.begin(), free.end(), is_row) < std::ssize(group.rows);
       if (is_shared && program.contains_reduction(statement.value)) rows = std::max(rows, rows_for_reuse);
-      const Indices& along_memory = program.free_indices(program[load].operands.back());
-      if (std::any_of(along_memory.begin(), along_memory.end(), is_row)) rows = std::max(rows, rows_for_streaming);
+      const language::Affine last = affine_form(program, program[load].operands.back());
+      const auto runs_along_memory = [&](IndexId row) {
+        const auto step = std::abs(static_cast<double>(step_along(program, last, row).value_or(1)));
+        return step > 0 && step <= elements_per_line;
+      };
+      if (std::any_of(group.rows.begin(), group.rows.end(), runs_along_memory))
+        rows = std::max(rows, rows_for_streaming);
     }
   }
   return rows;
