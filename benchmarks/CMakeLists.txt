@@ -1,6 +1,8 @@
-add_executable(launch_cost launch_cost.cpp)
-target_link_libraries(launch_cost PRIVATE arrayjit::arrayjit)
-set_property(TARGET launch_cost PROPERTY RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+foreach(name launch_cost warm_call)
+  add_executable(${name} ${name}.cpp)
+  target_link_libraries(${name} PRIVATE arrayjit::arrayjit)
+  set_property(TARGET ${name} PROPERTY RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+endforeach()
 
 add_subdirectory(gpu)
 

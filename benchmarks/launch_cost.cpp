@@ -2,30 +2,16 @@
 
 #include <arrayjit/arrayjit.hpp>
 
-#include <algorithm>
-#include <chrono>
 #include <cstdio>
+
+#include "time_each.hpp"
 
 namespace {
 
 namespace aj = arrayjit;
 
-constexpr int rounds = 9;
 constexpr int streamed_launches = 300'000;
 constexpr int awaited_launches = 5'000;
-
-/// The median over several rounds, in microseconds for each launch.
-template <typename Round>
-double time_each(int launches, Round round) {
-  std::vector<double> times;
-  for (int i = 0; i < rounds; ++i) {
-    const auto start = std::chrono::steady_clock::now();
-    round(launches);
-    times.push_back(std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count());
-  }
-  std::sort(times.begin(), times.end());
-  return times[rounds / 2] / launches;
-}
 
 struct Cost {
   double streamed;  ///< Among many, with one wait at the end.

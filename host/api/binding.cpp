@@ -7,11 +7,22 @@
 #include "arrayjit/error.hpp"
 #include "core/nearest.hpp"
 #include "runtime/arguments.hpp"
+#include "runtime/fork.hpp"
 #include "runtime/transfer.hpp"
 
 namespace arrayjit {
 namespace runtime {
 namespace {
+
+std::map<std::string, Array> inputs_by_name(const language::Checked& checked, const Arguments& arguments) {
+  const Inputs inputs(checked, arguments);
+  std::map<std::string, Array> named;
+  for (const language::ArrayId id : checked.program.arrays.ids()) {
+    if (const Array* input = inputs[static_cast<std::size_t>(id)])
+      named.emplace(checked.program.arrays[id].name, *input);
+  }
+  return named;
+}
 
 std::shared_ptr<const Context> context_with(const std::map<std::string, Array>& inputs,
                                             std::shared_ptr<Stream> stream) {
@@ -26,11 +37,9 @@ BindingState::BindingState(Parameters parameters, std::shared_ptr<Module> module
                            const Arguments& arguments)
     : parameters_(std::move(parameters)),
       module_(std::move(module)),
-      inputs_(input_arrays(module_->lowered()->checked, arguments)),
-      indices_(program().run_indices.size(), unset_index),
-      linked_(link(context_with(inputs_, std::move(stream)), module_)) {
-  for (const auto& [name, argument] : arguments) set_index(name, argument);
-}
+      inputs_(inputs_by_name(module_->lowered()->checked, arguments)),
+      indices_(given_indices(program(), arguments)),
+      linked_(link(context_with(inputs_, std::move(stream)), module_)) {}
 
 std::vector<std::string> BindingState::routines() const {
   std::vector<std::string> names;
@@ -119,8 +128,20 @@ Results BindingState::results() {
 }  // namespace runtime
 
 std::vector<std::string> Binding::routines() const { return state_->routines(); }
-void Binding::run(std::string_view routine, const Arguments& values) { state_->run(routine, values); }
-void Binding::wait() { state_->wait(); }
-Results Binding::results() { return state_->results(); }
+
+void Binding::run(std::string_view routine, const Arguments& values) {
+  const runtime::ForkDelay delay;
+  state_->run(routine, values);
+}
+
+void Binding::wait() {
+  const runtime::ForkDelay delay;
+  state_->wait();
+}
+
+Results Binding::results() {
+  const runtime::ForkDelay delay;
+  return state_->results();
+}
 
 }  // namespace arrayjit

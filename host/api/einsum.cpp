@@ -2,15 +2,19 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <forward_list>
 #include <string>
 #include <utility>
 
+#include "api/cache_key.hpp"
 #include "api/recent.hpp"
 #include "arrayjit/error.hpp"
 #include "core/layout.hpp"
 #include "language/einsum/contraction.hpp"
 #include "language/einsum/promotion.hpp"
 #include "runtime/backend.hpp"
+#include "runtime/direct.hpp"
+#include "runtime/fork.hpp"
 #include "runtime/handles.hpp"
 #include "runtime/routine.hpp"
 #include "runtime/transfer.hpp"
@@ -24,73 +28,48 @@ constexpr std::size_t remembered_einsums = 512;
 /// A process uses one or two; each holds an open device.
 constexpr std::size_t remembered_backends = 8;
 
-/// An operand with only the axes along which its elements differ, in the order that they have in memory. A transposed
-/// or broadcast view of a dense array is thus dense again, and needs no copy.
-struct StoredOperand {
-  std::vector<std::size_t> axes;
-  Array array;
-};
-
-StoredOperand as_stored(const Array& operand) {
+/// The axes along which an operand's elements differ, in the order that they have in memory.
+std::vector<std::size_t> stored_axes(const Array& operand) {
   const Strides& given = operand.strides();
   std::vector<std::size_t> axes;
   axes.reserve(given.size());
   for (std::size_t axis = 0; axis < given.size(); ++axis) {
     if (operand.shape()[axis] == 0 || (operand.shape()[axis] > 1 && given[axis] != 0)) axes.push_back(axis);
   }
-  std::sort(axes.begin(), axes.end(), [&](std::size_t a, std::size_t b) {
+  const auto is_outer = [&](std::size_t a, std::size_t b) {
     return std::pair(-std::abs(given[a]), a) < std::pair(-std::abs(given[b]), b);
-  });
+  };
+  if (!std::is_sorted(axes.begin(), axes.end(), is_outer)) std::sort(axes.begin(), axes.end(), is_outer);
+  return axes;
+}
+
+/// The operand with only those axes. A transposed or broadcast view of a dense array is thus dense again, and needs no
+/// copy.
+Array as_stored(const Array& operand) {
+  const std::vector<std::size_t> axes = stored_axes(operand);
   Shape shape(axes.size());
   Strides strides(axes.size());
   for (std::size_t i = 0; i < axes.size(); ++i) {
     shape[i] = operand.shape()[axes[i]];
-    strides[i] = given[axes[i]];
+    strides[i] = operand.strides()[axes[i]];
   }
-  return {std::move(axes), Array(operand.dtype(), std::move(shape), std::move(strides), operand.data())};
+  return {operand.dtype(), std::move(shape), std::move(strides), operand.data()};
 }
 
-/// Bytes that differ wherever the things added do, since each list goes with its length.
-class CacheKey {
-public:
-  CacheKey() { bytes_.reserve(usual_bytes); }
-
-  void add(std::int64_t number) { bytes_.append(reinterpret_cast<const char*>(&number), sizeof number); }
-
-  template <typename List>
-  void add_list(const List& list) {
-    add(std::ssize(list));
-    if (!list.empty()) bytes_.append(reinterpret_cast<const char*>(list.data()), list.size() * sizeof list[0]);
-  }
-
-  void add_array(const Array& array) {
-    add(static_cast<std::int64_t>(array.dtype()));
-    add_list(array.shape());
-  }
-
-  void add_options(const Options& options) {
-    add_list(options.backend);
-    add_list(options.config);
-    add_list(options.architecture);
-    add(options.threads);
-    add(options.log_level ? static_cast<std::int64_t>(*options.log_level) : -1);
-    add(options.trace ? reinterpret_cast<std::intptr_t>(Handles::of(*options.trace).get()) : 0);
-  }
-
-  std::string_view bytes() const { return bytes_; }
-
-private:
-  /// Enough for three operands of rank four, in one allocation.
-  static constexpr std::size_t usual_bytes = 512;
-
-  std::string bytes_;
-};
+void add_options(CacheKey& key, const Options& options) {
+  key.add_list(options.backend);
+  key.add_list(options.config);
+  key.add_list(options.architecture);
+  key.add(options.threads);
+  key.add(options.log_level ? static_cast<std::int64_t>(*options.log_level) : -1);
+  key.add(options.trace ? reinterpret_cast<std::intptr_t>(Handles::of(*options.trace).get()) : 0);
+}
 
 std::shared_ptr<const Backend> shared_backend(const Options& options) {
   // Never destroyed, like the einsums, since other threads may still call as the process exits.
-  static auto& backends = *new Recent<Backend>(remembered_backends);
+  static auto& backends = *new Recent<const Backend>(remembered_backends);
   CacheKey key;
-  key.add_options(options);
+  add_options(key, options);
   return backends.get(key.bytes(), [&] { return start_backend(options); });
 }
 
@@ -108,17 +87,18 @@ public:
       : subscripts_(subscripts), operands_(operands), out_(output.out), dtype_(output.dtype), options_(options) {
     if (out_ && !out_->is_writable()) throw Error("einsum: out is read-only");
     if (out_ && repeats_elements(*out_)) throw Error("einsum: the strides of out put two of its elements in one place");
-    stored_.reserve(operands.size());
-    for (const Array& operand : operands) stored_.push_back(as_stored(operand));
   }
 
   Array result() const {
-    static auto& einsums = *new Recent<CompiledEinsum>(remembered_einsums);
+    static auto& einsums = *new Recent<const CompiledEinsum>(remembered_einsums);
     const std::shared_ptr<const CompiledEinsum> compiled = einsums.get(key().bytes(), [&] { return compile(); });
     const bool is_direct = compiled->module && can_write_out_directly();
     Array computed = is_direct ? *out_ : Array(compiled->type, compiled->shape);
     if (compiled->module) {
-      compiled->backend->with_stream([&](const auto& stream) { run(compiled->module, stream, computed); });
+      compiled->backend->with_stream([&](const std::shared_ptr<Stream>& stream) {
+        if (can_run_directly(*compiled->module, *stream)) return run_unlinked(*compiled->module, *stream, computed);
+        run_linked(compiled->module, stream, computed);
+      });
     }
     if (!out_ || is_direct) return computed;
     out_->assign(computed);
@@ -129,12 +109,12 @@ private:
   CacheKey key() const {
     CacheKey key;
     key.add_list(subscripts_);
-    key.add_options(options_);
+    add_options(key, options_);
     key.add(dtype_ ? static_cast<std::int64_t>(*dtype_) : -1);
     key.add(std::ssize(operands_));
-    for (std::size_t i = 0; i < operands_.size(); ++i) {
-      key.add_array(operands_[i]);
-      key.add_list(stored_[i].axes);
+    for (const Array& operand : operands_) {
+      key.add_array(operand);
+      key.add_list(stored_axes(operand));
     }
     if (out_) key.add_array(*out_);
     return key;
@@ -153,9 +133,9 @@ private:
 
     const auto is_empty = [](const auto& label_and_extent) { return label_and_extent.second == 0; };
     if (std::none_of(notation.extents.begin(), notation.extents.end(), is_empty)) {
-      for (std::size_t i = 0; i < stored_.size(); ++i) {
+      for (std::size_t i = 0; i < operands_.size(); ++i) {
         const language::Labels written = std::exchange(notation.operands[i], {});
-        for (const std::size_t axis : stored_[i].axes) notation.operands[i].push_back(written[axis]);
+        for (const std::size_t axis : stored_axes(operands_[i])) notation.operands[i].push_back(written[axis]);
       }
       const auto syntax = language::syntax_of(language::contraction(notation, types, type), "einsum");
       compiled.module = compiled.backend->compile(language::check(*syntax, {}));
@@ -168,12 +148,25 @@ private:
     return out_ && out_->is_dense() && std::none_of(operands_.begin(), operands_.end(), overlaps_out);
   }
 
-  /// Goes past `Function`, whose matching of names, shapes and types the key has made needless.
-  void run(const std::shared_ptr<Module>& module, const std::shared_ptr<Stream>& stream, const Array& into) const {
+  // These two go past `Function`, whose matching of names, shapes and types the key has made needless.
+  void run_unlinked(const Module& module, Stream& stream, const Array& into) const {
+    std::vector<void*> elements;
+    elements.reserve(operands_.size() + 1);
+    std::forward_list<Array> stored;
+    for (const Array& operand : operands_) {
+      const Array& dense = operand.is_dense() ? operand : stored.emplace_front(as_stored(operand).dense());
+      elements.push_back(const_cast<void*>(dense.data()));
+    }
+    elements.push_back(into.writable_data());
+    run_directly(module, stream, elements, {});
+  }
+
+  void run_linked(const std::shared_ptr<Module>& module, const std::shared_ptr<Stream>& stream,
+                  const Array& into) const {
     const bool in_place = stream->device()->uses_host_memory();
     Context::Arrays arrays;
-    for (std::size_t i = 0; i < stored_.size(); ++i) {
-      arrays.emplace(language::operand_name(i), place(*stream, stored_[i].array));
+    for (std::size_t i = 0; i < operands_.size(); ++i) {
+      arrays.emplace(language::operand_name(i), place(*stream, as_stored(operands_[i])));
     }
     if (in_place) arrays.emplace(language::result_name, place(*stream, into));
     const Linked linked = link(std::make_shared<const Context>(stream, std::move(arrays)), module);
@@ -187,7 +180,6 @@ private:
   const std::optional<Array>& out_;
   std::optional<DType> dtype_;
   const Options& options_;
-  std::vector<StoredOperand> stored_;
 };
 
 }  // namespace
@@ -195,6 +187,7 @@ private:
 
 Array einsum(std::string_view subscripts, const std::vector<Array>& operands, const EinsumOutput& output,
              const Options& options) {
+  const runtime::ForkDelay delay;
   return runtime::EinsumCall(subscripts, operands, output, options).result();
 }
 

@@ -1,13 +1,50 @@
+#include <forward_list>
 #include <mutex>
 #include <utility>
 
 #include "api/binding.hpp"
+#include "api/cache_key.hpp"
+#include "api/recent.hpp"
 #include "arrayjit/jit.hpp"
 #include "runtime/arguments.hpp"
 #include "runtime/backend.hpp"
+#include "runtime/direct.hpp"
+#include "runtime/fork.hpp"
 
 namespace arrayjit {
 namespace runtime {
+namespace {
+
+/// More ways of calling one function than a loop goes through. Forgetting one costs a search, and no compile.
+constexpr std::size_t remembered_calls = 256;
+
+/// What a binding's `run_all` and `results` come to, where `can_run_directly`.
+Results call_directly(const Module& module, Stream& stream, const Arguments& arguments) {
+  const language::Checked& checked = module.lowered()->checked;
+  const std::span<const language::ArrayDecl> declared(checked.program.arrays);
+  const Inputs inputs(checked, arguments);
+  Results results;
+  std::vector<void*> elements(declared.size());
+  std::forward_list<std::pair<std::size_t, Array>> dense_copies;
+  for (std::size_t i = 0; i < declared.size(); ++i) {
+    const auto& [name, role, type, shape, mode] = declared[i];
+    const Array* array = inputs[i];
+    if (role == language::Role::inout) results.emplace(name, *array);
+    if (role == language::Role::out) {
+      array = &results.emplace(name, stream.device()->allocate_result(type, shape, name)).first->second;
+    }
+    if (array == nullptr) continue;
+    if (!array->is_dense()) array = &dense_copies.emplace_front(i, array->dense()).second;
+    elements[i] = const_cast<void*>(array->data());
+  }
+  run_directly(module, stream, elements, given_indices(checked.program, arguments));
+  for (const auto& [i, copy] : dense_copies) {
+    if (declared[i].role == language::Role::inout) inputs[i]->assign(copy);
+  }
+  return results;
+}
+
+}  // namespace
 
 class FunctionState {
 public:
@@ -33,24 +70,45 @@ public:
     return slot.module;
   }
 
-  std::shared_ptr<BindingState> bind(const Arguments& arguments, std::shared_ptr<Stream> stream) {
-    // Ahead of the missing inputs, since one that is missing is often there under a misspelt name.
-    const language::Signature signature = signature_of(*parameters_, arguments);
-    require_inputs(*parameters_, arguments);
-    return std::make_shared<BindingState>(parameters_, module_for(signature), std::move(stream), arguments);
+  std::shared_ptr<BindingState> bind(const Arguments& arguments) {
+    return make_between_forks<BindingState>(parameters_, module_to_call(arguments), backend_->device()->make_stream(),
+                                            arguments);
   }
 
   Results call(const Arguments& arguments) {
+    const std::shared_ptr<Module> module = module_to_call(arguments);
     Results results;
     backend_->with_stream([&](const std::shared_ptr<Stream>& stream) {
-      const std::shared_ptr<BindingState> binding = bind(arguments, stream);
-      binding->run_all();
-      results = binding->results();
+      if (can_run_directly(*module, *stream)) {
+        results = call_directly(*module, *stream, arguments);
+        return;
+      }
+      BindingState binding(parameters_, module, stream, arguments);
+      binding.run_all();
+      results = binding.results();
     });
     return results;
   }
 
 private:
+  /// Arguments that are like some before them in all that a signature depends on are not checked again.
+  std::shared_ptr<Module> module_to_call(const Arguments& arguments) {
+    CacheKey key;
+    for (const auto& [name, argument] : arguments) {
+      key.add_list(name);
+      key.add_array(argument.array());
+      const bool is_size =
+          argument.array().shape().empty() && find_parameter(*parameters_, name).kind == Parameter::Kind::size;
+      if (is_size) key.add(integer_argument(name, argument));
+    }
+    return calls_.get(key.bytes(), [&] {
+      // Ahead of the missing inputs, since one that is missing is often there under a misspelt name.
+      const language::Signature signature = signature_of(*parameters_, arguments);
+      require_inputs(*parameters_, arguments);
+      return module_for(signature);
+    });
+  }
+
   struct Slot {
     std::mutex mutex;
     std::shared_ptr<Module> module;
@@ -61,34 +119,45 @@ private:
   std::shared_ptr<const Backend> backend_;
   std::mutex mutex_;  ///< Guards the slots, which are never removed.
   std::map<language::Signature, Slot> slots_;
+  Recent<Module> calls_{remembered_calls};
 };
 
 }  // namespace runtime
 
 Function jit(std::string_view source, const Options& options) {
-  return Function(
-      std::make_shared<runtime::FunctionState>(language::parse({options.source_name, std::string(source)}), options));
+  const runtime::ForkDelay delay;
+  return Function(runtime::make_between_forks<runtime::FunctionState>(
+      language::parse({options.source_name, std::string(source)}), options));
 }
 
 Function jit(const build::Program& program, const Options& options) {
-  return Function(std::make_shared<runtime::FunctionState>(language::syntax_of(program, options.source_name), options));
+  const runtime::ForkDelay delay;
+  return Function(
+      runtime::make_between_forks<runtime::FunctionState>(language::syntax_of(program, options.source_name), options));
 }
 
-Results Function::operator()(const Arguments& arguments) const { return state_->call(arguments); }
+Results Function::operator()(const Arguments& arguments) const {
+  const runtime::ForkDelay delay;
+  return state_->call(arguments);
+}
 
 Binding Function::bind(const Arguments& arguments) const {
-  return Binding(state_->bind(arguments, state_->backend().device()->make_stream()));
+  const runtime::ForkDelay delay;
+  return Binding(state_->bind(arguments));
 }
 
 void Function::compile(const Arguments& arguments) const {
+  const runtime::ForkDelay delay;
   state_->module_for(runtime::signature_of(parameters(), arguments));
 }
 
 std::string Function::explain(const Arguments& arguments, Stage stage) const {
+  const runtime::ForkDelay delay;
   return state_->backend().lower(state_->check(arguments))->explain(stage);
 }
 
 std::map<std::string, ArrayType> Function::array_types(const Arguments& arguments) const {
+  const runtime::ForkDelay delay;
   const language::Checked checked = state_->check(arguments);
   std::map<std::string, ArrayType> types;
   for (const language::ArrayDecl& array : checked.program.arrays) {

@@ -19,14 +19,14 @@ public:
 
   /// The value for `key`, from `make()` if there is none. That holds up no other caller, so two may both make it.
   template <typename Make>
-  std::shared_ptr<const Value> get(std::string_view key, Make make) {
+  std::shared_ptr<Value> get(std::string_view key, Make make) {
     std::unique_lock lock(mutex_);
     if (const auto found = positions_.find(key); found != positions_.end()) {
       entries_.splice(entries_.begin(), entries_, found->second);
       return found->second->second;
     }
     lock.unlock();
-    std::shared_ptr<const Value> value = make();
+    std::shared_ptr<Value> value = make();
     lock.lock();
     if (!positions_.contains(key)) {
       entries_.emplace_front(key, value);
@@ -40,7 +40,7 @@ public:
   }
 
 private:
-  using Entries = std::list<std::pair<std::string, std::shared_ptr<const Value>>>;
+  using Entries = std::list<std::pair<std::string, std::shared_ptr<Value>>>;
 
   std::size_t capacity_;
   std::mutex mutex_;

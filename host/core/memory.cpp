@@ -26,9 +26,13 @@ std::shared_ptr<void> map_zeroed(std::size_t bytes) {
 
 std::shared_ptr<void> take_zeroed_from_heap(std::size_t bytes) {
   const std::size_t whole_lines = (bytes / memory_alignment + 1) * memory_alignment;
-  void* const block = std::aligned_alloc(memory_alignment, whole_lines);
+  // Aligned by hand, since `aligned_alloc` passes over the allocator's quick lists and takes several times as long.
+  std::size_t room = whole_lines + memory_alignment - 1;
+  void* const block = std::malloc(room);
   if (block == nullptr) return nullptr;
-  return {std::memset(block, 0, whole_lines), [](void* start) { std::free(start); }};
+  void* start = block;
+  std::align(memory_alignment, whole_lines, start, room);
+  return {std::memset(start, 0, whole_lines), [block](void*) { std::free(block); }};
 }
 
 }  // namespace

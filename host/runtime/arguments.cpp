@@ -33,19 +33,6 @@ void check_updatable(const language::ArrayDecl& declared, const Array& array) {
   if (repeats_elements(array)) refuse("its strides put two of its elements in one place");
 }
 
-Array input_array(const language::Checked& checked, language::ArrayId id, const Arguments& arguments) {
-  const language::ArrayDecl& declared = checked.program.arrays[id];
-  const auto given = arguments.find(declared.name);
-  if (given == arguments.end()) return default_argument(checked, id);
-  const Argument& argument = given->second;
-  if (declared.role == language::Role::inout && !argument.is_number()) {
-    check_updatable(declared, argument.array());
-    return argument.array();
-  }
-  if (declared.shape.empty()) return scalar_argument(declared.name, argument, declared.type);
-  return converted(declared.name, argument.array(), declared.type);
-}
-
 }  // namespace
 
 const Parameter& find_parameter(std::span<const Parameter> parameters, std::string_view name) {
@@ -107,30 +94,56 @@ Array scalar_argument(std::string_view name, const Argument& argument, DType typ
 }
 
 std::int64_t integer_argument(std::string_view name, const Argument& argument) {
+  const Array& array = argument.array();
+  if (array.dtype() == DType::i64 && array.shape().empty() && array.is_dense()) {
+    return array.values<const std::int64_t>()[0];
+  }
   return scalar_argument(name, argument, DType::i64).values<std::int64_t>()[0];
 }
 
-std::map<std::string, Array> input_arrays(const language::Checked& checked, const Arguments& arguments) {
-  const language::Program& program = checked.program;
-  std::map<std::string, Array> updated;
-  std::map<std::string, Array> read;
-  for (const language::ArrayId id : program.arrays.ids()) {
-    const language::ArrayDecl& declared = program.arrays[id];
-    if (declared.role == language::Role::in) read.emplace(declared.name, input_array(checked, id, arguments));
-    if (declared.role == language::Role::inout) updated.emplace(declared.name, input_array(checked, id, arguments));
+std::vector<std::int64_t> given_indices(const language::Program& program, const Arguments& arguments) {
+  std::vector<std::int64_t> values;
+  values.reserve(program.run_indices.size());
+  for (const language::Index& index : program.run_indices) {
+    const auto given = arguments.find(index.name);
+    values.push_back(given == arguments.end() ? unset_index : integer_argument(index.name, given->second));
   }
-  for (const auto& [name, array] : updated) {
-    for (const auto& [other_name, other] : updated) {
-      if (name < other_name && share_elements(array, other)) {
-        throw Error(fmt::format("'{}' and '{}' are both updated in place, but share memory", name, other_name));
+  return values;
+}
+
+Inputs::Inputs(const language::Checked& checked, const Arguments& arguments) : arrays_(checked.program.arrays.size()) {
+  const std::span<const language::ArrayDecl> declared(checked.program.arrays);
+  for (std::size_t i = 0; i < declared.size(); ++i) {
+    if (declared[i].role != language::Role::in && declared[i].role != language::Role::inout) continue;
+    arrays_[i] = find_or_make(checked, static_cast<language::ArrayId>(i), arguments);
+  }
+  for (std::size_t updated = 0; updated < declared.size(); ++updated) {
+    if (declared[updated].role != language::Role::inout) continue;
+    for (std::size_t other = 0; other < declared.size(); ++other) {
+      if (declared[other].role == language::Role::in && may_overlap(*arrays_[updated], *arrays_[other])) {
+        arrays_[other] = keep(copy_of(*arrays_[other]));
+      }
+      if (declared[other].role == language::Role::inout && declared[updated].name < declared[other].name &&
+          share_elements(*arrays_[updated], *arrays_[other])) {
+        throw Error(fmt::format("'{}' and '{}' are both updated in place, but share memory", declared[updated].name,
+                                declared[other].name));
       }
     }
-    for (auto& [other_name, other] : read) {
-      if (may_overlap(array, other)) other = copy_of(other);
-    }
   }
-  read.merge(updated);
-  return read;
+}
+
+const Array* Inputs::find_or_make(const language::Checked& checked, language::ArrayId id, const Arguments& arguments) {
+  const language::ArrayDecl& declared = checked.program.arrays[id];
+  const auto given = arguments.find(declared.name);
+  if (given == arguments.end()) return keep(default_argument(checked, id));
+  const Argument& argument = given->second;
+  const Array& array = argument.array();
+  if (declared.role == language::Role::inout && !argument.is_number()) {
+    check_updatable(declared, array);
+    return &array;
+  }
+  if (declared.shape.empty()) return keep(scalar_argument(declared.name, argument, declared.type));
+  return array.dtype() == declared.type ? &array : keep(converted(declared.name, array, declared.type));
 }
 
 }  // namespace arrayjit::runtime

@@ -1,10 +1,11 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
+#include <forward_list>
+#include <limits>
 #include <span>
-#include <string>
 #include <string_view>
+#include <vector>
 
 #include "arrayjit/jit.hpp"
 #include "language/language.hpp"
@@ -33,8 +34,30 @@ Array scalar_argument(std::string_view name, const Argument& argument, DType typ
 /// The argument as a size or an index.
 std::int64_t integer_argument(std::string_view name, const Argument& argument);
 
+/// Stands for a run-time index that has been given no value.
+inline constexpr std::int64_t unset_index = std::numeric_limits<std::int64_t>::min();
+
+/// A value for each of the program's run-time indices, in order.
+std::vector<std::int64_t> given_indices(const language::Program& program, const Arguments& arguments);
+
 /// An array for each `in` and `inout`, of the type that the program has for it. Each `inout` is the caller's own array,
-/// and overlaps no other. A scalar `in` has memory of its own. The arguments have passed `require_inputs`.
-std::map<std::string, Array> input_arrays(const language::Checked& checked, const Arguments& arguments);
+/// and overlaps no other. A scalar `in` has memory of its own.
+class Inputs {
+public:
+  /// The arguments have passed `require_inputs`, and outlive this.
+  Inputs(const language::Checked& checked, const Arguments& arguments);
+  Inputs(const Inputs&) = delete;
+  Inputs& operator=(const Inputs&) = delete;
+
+  /// By the array's position in the program. Null for one that is no input.
+  const Array* operator[](std::size_t position) const { return arrays_[position]; }
+
+private:
+  const Array* find_or_make(const language::Checked& checked, language::ArrayId id, const Arguments& arguments);
+  const Array* keep(Array array) { return &made_.emplace_front(std::move(array)); }
+
+  std::vector<const Array*> arrays_;  ///< They point into the arguments where they can, since copies allocate.
+  std::forward_list<Array> made_;
+};
 
 }  // namespace arrayjit::runtime

@@ -64,6 +64,7 @@ std::vector<Tier> start_tiers(const backends::Config& config, const BackendName&
   std::vector<Tier> tiers;
   for (const std::string& part : name.plugin == tiered_name ? config.tiered : std::vector{name.plugin}) {
     const backends::Plugin plugin(config, part, std::bind_front(parallel_for, threads));
+    claim_driver(*plugin.instance().table);
     ExitDelay::arm(plugin.instance().table, ExitDelay::After::starting);
     const std::string architecture =
         name.architecture.empty() ? plugin.describe_device(name.device).architecture : name.architecture;
@@ -143,6 +144,7 @@ int Backend::suggested_streams() const {
 }
 
 std::shared_ptr<const Lowered> Backend::lower(language::Checked checked) const {
+  claim_driver(*plugin().instance().table);
   return std::make_shared<const Lowered>(session_, std::move(checked));
 }
 

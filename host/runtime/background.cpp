@@ -22,7 +22,6 @@ namespace {
 
 std::atomic<int> exit_delays = 0;
 std::atomic<bool> exit_has_begun = false;
-std::atomic<unsigned> forks = 0;
 
 struct QueuedStreams {
   std::mutex mutex;
@@ -31,8 +30,6 @@ struct QueuedStreams {
 
 /// Never destroyed. The child of a fork gets a new one, since the lock of the old may have been held.
 QueuedStreams* queued_streams = new QueuedStreams;
-
-void nap() { std::this_thread::sleep_for(std::chrono::milliseconds(1)); }
 
 void for_each_queued(const std::function<void(const Stream&)>& action) {
   const std::lock_guard lock(queued_streams->mutex);
@@ -85,6 +82,8 @@ std::thread start_thread(std::function<void()> body) {
   }
 }
 
+void nap() { std::this_thread::sleep_for(std::chrono::milliseconds(1)); }
+
 ExitDelay::ExitDelay() {
   ++exit_delays;
   if (!exit_has_begun) return;
@@ -113,13 +112,9 @@ void ExitDelay::drain_at_exit(std::weak_ptr<Stream> stream) {
   queued_streams->all.push_back(std::move(stream));
 }
 
-unsigned fork_count() {
-  [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] {
-    ++forks;
-    exit_delays = 0;
-    queued_streams = new QueuedStreams;
-  });
-  return forks;
+void ExitDelay::forget_parent() {
+  exit_delays = 0;
+  queued_streams = new QueuedStreams;
 }
 
 }  // namespace arrayjit::runtime

@@ -5,13 +5,16 @@
 #include <memory>
 #include <thread>
 
-/// The library's own threads, and how they meet the process's exit and forks.
+/// The library's own threads, and how they meet the process's exit.
 namespace arrayjit::runtime {
 
 class Stream;
 
 /// A thread that takes no signals, which are for the application's threads. Throws `Error` if there can be no more.
 std::thread start_thread(std::function<void()> body);
+
+/// A short sleep, for waits that are too rare to deserve being woken.
+void nap();
 
 /// While one lives, `exit` waits before it runs the destructors that plugins and their drivers depend on. Once `exit`
 /// has got that far, making one throws.
@@ -30,9 +33,8 @@ public:
   /// The wait then covers this stream's native queue, where a driver works by itself.
   static void drain_at_exit(std::weak_ptr<Stream> stream);
   static bool is_exiting();
+  /// For the child of a fork, which has none of the threads and queues that its parent would wait for.
+  static void forget_parent();
 };
-
-/// Grows in the child of each fork, where the threads started under an earlier value do not exist.
-unsigned fork_count();
 
 }  // namespace arrayjit::runtime

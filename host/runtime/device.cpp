@@ -12,6 +12,13 @@
 #include "runtime/stream.hpp"
 
 namespace arrayjit::runtime {
+namespace {
+
+std::string describe_named(DType type, const Shape& shape, std::string_view name) {
+  return name.empty() ? describe(type, shape) : fmt::format("'{}' ({})", name, describe(type, shape));
+}
+
+}  // namespace
 
 std::shared_ptr<Storage> storage_of(const Array& array) {
   backends::Memory memory(std::make_shared<Array>(array), const_cast<void*>(array.data()));
@@ -44,14 +51,18 @@ backends::Memory Device::allocate_or_reclaim(std::uint64_t bytes) const {
   }
 }
 
+void Device::fail_to_allocate(std::uint64_t bytes, std::string_view purpose, std::string_view cause) const {
+  throw Error(fmt::format("cannot allocate {} for {} on {}, where this backend holds {}: {}", describe_bytes(bytes),
+                          purpose, description(), describe_bytes(memory_in_use()), cause));
+}
+
 std::shared_ptr<Storage> Device::allocate_for(std::uint64_t bytes, const std::function<std::string()>& purpose) const {
   backends::Memory memory;
   try {
     memory = allocate_or_reclaim(bytes);
     if (!uses_host_memory()) driver().zero(nullptr, {memory.get(), 0}, bytes);
   } catch (const Error& error) {
-    throw Error(fmt::format("cannot allocate {} for {} on {}, where this backend holds {}: {}", describe_bytes(bytes),
-                            purpose(), description(), describe_bytes(memory_in_use()), error.what()));
+    fail_to_allocate(bytes, purpose(), error.what());
   }
   *in_use_ += bytes;
   const backends::Memory counted(memory.get(), [held = memory, in_use = in_use_, bytes](void*) mutable {
@@ -66,10 +77,17 @@ std::shared_ptr<Storage> Device::allocate(std::uint64_t bytes, std::string_view 
 }
 
 DeviceArray Device::allocate(DType type, Shape shape, std::string_view name) {
-  std::shared_ptr<Storage> storage = allocate_for(byte_size(type, shape), [&] {
-    return name.empty() ? describe(type, shape) : fmt::format("'{}' ({})", name, describe(type, shape));
-  });
+  std::shared_ptr<Storage> storage =
+      allocate_for(byte_size(type, shape), [&] { return describe_named(type, shape, name); });
   return {shared_from_this(), type, std::move(shape), std::move(storage)};
+}
+
+Array Device::allocate_result(DType type, const Shape& shape, std::string_view name) const {
+  try {
+    return {type, shape};
+  } catch (const Error& error) {
+    fail_to_allocate(byte_size(type, shape), describe_named(type, shape, name), error.what());
+  }
 }
 
 std::shared_ptr<Storage> Device::shared_storage(const Array& array,

@@ -52,6 +52,8 @@ public:
   // Zeroed. A failure says what the memory was for: `purpose`, or the array with its `name` if it has one.
   std::shared_ptr<Storage> allocate(std::uint64_t bytes, std::string_view purpose) const;
   DeviceArray allocate(DType type, Shape shape, std::string_view name = {});
+  /// Likewise, on a device that uses host memory, for a result that is the caller's from the start.
+  Array allocate_result(DType type, const Shape& shape, std::string_view name) const;
   std::uint64_t memory_in_use() const { return *in_use_; }
 
   /// The device's one storage for a caller's array, from `upload` if no other is alive.
@@ -70,6 +72,7 @@ private:
 
   /// `purpose` is called only on failure.
   std::shared_ptr<Storage> allocate_for(std::uint64_t bytes, const std::function<std::string()>& purpose) const;
+  [[noreturn]] void fail_to_allocate(std::uint64_t bytes, std::string_view purpose, std::string_view cause) const;
   backends::Memory allocate_or_reclaim(std::uint64_t bytes) const;
 
   std::shared_ptr<const Session> session_;

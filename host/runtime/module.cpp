@@ -6,8 +6,15 @@
 
 #include "arrayjit/error.hpp"
 #include "runtime/background.hpp"
+#include "runtime/fork.hpp"
 
 namespace arrayjit::runtime {
+namespace {
+
+/// A quick compiler's code does this much work in about the 0.2 s that a good compiler takes.
+constexpr double work_that_repays_waiting = 2e8;
+
+}  // namespace
 
 Lowered::Lowered(std::shared_ptr<const Session> of_backend, language::Checked batch)
     : session(std::move(of_backend)), checked(std::move(batch)) {
@@ -70,14 +77,15 @@ std::size_t Module::compile_in_background() noexcept {
   }
 }
 
-std::optional<std::size_t> Module::final_tier(bool waits) const {
+std::optional<std::size_t> Module::final_tier_for(std::size_t routine) const {
   if (!final_tier_.valid()) return first_tier_;
   const bool is_ready = final_tier_.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
   if (!is_ready && forks_ != fork_count()) return first_tier_;
+  const bool waits = lowered_->tiers[0].routines[routine].work >= work_that_repays_waiting;
   return is_ready || waits ? std::optional(final_tier_.get()) : std::nullopt;
 }
 
-backends::Image Module::image(std::size_t tier, const std::shared_ptr<Device>& device) {
+const backends::Image& Module::image(std::size_t tier, const std::shared_ptr<Device>& device) const {
   const std::lock_guard lock(images_mutex_);
   if (const auto loaded = images_.find({tier, device}); loaded != images_.end()) return loaded->second;
   const Session& session = *lowered_->session;

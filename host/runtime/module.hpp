@@ -39,11 +39,12 @@ public:
 
   /// The tier that is ready from the start.
   std::size_t first_tier() const { return first_tier_; }
-  /// The tier to keep to from now on. Nothing while the good one is being compiled, unless `waits` is set.
-  std::optional<std::size_t> final_tier(bool waits) const;
+  /// The tier to keep to from now on. Nothing while the good one is being compiled, unless the routine at that position
+  /// does enough work to repay waiting for it.
+  std::optional<std::size_t> final_tier_for(std::size_t routine) const;
 
   /// Loads a tier that is ready, the first time for each device.
-  backends::Image image(std::size_t tier, const std::shared_ptr<Device>& device);
+  const backends::Image& image(std::size_t tier, const std::shared_ptr<Device>& device) const;
 
 private:
   backends::Code compile(std::size_t tier) const;
@@ -55,8 +56,8 @@ private:
   unsigned forks_;
   std::shared_future<std::size_t> final_tier_;  ///< Valid if there is work in the background.
 
-  std::mutex images_mutex_;
-  std::map<std::pair<std::size_t, std::shared_ptr<Device>>, backends::Image> images_;
+  mutable std::mutex images_mutex_;
+  mutable std::map<std::pair<std::size_t, std::shared_ptr<Device>>, backends::Image> images_;
 };
 
 }  // namespace arrayjit::runtime

@@ -1,7 +1,5 @@
 #include "runtime/ordering.hpp"
 
-#include <pthread.h>
-
 #include <algorithm>
 #include <mutex>
 
@@ -11,13 +9,6 @@ namespace arrayjit::runtime {
 namespace {
 
 using Touched = std::span<const std::shared_ptr<Storage>>;
-
-std::mutex& order_mutex() {
-  static std::mutex mutex;
-  [[maybe_unused]] static const int kept_whole_over_forks =
-      pthread_atfork([] { mutex.lock(); }, [] { mutex.unlock(); }, [] { mutex.unlock(); });
-  return mutex;
-}
 
 std::pair<Touched, Touched> reads_and_writes(const Command& command) {
   if (const auto* run = std::get_if<RunCommand>(&command)) return {run->list->reads, run->list->writes};
@@ -82,6 +73,11 @@ private:
 };
 
 }  // namespace
+
+std::mutex& order_mutex() {
+  static std::mutex mutex;
+  return mutex;
+}
 
 Admission admit(Task& task, const Ticket& ticket, const Loan* merged) {
   const auto [reads, writes] = reads_and_writes(task.command);

@@ -7,12 +7,6 @@
 #include "arrayjit/error.hpp"
 
 namespace arrayjit::runtime {
-namespace {
-
-/// A quick compiler's code does this much work in about the 0.2 s that a good compiler takes.
-constexpr double work_that_repays_waiting = 2e8;
-
-}  // namespace
 
 Routine::Routine(std::shared_ptr<const Context> context, std::shared_ptr<Module> module, std::size_t position,
                  std::shared_ptr<const Status> status)
@@ -57,7 +51,7 @@ std::shared_ptr<const LaunchList> Routine::launches_for(std::size_t tier) const 
 
 const std::shared_ptr<const LaunchList>& Routine::best_launches() const {
   if (is_settled_) return final_launches_;
-  const std::optional<std::size_t> tier = module_->final_tier(lowered().work >= work_that_repays_waiting);
+  const std::optional<std::size_t> tier = module_->final_tier_for(position_);
   if (!tier) return first_launches_;
   const std::lock_guard lock(settling_);
   if (!is_settled_) final_launches_ = *tier == module_->first_tier() ? first_launches_ : launches_for(*tier);
@@ -65,9 +59,10 @@ const std::shared_ptr<const LaunchList>& Routine::best_launches() const {
   return final_launches_;
 }
 
-void Routine::check(std::span<const std::int64_t> indices) const {
-  for (const language::RunIndexId id : lowered().run_indices) {
-    const language::Index& index = program().run_indices[id];
+void check_indices(const language::Program& program, const compiler::LoweredRoutine& routine,
+                   std::span<const std::int64_t> indices) {
+  for (const language::RunIndexId id : routine.run_indices) {
+    const language::Index& index = program.run_indices[id];
     const std::int64_t value = indices[static_cast<std::size_t>(id)];
     if (value == unset_index) throw Error(fmt::format("no value was given for the index '{}'", index.name));
     if (value < 0 || value >= index.extent) {

@@ -2,20 +2,21 @@
 
 #include <atomic>
 #include <cstdint>
-#include <limits>
 #include <memory>
 #include <mutex>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "runtime/arguments.hpp"
 #include "runtime/context.hpp"
 #include "runtime/module.hpp"
 
 namespace arrayjit::runtime {
 
-/// Stands for a run-time index that has been given no value.
-inline constexpr std::int64_t unset_index = std::numeric_limits<std::int64_t>::min();
+/// `indices` has all of the program's, in order. Throws if one that the routine uses is unset or out of range.
+void check_indices(const language::Program& program, const compiler::LoweredRoutine& routine,
+                   std::span<const std::int64_t> indices);
 
 /// One routine of a module, tied to a context's stream and arrays. Any thread may use it.
 class Routine {
@@ -32,8 +33,7 @@ public:
   }
   const std::string& name() const { return lowered().name; }
 
-  /// `indices` has all of the program's, in order. Throws if one that the routine uses is unset or out of range.
-  void check(std::span<const std::int64_t> indices) const;
+  void check(std::span<const std::int64_t> indices) const { check_indices(program(), lowered(), indices); }
   /// Checks the indices, and submits the routine to its stream. Allocates nothing once warm.
   void run(std::span<const std::int64_t> indices) const;
 

@@ -33,6 +33,7 @@ Timeline::Timeline(std::shared_ptr<Device> device, const SchedulerKind& schedule
       track_(std::move(track)),
       has_worker_(scheduler.has_worker),
       forks_(fork_count()) {
+  claim_driver(*device_->driver().handle().table);
   // Tiers would each have a queue of their own, with no order between them.
   if (!scheduler.uses_queue || device_->session()->tiers.size() > 1) return;
   if (auto queue = device_->driver().make_queue()) queue_.emplace(device_->driver(), std::move(*queue), failures_);

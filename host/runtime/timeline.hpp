@@ -7,6 +7,7 @@
 #include "runtime/background.hpp"
 #include "runtime/counter.hpp"
 #include "runtime/device.hpp"
+#include "runtime/fork.hpp"
 #include "runtime/native_queue.hpp"
 
 namespace arrayjit::runtime {
@@ -22,6 +23,8 @@ public:
   const std::shared_ptr<Device>& device() const { return device_; }
   const std::string& name() const { return name_; }
   bool has_queue() const { return queue_.has_value(); }
+  /// Whether the plugin has native queues, even if this stream uses none.
+  bool has_driver() const { return device_->driver().handle().table->create_queue != nullptr; }
   Counter& issued() { return issued_; }
   const Failures& failures() const { return failures_; }
 
@@ -50,8 +53,8 @@ public:
   /// `last` is the last command submitted, and is finished.
   void clear_failure(std::uint64_t last);
 
-  /// Whether this process is the child of a fork that left the stream's worker or queue behind.
-  bool is_stranded() const { return (has_worker_ || queue_) && forks_ != fork_count(); }
+  /// Whether this process is the child of a fork that left the stream's worker or driver behind.
+  bool is_stranded() const { return forks_ != fork_count() && (has_worker_ || has_driver()); }
   void refuse_if_stranded() const;
 
   /// Whether the calling thread is inside `issue`, and so in a host task, where waiting for a stream could deadlock.

@@ -1,6 +1,7 @@
 #include "api.hpp"
 
 #include <dlfcn.h>
+#include <pthread.h>
 
 #include <clocale>
 #include <cstdlib>
@@ -16,8 +17,13 @@ namespace {
 /// libgccjit compiles one context at a time anyway. It is recursive in case gcc itself is what exits.
 std::recursive_mutex compiling;
 bool is_exiting = false;
+/// Set in the child of a fork that came during a compile, whose thread is not there to finish it.
+bool is_stuck = false;
+
+void check_after_fork() { is_stuck = !std::unique_lock(compiling, std::try_to_lock).owns_lock(); }
 
 void stop_compiling() {
+  if (is_stuck) return;
   const std::scoped_lock lock(compiling);
   is_exiting = true;
 }
@@ -47,9 +53,11 @@ Api::Api(const std::string& library) {
   ARRAYJIT_GCCJIT_FUNCTIONS(FIND)
 #undef FIND
   std::atexit(stop_compiling);  // After the library's destructors were registered, so it runs before them.
+  [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, check_after_fork);
 }
 
 std::string Api::compile(gcc_jit_context* context) const {
+  if (is_stuck) throw std::runtime_error("libgccjit was compiling when this process was forked");
   const sdk::TemporaryFolder folder;
   const std::filesystem::path output = folder.path() / "kernels.s";
   const std::scoped_lock lock(compiling);

@@ -19,8 +19,8 @@ deferring_plugin(discrete true)
 
 arrayjit_test(api
   SOURCES
-    binding_test.cpp built_test.cpp einsum_random_test.cpp einsum_test.cpp function_test.cpp recent_test.cpp
-    strides_test.cpp
+    binding_test.cpp built_test.cpp einsum_random_test.cpp einsum_test.cpp fork_test.cpp function_test.cpp
+    recent_test.cpp strides_test.cpp
   USES arrayjit_api arrayjit_test_plugins)
 
 add_subdirectory(streams)

@@ -6,7 +6,7 @@ namespace arrayjit::runtime {
 namespace {
 
 TEST_CASE("a cache drops the value that has gone unused longest, which lives on while it is held") {
-  Recent<std::string> cache(2);
+  Recent<const std::string> cache(2);
   std::string made;
   const auto get = [&](const std::string& key) {
     return cache.get(key, [&] {

@@ -1,0 +1,97 @@
+#include <doctest/doctest.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <functional>
+#include <thread>
+
+#include "api/fixtures.hpp"
+
+namespace arrayjit {
+namespace {
+
+/// Whether `test` gives true in the child of a fork. One that hangs is ended.
+bool holds_in_child(const std::function<bool()>& test) {
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(60);
+    try {
+      _exit(test() ? 0 : 1);
+    } catch (...) {
+      _exit(2);
+    }
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  return status == 0;
+}
+
+bool is_refused_with(const std::string& words, const std::function<void()>& call) {
+  try {
+    call();
+  } catch (const Error& error) {
+    return std::string_view(error.what()).find(words) != std::string_view::npos;
+  }
+  return false;
+}
+
+constexpr const char* sum_of_doubles = "in x: f32[N]; out y\ny = sum[i](2 * x[i])";
+
+bool sums_ones(const Function& function, const Options& options, std::size_t count) {
+  Floats ones(count, 1);
+  return elements_of<float>(function({{"x", view_of(ones)}}).at("y"))[0] == 2.0F * count &&
+         elements_of<float>(einsum("i->", {view_of(ones)}, {}, options))[0] == 1.0F * count;
+}
+
+TEST_CASE("the child of a fork computes, whatever other threads were calling or compiling") {
+  for (const std::string backend : {"sync_tcc", "multicore_tcc", "pipes_tcc"}) {
+    INFO(backend);
+    const Options options = on(backend);
+    const Function function = jit(sum_of_doubles, options);
+    std::atomic<int> wrong = 0;
+    std::jthread warm([&](const std::stop_token& stop) {
+      while (!stop.stop_requested()) wrong += !sums_ones(function, options, 3);
+    });
+    std::jthread cold([&](const std::stop_token& stop) {
+      while (!stop.stop_requested()) wrong += !sums_ones(jit(sum_of_doubles, options), options, 5);
+    });
+    for (int i = 0; i < 10; ++i) {
+      CHECK(holds_in_child([&] { return sums_ones(function, options, 3) && sums_ones(function, options, 1000 + i); }));
+    }
+    CHECK(wrong == 0);
+  }
+}
+
+TEST_CASE("the child of a fork is refused its parent's driver, and still has the CPU") {
+  for (const std::string backend : {"sync_discrete", "native_discrete"}) {
+    const Function function = jit(sum_of_doubles, on(backend));
+    REQUIRE(sums_ones(function, on(backend), 3));
+    CHECK(holds_in_child([&] {
+      return is_refused_with("forked", [&] { sums_ones(function, on(backend), 3); }) &&
+             is_refused_with("forked", [&] { jit(sum_of_doubles, on(backend)); }) &&
+             sums_ones(jit(sum_of_doubles, on("tcc")), on("tcc"), 3);
+    }));
+    CHECK(sums_ones(function, on(backend), 3));
+  }
+}
+
+TEST_CASE("a fork does not wait for ever for a call, and its child is then refused") {
+  const Function function = jit(sum_of_doubles, on("native_queued"));
+  Floats ones(3, 1);
+  Binding binding = function.bind({{"x", view_of(ones)}});
+  Hold hold(controls_of("queued"));
+  binding.run("main");
+  std::jthread waiter([&] { binding.wait(); });
+  // Until the waiter has got into its call, forks are clean.
+  const auto is_refused = [] { return is_refused_with("long call", [] { jit(sum_of_doubles, on("tcc")); }); };
+  int tries = 0;
+  while (!holds_in_child(is_refused) && ++tries < 1000) std::this_thread::yield();
+  hold.release();
+  waiter.join();
+  CHECK(tries < 1000);
+  CHECK(elements_of<float>(binding.results().at("y")) == Floats{6});
+}
+
+}  // namespace
+}  // namespace arrayjit
