@@ -33,6 +33,11 @@ gpu_test_wishes=(
   oclgrind:oclgrind
   'libamdhip64-dev:<hip/hiprtc.h>'
 )
+# Without these, it leaves out the mpi component.
+mpi_needs=(
+  mpi-default-bin:mpirun
+  mpi-default-dev:mpicxx
+)
 
 say() { echo "arrayjit: $*" >&2; }
 
@@ -162,7 +167,7 @@ require_test_python() {
 
 require_for_tests() {
   require_for_build "${test_needs[@]}"
-  prefer "${gpu_test_wishes[@]}"
+  prefer "${gpu_test_wishes[@]}" "${mpi_needs[@]}"
   require_test_python
 }
 

@@ -1,4 +1,4 @@
-# A 784-256-10 network, trained by two replicas that each take half of every batch.
+# A 784-256-10 network, trained by pairs of replicas that each take one part of every batch.
 in train_images: u8[M, D]
 in train_labels: u8[M]
 in test_images:  u8[N, D]
@@ -9,7 +9,8 @@ in momentum: f32 = 0.9
 
 size H = 256
 size C = 10
-size B = 100                    # One replica's half of a batch.
+size P = 2                      # The parts of a batch: two for each process.
+size B = 100                    # The examples in a part.
 index part < M // B
 
 out w1, v1, g1: f32[D, H]       # Weights, velocity and gradient.
@@ -36,7 +37,7 @@ routine gradient {
   p[n, c]        = e[n, c] / sum[k](e[n, k])
   loss           = -mean[n](log(sum[c](where(c == label[n], p[n, c], 0))))
 
-  d_score[n, c]  = (p[n, c] - (c == label[n])) / (2 * B)
+  d_score[n, c]  = (p[n, c] - (c == label[n])) / (P * B)
   d_hidden[n, h] = where(hidden[n, h] > 0, sum[c](d_score[n, c] * w2[h, c]), 0)
   g1[i, h]       = sum[n](x[n, i] * d_hidden[n, h])
   gb1[h]         = sum[n](d_hidden[n, h])

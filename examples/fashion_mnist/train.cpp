@@ -1,4 +1,5 @@
 // Trains the network of train.aj on two streams. No event is needed: streams order themselves by the arrays they use.
+// Under `mpirun`, each process has two such streams, and they all take a share of every batch.
 
 #include <arrayjit/arrayjit.hpp>
 
@@ -8,12 +9,14 @@
 #include <random>
 #include <sstream>
 
+#include "job.hpp"
+
 namespace {
 
 namespace aj = arrayjit;
 
 constexpr int epochs = 5;
-constexpr std::int64_t half_batch = 100;
+constexpr std::int64_t batch = 200;
 constexpr std::int64_t steps_between_reports = 50;
 
 std::string read_text(const std::string& path) {
@@ -33,9 +36,12 @@ aj::Array shuffled_numbers(std::int64_t count, std::mt19937& random) {
   return array;
 }
 
-void take_step(const std::vector<aj::Linked>& replicas, std::int64_t step) {
-  for (const int r : {0, 1}) replicas[r].routines.at("gradient").run({2 * step + r});
-  for (const std::string gradient : {"g1", "gb1", "g2", "gb2"}) {
+/// This process takes the pair of parts with that number.
+void take_step(const std::vector<aj::Linked>& replicas, std::int64_t pair) {
+  const std::vector<std::string> gradients{"g1", "gb1", "g2", "gb2"};
+  for (const int r : {0, 1}) replicas[r].routines.at("gradient").run({2 * pair + r});
+  for (const int r : {0, 1}) job::add_up(replicas[r].context, gradients);
+  for (const std::string& gradient : gradients) {
     for (const int r : {0, 1}) {
       replicas[r].context.merge_from(replicas[1 - r].context, gradient, aj::Merge::streaming);
       replicas[r].routines.at("apply_" + gradient).run();
@@ -52,12 +58,15 @@ void report_loss(const aj::Stream& stream, const aj::Array& loss, int epoch, std
   });
 }
 
-void train(const std::string& program, const std::string& data, const std::string& weights) {
+void train(const std::string& program, const std::string& data, const std::string& weights, int rank, int ranks) {
+  const int parts = 2 * ranks;
+  if (batch % parts != 0) throw aj::Error("the number of ranks must divide " + std::to_string(batch / 2));
   const aj::Backend backend;
   const aj::Device device = backend.device();
 
-  aj::BatchOptions options{
-      .arguments = {{"B", half_batch}}, .memory_modes = {{"loss", aj::MemoryMode::hosted}}, .source_name = program};
+  aj::BatchOptions options{.arguments = {{"P", parts}, {"B", batch / parts}},
+                           .memory_modes = {{"loss", aj::MemoryMode::hosted}},
+                           .source_name = program};
   std::map<std::string, aj::Buffer> shared;
   for (const std::string name : {"train_images", "train_labels", "test_images", "test_labels"}) {
     const aj::Array array = aj::read_array(data, {.key = name});
@@ -78,20 +87,23 @@ void train(const std::string& program, const std::string& data, const std::strin
 
   const aj::Context& first = replicas[0].context;
   const aj::Array loss = first.mirror("loss");
-  const std::int64_t steps = examples / (2 * half_batch);
+  const std::int64_t steps = examples / batch;
   std::mt19937 random;
   for (int epoch = 1; epoch <= epochs; ++epoch) {
-    first.from_host("order", shuffled_numbers(examples, random));
+    if (rank == 0) first.from_host("order", shuffled_numbers(examples, random));
+    job::share(first, {"order"});
     for (std::int64_t step = 1; step <= steps; ++step) {
-      take_step(replicas, step - 1);
-      if (step % steps_between_reports == 0) report_loss(first.stream(), loss, epoch, step, steps);
+      take_step(replicas, (step - 1) * ranks + rank);
+      if (rank == 0 && step % steps_between_reports == 0) report_loss(first.stream(), loss, epoch, step, steps);
     }
+    if (rank != 0) continue;
     replicas[0].routines.at("evaluate").run();
     const auto correct = static_cast<double>(first.to_host("correct").values<std::int64_t>()[0]);
     std::printf("epoch %d  test accuracy %.2f%%\n", epoch,
                 100 * correct / static_cast<double>(shared.at("test_labels").shape().at(0)));
   }
   device.await();
+  if (rank != 0) return;
 
   std::map<std::string, aj::Array> trained;
   for (const std::string name : {"w1", "b1", "w2", "b2"}) trained.emplace(name, first.to_host(name));
@@ -105,11 +117,5 @@ int main(int argc, char** argv) {
     (void)std::fputs("usage: train_fashion_mnist train.aj DATA.npz WEIGHTS.safetensors\n", stderr);
     return 2;
   }
-  try {
-    train(argv[1], argv[2], argv[3]);
-    return 0;
-  } catch (const std::exception& error) {
-    (void)std::fprintf(stderr, "%s\n", error.what());
-    return 1;
-  }
+  return job::run([&](int rank, int ranks) { train(argv[1], argv[2], argv[3], rank, ranks); });
 }

@@ -1,0 +1,14 @@
+# A library of its own, on the public API alone, so that nothing else needs MPI.
+set(MPI_CXX_SKIP_MPICXX ON)  # The C++ bindings left the standard in MPI 3.
+find_package(MPI QUIET COMPONENTS CXX)
+if(NOT MPI_CXX_FOUND)
+  message(STATUS "arrayjit: leaving out the mpi component: MPI was not found")
+  return()
+endif()
+
+add_library(arrayjit_mpi SHARED collectives.cpp ranks.cpp)
+add_library(arrayjit::mpi ALIAS arrayjit_mpi)
+target_link_libraries(arrayjit_mpi PUBLIC arrayjit MPI::MPI_CXX PRIVATE fmt::fmt)
+target_link_options(arrayjit_mpi PRIVATE LINKER:--no-undefined,--version-script=${PROJECT_SOURCE_DIR}/host/exports.map)
+set_target_properties(arrayjit_mpi PROPERTIES
+  EXPORT_NAME mpi VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
