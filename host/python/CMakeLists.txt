@@ -7,6 +7,9 @@ nanobind_add_module(arrayjit_python NB_DOMAIN arrayjit NB_SUPPRESS_WARNINGS NOMI
   arrays.cpp function.cpp module.cpp values.cpp)
 target_link_libraries(arrayjit_python PRIVATE arrayjit::arrayjit Python::NumPy)
 target_compile_definitions(arrayjit_python PRIVATE ARRAYJIT_PYTHON_VERSION="${PROJECT_VERSION}")
+# A RUNPATH would hide the interpreter's own RPATH. Under conda, the system's C++ runtime would then be loaded in place of
+# the newer one that other packages need.
+target_link_options(arrayjit_python PRIVATE LINKER:--disable-new-dtags)
 add_dependencies(arrayjit_python arrayjit_cli)
 
 # The build tree's package, for PYTHONPATH=build/python.
@@ -21,5 +24,10 @@ file(CREATE_LINK ../../bin ${package}/bin SYMBOLIC)
 if(SKBUILD)
   install(TARGETS arrayjit_python DESTINATION . COMPONENT python)
   install(CODE "set(library \"$<TARGET_FILE:arrayjit>\")" SCRIPT carry_libraries.cmake COMPONENT python)
-  arrayjit_notice(python nanobind BSD-3-Clause https://github.com/wjakob/nanobind)
+
+  execute_process(OUTPUT_VARIABLE licence COMMAND_ERROR_IS_FATAL ANY COMMAND ${Python_EXECUTABLE} -c
+    "import importlib.metadata as m; print(next(f for f in m.files('nanobind') if f.name == 'LICENSE').read_text())")
+  arrayjit_notice(python nanobind BSD-3-Clause https://github.com/wjakob/nanobind TEXT "${licence}")
+  arrayjit_notice(python robin-map MIT https://github.com/Tessil/robin-map
+    HEADER ${nanobind_folder}/../ext/robin_map/include/tsl/robin_map.h)
 endif()

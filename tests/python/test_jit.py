@@ -95,7 +95,7 @@ def test_any_layout_is_read(x):
 
 
 def test_numbers_give_scalars_sizes_and_indices():
-    ramp = jit("size N; index k < N; in step: f32; in up: bool; out y; y[i < N] = where(up, i * step + k, 0)")
+    ramp = jit("index k < N; in step: f32; in up: bool; out y: f32[N]; y[i] = where(up, i * step + k, 0)")
     assert ramp(N=3, k=1, step=2, up=True).tolist() == [1, 3, 5]
     assert ramp(N=np.int32(2), k=np.uint8(0), step=np.float64(0.5), up=np.True_).tolist() == [0, 0.5]
     assert jit("in n: u64; out m; m = n")(n=2**64 - 1) == 2**64 - 1
