@@ -31,11 +31,14 @@ function(arrayjit_append_common_licences variable)
   set(${variable} "${text}" PARENT_SCOPE)
 endfunction()
 
-# Installs share/doc/arrayjit/COMPONENT/LIBRARY.txt. The text is that of one of the system's PACKAGES, or the comment
-# that opens a HEADER. ONLY_THAT_LICENCE is for a package of many libraries, whose file lists the terms of them all.
+# Installs share/doc/arrayjit/COMPONENT/LIBRARY.txt. The text is given as TEXT, or is that of one of the system's
+# PACKAGES, or the comment that opens a HEADER. ONLY_THAT_LICENCE is for a package of many libraries, whose file lists
+# the terms of them all.
 function(arrayjit_notice component library licence home)
-  cmake_parse_arguments(PARSE_ARGV 4 notice ONLY_THAT_LICENCE "HEADER;REMARK" PACKAGES)
-  if(notice_HEADER)
+  cmake_parse_arguments(PARSE_ARGV 4 notice ONLY_THAT_LICENCE "HEADER;REMARK;TEXT" PACKAGES)
+  if(notice_TEXT)
+    set(text "${notice_TEXT}")
+  elseif(notice_HEADER)
     file(READ ${notice_HEADER} text)
     string(FIND "${text}" "*/" end)
     string(SUBSTRING "${text}" 0 ${end} text)
