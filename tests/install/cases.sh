@@ -181,6 +181,14 @@ archives() {
   for component in $(optional_plugins); do said "^$component \($tree/"; done
 }
 
+mpi() {
+  install_and_move runtime development mpi
+  "$CMAKE" -S "$here/package" -B user -G Ninja -DCMAKE_PREFIX_PATH="$tree" -DCOMPONENTS=mpi
+  "$CMAKE" --build user --target collective
+  ends_with 1 user/collective
+  said '^caught .*MPI is not running'
+}
+
 # One build, unoptimized, serves both ways of including the project and an install with another library folder.
 subproject() {
   local libdir=lib/some-linux-gnu fetch

@@ -9,3 +9,8 @@ target_link_libraries(softmax PRIVATE arrayjit::arrayjit)
 
 add_library(interpreter MODULE ../../../examples/plugin/interpreter.c)
 target_link_libraries(interpreter PRIVATE arrayjit::plugin_api m)
+
+if(arrayjit_mpi_FOUND)
+  add_executable(collective collective.cpp)
+  target_link_libraries(collective PRIVATE arrayjit::mpi)
+endif()
