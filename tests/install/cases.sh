@@ -101,7 +101,7 @@ exports() {
   if grep -E '::(Impl|State)::|fmt::|YAML::|boost::|nlohmann::' symbols; then fail "those are internal"; fi
   # Each part of each name must be declared in an installed header.
   sed 's|//.*||' "$tree"/include/arrayjit/*.hpp >declarations
-  for name in $(sed -E 's/^[a-z ]* for //; s/[[(].*//; s/operator.*//' symbols | grep -oE '\w+' | sort -u); do
+  sed -E 's/^[a-z ]* for //; s/[[(].*//; s/operator.*//' symbols | grep -oE '\w+' | sort -u | while read -r name; do
     grep -qw "$name" declarations || fail "'$name' is exported, and is in no public header"
   done
 
@@ -112,7 +112,7 @@ exports() {
 
 notices() {
   [[ -f /usr/share/doc/libtcc-dev/copyright ]] || { echo "skipped: needs Debian's licence files" && exit 77; }
-  local plugins plugin
+  local plugins plugin file
   mapfile -t plugins < <(optional_plugins)
   install_and_move runtime "${plugins[@]}"
   cd "$tree/share/doc/arrayjit"
@@ -120,7 +120,7 @@ notices() {
   grep -q 'Boost Software License' runtime/Boost.DLL.txt || fail "Boost's notice lacks its licence"
   [[ ! -d gccjit ]] || grep -q 'Version 3, 29 June 2007' gccjit/libgccjit.txt || fail "libgccjit's lacks the GPL"
   for plugin in "${plugins[@]}"; do [[ -d $plugin ]] || fail "$plugin has no notice"; done
-  [[ -z $(grep -rLi copyright .) ]] || fail "these have no licence text: $(grep -rLi copyright .)"
+  for file in */*; do grep -qi copyright "$file" || fail "$file has no licence text"; done
 }
 
 usr() {
@@ -191,10 +191,10 @@ mpi() {
 
 # One build, unoptimized, serves both ways of including the project and an install with another library folder.
 subproject() {
-  local libdir=lib/some-linux-gnu fetch
+  local folder=lib/some-linux-gnu fetch
   for fetch in OFF ON; do
     "$CMAKE" -S "$here/parent" -B parent -G Ninja -DARRAYJIT_SOURCE="$root" -DFETCH=$fetch -DCMAKE_UNITY_BUILD=ON \
-      -DCMAKE_INSTALL_LIBDIR:STRING=$libdir
+      -DCMAKE_INSTALL_LIBDIR:STRING=$folder
     "$CMAKE" --build parent --target softmax --parallel "$(nproc)"
     gives_softmax parent/softmax "$softmax"
 
@@ -214,7 +214,7 @@ subproject() {
   "$CMAKE" --build parent --target arrayjit_cli --parallel "$(nproc)"
   build=$work/parent install_and_move runtime development
   runs_from "$tree"
-  ends_with 0 env PKG_CONFIG_PATH="$tree/$libdir/pkgconfig" pkg-config --variable includedir arrayjit
+  ends_with 0 env PKG_CONFIG_PATH="$tree/$folder/pkgconfig" pkg-config --variable includedir arrayjit
   [[ -f $(tr -d '\134' <"$work/output")/arrayjit/arrayjit.hpp ]] || fail "pkg-config gives a wrong folder"
 }
 
