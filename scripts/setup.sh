@@ -165,6 +165,11 @@ require_test_python() {
   [[ -z $peers ]] || "$peers" -c "$where" >"$("$root/build/venv/bin/python" -c "$where")/peers.pth"
 }
 
+# Adds the peer of the GPT-2 example to build/venv. It runs on the peers' PyTorch.
+require_transformers() {
+  "$root/build/venv/bin/pip" install --quiet --disable-pip-version-check 'transformers>=5'
+}
+
 require_for_tests() {
   require_for_build "${test_needs[@]}"
   prefer "${gpu_test_wishes[@]}" "${mpi_needs[@]}"
@@ -174,10 +179,12 @@ require_for_tests() {
 # Takes a preset, and any further options.
 configure() { quietly cmake -S "$root" --preset "$@" || fail "could not configure the build"; }
 
-# The test preset, with the Python package. What CMake learnt of an earlier venv is forgotten.
-configure_tests() {
-  configure test -U '_Python_*' -U 'nanobind_DIR' -DARRAYJIT_PYTHON=ON -DPython_EXECUTABLE="$root/build/venv/bin/python" "$@"
+# Likewise, with the Python package. What CMake learnt of an earlier venv is forgotten.
+configure_python() {
+  configure "$@" -U '_Python_*' -U 'nanobind_DIR' -DARRAYJIT_PYTHON=ON -DPython_EXECUTABLE="$root/build/venv/bin/python"
 }
+
+configure_tests() { configure_python test "$@"; }
 
 # Brings build/ up to date, with nothing on standard output. A release that scripts/test configured is kept as it is,
 # so that going from one script to another does not compile everything again.
