@@ -46,9 +46,13 @@ def _restore_function(source: str, backend: str | None, threads: int | None, con
 
 @functools.lru_cache(maxsize=256)
 def _results_type(*names: str) -> type:
-    results: Any = collections.namedtuple("Results", names, rename=True)  # type: ignore[misc]
-    results.__reduce__ = lambda self: (_restore_results, (names, tuple(self)))
-    return results  # type: ignore[no-any-return]
+    class Results(collections.namedtuple("Results", names, rename=True)):  # type: ignore[misc]
+        __slots__ = ()
+
+        def __reduce__(self) -> tuple[Any, ...]:
+            return _restore_results, (names, tuple(self))
+
+    return Results
 
 
 def _restore_results(names: tuple[str, ...], arrays: tuple[object, ...]) -> object:
