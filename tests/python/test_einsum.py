@@ -63,6 +63,7 @@ def test_random_expressions_agree_with_numpy(seed):
         (A, [..., 51], [...]),
         (A, [0, 1], []),
         ("i,i", [1, 2], (3, 4)),
+        (b"ij,jk", A, B),
         (",ij", 2, A.astype("f4")),
         ("ij,ij", A.astype("f2"), A.astype("f2")),
     ],

@@ -1,6 +1,8 @@
 import array
 import pickle
+import re
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import ml_dtypes
 import numpy as np
@@ -182,3 +184,10 @@ def test_many_threads_call_one_function():
     with ThreadPoolExecutor(8) as pool:
         totals = pool.map(lambda n: scale(x=np.ones(n % 5), gain=n).sum(), range(400))
     assert list(totals) == [n % 5 * n for n in range(400)]
+
+
+def test_the_manuals_examples():
+    manual = (Path(__file__).parents[2] / "docs" / "python.md").read_text()
+    names = {}
+    exec("\n".join(re.findall(r"```python\n(.*?)```", manual, re.DOTALL)), names)
+    assert (names["y"].tolist(), names["z"].shape, names["w"].tolist()) == ([0.5, 1, 1.5], (3, 3), [4, 2])

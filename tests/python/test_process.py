@@ -58,6 +58,25 @@ def test_other_threads_run_meanwhile(work, tmp_path):
     assert run(script, work, ARRAYJIT_CACHE_DIR=str(tmp_path)) == "[True]\n"
 
 
+def test_a_binding_refuses_a_second_thread():
+    script = """
+        bound = arrayjit.jit(DOUBLE, backend="sync_tcc").bind(x=np.ones(1_000_000))
+        refusals = set()
+        def until_refused():
+            while not refusals:
+                try:
+                    bound.run("main")
+                except arrayjit.Error as error:
+                    refusals.add(str(error))
+        other = threading.Thread(target=until_refused)
+        other.start()
+        until_refused()
+        other.join()
+        print(*refusals, bound.results().sum())
+    """
+    assert run(script) == "another thread is using this binding 2000000.0\n"
+
+
 @pytest.mark.parametrize("backend", ["cc", "multicore_tcc", "tiered"])
 def test_exit_with_daemon_threads_and_routines_at_work(backend):
     script = """

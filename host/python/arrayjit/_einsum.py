@@ -34,7 +34,9 @@ def einsum(
     It compiles for each new combination of subscripts, types and shapes. `optimize` is ignored, since the order of
     contraction is always chosen. `backend` and `threads` are those of `jit`.
     """
-    if not isinstance(subscripts, str):
+    if isinstance(subscripts, bytes):
+        subscripts = subscripts.decode(errors="replace")
+    elif not isinstance(subscripts, str):
         subscripts, operands = _from_sublists((subscripts, *operands))
     if order == "K" and casting == "safe":
         return _core.einsum(subscripts, operands, out, dtype, backend, threads)
