@@ -1,4 +1,4 @@
-# A 784-256-10 network, trained by pairs of replicas that each take one part of every batch.
+# A 784-256-10 network, trained by replicas that each take one part of every batch.
 in train_images: u8[M, D]
 in train_labels: u8[M]
 in test_images:  u8[N, D]
@@ -9,7 +9,7 @@ in momentum: f32 = 0.9
 
 size H = 256
 size C = 10
-size P = 2                      # The parts of a batch: two for each process.
+size P = 2                      # The parts of a batch: one for each replica.
 size B = 100                    # The examples in a part.
 index part < M // B
 
@@ -46,21 +46,16 @@ routine gradient {
 }
 
 # Each adds the other replica's gradient to its own. The sum is the same either way round, so the replicas stay equal.
-routine apply_g1 {
-  v1[i, h] = momentum * v1[i, h] + (g1[i, h] + merged(g1[i, h]))
-  w1[i, h] -= rate * v1[i, h]
-}
-routine apply_gb1 {
-  vb1[h] = momentum * vb1[h] + (gb1[h] + merged(gb1[h]))
-  b1[h] -= rate * vb1[h]
-}
-routine apply_g2 {
-  v2[h, c] = momentum * v2[h, c] + (g2[h, c] + merged(g2[h, c]))
-  w2[h, c] -= rate * v2[h, c]
-}
-routine apply_gb2 {
-  vb2[c] = momentum * vb2[c] + (gb2[c] + merged(gb2[c]))
-  b2[c] -= rate * vb2[c]
+routine add_g1  { g1[i, h] += merged(g1[i, h]) }
+routine add_gb1 { gb1[h]   += merged(gb1[h]) }
+routine add_g2  { g2[h, c] += merged(g2[h, c]) }
+routine add_gb2 { gb2[c]   += merged(gb2[c]) }
+
+routine update {
+  v1[i, h] = momentum * v1[i, h] + g1[i, h];  w1[i, h] -= rate * v1[i, h]
+  vb1[h]   = momentum * vb1[h] + gb1[h];      b1[h]    -= rate * vb1[h]
+  v2[h, c] = momentum * v2[h, c] + g2[h, c];  w2[h, c] -= rate * v2[h, c]
+  vb2[c]   = momentum * vb2[c] + gb2[c];      b2[c]    -= rate * vb2[c]
 }
 
 routine evaluate {

@@ -1,8 +1,9 @@
 // Trains the network of train.aj on two streams. No event is needed: streams order themselves by the arrays they use.
-// Under `mpirun`, each process has two such streams, and they all take a share of every batch.
+// Under `mpirun`, each process has one stream instead, and MPI adds up their gradients.
 
 #include <arrayjit/arrayjit.hpp>
 
+#include <algorithm>
 #include <cstdio>
 #include <fstream>
 #include <numeric>
@@ -36,17 +37,19 @@ aj::Array shuffled_numbers(std::int64_t count, std::mt19937& random) {
   return array;
 }
 
-/// This process takes the pair of parts with that number.
-void take_step(const std::vector<aj::Linked>& replicas, std::int64_t pair) {
+/// This process's replicas take the parts from `first_part` on.
+void take_step(const std::vector<aj::Linked>& replicas, std::int64_t first_part) {
   const std::vector<std::string> gradients{"g1", "gb1", "g2", "gb2"};
-  for (const int r : {0, 1}) replicas[r].routines.at("gradient").run({2 * pair + r});
-  for (const int r : {0, 1}) job::add_up(replicas[r].context, gradients);
-  for (const std::string& gradient : gradients) {
-    for (const int r : {0, 1}) {
-      replicas[r].context.merge_from(replicas[1 - r].context, gradient, aj::Merge::streaming);
-      replicas[r].routines.at("apply_" + gradient).run();
+  for (const aj::Linked& replica : replicas) replica.routines.at("gradient").run({first_part++});
+  if (replicas.size() == 1) {
+    job::add_up(replicas[0].context, gradients);
+  } else {
+    for (const std::string& name : gradients) {
+      for (const int r : {0, 1}) replicas[r].context.merge_from(replicas[1 - r].context, name, aj::Merge::streaming);
+      for (const int r : {0, 1}) replicas[r].routines.at("add_" + name).run();
     }
   }
+  for (const aj::Linked& replica : replicas) replica.routines.at("update").run();
 }
 
 /// The stream prints when it gets this far, so the caller need not wait for it.
@@ -59,8 +62,8 @@ void report_loss(const aj::Stream& stream, const aj::Array& loss, int epoch, std
 }
 
 void train(const std::string& program, const std::string& data, const std::string& weights, int rank, int ranks) {
-  const int parts = 2 * ranks;
-  if (batch % parts != 0) throw aj::Error("the number of ranks must divide " + std::to_string(batch / 2));
+  const int parts = std::max(ranks, 2);
+  if (batch % parts != 0) throw aj::Error("the number of ranks must divide " + std::to_string(batch));
   const aj::Backend backend;
   const aj::Device device = backend.device();
 
@@ -78,8 +81,8 @@ void train(const std::string& program, const std::string& data, const std::strin
   const aj::Module module = backend.compile(read_text(program), options);
 
   std::vector<aj::Linked> replicas;
-  for (const std::string name : {"replica 0", "replica 1"}) {
-    aj::Context context(device.make_stream(name));
+  for (int part = rank; part < parts; part += ranks) {
+    aj::Context context(device.make_stream("replica " + std::to_string(part)));
     for (const auto& [array, buffer] : shared) context = context.with(array, buffer);
     replicas.push_back(module.link(context));
     replicas.back().routines.at("initialize").run();
@@ -93,7 +96,7 @@ void train(const std::string& program, const std::string& data, const std::strin
     if (rank == 0) first.from_host("order", shuffled_numbers(examples, random));
     job::share(first, {"order"});
     for (std::int64_t step = 1; step <= steps; ++step) {
-      take_step(replicas, (step - 1) * ranks + rank);
+      take_step(replicas, (step - 1) * parts + rank);
       if (rank == 0 && step % steps_between_reports == 0) report_loss(first.stream(), loss, epoch, step, steps);
     }
     if (rank != 0) continue;

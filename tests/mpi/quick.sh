@@ -15,7 +15,4 @@ one=$("$1/examples/train_fashion_mnist" "$program" "$work/data.npz" "$work/one.s
 two=$(mpirun -n 2 "$1/examples/train_fashion_mnist_mpi" "$program" "$work/data.npz" "$work/two.safetensors" | final_accuracy)
 echo "hundredths of a percent right: $one with one rank, $two with two"
 ((two > 9000)) || fail "two ranks did not learn the made-up classes"
-
-# Both runs take the same steps, and differ only in the order of their sums.
-"$aj" run "$root/tests/mpi/same_weights.aj" a="$work/one.safetensors:w1" b="$work/two.safetensors:w1" |
-  grep -Fx 'same: bool = true' || fail "two ranks came to other weights than one"
+cmp "$work/one.safetensors" "$work/two.safetensors"
