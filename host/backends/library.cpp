@@ -130,7 +130,7 @@ fs::path install_prefix() {
 }
 
 fs::path installed_plugin_folder() {
-  return install_prefix() / (is_in_libdir() ? ARRAYJIT_LIBDIR : "lib") / "arrayjit";
+  return (is_in_libdir() ? own_location->parent_path() : install_prefix() / "lib") / "arrayjit";
 }
 
 fs::path installed_config_folder() {
