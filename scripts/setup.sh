@@ -184,8 +184,6 @@ configure_python() {
   configure "$@" -U '_Python_*' -U 'nanobind_DIR' -DARRAYJIT_PYTHON=ON -DPython_EXECUTABLE="$root/build/venv/bin/python"
 }
 
-configure_tests() { configure_python test "$@"; }
-
 # Brings build/ up to date, with nothing on standard output. A release that scripts/test configured is kept as it is,
 # so that going from one script to another does not compile everything again.
 build_release() (

@@ -156,7 +156,8 @@ nb::object from_other(nb::handle value) {
   // The buffer protocol goes first, because JAX's immutable arrays say so there and not through DLPack.
   if (!PyObject_CheckBuffer(value.ptr()) && nb::hasattr(value, "__dlpack__")) return from_dlpack(value);
   nb::object array = checked(PyArray_FROM_O(value.ptr()));
-  if (PyArray_NDIM(ndarray(array)) == 0 && !PyArray_ISNUMBER(ndarray(array)) && !PyArray_ISUSERDEF(ndarray(array))) {
+  const bool has_numbers = PyArray_ISNUMBER(ndarray(array)) || PyArray_ISUSERDEF(ndarray(array));
+  if (!has_numbers && PyArray_NDIM(ndarray(array)) == 0) {
     if (PyLong_Check(value.ptr())) throw Error("the integer does not fit in 64 bits");
     throw Error("expected an array or a number, not " + std::string(Py_TYPE(value.ptr())->tp_name));
   }

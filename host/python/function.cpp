@@ -21,7 +21,7 @@ namespace {
 class Keywords {
 public:
   Keywords(const Function& function, const nb::args& positional, const nb::kwargs& keywords) {
-    if (positional.size() > 0) throw Error("a program takes its arguments by name, as in f(x=x)");
+    if (!positional.empty()) throw Error("a program takes its arguments by name, as in f(x=x)");
     held_.reserve(keywords.size());
     for (const auto& [key, value] : keywords) add(function.parameter(text_of(key, "a keyword")), value);
   }
