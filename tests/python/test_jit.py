@@ -179,6 +179,27 @@ def test_functions_results_and_errors_pickle():
     assert type(pickle.loads(pickle.dumps(arrayjit.Error("cause")))) is arrayjit.Error
 
 
+def test_a_pickle_finds_its_config_from_another_folder(tmp_path, monkeypatch):
+    (tmp_path / "mine.yaml").write_text("default: [pipes_tcc]")
+    monkeypatch.chdir(tmp_path)
+    pickled = pickle.dumps(arrayjit.jit(SCALE, config="mine.yaml"))
+    monkeypatch.chdir("/")
+    assert pickle.loads(pickled).backend == "pipes_tcc"
+
+
+@pytest.mark.parametrize("backend", ["sync_tcc", "multicore_tcc"])
+def test_a_warm_call_keeps_nothing_of_the_one_before(backend):
+    count = arrayjit.jit("in k: i32[N]; in by: i32 = 1; out h: i32[M]; h[k[i]] += by", backend=backend)
+    keys = np.int32([0, 2, 0, 1])
+    strided = np.broadcast_to(keys[::2], 2)  # Read-only, so that its dense copy may be shared.
+    results = [count(k=strided, by=5, M=3)]
+    with pytest.raises(arrayjit.Error, match="3"):
+        count(k=np.int32([1, 3]), by=5, M=3)
+    keys[0] = 2
+    results += [count(k=strided, by=2, M=3), count(k=strided, M=3), count(k=strided, M=4), count(k=keys[:2], M=4)]
+    assert [h.tolist() for h in results] == [[10, 0, 0], [2, 0, 2], [1, 0, 1], [1, 0, 1, 0], [0, 0, 2, 0]]
+
+
 def test_many_threads_call_one_function():
     scale = jit(SCALE)
     with ThreadPoolExecutor(8) as pool:

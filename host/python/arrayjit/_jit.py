@@ -6,6 +6,7 @@ Pickles refer to `_restore_function` and `_restore_results` by name, so those mu
 import collections
 import functools
 import os
+from pathlib import Path
 from typing import Any
 
 from . import _core
@@ -34,13 +35,14 @@ def jit(
     the installed config. Each overrides the config and the environment.
     """
     function = Function(source, backend, threads, config, _results_type)
-    function._recipe = (source, backend, threads, config)
+    # The receiver may work in another folder, where a relative path would name another file or none.
+    function._recipe = (source, backend, threads, Path(os.fsdecode(config)).absolute() if config else None)
     return function
 
 
 # A worker is sent the same few functions with task after task, and should compile each once.
 @functools.lru_cache(maxsize=64)
-def _restore_function(source: str, backend: str | None, threads: int | None, config: str | None) -> Function:
+def _restore_function(source: str, backend: str | None, threads: int | None, config: Path | None) -> Function:
     return jit(source, backend=backend, threads=threads, config=config)
 
 
