@@ -47,7 +47,7 @@ std::pair<const char*, MPI_Op> operation_of(Reduction reduction) {
 }
 
 Buffer writable_buffer(const Context& context, const std::string& name) {
-  const Buffer buffer = context.at(name);
+  Buffer buffer = context.at(name);
   if (!buffer.is_writable()) throw Error(fmt::format("'{}' is read-only", name));
   return buffer;
 }
