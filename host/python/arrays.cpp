@@ -7,7 +7,6 @@
 #include <algorithm>
 #include <array>
 #include <string>
-#include <string_view>
 #include <utility>
 
 #include "arrayjit/error.hpp"
@@ -49,6 +48,10 @@ const Spelling* find_spelling(Predicate matches) {
   return found == spellings.end() ? nullptr : &*found;
 }
 
+nb::object ml_dtypes_class(const Spelling& spelling) {
+  return nb::module_::import_("ml_dtypes").attr(spelling.ml_dtypes);
+}
+
 PyArrayObject* ndarray(nb::handle array) { return reinterpret_cast<PyArrayObject*>(array.ptr()); }
 
 nb::object checked(PyObject* made) {
@@ -73,7 +76,7 @@ DType type_of(PyArray_Descr* descriptor) {
   if (number == NPY_ULONGLONG) number = NPY_UINT64;
   const Spelling* found = find_spelling([&](const Spelling& spelling) {
     if (spelling.ml_dtypes == nullptr) return spelling.numpy == number;
-    return descriptor->typeobj->tp_name == "ml_dtypes." + std::string(spelling.ml_dtypes);
+    return ml_dtypes_class(spelling).is(reinterpret_cast<PyObject*>(descriptor->typeobj));
   });
   if (found != nullptr) return found->type;
   const nb::str name(nb::handle(reinterpret_cast<PyObject*>(descriptor)));
@@ -91,7 +94,7 @@ PyArray_Descr* descriptor_from(nb::handle value) {
 PyArray_Descr* descriptor_of(DType type) {
   const Spelling& spelling = *find_spelling([&](const Spelling& each) { return each.type == type; });
   if (spelling.ml_dtypes == nullptr) return PyArray_DescrFromType(spelling.numpy);
-  return descriptor_from(nb::module_::import_("ml_dtypes").attr(spelling.ml_dtypes));
+  return descriptor_from(ml_dtypes_class(spelling));
 }
 
 template <typename T>
