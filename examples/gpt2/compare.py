@@ -27,11 +27,10 @@ def generate_with_arrayjit(model: gpt2.GPT2, prompt: list[int], count: int) -> l
 def generate_with_transformers(model: transformers.GPT2LMHeadModel, prompt: list[int], count: int) -> list[int]:
     """A bare loop, which spares it the bookkeeping of `model.generate`."""
     tokens: list[int] = []
-    cache = None
+    cache = transformers.DynamicCache()
     with torch.inference_mode():
         for _ in range(count):
-            output = model(torch.tensor([tokens[-1:] or prompt]), past_key_values=cache, logits_to_keep=1)
-            cache = output.past_key_values
+            output = model(torch.tensor([tokens[-1:] or prompt]), cache, logits_to_keep=1)
             tokens.append(int(output.logits[0, -1].argmax()))
     return tokens
 
@@ -55,7 +54,7 @@ def main() -> None:
     theirs = transformers.GPT2LMHeadModel.from_pretrained(folder, dtype=torch.float32)
     torch.set_num_threads(args.threads)
     print(f"arrayjit on {ours.program.backend}, transformers {transformers.__version__} on PyTorch {torch.__version__}")
-    print(f"New tokens a second on {args.threads} threads, median (least to most) of {args.rounds} rounds\n")
+    print(f"New tokens a second with --threads {args.threads}, median (least to most) of {args.rounds} rounds\n")
     print("| Prompt | New tokens | transformers | arrayjit | Ratio |\n|---|---|---|---|---|")
 
     for repeats, count in CASES:

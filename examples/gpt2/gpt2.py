@@ -48,7 +48,12 @@ Arrays = dict[str, npt.NDArray[Any]]
 
 def find(model: str) -> Path:
     """The folder of a model, which is given as a folder or as a name on the Hugging Face hub."""
-    return Path(model if Path(model).is_dir() else huggingface_hub.snapshot_download(model, allow_patterns=FILES))
+    if Path(model).is_dir():
+        return Path(model)
+    try:
+        return Path(huggingface_hub.snapshot_download(model, allow_patterns=FILES))
+    except (OSError, ValueError) as error:
+        raise OSError(f"{model} is not a folder, and cannot be downloaded: {error}") from error
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import tokenizers
 
 import arrayjit
 import gpt2
@@ -12,10 +13,15 @@ transformers = pytest.importorskip("transformers")
 try:
     FOLDER = gpt2.find(gpt2.DEFAULT_MODEL)
 except OSError as error:
-    pytest.skip(f"cannot download the model: {error}", allow_module_level=True)
+    pytest.skip(str(error), allow_module_level=True)
 
 PROMPTS = ["Hello", "Alan Turing theorized that computers would one day become", "Un café, s'il vous plaît. ☕ " * 4]
 NEW_TOKENS = 64
+
+MANUAL = (gpt2.SOURCE.parents[2] / "docs" / "language.md").read_text(encoding="utf-8")
+TEXT = tokenizers.Tokenizer.from_file(str(FOLDER / "tokenizer.json")).encode(MANUAL).ids[:1024]
+# How much of the text is read, and how many tokens at once.
+READINGS = [(1024, gpt2.PROMPT_BLOCK), (160, 1)]
 
 
 class WideGPT2(gpt2.GPT2):
@@ -34,13 +40,13 @@ def load_theirs(dtype):
     return transformers.GPT2LMHeadModel.from_pretrained(FOLDER, dtype=dtype).requires_grad_(False)
 
 
-def their_logits(model, tokens):
-    return model(torch.tensor([tokens])).logits[0].numpy()
+def their_logits(model):
+    return model(torch.tensor([TEXT])).logits[0].numpy()
 
 
-def difference(label, a, b):
-    """The largest at each position. `pytest -s` shows a summary."""
-    worst = np.abs(a - b).max(axis=1)
+def differences(label, a, b):
+    """The largest at each position of `a`. `pytest -s` shows a summary."""
+    worst = np.abs(a - b[: len(a)]).max(axis=1)
     print(f"\n{label}: median {np.median(worst):.1e}, most {worst.max():.1e}, {(worst > 1e-3).sum()} over 1e-3")
     return worst
 
@@ -55,29 +61,32 @@ def theirs():
     return load_theirs(torch.float32)
 
 
+@pytest.fixture(scope="module")
+def exact():
+    return their_logits(load_theirs(torch.float64))
+
+
 @pytest.mark.parametrize("prompt", PROMPTS)
-def test_greedy_text_is_the_same_and_logits_agree_at_every_position_of_it(ours, theirs, prompt):
+def test_greedy_text_is_the_same(ours, theirs, prompt):
     inputs = transformers.AutoTokenizer.from_pretrained(FOLDER)(prompt, return_tensors="pt")
     text = theirs.generate(**inputs, do_sample=False, max_new_tokens=NEW_TOKENS, eos_token_id=None)[0].tolist()
     tokens = ours.tokenizer.encode(prompt).ids
     assert [*tokens, *ours.generate(tokens, NEW_TOKENS)] == text
 
-    expected = their_logits(theirs, text)
-    for block in (1, gpt2.PROMPT_BLOCK):
-        assert difference(f"blocks of {block}", logits_of(ours, text, block), expected).max() <= 1e-3
+
+def test_in_f64_logits_agree_at_every_position(exact):
+    wide = WideGPT2(FOLDER)
+    for length, block in READINGS:
+        assert differences("both in f64", logits_of(wide, TEXT[:length], block), exact).max() <= 1e-3
 
 
-def test_logits_agree_over_a_whole_context(ours, theirs):
-    """At a few positions of this text, f32 takes transformers itself more than 1e-3 from its result in f64.
-
-    So that bound is checked in f64, and in f32 we must be about as near to that result as transformers is.
-    """
-    manual = gpt2.SOURCE.parents[2] / "docs" / "language.md"
-    text = ours.tokenizer.encode(manual.read_text(encoding="utf-8")).ids[: ours.context]
-    assert len(text) == ours.context
-    exact = their_logits(load_theirs(torch.float64), text)
-    assert difference("both in f64", logits_of(WideGPT2(FOLDER), text, gpt2.PROMPT_BLOCK), exact).max() <= 1e-3
-
-    our_error = difference("ours from f64", logits_of(ours, text, gpt2.PROMPT_BLOCK), exact)
-    their_error = difference("theirs from f64", their_logits(theirs, text), exact)
-    assert np.linalg.norm(our_error) <= 2 * np.linalg.norm(their_error)
+def test_in_f32_logits_are_about_as_accurate_as_those_of_transformers(ours, theirs, exact):
+    """1e-3 cannot be asked of every position: at a few, f32 takes transformers itself further than that from f64."""
+    expected = their_logits(theirs)
+    their_errors = differences("theirs from f64", expected, exact)
+    for length, block in READINGS:
+        logits = logits_of(ours, TEXT[:length], block)
+        assert np.quantile(differences("both in f32", logits, expected), 0.95) <= 1e-3
+        errors = differences("ours from f64", logits, exact)
+        assert np.median(errors) <= 2 * np.median(their_errors)
+        assert errors.max() <= 4 * their_errors.max()
