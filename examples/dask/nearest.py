@@ -9,7 +9,7 @@ import argparse
 from typing import Any
 
 import numpy as np
-from dask.distributed import Client  # type: ignore[import-not-found]
+from dask.distributed import Client
 from numpy.typing import NDArray
 
 import arrayjit

@@ -63,6 +63,7 @@ std::optional<IndexId> cheapest_axis(Frame& frame, ExprId value, std::optional<E
 bool overlaps_along(Frame& frame, ExprId value, IndexId index) {
   std::vector<std::pair<ArrayId, language::Affine>> offsets;
   const std::vector<ExprId> accesses = data_accesses(frame.program, value);
+  offsets.reserve(accesses.size());
   for (const ExprId access : accesses) offsets.emplace_back(frame.program[access].array(), frame.offset_form(access));
   return std::any_of(offsets.begin(), offsets.end(), [&](auto next) {
     const std::int64_t step = step_along(frame.program, next.second, index).value_or(0);
@@ -184,9 +185,10 @@ std::optional<Lanes> wrapping_lanes(Frame& frame, ExprId place, ExprId value, co
   const std::int64_t extent = frame.program.indices[column].extent;
   const int width = vector_width(frame, value, row, box.at(row).most() * extent);
   const Lanes lanes{column, width, width, row};
-  const auto vectors = static_cast<double>(extent / std::gcd(extent, width));
+  const std::int64_t vectors = extent / std::gcd(extent, width);
   if (extent % width == 0 || extent >= 2 * width || box.at(column).possible_lengths != std::set{extent} ||
-      vectors * cost_of(frame.program, value) > most_wrapped_cost || step_across(frame, place, lanes) != 1) {
+      static_cast<double>(vectors) * cost_of(frame.program, value) > most_wrapped_cost ||
+      step_across(frame, place, lanes) != 1) {
     return std::nullopt;
   }
   const std::vector<ExprId> accesses = data_accesses(frame.program, value);
