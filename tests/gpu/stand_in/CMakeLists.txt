@@ -65,11 +65,12 @@ if(hip IN_LIST vendors)
   endif()
 endif()
 
-arrayjit_test(stand_in SOURCES bad_input_test.cpp custom_test.cpp strictness_test.cpp vendors.cpp
-  USES arrayjit::arrayjit arrayjit_test_shell stand_in_core)
+add_executable(test_stand_in bad_input_test.cpp custom_test.cpp strictness_test.cpp vendors.cpp)
+target_link_libraries(test_stand_in PRIVATE arrayjit_test_main arrayjit::arrayjit arrayjit_test_shell stand_in_core)
 target_compile_definitions(test_stand_in PRIVATE STAND_IN_KERNELS="${CMAKE_CURRENT_SOURCE_DIR}/kernels.cu")
 add_dependencies(test_stand_in stand_ins)
-set_property(TEST stand_in APPEND PROPERTY ENVIRONMENT LD_LIBRARY_PATH=${libraries})
+gpu_test(stand_in COMMAND test_stand_in --test-suite-exclude=forking WITH LD_LIBRARY_PATH=${libraries})
+gpu_test(stand_in_faults COMMAND test_stand_in --test-suite=forking WITH LD_LIBRARY_PATH=${libraries})
 
 # Adds the test stand_in_VENDOR_NAME, under every scheduler.
 function(vendor_test vendor name order)

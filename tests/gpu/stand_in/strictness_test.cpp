@@ -25,7 +25,8 @@ TEST_CASE("a missing barrier shows in one order of threads") {
   });
 }
 
-TEST_CASE("a faulty kernel is reported when its stream is waited for") {
+// It forks, so it needs a process that has used no driver.
+TEST_CASE("a faulty kernel is reported when its stream is waited for" * doctest::test_suite("forking")) {
   for_each_vendor([](const Vendor& vendor) {
     const auto faults = [&](const char* kernel, const std::vector<KernelArgument>& rest, const std::string& reason) {
       const cli::Outcome outcome = in_child([&] {
