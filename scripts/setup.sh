@@ -36,7 +36,7 @@ gpu_test_wishes=(
 # Without these, it leaves out the mpi component.
 mpi_needs=(
   mpi-default-bin:mpirun
-  mpi-default-dev:mpicxx
+  mpi-default-dev:-lmpi # Not mpicxx, which comes with mpirun.
 )
 
 say() { echo "arrayjit: $*" >&2; }

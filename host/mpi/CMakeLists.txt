@@ -1,4 +1,16 @@
 # A library of its own, on the public API alone, so that nothing else needs MPI.
+
+# Debian ships the wrapper compiler with mpirun, apart from the headers, and FindMPI stops the build if it meets it alone.
+find_program(arrayjit_mpicxx mpicxx)
+if(arrayjit_mpicxx AND NOT MPI_CXX_COMPILER AND NOT MPI_HOME)
+  execute_process(COMMAND ${arrayjit_mpicxx} -E -include mpi.h -x c++ /dev/null
+    RESULT_VARIABLE lacks_headers OUTPUT_QUIET ERROR_QUIET)
+  if(lacks_headers)
+    message(STATUS "arrayjit: leaving out the mpi component: ${arrayjit_mpicxx} does not find mpi.h")
+    return()
+  endif()
+endif()
+
 set(MPI_CXX_SKIP_MPICXX ON)  # The C++ bindings left the standard in MPI 3.
 find_package(MPI QUIET COMPONENTS CXX)
 if(NOT MPI_CXX_FOUND)
