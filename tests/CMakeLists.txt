@@ -23,6 +23,16 @@ function(arrayjit_test name)
   keep_from_user_files(${name})
 endfunction()
 
+# Runs pytest with these arguments, on the package that was built.
+function(python_test name)
+  add_test(NAME ${name} COMMAND ${Python_EXECUTABLE} -B -m pytest --quiet ${ARGN}
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  keep_from_user_files(${name})
+  set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python
+    ARRAYJIT_BINARY=$<TARGET_FILE:arrayjit_cli>)
+  set_property(TEST ${name} PROPERTY SKIP_RETURN_CODE 5)  # pytest's status when a whole file skips itself.
+endfunction()
+
 # A definition for the tests that use this plugin, which a build may have left out.
 set(has_gccjit HAS_GCCJIT=$<TARGET_EXISTS:arrayjit_gccjit>)
 
@@ -35,7 +45,6 @@ add_subdirectory(language)
 add_subdirectory(runtime)
 add_subdirectory(api)
 add_subdirectory(cli)
-add_subdirectory(python)
 add_subdirectory(conformance)
 add_subdirectory(compiler/elementwise)
 add_subdirectory(compiler)
@@ -43,3 +52,12 @@ add_subdirectory(examples)
 add_subdirectory(gpu)
 add_subdirectory(install)
 add_subdirectory(mpi)
+
+if(TARGET arrayjit_python)
+  add_subdirectory(python)
+  add_subdirectory(faults)
+else()
+  # Reported as not run. scripts/test sets up a Python, and turns ARRAYJIT_PYTHON on.
+  add_test(NAME python COMMAND false)
+  set_property(TEST python PROPERTY DISABLED true)
+endif()
