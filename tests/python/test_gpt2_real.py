@@ -36,12 +36,18 @@ class WideGPT2(gpt2.GPT2):
         return state | {name: state[name].astype(np.float64) for name in ("keys", "values")}
 
 
-def load_theirs(dtype):
-    return transformers.GPT2LMHeadModel.from_pretrained(FOLDER, dtype=dtype).requires_grad_(False)
+def load_theirs(dtype, attention="sdpa"):
+    model = transformers.GPT2LMHeadModel.from_pretrained(FOLDER, dtype=dtype, attn_implementation=attention)
+    return model.requires_grad_(False)
 
 
 def their_logits(model):
     return model(torch.tensor([TEXT])).logits[0].numpy()
+
+
+def normalized(logits):
+    """The log-probabilities."""
+    return torch.from_numpy(logits).double().log_softmax(dim=1).numpy()
 
 
 def differences(label, a, b):
@@ -80,12 +86,14 @@ def test_in_f64_logits_agree_at_every_position(exact):
         assert differences("both in f64", logits_of(wide, TEXT[:length], block), exact).max() <= 1e-3
 
 
-def test_in_f32_logits_are_about_as_accurate_as_those_of_transformers(ours, theirs, exact):
-    """1e-3 cannot be asked of every position: at a few, f32 takes transformers itself further than that from f64."""
+def test_in_f32_logits_agree_at_every_position_but_for_a_shift_that_softmax_ignores(ours, theirs, exact):
+    """The shift cannot be held to 1e-3: at a few positions, two of transformers' own attentions differ by more."""
     expected = their_logits(theirs)
+    differences("their two attentions", their_logits(load_theirs(torch.float32, "eager")), expected)
     their_errors = differences("theirs from f64", expected, exact)
     for length, block in READINGS:
         logits = logits_of(ours, TEXT[:length], block)
+        assert differences("both in f32, normalized", normalized(logits), normalized(expected)).max() <= 1e-3
         assert np.quantile(differences("both in f32", logits, expected), 0.95) <= 1e-3
         errors = differences("ours from f64", logits, exact)
         assert np.median(errors) <= 2 * np.median(their_errors)
