@@ -43,7 +43,7 @@ install(FILES ${abi_headers}/plugin.h ${abi_headers}/driver_hook.h DESTINATION i
 
 install(EXPORT arrayjit NAMESPACE arrayjit:: FILE arrayjitTargets.cmake DESTINATION ${package_folder}
   COMPONENT development)
-write_basic_package_version_file(package/arrayjitConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(package/arrayjitConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES cmake/arrayjitConfig.cmake ${PROJECT_BINARY_DIR}/package/arrayjitConfigVersion.cmake
   DESTINATION ${package_folder} COMPONENT development)
 

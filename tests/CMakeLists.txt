@@ -6,7 +6,7 @@ add_compile_definitions(DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
 
 add_library(arrayjit_test_main STATIC main.cpp)
 target_include_directories(arrayjit_test_main PUBLIC .)
-target_link_libraries(arrayjit_test_main PUBLIC doctest::doctest)
+target_link_libraries(arrayjit_test_main PUBLIC arrayjit_internal doctest::doctest)
 
 # Tests neither see the user's config nor fill their cache.
 function(keep_from_user_files)

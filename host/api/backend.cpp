@@ -60,29 +60,41 @@ private:
   std::string name_;
 };
 
-UntypedExtension::UntypedExtension(const arrayjit::Backend& backend, std::string name) : name_(std::move(name)) {
-  const backends::Plugin plugin = Handles::of(backend)->get()->plugin();
-  table_ = plugin.extension(name_);
-  instance_ = plugin.instance().object;
-}
+struct ExtensionState {
+  ExtensionState(const backends::Plugin& plugin, std::string name, std::shared_ptr<aj_device> device = {})
+      : name(std::move(name)),
+        table(plugin.extension(this->name)),
+        instance(plugin.instance().object),
+        device(std::move(device)) {}
 
-UntypedExtension::UntypedExtension(const arrayjit::Device& device, std::string name) : name_(std::move(name)) {
-  const backends::Plugin& plugin = Handles::of(device)->session()->tiers.front().plugin;
-  table_ = plugin.extension(name_);
-  instance_ = plugin.instance().object;
-  device_ = Handles::of(device)->driver().handle().object;
-}
+  std::string name;
+  const void* table;
+  std::shared_ptr<aj_instance> instance;
+  std::shared_ptr<aj_device> device;
+};
+
+UntypedExtension::UntypedExtension(const arrayjit::Backend& backend, std::string name)
+    : Handle(std::make_shared<ExtensionState>(Handles::of(backend)->get()->plugin(), std::move(name))) {}
+
+UntypedExtension::UntypedExtension(const arrayjit::Device& device, std::string name)
+    : Handle(std::make_shared<ExtensionState>(Handles::of(device)->session()->tiers.front().plugin, std::move(name),
+                                              Handles::of(device)->driver().handle().object)) {}
+
+const void* UntypedExtension::table() const { return state().table; }
 
 void UntypedExtension::require(const void* slot) const {
-  const auto offset = static_cast<std::size_t>(static_cast<const char*>(slot) - static_cast<const char*>(table_));
-  if (offset >= *static_cast<const std::size_t*>(table_)) {
-    throw Error(fmt::format("the plugin's extension '{}' is older than its header, and lacks this function", name_));
+  const auto offset = static_cast<std::size_t>(static_cast<const char*>(slot) - static_cast<const char*>(table()));
+  if (offset >= *static_cast<const std::size_t*>(table())) {
+    throw Error(
+        fmt::format("the plugin's extension '{}' is older than its header, and lacks this function", state().name));
   }
 }
 
+aj_instance* UntypedExtension::subject(aj_instance* /*kind*/) const { return state().instance.get(); }
+
 aj_device* UntypedExtension::subject(aj_device* /*kind*/) const {
-  if (device_) return device_.get();
-  throw Error(fmt::format("this function is about a device, so get the extension '{}' from one", name_));
+  if (state().device) return state().device.get();
+  throw Error(fmt::format("this function is about a device, so get the extension '{}' from one", state().name));
 }
 
 void UntypedExtension::check(aj_error* error) { backends::check(error); }

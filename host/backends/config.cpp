@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "arrayjit/error.hpp"
+#include "arrayjit/internal.hpp"
 #include "backends/library.hpp"
 #include "backends/setting.hpp"
 #include "core/text.hpp"
@@ -46,7 +47,7 @@ fs::path path_from(const Setting& setting, const fs::path& folder) {
 }
 
 int count_from(const Setting& setting, std::string_view expected) {
-  constexpr int most = max_threads;  // A stream may have a thread too.
+  constexpr int most = internal::max_threads;  // A stream may have a thread too.
   const std::string text = setting.text.value_or("");
   int count = 0;
   const char* end = std::from_chars(text.data(), text.data() + text.size(), count).ptr;

@@ -76,7 +76,7 @@ public:
                           .scratch_bytes = kernel.scratch_bytes});
     }
     for (const aj_kernel& kernel : kernels_) pointers_.push_back(&kernel);
-    module_ = {sizeof(aj_module), pointers_.data(), static_cast<std::uint32_t>(pointers_.size())};
+    module_ = {sizeof(aj_module), pointers_.data(), static_cast<std::uint32_t>(pointers_.size()), 0};
   }
   ModuleView(const ModuleView&) = delete;
   ModuleView& operator=(const ModuleView&) = delete;

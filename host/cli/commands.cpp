@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "arrayjit/backends.hpp"
 #include "arrayjit/error.hpp"
+#include "arrayjit/internal.hpp"
 #include "inputs.hpp"
 #include "json.hpp"
 #include "outputs.hpp"
@@ -70,36 +70,37 @@ void compile(const Request& request) {
 }
 
 void backends(const Request& request) {
-  const std::vector<PluginStatus> plugins = list_plugins(request.options);
-  if (request.json) return fmt::print("{}\n", to_json(plugins));
-  for (const PluginStatus& plugin : plugins) {
+  if (request.json) return fmt::print("{}\n", to_json(list_plugins(request.options)));
+  for (const auto& [plugin, entries, missing, details] : internal::report_plugins(request.options)) {
     fmt::print("{} ({})\n", plugin.name, plugin.path);
-    for (const std::string& entry : plugin.entries) fmt::print("  named in {}\n", entry);
+    for (const std::string& entry : entries) fmt::print("  named in {}\n", entry);
     if (plugin.devices.empty()) {
-      for (const std::string& path : plugin.missing) fmt::print("  not found at {}\n", path);
+      for (const std::string& path : missing) fmt::print("  not found at {}\n", path);
       fmt::print("  unavailable: {}\n", plugin.reason);
     }
     for (std::size_t i = 0; i < plugin.devices.size(); ++i) {
-      fmt::print("  device {}: {} ({})\n", i, plugin.devices[i], plugin.details[i]);
+      fmt::print("  device {}: {} ({})\n", i, plugin.devices[i], details[i]);
     }
   }
 }
 
 void check(const Request& request) {
   const std::chrono::seconds patience(request.timeout_seconds);
-  std::map<Verdict, int> counts;
-  for (const PluginCheck& result : check_plugin(request.plugin, request.options, patience)) {
+  std::map<internal::Verdict, int> counts;
+  for (const internal::PluginCheck& result : internal::check_plugin(request.plugin, request.options, patience)) {
     ++counts[result.verdict];
-    if (result.verdict == Verdict::passed) continue;
-    fmt::print("{} {}: {}\n", result.verdict == Verdict::failed ? "FAILED" : "skipped", result.name, result.detail);
+    if (result.verdict == internal::Verdict::passed) continue;
+    fmt::print("{} {}: {}\n", result.verdict == internal::Verdict::failed ? "FAILED" : "skipped", result.name,
+               result.detail);
   }
-  fmt::print("{} passed, {} failed, {} skipped\n", counts[Verdict::passed], counts[Verdict::failed],
-             counts[Verdict::skipped]);
-  if (counts[Verdict::failed] != 0) throw ReportedFailure();
+  fmt::print("{} passed, {} failed, {} skipped\n", counts[internal::Verdict::passed], counts[internal::Verdict::failed],
+             counts[internal::Verdict::skipped]);
+  if (counts[internal::Verdict::failed] != 0) throw ReportedFailure();
 }
 
 void cache(const Request& request) {
-  const CacheStatus status = request.clear ? clear_cache(request.options) : cache_status(request.options);
+  const internal::CacheStatus status =
+      request.clear ? internal::clear_cache(request.options) : internal::cache_status(request.options);
   if (status.directory.empty()) return fmt::print("there is no cache directory, so nothing is cached\n");
   const std::string entries =
       fmt::format("{} {}, {}", status.entries, status.entries == 1 ? "entry" : "entries", in_mebibytes(status.bytes));

@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "arrayjit/error.hpp"
+#include "arrayjit/internal.hpp"
 #include "arrayjit/io.hpp"
 #include "parse_whole.hpp"
 
@@ -57,9 +58,10 @@ Argument read_value(const std::string& text, const Parameter& parameter) {
   if (std::optional<Argument> number = parse_number(text, parameter)) return std::move(*number);
   // Both a path and a key may have colons of their own.
   for (std::size_t colon = text.find(':'); colon != std::string::npos; colon = text.find(':', colon + 1)) {
-    if (is_archive(text.substr(0, colon))) return read_file(text.substr(0, colon), text.substr(colon + 1), parameter);
+    if (internal::is_archive(text.substr(0, colon)))
+      return read_file(text.substr(0, colon), text.substr(colon + 1), parameter);
   }
-  if (is_array_file(text)) return read_file(text, std::nullopt, parameter);
+  if (internal::is_array_file(text)) return read_file(text, std::nullopt, parameter);
   throw Error(fmt::format("'{}': '{}' is not a number, nor a .npy, .npz, .safetensors, .csv, .tsv or .txt file",
                           parameter.name, text));
 }

@@ -8,6 +8,7 @@
 #include <system_error>
 
 #include "arrayjit/error.hpp"
+#include "arrayjit/internal.hpp"
 #include "arrayjit/io.hpp"
 #include "request.hpp"
 
@@ -45,7 +46,7 @@ Destinations plan_outputs(const Function& function, const std::vector<std::strin
       if (is_result(parameter)) names.insert(parameter.name);
     }
   }
-  for (const auto& [path, names] : destinations) check_destination(path, names.size());
+  for (const auto& [path, names] : destinations) internal::check_destination(path, names.size());
   return destinations;
 }
 
@@ -53,7 +54,7 @@ void check_trace_path(const Request& request) {
   const std::filesystem::path path = std::filesystem::absolute(request.trace);
   const auto refuse = [&](std::string_view cause) { throw Error(fmt::format("{}: {}", request.trace, cause)); };
   std::error_code absent;
-  if (is_array_file(path)) refuse("a trace is JSON, but this is the name of an array's file");
+  if (internal::is_array_file(path)) refuse("a trace is JSON, but this is the name of an array's file");
   for (const std::string& read : {request.options.source_name, request.options.config}) {
     if (std::filesystem::equivalent(path, read, absent)) refuse("the trace would overwrite this file");
   }

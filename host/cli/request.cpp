@@ -5,6 +5,7 @@
 #include <CLI/CLI.hpp>
 #include <limits>
 
+#include "arrayjit/internal.hpp"
 #include "commands.hpp"
 #include "parse_whole.hpp"
 
@@ -51,7 +52,7 @@ CLI::App& add_command(CLI::App& app, Request& request, const std::string& name, 
   Options& options = request.options;
   added.add_option("--backend", options.backend, "[SCHEDULER_]PLUGIN[:DEVICE], such as sync_tcc")->type_name("NAME");
   added.add_option("--config", options.config, "A config to read over the installed one")->type_name("FILE");
-  add_count(added, "--threads", options.threads, "The most threads that a kernel uses", max_threads);
+  add_count(added, "--threads", options.threads, "The most threads that a kernel uses", internal::max_threads);
   return added;
 }
 

@@ -6,7 +6,7 @@
 #include <cstring>
 #include <set>
 
-#include "arrayjit/backends.hpp"
+#include "arrayjit/internal.hpp"
 #include "conformance/checks.hpp"
 #include "conformance/isolate.hpp"
 #include "runtime/thread_pool.hpp"
@@ -96,12 +96,13 @@ void check_everything(Suite& suite, const std::string& config, int threads) {
 }  // namespace
 }  // namespace conformance
 
-std::vector<PluginCheck> check_plugin(const std::string& path, const Options& options, std::chrono::seconds patience) {
+std::vector<internal::PluginCheck> internal::check_plugin(const std::string& path, const Options& options,
+                                                          std::chrono::seconds patience) {
   using namespace conformance;
   expect(!path.empty(), "the path of the plugin is empty");
   const int threads = options.threads == 0 ? default_threads : options.threads;
-  expect(threads >= 1 && threads <= max_threads,
-         fmt::format("the number of threads must be from 1 to {}, not {}", max_threads, threads));
+  expect(threads >= 1 && threads <= internal::max_threads,
+         fmt::format("the number of threads must be from 1 to {}, not {}", internal::max_threads, threads));
   backends::Config user = backends::load_config(options.config);
   user.log.threshold = options.log_level.value_or(user.log.threshold);
   const std::string config = config_text(fs::absolute(path), user);

@@ -8,9 +8,12 @@
 #include <utility>
 #include <vector>
 
-#include "arrayjit/backends.hpp"
+#include "arrayjit/internal.hpp"
 
 namespace arrayjit::conformance {
+
+using internal::PluginCheck;
+using internal::Verdict;
 
 /// Runs checks and reports on them. It can take over from a run that died, as long as the same checks come in the same
 /// order: those that have a result already are passed over.

@@ -6,6 +6,7 @@
 #include <new>
 
 #include "arrayjit/error.hpp"
+#include "arrayjit/internal.hpp"
 #include "core/nearest.hpp"
 #include "core/text.hpp"
 #include "io/archive.hpp"
@@ -123,9 +124,11 @@ Array read_array(const std::filesystem::path& path, const ReadOptions& options) 
   return naming_failures(path.string(), [&] { return read_any_format(path, naming_notes); });
 }
 
-bool is_array_file(const std::filesystem::path& path) { return find_file_format(path) != nullptr; }
+bool internal::is_array_file(const std::filesystem::path& path) { return find_file_format(path) != nullptr; }
 
-bool is_archive(const std::filesystem::path& path) { return is_array_file(path) && file_format(path).is_archive(); }
+bool internal::is_archive(const std::filesystem::path& path) {
+  return is_array_file(path) && file_format(path).is_archive();
+}
 
 std::vector<std::string> list_arrays(const std::filesystem::path& path) {
   return naming_failures(path.string(), [&] { return member_keys(open_members(path)); });
@@ -148,7 +151,7 @@ void write_arrays(const std::filesystem::path& path, const std::map<std::string,
   });
 }
 
-void check_destination(const std::filesystem::path& path, std::size_t count) {
+void internal::check_destination(const std::filesystem::path& path, std::size_t count) {
   naming_failures(path.string(), [&] {
     file_format_to_hold(path, count);
     const Replacement trial(path);

@@ -1,11 +1,11 @@
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_folder OUTPUT_STRIP_TRAILING_WHITESPACE)
-find_package(nanobind CONFIG REQUIRED HINTS ${nanobind_folder})
+find_package(nanobind 2.15 CONFIG REQUIRED HINTS ${nanobind_folder})
 
 nanobind_add_module(arrayjit_python NB_DOMAIN arrayjit NB_SUPPRESS_WARNINGS NOMINSIZE
   arrays.cpp function.cpp module.cpp values.cpp)
-target_link_libraries(arrayjit_python PRIVATE arrayjit::arrayjit Python::NumPy)
+target_link_libraries(arrayjit_python PRIVATE arrayjit::arrayjit arrayjit_internal Python::NumPy)
 target_compile_definitions(arrayjit_python PRIVATE ARRAYJIT_PYTHON_VERSION="${PROJECT_VERSION}")
 # A RUNPATH would hide the interpreter's own RPATH. Under conda, the system's C++ runtime would then be loaded in place of
 # the newer one that other packages need.

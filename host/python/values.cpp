@@ -4,6 +4,8 @@
 
 #include <filesystem>
 
+#include "arrayjit/internal.hpp"
+
 namespace arrayjit::python {
 namespace {
 
@@ -14,8 +16,8 @@ namespace {
 int thread_count(nb::handle value) {
   if (!PyIndex_Check(value.ptr())) refuse("threads", "an int", value);
   int count = 0;
-  if (nb::try_cast(value, count) && count >= 1 && count <= max_threads) return count;
-  throw Error("threads must be from 1 to " + std::to_string(max_threads));
+  if (nb::try_cast(value, count) && count >= 1 && count <= internal::max_threads) return count;
+  throw Error("threads must be from 1 to " + std::to_string(internal::max_threads));
 }
 
 std::string config_path(nb::handle value) {

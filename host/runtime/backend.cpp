@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "arrayjit/error.hpp"
+#include "arrayjit/internal.hpp"
 #include "runtime/handles.hpp"
 #include "runtime/processors.hpp"
 #include "runtime/thread_pool.hpp"
@@ -49,10 +50,10 @@ std::string spell(const BackendName& name) {
 }
 
 int thread_count(const Options& options, const backends::Config& config) {
-  if (options.threads == 0 && !config.threads) return std::min(usable_processors(), max_threads);
+  if (options.threads == 0 && !config.threads) return std::min(usable_processors(), internal::max_threads);
   const int threads = options.threads != 0 ? options.threads : config.threads.value_or(1);
-  if (threads < 1 || threads > max_threads) {
-    throw Error(fmt::format("the number of threads must be from 1 to {}, not {}", max_threads, threads));
+  if (threads < 1 || threads > internal::max_threads) {
+    throw Error(fmt::format("the number of threads must be from 1 to {}, not {}", internal::max_threads, threads));
   }
   return threads;
 }

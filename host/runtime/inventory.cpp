@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
-#include "arrayjit/backends.hpp"
 #include "arrayjit/error.hpp"
+#include "arrayjit/internal.hpp"
 #include "backends/plugin.hpp"
 #include "core/text.hpp"
 #include "runtime/thread_pool.hpp"
@@ -22,25 +22,27 @@ std::string details_of(const backends::Plugin& plugin, const backends::DeviceInf
   return text;
 }
 
-PluginStatus probe(const backends::Config& config, const backends::PluginConfig& entry) {
-  PluginStatus status{.name = entry.name, .path = entry.path, .entries = entry.entries, .missing = entry.missing};
+internal::PluginReport probe(const backends::Config& config, const backends::PluginConfig& entry) {
+  internal::PluginReport report{{entry.name, entry.path}, entry.entries, entry.missing};
+  PluginStatus& status = report.status;
   try {
     const backends::Plugin plugin(config, entry.name, std::bind_front(runtime::parallel_for, 1));
     const int count = plugin.device_count();
     for (int ordinal = 0; ordinal < count; ++ordinal) {
       const backends::DeviceInfo device = plugin.describe_device(ordinal);
       status.devices.push_back(device.name);
-      status.details.push_back(details_of(plugin, device));
+      report.details.push_back(details_of(plugin, device));
     }
   } catch (const Error& error) {
     status.devices.clear();
-    status.details.clear();
+    report.details.clear();
     status.reason = error.what();
   }
-  return status;
+  return report;
 }
 
-CacheStatus visit_cache(const Options& options, backends::CacheUsage (backends::KernelCache::*visit)() const) {
+internal::CacheStatus visit_cache(const Options& options,
+                                  backends::CacheUsage (backends::KernelCache::*visit)() const) {
   const backends::Config config = backends::load_config(options.config);
   const backends::CacheUsage usage = (backends::KernelCache(config.cache, config.log).*visit)();
   return {config.cache.directory.string(), usage.entries, usage.bytes, config.cache.max_bytes};
@@ -48,16 +50,26 @@ CacheStatus visit_cache(const Options& options, backends::CacheUsage (backends::
 
 }  // namespace
 
-std::vector<PluginStatus> list_plugins(const Options& options) {
+std::vector<internal::PluginReport> internal::report_plugins(const Options& options) {
   const backends::Config config = backends::load_config(options.config);
-  std::vector<PluginStatus> plugins;
+  std::vector<PluginReport> plugins;
   plugins.reserve(config.plugins.size());
   for (const backends::PluginConfig& entry : config.plugins) plugins.push_back(probe(config, entry));
   return plugins;
 }
 
-CacheStatus cache_status(const Options& options) { return visit_cache(options, &backends::KernelCache::usage); }
+std::vector<PluginStatus> list_plugins(const Options& options) {
+  std::vector<PluginStatus> plugins;
+  for (const internal::PluginReport& report : internal::report_plugins(options)) plugins.push_back(report.status);
+  return plugins;
+}
 
-CacheStatus clear_cache(const Options& options) { return visit_cache(options, &backends::KernelCache::clear); }
+internal::CacheStatus internal::cache_status(const Options& options) {
+  return visit_cache(options, &backends::KernelCache::usage);
+}
+
+internal::CacheStatus internal::clear_cache(const Options& options) {
+  return visit_cache(options, &backends::KernelCache::clear);
+}
 
 }  // namespace arrayjit

@@ -11,6 +11,7 @@
 #include <mutex>
 #include <thread>
 
+#include "arrayjit/internal.hpp"
 #include "arrayjit/options.hpp"
 #include "core/memory.hpp"
 #include "runtime/background.hpp"
@@ -126,7 +127,7 @@ public:
 private:
   /// `seats_` counts free seats in its high half and taken ones in its low half, so that both change in one step.
   static constexpr std::uint32_t one_free = 1 << 16;
-  static_assert(max_threads < one_free);
+  static_assert(internal::max_threads < one_free);
 
   void withdraw_free_seats() { seats_ &= one_free - 1; }
 

@@ -27,7 +27,7 @@ struct aj_device {
 struct aj_image {
   const aj_host* host;
   std::unique_ptr<arrayjit::sdk::CpuLibrary> library;
-  std::vector<aj_cpu_kernel> kernels;
+  std::vector<arrayjit::sdk::CpuKernel> kernels;
 };
 
 namespace arrayjit::sdk {
@@ -99,7 +99,7 @@ aj_error* load(aj_device* device, const aj_code* code, aj_image** image) {
   return guarded([&] {
     aj_image loaded{device->instance->host, device->instance->compiler->load(code->bytes), {}};
     while (void* address = loaded.library->find(kernel_name(loaded.kernels.size()))) {
-      loaded.kernels.push_back(reinterpret_cast<aj_cpu_kernel>(address));
+      loaded.kernels.push_back(reinterpret_cast<CpuKernel>(address));
     }
     *image = new aj_image(std::move(loaded));
   });
@@ -107,7 +107,7 @@ aj_error* load(aj_device* device, const aj_code* code, aj_image** image) {
 
 /// A kernel with all of its arguments but the groups and the scratch.
 struct BoundKernel {
-  aj_cpu_kernel kernel;
+  CpuKernel kernel;
   void* const* buffers;
   const std::int64_t* scalars;
 

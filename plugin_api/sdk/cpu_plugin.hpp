@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <span>
 #include <string>
@@ -8,6 +9,10 @@
 #include "arrayjit/plugin.h"
 
 namespace arrayjit::sdk {
+
+/// The signature of a compiled kernel, which runs the groups from `begin` up to `end`.
+using CpuKernel = void (*)(void* const* buffers, const std::int64_t* scalars, std::int64_t begin, std::int64_t end,
+                           void* scratch);
 
 /// Machine code in this process, for as long as the object lives.
 class CpuLibrary {

@@ -59,7 +59,7 @@ struct Dialect {
 /// Scalar types and operations as C writes them. It has no kernel head, and leaves the math functions undeclared.
 Dialect scalar_c();
 
-/// C99 without headers, for kernels with the signature `aj_cpu_kernel`. It must be compiled so that signed integers
+/// C99 without headers, for kernels with the signature `CpuKernel`. It must be compiled so that signed integers
 /// wrap, pointers of any types may alias, and nothing is contracted.
 Dialect plain_c();
 

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "api/fixtures.hpp"
+#include "arrayjit/internal.hpp"
 #include "compiler/pipeline.hpp"
 #include "language/einsum/contraction.hpp"
 #include "language/language.hpp"
@@ -185,9 +186,9 @@ TEST_CASE("einsum compiles once for each layout, and folds a transpose into the 
   const Scratch folder;
   const Options options{.backend = "cc", .config = folder.write("config.yaml", "cache: {directory: ./cache}\n")};
   const auto compiles = [&](const Array& matrix, const Floats& expected) {
-    clear_cache(options);
+    internal::clear_cache(options);
     CHECK(elements_of<float>(einsum("ij->i", {matrix}, {}, options)) == expected);
-    return cache_status(options).entries;
+    return internal::cache_status(options).entries;
   };
   const Floats x = {1, 2, 3, 4, 5};
   CHECK(compiles(view(x.data(), {2, 2}), {3, 7}) == 1);

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "api/fixtures.hpp"
+#include "arrayjit/internal.hpp"
 #include "scratch.hpp"
 
 namespace arrayjit::runtime {
@@ -31,9 +32,9 @@ TEST_CASE("a function compiles once for each set of shapes, and not for a new sc
   const Options options{.backend = "cc", .config = folder.write("config.yaml", "cache: {directory: ./cache}\n")};
   const Function function = jit(scale, options);
   const auto compiles = [&](const Arguments& arguments) {
-    clear_cache(options);
+    internal::clear_cache(options);
     function(arguments);
-    return cache_status(options).entries;
+    return internal::cache_status(options).entries;
   };
   CHECK(compiles({{"x", Array(DType::f32, {3})}}) == 1);
   CHECK(compiles({{"x", Array(DType::f32, {4})}}) == 1);

@@ -44,7 +44,7 @@ TEST_CASE("the key changes with every part of a module, and with the fingerprint
   std::uint8_t lanes[] = {0, 1, 2};
   aj_kernel kernel{sizeof(aj_kernel), "a", &shuffle, lanes, 1, 0, 0, 0, 0};
   const aj_kernel* kernels[] = {&kernel, &kernel};
-  aj_module module{sizeof(aj_module), kernels, 1};
+  aj_module module{sizeof(aj_module), kernels, 1, 0};
 
   std::set<std::string> keys = {cache_key(module, "one"), cache_key(module, "other")};
   const auto is_new = [&] { return keys.insert(cache_key(module, "one")).second; };

@@ -2,6 +2,7 @@
 
 #include <csignal>
 
+#include "arrayjit/internal.hpp"
 #include "core/types.hpp"
 #include "samples.hpp"
 
@@ -130,12 +131,12 @@ TEST_CASE("replacing a file keeps its permissions and the links to it") {
 TEST_CASE("checking a destination finds its faults and changes nothing") {
   const Scratch scratch;
   create_directory(scratch / "folder.npy");
-  CHECK_NOTHROW(check_destination(scratch / "x.npz", 2));
-  CHECK_REFUSED(check_destination(scratch / "x.npy", 2), "x.npy: a .npy file holds one array, not 2");
-  CHECK_REFUSED(check_destination(scratch / "x.npz", 0), "no arrays");
-  CHECK_REFUSED(check_destination(scratch / "x.xlsx"), "x.xlsx: its format is unknown");
-  CHECK_REFUSED(check_destination(scratch / "absent/x.npy"), "x.npy: cannot write in its folder");
-  CHECK_REFUSED(check_destination(scratch / "folder.npy"), "not a regular file");
+  CHECK_NOTHROW(internal::check_destination(scratch / "x.npz", 2));
+  CHECK_REFUSED(internal::check_destination(scratch / "x.npy", 2), "x.npy: a .npy file holds one array, not 2");
+  CHECK_REFUSED(internal::check_destination(scratch / "x.npz", 0), "no arrays");
+  CHECK_REFUSED(internal::check_destination(scratch / "x.xlsx"), "x.xlsx: its format is unknown");
+  CHECK_REFUSED(internal::check_destination(scratch / "absent/x.npy"), "x.npy: cannot write in its folder");
+  CHECK_REFUSED(internal::check_destination(scratch / "folder.npy"), "not a regular file");
   CHECK(entries_in(scratch) == 1);
 }
 
@@ -149,11 +150,11 @@ TEST_CASE("what cannot be read is named, with the cause") {
 }
 
 TEST_CASE("the extension, in any case, tells the kind of file") {
-  CHECK(is_array_file("a.b/X.Csv"));
-  CHECK_FALSE(is_array_file("1.5"));
-  CHECK(is_archive("X.NPZ"));
-  CHECK_FALSE(is_archive("x.npy"));
-  CHECK_FALSE(is_archive("x"));
+  CHECK(internal::is_array_file("a.b/X.Csv"));
+  CHECK_FALSE(internal::is_array_file("1.5"));
+  CHECK(internal::is_archive("X.NPZ"));
+  CHECK_FALSE(internal::is_archive("x.npy"));
+  CHECK_FALSE(internal::is_archive("x"));
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <doctest/doctest.h>
 
+#include "arrayjit/internal.hpp"
 #include "backends/library.hpp"
 #include "conformance/checks.hpp"
 #include "core/memory.hpp"
@@ -27,9 +28,10 @@ Machine::Machine(const std::string& name, const PluginOptions& options, const st
 
 void check_conformance(const Machine& machine) {
   conformance::Suite suite([](const std::string&) {},
-                           [](const PluginCheck& check) {
-                             if (check.verdict != Verdict::skipped)
-                               CHECK_MESSAGE(check.verdict == Verdict::passed, check.name, ": ", check.detail);
+                           [](const internal::PluginCheck& check) {
+                             if (check.verdict != internal::Verdict::skipped)
+                               CHECK_MESSAGE(check.verdict == internal::Verdict::passed, check.name, ": ",
+                                             check.detail);
                            });
   conformance::check_instructions(suite, machine);
 }

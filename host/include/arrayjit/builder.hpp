@@ -240,12 +240,16 @@ inline Expr merged(const Element& element) { return call("merged", {element}); }
 inline Expr cast(DType type, const Expr& x) { return call(name_of(type), {x}); }
 
 /// The indices of a reduction, outermost first: `k`, `{i, j}` or a vector.
-struct Indices {
-  Indices(const Index& index) : all{index} {}
-  Indices(std::initializer_list<Index> indices) : all(indices) {}
-  Indices(std::vector<Index> indices) : all(std::move(indices)) {}
+class Indices {
+public:
+  Indices(const Index& index) : all_{index} {}
+  Indices(std::initializer_list<Index> indices) : all_(indices) {}
+  Indices(std::vector<Index> indices) : all_(std::move(indices)) {}
 
-  std::vector<Index> all;
+private:
+  friend detail::Access;
+
+  std::vector<Index> all_;
 };
 
 /// Applies the reduction that the language spells as `name`.

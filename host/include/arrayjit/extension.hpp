@@ -1,6 +1,5 @@
 #pragma once
 
-#include <memory>
 #include <string>
 #include <type_traits>
 #include <utility>
@@ -15,24 +14,20 @@ struct aj_instance;
 namespace arrayjit {
 namespace runtime {
 
+struct ExtensionState;
+
 /// The part of an `Extension` that is the same for every table.
-class ARRAYJIT_API UntypedExtension {
+class ARRAYJIT_API UntypedExtension : Handle<const ExtensionState> {
 public:
   UntypedExtension(const arrayjit::Backend& backend, std::string name);
   UntypedExtension(const arrayjit::Device& device, std::string name);
 
-  const void* table() const { return table_; }
+  const void* table() const;
   /// Throws unless the plugin's table reaches as far as this slot of it.
   void require(const void* slot) const;
-  aj_instance* subject(aj_instance* /*kind*/) const { return instance_.get(); }
+  aj_instance* subject(aj_instance* /*kind*/) const;
   aj_device* subject(aj_device* /*kind*/) const;
   static void check(aj_error* error);
-
-private:
-  std::string name_;
-  std::shared_ptr<aj_instance> instance_;
-  std::shared_ptr<aj_device> device_;
-  const void* table_;
 };
 
 }  // namespace runtime

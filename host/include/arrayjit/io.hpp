@@ -35,12 +35,6 @@ struct ReadOptions {
 /// file is mapped, so it may be replaced or removed while the array lives, but not rewritten in place.
 ARRAYJIT_API Array read_array(const std::filesystem::path& path, const ReadOptions& options = {});
 
-/// Whether the extension is that of a known format. Does not look at the disk.
-ARRAYJIT_API bool is_array_file(const std::filesystem::path& path);
-
-/// Whether the extension is that of an archive. Does not look at the disk.
-ARRAYJIT_API bool is_archive(const std::filesystem::path& path);
-
 /// The keys of an archive. Reads none of its arrays.
 ARRAYJIT_API std::vector<std::string> list_arrays(const std::filesystem::path& path);
 
@@ -49,9 +43,5 @@ ARRAYJIT_API void write_array(const std::filesystem::path& path, const Array& ar
 
 /// Writes an archive, or a file of any format if there is just one array. The file is replaced whole or not at all.
 ARRAYJIT_API void write_arrays(const std::filesystem::path& path, const std::map<std::string, Array>& arrays);
-
-/// Throws unless the format of `path` is known and holds `count` arrays, and the file can be made or replaced.
-/// Changes nothing: it is for failing before a long computation instead of after it.
-ARRAYJIT_API void check_destination(const std::filesystem::path& path, std::size_t count = 1);
 
 }  // namespace arrayjit

@@ -11,9 +11,6 @@ namespace arrayjit {
 /// Messages at least this grave go to standard error.
 enum class LogLevel : std::uint8_t { error, warning, info, debug };
 
-/// Far above any machine's processors, and few enough that a mistyped count cannot use up the system's threads.
-inline constexpr int max_threads = 4096;
-
 /// Choices that override the config and the environment. One that is empty or zero overrides nothing.
 struct Options {
   std::string backend = {};              ///< `[SCHEDULER_]PLUGIN[:DEVICE]`

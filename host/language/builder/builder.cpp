@@ -60,7 +60,8 @@ Expr call(std::string_view name, const std::vector<Expr>& arguments) {
 }
 
 Expr reduction(std::string_view name, const Indices& over, const Expr& body) {
-  std::vector<Expr> operands(over.all.begin(), over.all.end());
+  const std::vector<Index>& indices = detail::Access::all(over);
+  std::vector<Expr> operands(indices.begin(), indices.end());
   operands.push_back(body);
   return formula({Term::Kind::reduction, std::string(name), std::move(operands)});
 }

@@ -54,6 +54,7 @@ struct Access {
   }
 
   static const Node& node(const Expr& expr) { return *expr.node_; }
+  static const std::vector<Index>& all(const Indices& indices) { return indices.all_; }
   static const Draft& draft(const Program& program) { return *program.draft_; }
 };
 

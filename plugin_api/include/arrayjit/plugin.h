@@ -4,10 +4,16 @@
  *
  * Versions   The major version must match; a minor version only appends. A struct that starts with `size` may grow.
  *            Whoever owns its memory sets `size`, neither side touches what lies past it, and zero means default.
+ *            Other structs never change. Fields named `reserved` are zero, and flags that a side does not know are
+ *            ignored. A new type, opcode or other enum value reaches only a plugin that advertises it.
  * Errors     A call that can fail returns an `aj_error*`, NULL on success. No exception, exit or abort crosses.
+ *            After a failure the host ignores the call's other results, and releases none of them.
  * Memory     Who allocates frees. A pointer passed to a call is valid until that call returns, unless it says more.
- * Threads    Any call may come from any thread, and at the same time as any other, unless it says otherwise.
- *            Plugins own no threads: they borrow the host's through `aj_host.parallel_for`.
+ *            Pointers are 64 bits. Strings end in a zero byte.
+ * Threads    Any call may come from any thread, and at the same time as any other, unless it says otherwise. No call
+ *            is using a handle while it is released. Plugins own no threads: they borrow the host's, through
+ *            `aj_host.parallel_for`.
+ * Processes  The child of a fork may go on using a plugin that has no native queues. At exit, handles may be left.
  */
 #ifndef ARRAYJIT_PLUGIN_H
 #define ARRAYJIT_PLUGIN_H
@@ -25,7 +31,8 @@ extern "C" {
 /* ---- Kernels ---------------------------------------------------------------------------------------------------- */
 
 /* Element types. BOOL is scalar only, and is never in memory. Types under 32 bits are for storage: they are loaded,
- * stored, converted, bit-cast and moved between lanes, but see no arithmetic. */
+ * stored, converted, bit-cast and moved between lanes, but see no arithmetic. Narrow floats, such as f16, arrive as
+ * unsigned integers, with the instructions that convert them. */
 typedef enum aj_type {
   AJ_VOID = 0,
   AJ_BOOL = 1,
@@ -138,7 +145,7 @@ typedef enum aj_op {
   AJ_OP_ATOMIC_SWAP_IF = 99,   /* integers: buffer a at offset b becomes d if it was c; gives what it was */
   AJ_OP_BREAK_IF = 100,        /* leaves the innermost loop, which holds no barrier, if the BOOL a is true */
 
-  /* Optional, each by its bit in `aj_target.optional_ops`: 128 to 191. */
+  /* Optional, each by its bit in `aj_target.optional_ops`: 128 to 191. Every later opcode is optional. */
   AJ_OP_PREFETCH = 128, /* buffer a at offset b, perhaps outside it, is needed soon. Else: left out. */
   /* Adds c to buffer a at offset b. Gives nothing, and has the type of c. Else: a loop around ATOMIC_SWAP_IF. */
   AJ_OP_ATOMIC_ADD = 129,
@@ -177,10 +184,8 @@ typedef struct aj_module {
   size_t size;
   const aj_kernel* const* kernels;
   uint32_t kernel_count;
+  uint32_t reserved;
 } aj_module;
-
-/* The signature that CPU plugins give a kernel: runs the groups from `begin` up to `end`. */
-typedef void (*aj_cpu_kernel)(void* const* buffers, const int64_t* scalars, int64_t begin, int64_t end, void* scratch);
 
 /* ---- Values that cross ------------------------------------------------------------------------------------------ */
 
@@ -212,10 +217,10 @@ typedef enum aj_target_flag {
 typedef struct aj_target {
   size_t size;
   /* Differs whenever the same module might compile to other code: compiler, flags, resolved processor features.
-   * Found without starting a process. Lasts as long as the instance. */
+   * Found without starting a process. Lasts as long as the instance. NULL: nothing is cached. */
   const char* fingerprint;
   uint64_t optional_ops;     /* AJ_OPTIONAL_OP_BIT of each */
-  uint32_t types;            /* 1 << aj_type of each */
+  uint32_t types;            /* 1 << aj_type of each; BOOL to F32 are required */
   uint32_t flags;            /* aj_target_flag */
   uint32_t vector_bytes;     /* zero: scalars only */
   uint32_t vector_registers; /* with workgroups: the 32-bit registers that one thread may use */
@@ -239,9 +244,11 @@ typedef struct aj_device_info {
   uint32_t flags; /* aj_device_flag */
   uint32_t processors;
   uint32_t copy_engines;
+  uint32_t reserved;
 } aj_device_info;
 
-/* Handles, each defined by the plugin. The host releases every handle before the one that it was made from. */
+/* Handles, each defined by the plugin. The host releases every handle before the one that it was made from, and an
+ * image or a queue only once the work that was queued with it has finished or failed. */
 typedef struct aj_instance aj_instance; /* the plugin, started with one set of options */
 typedef struct aj_code aj_code;         /* a compiled module */
 typedef struct aj_device aj_device;
@@ -298,13 +305,14 @@ typedef enum aj_log_level { AJ_LOG_ERROR = 0, AJ_LOG_WARNING = 1, AJ_LOG_INFO = 
 
 typedef void (*aj_range_task)(void* closure, int64_t begin, int64_t end, void* scratch);
 
-/* The host's services. The table lasts as long as the instance that was started with it. */
+/* The host's services, which any thread may call. The table lasts as long as the instance that was started with it. */
 typedef struct aj_host {
   size_t size;
   void* context;
-  void (*log)(void* context, uint32_t level, const char* message);
+  void (*log)(void* context, uint32_t level, const char* message); /* `level` is an aj_log_level */
   /* Calls `task` on disjoint ranges that cover 0 to `count`, on the host's threads and the caller's, and returns when
-   * all are done. Each call gets `scratch_bytes` of its own, aligned to 64. Nonzero: there was no memory for that. */
+   * all are done. Each call gets `scratch_bytes` of its own, aligned to 64. Nonzero: there was no memory for that.
+   * A task must return, and must not call `parallel_for`. */
   int (*parallel_for)(void* context, int64_t count, uint64_t scratch_bytes, aj_range_task task, void* closure);
 } aj_host;
 
@@ -346,14 +354,15 @@ typedef struct aj_plugin {
   /* Optional: the text that `compile` would compile. Else: the host says that there is none. */
   aj_error* (*print_source)(aj_instance* instance, const char* architecture, const aj_module* module, aj_bytes* text);
 
-  /* Optional, all or none: native queues. Else: every queue passed is NULL. One thread at a time adds to a queue. */
+  /* Optional, all or none: native queues. Else: every queue passed is NULL. One thread at a time adds to a queue.
+   * Queued work that fails is reported by `wait_event` and `poll_event`, at least for the first event after it. */
   aj_error* (*create_queue)(aj_device* device, aj_queue** queue);
   void (*destroy_queue)(aj_queue* queue);
   aj_error* (*record_event)(aj_queue* queue, aj_event** event); /* done when all that the queue now holds is */
   aj_error* (*queue_after)(aj_queue* queue, aj_event* event);   /* what is added from now on waits for the event */
   aj_error* (*wait_event)(aj_event* event);
   aj_error* (*poll_event)(aj_event* event, int* done);
-  void (*release_event)(aj_event* event);
+  void (*release_event)(aj_event* event); /* it need not be done, and a queue may still be waiting for it */
   /* Optional. Else: the host's clock. Both events are done. */
   aj_error* (*time_between)(aj_event* first, aj_event* last, double* seconds);
 
@@ -378,6 +387,9 @@ __attribute__((visibility("default"))) const aj_plugin* arrayjit_plugin(uint32_t
 
 /* Structs that cannot grow. */
 typedef char aj_instruction_layout[sizeof(aj_instruction) == 32 && offsetof(aj_instruction, imm) == 24 ? 1 : -1];
+typedef char aj_error_layout[sizeof(aj_error) == 16 && offsetof(aj_error, release) == 8 ? 1 : -1];
+typedef char aj_bytes_layout[sizeof(aj_bytes) == 32 && offsetof(aj_bytes, release) == 24 ? 1 : -1];
+typedef char aj_option_layout[sizeof(aj_option) == 16 && offsetof(aj_option, value) == 8 ? 1 : -1];
 typedef char aj_buffer_layout[sizeof(aj_buffer) == 16 && offsetof(aj_buffer, offset) == 8 ? 1 : -1];
 typedef char aj_argument_layout[sizeof(aj_argument) == 32 && offsetof(aj_argument, bytes) == 24 ? 1 : -1];
 

@@ -25,7 +25,8 @@ aj_error* describe_device(aj_instance* handle, std::uint32_t ordinal, aj_device_
                 .memory_bytes = gpu.memory_bytes,
                 .flags = 0,
                 .processors = static_cast<std::uint32_t>(gpu.processors),
-                .copy_engines = static_cast<std::uint32_t>(gpu.copy_engines)});
+                .copy_engines = static_cast<std::uint32_t>(gpu.copy_engines),
+                .reserved = 0});
   });
 }
 

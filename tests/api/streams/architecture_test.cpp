@@ -1,4 +1,5 @@
 #include "api/streams/rig.hpp"
+#include "arrayjit/internal.hpp"
 
 namespace arrayjit {
 namespace {
@@ -29,7 +30,7 @@ TEST_CASE("an architecture finds the plugin that knows it, unless a backend is n
 }
 
 TEST_CASE("what a device lacks is listed, and a backend that flushes subnormals says so as it starts") {
-  const auto details = [] { return list_plugins(on("")).back().details.at(0); };
+  const auto details = [] { return internal::report_plugins(on("")).back().details.at(0); };
   CHECK(!has(details(), ";"));
   controls_of("discrete").is_lacking = true;
   CHECK(has(details(), "; has no f64; flushes subnormals to zero"));

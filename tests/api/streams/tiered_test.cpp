@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "api/streams/rig.hpp"
+#include "arrayjit/internal.hpp"
 #include "scratch.hpp"
 
 namespace arrayjit {
@@ -80,7 +81,7 @@ TEST_CASE_FIXTURE(Tiers, "work that is large enough waits for cc") {
 TEST_CASE_FIXTURE(Tiers, "dropping a program waits for cc, so the cache is filled") {
   std::thread opener([&] { let_through(); });
   jit(small_work, options("sync")).compile();
-  CHECK(cache_status(options("sync")).entries == 1);
+  CHECK(internal::cache_status(options("sync")).entries == 1);
   opener.join();
 }
 

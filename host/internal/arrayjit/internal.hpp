@@ -1,0 +1,73 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "arrayjit/backends.hpp"
+#include "arrayjit/export.hpp"
+#include "arrayjit/options.hpp"
+
+/// What the command line and the Python module need beyond the public API. They ship with the library, so all of this
+/// may change in any release, and the header is not installed.
+namespace arrayjit::internal {
+
+/// Far above any machine's processors, and few enough that a mistyped count cannot use up the system's threads.
+inline constexpr int max_threads = 4096;
+
+// ---- Plugins -------------------------------------------------------------------------------------------------------
+
+struct PluginReport {
+  PluginStatus status;
+  std::vector<std::string> entries = {};  ///< The "FILE:LINE" of each entry for it in the config.
+  std::vector<std::string> missing = {};  ///< Other paths where its library was looked for in vain.
+  std::vector<std::string> details = {};  ///< For people, of each device: its architecture, memory, and what it lacks.
+};
+
+/// As `list_plugins`, with what helps to mend a config.
+ARRAYJIT_API std::vector<PluginReport> report_plugins(const Options& options = {});
+
+enum class Verdict : std::uint8_t { passed, failed, skipped };
+
+struct PluginCheck {
+  std::string name;
+  Verdict verdict = Verdict::passed;
+  std::string detail = {};  ///< What was expected and what was found, or why it was skipped.
+};
+
+/// Runs the conformance suite on the plugin at `path`, under every scheduler. If the config has an entry with that
+/// path, the plugin gets its options. A check fails if it crashes or takes longer than `patience`.
+/// The plugin runs in a fork of this process, so call this while no other thread is at work.
+ARRAYJIT_API std::vector<PluginCheck> check_plugin(const std::string& path, const Options& options,
+                                                   std::chrono::seconds patience);
+
+// ---- The cache of compiled kernels ---------------------------------------------------------------------------------
+
+struct CacheStatus {
+  std::string directory;  ///< Empty if nothing is cached.
+  std::uint64_t entries = 0;
+  std::uint64_t bytes = 0;
+  std::uint64_t max_bytes = 0;
+};
+
+ARRAYJIT_API CacheStatus cache_status(const Options& options = {});
+
+/// Empties the cache, and reports what it held.
+ARRAYJIT_API CacheStatus clear_cache(const Options& options = {});
+
+// ---- Files ---------------------------------------------------------------------------------------------------------
+
+/// Whether the extension is that of a known format. Does not look at the disk.
+ARRAYJIT_API bool is_array_file(const std::filesystem::path& path);
+
+/// Whether the extension is that of an archive. Does not look at the disk.
+ARRAYJIT_API bool is_archive(const std::filesystem::path& path);
+
+/// Throws unless the format of `path` is known and holds `count` arrays, and the file can be made or replaced.
+/// Changes nothing: it is for failing before a long computation instead of after it.
+ARRAYJIT_API void check_destination(const std::filesystem::path& path, std::size_t count = 1);
+
+}  // namespace arrayjit::internal
