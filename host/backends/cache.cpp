@@ -27,11 +27,6 @@ namespace fs = std::filesystem;
 constexpr std::size_t digest_length = 32;
 constexpr const char* entry_extension = ".kernel";
 
-std::string digest(std::string_view bytes) {
-  const XXH128_hash_t hash = XXH3_128bits(bytes.data(), bytes.size());
-  return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
-}
-
 /// Covers the key too, so that an entry is no good under another's name.
 std::string checksum(const std::string& key, std::string_view code) { return digest(key + digest(code)); }
 
@@ -112,6 +107,9 @@ CacheUsage total_of(std::span<const CacheFile> files) {
   return usage;
 }
 
+/// What eviction brings the cache down to.
+std::uint64_t most_kept(const CacheConfig& config) { return config.max_bytes - config.max_bytes / 10; }
+
 /// Listing a large cache takes longer than a compile. So a store lists it with a chance in proportion to its size,
 /// once in 0.5% of the limit on average, and leaves 10% free. The chance of outgrowing that is e^-20.
 void evict(const CacheConfig& config, std::string_view stored) {
@@ -123,7 +121,7 @@ void evict(const CacheConfig& config, std::string_view stored) {
   std::uint64_t kept = 0;
   for (const CacheFile& file : files) {
     kept += file.bytes;
-    if (kept > config.max_bytes - config.max_bytes / 10) fs::remove(file.path);
+    if (kept > most_kept(config)) fs::remove(file.path);
   }
 }
 
@@ -140,6 +138,11 @@ CacheUsage visit_cache_files(const fs::path& directory, const Visit& visit) {
 
 }  // namespace
 
+std::string digest(std::string_view bytes) {
+  const XXH128_hash_t hash = XXH3_128bits(bytes.data(), bytes.size());
+  return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
+}
+
 std::string cache_key(const aj_module& module, std::string_view fingerprint) {
   std::string all = fmt::format("{}.{} {}", AJ_ABI_MAJOR, AJ_ABI_MINOR, digest(fingerprint));
   for (const aj_kernel* kernel : std::span(module.kernels, module.kernel_count)) {
@@ -154,8 +157,8 @@ std::string cache_key(const aj_module& module, std::string_view fingerprint) {
   return digest(all);
 }
 
-std::optional<std::string> KernelCache::find(const std::string& key) const {
-  // Going by descriptors, what is checked is what is read, whatever is renamed meanwhile.
+std::optional<std::string> KernelCache::find(const std::string& key) const try {
+  // Going by descriptors, what is checked is what is read, whoever can change the links and folders that lead there.
   const OpenFile directory = open_directory(config_.directory);
   if (!directory.size_if_private()) return {};
   const std::string name = key + entry_extension;
@@ -172,10 +175,12 @@ std::optional<std::string> KernelCache::find(const std::string& key) const {
   }
   futimens(file.get(), nullptr);  // Marks it as recently used.
   return code;
+} catch (const std::bad_alloc&) {  // A damaged entry may be far larger than its code.
+  return {};
 }
 
 void KernelCache::store(const std::string& key, std::string_view code) const {
-  if (config_.directory.empty() || digest_length + code.size() > config_.max_bytes) return;
+  if (config_.directory.empty() || digest_length + code.size() > most_kept(config_)) return;
   const auto report = [&](LogLevel level, const std::string& cause) {
     log_(level, fmt::format("not caching kernels in {}: {}", config_.directory.string(), cause));
   };
@@ -183,7 +188,10 @@ void KernelCache::store(const std::string& key, std::string_view code) const {
     make_private_directories(config_.directory);
     const OpenFile directory = open_directory(config_.directory);
     if (directory.get() < 0) fail_with_errno();
-    if (!directory.size_if_private()) return report(LogLevel::warning, "other users can write there");
+    if (!directory.size_if_private()) {
+      if (!has_warned_->exchange(true)) report(LogLevel::warning, "another user owns it, or others can write there");
+      return;
+    }
     const std::string entry = checksum(key, code).append(code);
     write_atomically(config_.directory / (key + entry_extension), entry);
     evict(config_, entry);

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -9,6 +11,9 @@
 #include "backends/config.hpp"
 
 namespace arrayjit::backends {
+
+/// A hash of 128 bits, in hexadecimal.
+std::string digest(std::string_view bytes);
 
 /// Names what a plugin makes of `module` for the target with that fingerprint.
 std::string cache_key(const aj_module& module, std::string_view fingerprint);
@@ -23,7 +28,7 @@ class KernelCache {
 public:
   KernelCache(CacheConfig config, Log log) : config_(std::move(config)), log_(log) {}
 
-  /// Nothing for an entry that is absent, damaged, or in a directory that others can write.
+  /// Nothing for an entry that is absent, damaged, or in a directory that others own or can write.
   std::optional<std::string> find(const std::string& key) const;
   /// Adds an entry whole or not at all, and evicts the least recently used to fit. A failure is only logged.
   void store(const std::string& key, std::string_view code) const;
@@ -35,6 +40,7 @@ public:
 private:
   CacheConfig config_;
   Log log_;
+  std::shared_ptr<std::atomic<bool>> has_warned_ = std::make_shared<std::atomic<bool>>(false);
 };
 
 }  // namespace arrayjit::backends

@@ -8,12 +8,15 @@
 #include <boost/dll/runtime_symbol_info.hpp>
 #include <boost/dll/shared_library.hpp>
 #include <cerrno>
+#include <cfenv>
 #include <cstring>
 #include <fstream>
 #include <map>
 #include <mutex>
+#include <sstream>
 
 #include "arrayjit/error.hpp"
+#include "backends/cache.hpp"
 
 namespace arrayjit::backends {
 namespace {
@@ -103,8 +106,11 @@ void open_library(boost::dll::shared_library& library, const fs::path& path) {
   std::error_code failure;
   if (!fs::is_regular_file(path, failure)) throw Error(failure ? failure.message() : "it is not a file");
   if (is_cut_short(path)) throw Error("it is only the start of a library: the file was cut short");
+  std::fenv_t before;  // A library that was built with -ffast-math flushes subnormals as it loads.
+  std::fegetenv(&before);
   // Binding now shows a missing symbol here, and not as a crash at its first call.
   library.load(path, failure, boost::dll::load_mode::rtld_now | boost::dll::load_mode::rtld_local);
+  std::fesetenv(&before);
   if (!failure) return;
   // Boost's own message gives an unrelated errno.
   const char* cause = dlerror();
@@ -112,9 +118,14 @@ void open_library(boost::dll::shared_library& library, const fs::path& path) {
       fmt::format("it cannot be loaded as a shared library ({})", cause == nullptr ? "no reason given" : cause));
 }
 
-struct LoadedPlugin {
+std::string digest_of_file(const fs::path& path) {
+  std::ostringstream bytes;
+  bytes << std::ifstream(path, std::ios::binary).rdbuf();
+  return digest(bytes.view());
+}
+
+struct LoadedPlugin : PluginLibrary {
   boost::dll::shared_library library;
-  aj_plugin table{};
 };
 
 /// Whether this code lies where the build was told to install it. If not, it is in the lib/ or bin/ of a build tree.
@@ -140,7 +151,7 @@ fs::path installed_config_folder() {
   return (is_beside ? prefix.parent_path() : prefix) / "etc/arrayjit";
 }
 
-const aj_plugin& load_plugin_table(const fs::path& path) {
+const PluginLibrary& load_plugin_library(const fs::path& path) {
   static std::mutex mutex;
   // Never destroyed: code and errors from a plugin may be in use until the last thread has gone.
   static auto& loaded = *new std::map<fs::path, LoadedPlugin>;
@@ -152,7 +163,8 @@ const aj_plugin& load_plugin_table(const fs::path& path) {
   } catch (const Error& failure) {
     throw Error(fmt::format("{}: {}", path.string(), failure.what()));
   }
-  return plugin.table;
+  if (plugin.table.export_code != nullptr && plugin.digest.empty()) plugin.digest = digest_of_file(path);
+  return plugin;
 }
 
 }  // namespace arrayjit::backends

@@ -51,7 +51,7 @@ struct Services {
 };
 
 Handle<aj_instance> start_instance(const PluginConfig& config, std::shared_ptr<Services> services) {
-  const aj_plugin& table = load_plugin_table(config.path);
+  const aj_plugin& table = load_plugin_library(config.path).table;
   std::vector<aj_option> options;
   options.reserve(config.options.size());
   for (const auto& [key, value] : config.options) options.push_back({key.c_str(), value.c_str()});
@@ -134,6 +134,7 @@ std::string text_or_empty(const char* text) { return text == nullptr ? "" : text
 
 Plugin::Plugin(const Config& config, std::string_view name, ParallelFor parallel_for)
     : name_(name),
+      library_digest_(load_plugin_library(find_plugin(config, name).path).digest),
       log_(config.log),
       cache_(config.cache, config.log),
       instance_(start_instance(find_plugin(config, name), std::make_shared<Services>(log_, std::move(parallel_for)))) {}
@@ -200,7 +201,7 @@ compiler::Target Plugin::target(const std::string& architecture) const {
 std::optional<std::string> Plugin::key_for(const std::string& architecture, const aj_module& module) const {
   const char* fingerprint =
       instance_.table->export_code == nullptr ? nullptr : describe_target(architecture).fingerprint;
-  return fingerprint == nullptr ? std::nullopt : std::optional(cache_key(module, name_ + "\n" + fingerprint));
+  return fingerprint == nullptr ? std::nullopt : std::optional(cache_key(module, library_digest_ + fingerprint));
 }
 
 std::optional<Code> Plugin::find_cached(const std::string& architecture, std::span<const ir::Kernel> kernels) const {

@@ -54,6 +54,7 @@ private:
   std::optional<std::string> key_for(const std::string& architecture, const aj_module& module) const;
 
   std::string name_;
+  std::string library_digest_;
   Log log_;
   KernelCache cache_;
   Handle<aj_instance> instance_;

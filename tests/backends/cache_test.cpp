@@ -104,6 +104,13 @@ TEST_CASE("the cache stays under its limit by evicting what was least recently u
   }
 }
 
+TEST_CASE("an entry that would fill the cache does not evict the rest") {
+  const CacheFolder folder(4000);
+  folder.cache.store(key_of(1), "code");
+  folder.cache.store(key_of(2), std::string(3900, 'x'));
+  CHECK(folder.cache.find(key_of(1)) == "code");
+}
+
 TEST_CASE("the limit holds when entries are too small for each to prompt a check") {
   const CacheFolder folder(60'000);
   for (int number = 0; number < 1500; ++number) folder.cache.store(key_of(number), std::string(60, 'x'));

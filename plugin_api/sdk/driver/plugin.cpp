@@ -3,7 +3,6 @@
 #include <string_view>
 
 #include "sdk/driver/handles.hpp"
-#include "sdk/system.hpp"
 
 namespace arrayjit::sdk {
 namespace {
@@ -18,7 +17,7 @@ const void* extension_table = nullptr;
 aj_error* start(const aj_host* host, const aj_option* options, std::size_t option_count, aj_instance** instance) {
   return guarded([&] {
     auto started = std::make_unique<driver::Instance>(host, start_vendor({options, option_count}));
-    started->identity = file_identity(file_holding(&start_vendor)) + started->vendor->compiler().identity();
+    started->identity = started->vendor->compiler().identity();
     driver::hand_over(std::move(started), instance);
   });
 }
