@@ -5,7 +5,7 @@ target_include_directories(arrayjit_plugin_api INTERFACE $<BUILD_INTERFACE:${CMA
 
 add_library(arrayjit_sdk STATIC
   sdk/boundary.cpp sdk/cpu_plugin.cpp sdk/legalize.cpp sdk/library.cpp sdk/native_compiler.cpp sdk/plain_c.cpp
-  sdk/gpu_c.cpp sdk/printer.cpp sdk/system.cpp sdk/vendor_library.cpp)
+  sdk/gpu_c.cpp sdk/printer.cpp sdk/process.cpp sdk/system.cpp sdk/vendor_library.cpp)
 # As an object of its own, it stays out of the CPU plugins.
 set_property(SOURCE sdk/gpu_c.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(arrayjit_sdk PUBLIC .)

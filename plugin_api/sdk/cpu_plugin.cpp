@@ -44,7 +44,7 @@ void release(Handle* handle) {
 }
 
 aj_error* start(const aj_host* host, const aj_option* options, std::size_t option_count, aj_instance** instance) {
-  return guarded([&] { *instance = new aj_instance{host, start_compiler({options, option_count})}; });
+  return guarded([&] { *instance = new aj_instance{host, start_compiler(*host, {options, option_count})}; });
 }
 
 aj_error* describe_target(aj_instance* instance, const char* architecture, aj_target* target) {

@@ -41,7 +41,7 @@ public:
 /// Whether compiled bytes are worth a place in the host's cache.
 enum class Caching : bool { off, on };
 
-using StartCpuCompiler = std::unique_ptr<CpuCompiler> (*)(std::span<const aj_option> options);
+using StartCpuCompiler = std::unique_ptr<CpuCompiler> (*)(const aj_host& host, std::span<const aj_option> options);
 
 /// The table of a plugin that has one device: this machine's processors. A plugin calls this once.
 aj_plugin cpu_plugin(StartCpuCompiler start, Caching caching);

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <stdexcept>
 
+#include "sdk/process.hpp"
 #include "sdk/system.hpp"
 
 namespace arrayjit::sdk {
@@ -43,7 +44,7 @@ std::string fresh_path(const std::string& folder, const std::string& file) {
 
 void* write_and_open(const std::string& path, std::string_view bytes) {
   write_file(path, bytes);
-  return dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  return open_library(path);
 }
 
 /// Null where the system has no /proc, or forbids executable memory files.

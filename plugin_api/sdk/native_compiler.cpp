@@ -1,6 +1,7 @@
 #include "sdk/native_compiler.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <stdexcept>
 #include <vector>
 
@@ -34,13 +35,6 @@ std::vector<Architecture> list_architectures() {
 #endif
 }
 
-/// Another build of this plugin may make other code of the same module.
-std::string plugin_identity() {
-  // Read once, as the file may be replaced while this build of it is still in use.
-  static const std::string identity = file_identity(file_holding(reinterpret_cast<void*>(plugin_identity)));
-  return identity;
-}
-
 }  // namespace
 
 std::span<const Architecture> architectures() {
@@ -49,10 +43,14 @@ std::span<const Architecture> architectures() {
   return *all;
 }
 
+std::filesystem::path math_library() { return file_holding(reinterpret_cast<void*>(::erfcf)); }
+
 NativeCompiler::NativeCompiler(std::span<const Architecture> levels, const std::string& chosen)
     : levels_(levels), device_(level(chosen.empty() ? "native" : chosen)) {
   if (!device_.runs_here) throw std::runtime_error("this processor cannot run code for " + device_.name);
-  for (const Architecture& known : levels_) fingerprints_[known.name] = known.name + "\n" + plugin_identity();
+  for (const Architecture& known : levels_) fingerprints_[known.name] = known.name + "\n";
+  // Code that was linked against a newer one may need versions of its functions that this one lacks.
+  add_to_fingerprint(file_identity(math_library()));
 }
 
 aj_target NativeCompiler::target(std::string_view architecture) const {

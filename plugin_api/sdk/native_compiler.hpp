@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <map>
 #include <span>
 #include <string>
@@ -32,6 +33,9 @@ inline constexpr const char* lean_flags =
     "-fno-tree-vectorize -fno-tree-slp-vectorize -fno-unroll-loops -fno-stack-protector "
     "-fno-asynchronous-unwind-tables";
 
+/// The libm of this process.
+std::filesystem::path math_library();
+
 /// A compiler whose code is a shared library for one of `architectures()`.
 class NativeCompiler : public CpuCompiler {
 public:
@@ -45,7 +49,7 @@ protected:
 
   /// `native` is the highest that runs here. Throws for an unknown name.
   const Architecture& level(std::string_view architecture) const;
-  /// For constructors: notes something that decides the code, besides the architecture and the plugin's own file.
+  /// For constructors: notes something that decides the code, besides the architecture and the math library.
   void add_to_fingerprint(const std::string& identity);
 
 private:

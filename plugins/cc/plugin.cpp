@@ -1,8 +1,9 @@
 // The cc plugin: C with explicit vectors, compiled by the system's gcc or clang.
 
 #include <algorithm>
+#include <atomic>
+#include <exception>
 #include <fstream>
-#include <future>
 #include <stdexcept>
 #include <thread>
 
@@ -10,6 +11,7 @@
 #include "sdk/boundary.hpp"
 #include "sdk/native_compiler.hpp"
 #include "sdk/printer.hpp"
+#include "sdk/process.hpp"
 #include "sdk/system.hpp"
 
 namespace arrayjit::cc {
@@ -27,18 +29,36 @@ constexpr const char* default_flags = "-O2 -w -pipe -fno-use-linker-plugin";
 constexpr const char* required_flags = "-std=gnu11 -flax-vector-conversions -shared -fPIC -nostdlib";
 
 #ifdef __GLIBC__
-constexpr const char* math_library = "-l:libm.so.6";  // Unlike -lm, it needs no development package.
+constexpr const char* math_flag = "-l:libm.so.6";  // Unlike -lm, it needs no development package.
 #else
-constexpr const char* math_library = "-lm";
+constexpr const char* math_flag = "-lm";
 #endif
 
-/// The compiler, then any of its name that it hides on $PATH: if it is a wrapper such as ccache, it runs one of those.
-std::vector<fs::path> find_compiler(const std::string& chosen) {
-  for (const std::string& name : chosen.empty() ? Words{"cc", "gcc", "clang"} : Words{chosen}) {
-    if (std::vector<fs::path> found = sdk::find_programs(name); !found.empty()) return found;
+Words usual_compilers() { return {"cc", "gcc", "clang"}; }
+
+fs::path find_compiler(const std::string& chosen) {
+  for (const std::string& name : chosen.empty() ? usual_compilers() : Words{chosen}) {
+    if (const std::vector<fs::path> found = sdk::find_programs(name); !found.empty()) return found.front();
   }
   throw std::runtime_error(chosen.empty() ? "no C compiler: none of cc, gcc and clang is on PATH"
                                           : "the C compiler '" + chosen + "' was not found, or is not executable");
+}
+
+bool is_script(const fs::path& program) {
+  std::ifstream file(program);
+  return file.get() == '#' && file.get() == '!';
+}
+
+/// Covers what the compiler may run if it is only a wrapper. A link to one such as ccache runs a program of its own
+/// name from $PATH, and a script most likely runs one of the usual ones.
+std::string compiler_identity(const fs::path& compiler) {
+  Words names = is_script(compiler) ? usual_compilers() : Words{};
+  names.push_back(compiler.filename());
+  std::string identity = sdk::file_identity(compiler);
+  for (const std::string& name : names) {
+    for (const fs::path& program : sdk::find_programs(name)) identity += sdk::file_identity(program);
+  }
+  return identity;
 }
 
 /// The `architecture` option, else a level that the flags name, else nothing.
@@ -68,7 +88,7 @@ std::string processor_identity() {
 /// The positions of some of a module's kernels.
 using Part = std::vector<std::uint32_t>;
 
-/// Shares the kernels evenly among as many compilers as are worth starting.
+/// Shares the kernels evenly among as many compilers as could be worth starting.
 std::vector<Part> parts_of(const aj_module& module) {
   constexpr std::size_t least_instructions = 1000;  // These take several times as long as starting a compiler.
   constexpr std::size_t most_parts = 8;             // Each compiler needs memory of its own.
@@ -87,14 +107,36 @@ std::vector<Part> parts_of(const aj_module& module) {
   return parts;
 }
 
+/// Calls `task(begin, end)` on ranges that cover 0 to `count`, on the host's threads, and throws the first failure.
+template <typename Task>
+void share_among_threads(const aj_host& host, std::size_t count, const Task& task) {
+  struct Job {
+    const Task& task;
+    std::atomic<bool> has_failed = false;
+    std::exception_ptr failure = nullptr;
+  } job{task};
+  const aj_range_task run_range = [](void* closure, std::int64_t begin, std::int64_t end, void* /*scratch*/) {
+    Job& shared = *static_cast<Job*>(closure);
+    try {
+      if (begin < end && !shared.has_failed) shared.task(begin, end);
+    } catch (...) {
+      if (!shared.has_failed.exchange(true)) shared.failure = std::current_exception();
+    }
+  };
+  if (host.parallel_for(host.context, static_cast<std::int64_t>(count), 0, run_range, &job) != 0)
+    throw std::bad_alloc();
+  if (job.failure) std::rethrow_exception(job.failure);
+}
+
 class Compiler : public sdk::NativeCompiler {
 public:
-  explicit Compiler(const sdk::Options& options)
+  Compiler(const aj_host& host, const sdk::Options& options)
       : NativeCompiler(sdk::architectures(), chosen_architecture(options)),
-        programs_(find_compiler(options.at("compiler"))),
-        user_flags_(options.at("flags")) {
-    add_to_fingerprint(user_flags_ + "\n");
-    for (const fs::path& program : programs_) add_to_fingerprint(sdk::file_identity(program));
+        host_(host),
+        program_(find_compiler(options.at("compiler"))),
+        user_flags_(options.at("flags")),
+        timeout_(sdk::timeout_from(options.at("timeout"))) {
+    add_to_fingerprint(user_flags_ + "\n" + compiler_identity(program_));
     if (user_flags_.find("native") != std::string::npos) add_to_fingerprint(processor_identity());
   }
 
@@ -104,52 +146,47 @@ public:
 
   std::string compile(std::string_view name, const aj_module& module) const override {
     const sdk::TemporaryFolder folder;
-    const fs::path output = folder.path() / "kernels.so";
     const std::vector<Part> parts = parts_of(module);
-    const auto write_source = [&](const Part& part) {
-      fs::path file = folder.path() / ("kernels" + std::to_string(&part - parts.data()) + ".c");
-      sdk::write_file(file, sdk::print(module, part, dialect_, level(name).vector_bytes));
-      return file;
-    };
-    const auto make_object = [&](const Part& part) {
-      const std::string file = write_source(part);
-      run(name, {"-c", file, "-o", file + ".o"}, sdk::TemporaryFolder());
-      return file + ".o";
-    };
+    Words inputs(parts.size());
+    // A range of parts goes to one compiler. With one thread that is all of them, and the same run links them.
+    share_among_threads(host_, parts.size(), [&](std::size_t begin, std::size_t end) {
+      Part kernels;
+      for (std::size_t i = begin; i < end; ++i) kernels.insert(kernels.end(), parts[i].begin(), parts[i].end());
+      const std::string file = folder.path() / ("kernels" + std::to_string(begin) + ".c");
+      sdk::write_file(file, sdk::print(module, kernels, dialect_, level(name).vector_bytes));
+      const bool is_whole = end - begin == parts.size();
+      inputs[begin] = is_whole ? file : file + ".o";
+      if (!is_whole) run(name, {"-c", file, "-o", inputs[begin]}, folder);
+    });
+    std::erase(inputs, "");
 
-    Words arguments;
-    if (parts.size() == 1) {
-      arguments.push_back(write_source(parts[0]));
-    } else {
-      std::vector<std::future<std::string>> objects;
-      objects.reserve(parts.size());
-      for (const Part& part : parts)
-        objects.push_back(std::async(std::launch::async | std::launch::deferred, make_object, std::cref(part)));
-      for (std::future<std::string>& object : objects) arguments.push_back(object.get());
-    }
-    arguments.insert(arguments.end(), {"-o", output, math_library});
-    run(name, arguments, folder);
+    const fs::path output = folder.path() / "kernels.so";
+    inputs.insert(inputs.end(), {"-o", output, math_flag});
+    run(name, inputs, folder);
     return sdk::read_file(output);
   }
 
 private:
   void run(std::string_view name, const Words& arguments, const sdk::TemporaryFolder& folder) const {
-    Words command = {programs_.front()};
+    Words command = {program_};
     for (const std::string& flags :
          Words{level(name).flags, default_flags, sdk::lean_flags, user_flags_, sdk::exact_flags, required_flags}) {
-      for (const std::string& flag : sdk::words_of(flags)) command.push_back(flag);
+      // -fno-fast-math does not undo all of -Ofast, which also lets gcc invent stores that race with other threads'.
+      for (const std::string& flag : sdk::words_of(flags)) command.push_back(flag == "-Ofast" ? "-O3" : flag);
     }
     command.insert(command.end(), arguments.begin(), arguments.end());
-    sdk::run(std::move(command), folder);
+    sdk::run(command, folder, timeout_);
   }
 
-  std::vector<fs::path> programs_;
+  const aj_host& host_;
+  fs::path program_;
   std::string user_flags_;
+  std::chrono::seconds timeout_;
   sdk::Dialect dialect_ = gnu_c();
 };
 
-std::unique_ptr<sdk::CpuCompiler> start(std::span<const aj_option> options) {
-  return std::make_unique<Compiler>(sdk::read_options(options, {"architecture", "compiler", "flags"}));
+std::unique_ptr<sdk::CpuCompiler> start(const aj_host& host, std::span<const aj_option> options) {
+  return std::make_unique<Compiler>(host, sdk::read_options(options, {"architecture", "compiler", "flags", "timeout"}));
 }
 
 }  // namespace

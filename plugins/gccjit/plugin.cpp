@@ -1,13 +1,13 @@
 // The gccjit plugin: libgccjit makes assembly from the instructions themselves, with no C between.
 
 #include <algorithm>
-#include <cmath>
 #include <stdexcept>
 
 #include "sdk/boundary.hpp"
 #include "sdk/legalize.hpp"
 #include "sdk/native_compiler.hpp"
 #include "sdk/printer.hpp"
+#include "sdk/process.hpp"
 #include "sdk/system.hpp"
 #include "walk.hpp"
 
@@ -34,6 +34,7 @@ class Compiler : public sdk::NativeCompiler {
 public:
   explicit Compiler(const sdk::Options& options)
       : NativeCompiler(up_to_avx2(), options.at("architecture")),
+        timeout_(sdk::timeout_from(options.at("timeout"))),
         api_(options.at("library").empty() ? "libgccjit.so.0" : options.at("library")) {
     for (const fs::path& file :
          {sdk::file_holding(reinterpret_cast<void*>(api_.context_acquire)), assembler_, linker_}) {
@@ -60,21 +61,21 @@ public:
     const fs::path object = folder.path() / "kernels.o";
     const fs::path library = folder.path() / "kernels.so";
     sdk::write_file(assembly, source(name, module));
-    sdk::run({assembler_, assembly, "-o", object}, folder);
-    sdk::run({linker_, "-shared", object, math_library_, "-o", library}, folder);
+    sdk::run({assembler_, assembly, "-o", object}, folder, timeout_);
+    // Not every linker knows where the system's libraries are.
+    sdk::run({linker_, "-shared", object, sdk::math_library(), "-o", library}, folder, timeout_);
     return sdk::read_file(library);
   }
 
 private:
   fs::path assembler_ = find_tool("as");
   fs::path linker_ = find_tool("ld");
-  /// The one in this process, since not every linker knows where the system's libraries are.
-  fs::path math_library_ = sdk::file_holding(reinterpret_cast<void*>(::erfcf));
+  std::chrono::seconds timeout_;
   Api api_;
 };
 
-std::unique_ptr<sdk::CpuCompiler> start(std::span<const aj_option> options) {
-  return std::make_unique<Compiler>(sdk::read_options(options, {"architecture", "library"}));
+std::unique_ptr<sdk::CpuCompiler> start(const aj_host& /*host*/, std::span<const aj_option> options) {
+  return std::make_unique<Compiler>(sdk::read_options(options, {"architecture", "library", "timeout"}));
 }
 
 }  // namespace

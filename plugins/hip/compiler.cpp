@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "runtime.hpp"
+#include "sdk/process.hpp"
 #include "sdk/system.hpp"
 
 namespace arrayjit::hip {
@@ -76,7 +77,7 @@ sdk::Compiled Compiler::run(const std::string& architecture, const std::string& 
   sdk::write_file(input, source);
   std::vector<std::string> command = {program_, library_, input, output, "--offload-arch=" + architecture};
   for (const std::string& flag : sdk::words_of(flags)) command.push_back(flag);
-  std::string log = sdk::run(std::move(command), folder);
+  std::string log = sdk::run(command, folder);
   return {sdk::read_file(output), std::move(log)};
 }
 

@@ -122,7 +122,7 @@ private:
   sdk::Dialect dialect_ = make_dialect();
 };
 
-std::unique_ptr<sdk::CpuCompiler> start(std::span<const aj_option> options) {
+std::unique_ptr<sdk::CpuCompiler> start(const aj_host& /*host*/, std::span<const aj_option> options) {
   sdk::read_options(options, {});
   return std::make_unique<Compiler>();
 }

@@ -2,7 +2,7 @@
 
 #include <stdexcept>
 
-#include "sdk/system.hpp"
+#include "sdk/process.hpp"
 
 namespace arrayjit::sdk {
 

@@ -6,6 +6,7 @@
 
 #include "core/hardware.hpp"
 #include "core/module.hpp"
+#include "sdk/process.hpp"
 #include "sdk/system.hpp"
 
 namespace arrayjit::stand_in {

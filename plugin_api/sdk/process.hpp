@@ -1,0 +1,70 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <chrono>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+/// Running compilers, so that none hangs this process, and neither they nor their files outlast it.
+namespace arrayjit::sdk {
+
+/// A /bin/sh that runs a script, and shares no descriptor with this process but a pipe. Destroying it kills it.
+class Shell {
+public:
+  /// Which of its streams are the pipe. The rest are /dev/null.
+  enum class Pipe : bool { input, output };
+
+  static constexpr pid_t same_group = -1;
+  static constexpr pid_t new_group = 0;
+
+  /// `arguments` are the script's "$@", so are never read as commands. `group` is the process group that it joins.
+  Shell(const char* script, std::vector<std::string> arguments, Pipe piped, pid_t group);
+  Shell(const Shell&) = delete;
+  Shell& operator=(const Shell&) = delete;
+  ~Shell();
+
+  pid_t id() const { return id_; }
+  int pipe() const { return pipe_; }
+
+private:
+  pid_t id_ = 0;
+  int pipe_ = -1;
+};
+
+/// Whether the disk under a folder has room for the files of a compile.
+bool has_room(const std::filesystem::path& folder);
+
+/// A private folder. It is removed, and all that still runs in it is killed, when it is destroyed or when this process
+/// dies, even by SIGKILL.
+class TemporaryFolder {
+public:
+  /// Under $TMPDIR, or where that is full or cannot be written, under /tmp or /dev/shm.
+  TemporaryFolder();
+  ~TemporaryFolder();
+
+  const std::filesystem::path& path() const { return path_; }
+  /// The process group of what runs in it.
+  pid_t group() const { return janitor_.id(); }
+
+private:
+  std::filesystem::path path_;
+  Shell janitor_;
+};
+
+/// Far more than a large module takes, so only a compiler that hangs meets it.
+inline constexpr std::chrono::seconds default_timeout{600};
+
+/// The value of a plugin's `timeout` option. Empty gives the default.
+std::chrono::seconds timeout_from(const std::string& option);
+
+/// How much of a compiler's log goes into an error. The first faults say it all, and a kernel can have thousands.
+inline constexpr std::size_t longest_log = 4000;
+
+/// Runs a program, with `folder` for its temporary files, and gives what it printed. Throws that if it fails, takes
+/// too long, or is interrupted by Ctrl-C. Several threads may run programs in one folder.
+std::string run(const std::vector<std::string>& command, const TemporaryFolder& folder,
+                std::chrono::seconds timeout = default_timeout);
+
+}  // namespace arrayjit::sdk
