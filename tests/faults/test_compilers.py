@@ -1,0 +1,146 @@
+"""The processes that a compile starts: they neither hang nor outlive it, whatever the application has done."""
+
+import os
+import signal
+import sys
+
+import pytest
+from compiling import (
+    BLOCK,
+    TOOLS,
+    answer,
+    blocked_processes,
+    caching_backends,
+    check,
+    check_nothing_is_left,
+    command,
+    compute,
+    entries,
+    needs,
+    source,
+    wrap,
+)
+
+
+def start_after(sandbox, prelude, backend, **options):
+    """Runs the command in a process that a line of Python has prepared."""
+    script = f"import os, signal, sys; {prelude}; os.execv(sys.argv[1], sys.argv[1:])"
+    return sandbox.spawn(
+        [sys.executable, "-c", script, os.environ["ARRAYJIT_BINARY"], *command(sandbox, backend)], **options
+    )
+
+
+@caching_backends
+@pytest.mark.parametrize(
+    ("send", "number"),
+    [(os.killpg, signal.SIGINT), (os.kill, signal.SIGTERM), (os.kill, signal.SIGKILL)],
+    ids=["Ctrl-C", "kill", "kill -9"],
+)
+def test_a_process_that_dies_while_compiling_leaves_nothing(sandbox, backend, send, number):
+    wrap(sandbox, TOOLS[backend], f"trap '' INT TERM\n{BLOCK}")
+    process = sandbox.start(*command(sandbox, backend), env={"BLOCK": "yes"})
+    compiler = blocked_processes(sandbox)
+    send(process.pid, number)
+    assert sandbox.finish(process).returncode == -number
+    check_nothing_is_left(sandbox, compiler)
+
+
+def test_an_application_that_handles_ctrl_c_gets_out_of_a_compile_and_can_go_on(sandbox):
+    wrap(sandbox, "cc", BLOCK)
+    script = f"""
+import os, signal, arrayjit
+signal.signal(signal.SIGINT, lambda *_: None)
+function = arrayjit.jit({source(3)!r}, backend="cc")
+try:
+    function()
+except arrayjit.Error as error:
+    assert "cc was interrupted" in str(error)
+    del os.environ["BLOCK"]
+    print(function())
+"""
+    process = sandbox.spawn([sys.executable, "-B", "-c", script], env={"BLOCK": "yes"})
+    compiler = blocked_processes(sandbox)
+    os.killpg(process.pid, signal.SIGINT)
+    check(sandbox.finish(process))
+    check_nothing_is_left(sandbox, compiler)
+
+
+@caching_backends
+@pytest.mark.parametrize("hang", [BLOCK, "yes"], ids=["silently", "printing"])
+def test_a_compiler_that_hangs_is_stopped(sandbox, backend, hang):
+    wrap(sandbox, TOOLS[backend], hang)
+    sandbox.configure(f"plugins: [{{name: {backend}, options: {{timeout: 1}}}}]")
+    result = sandbox.run(*command(sandbox, backend), env={"BLOCK": "yes"})
+    assert result.returncode == 1
+    assert f"{TOOLS[backend]} was stopped at its timeout of 1 s" in result.stderr
+    assert len(result.stderr) < 5000
+    check_nothing_is_left(sandbox, [pid for file in sandbox.path.glob("pids") for pid in file.read_text().split()])
+
+
+def test_a_server_that_a_wrapper_starts_does_not_hold_up_the_compile(sandbox):
+    wrap(sandbox, "cc", "sleep 600 &")
+    compute(sandbox, "cc")
+
+
+IGNORE_CHILDREN = "signal.signal(signal.SIGCHLD, signal.SIG_IGN)"
+
+
+@pytest.mark.parametrize("compiler", [pytest.param(name, marks=needs(name)) for name in ("gcc", "clang")])
+def test_the_application_ignores_its_children(sandbox, compiler):
+    sandbox.configure(f"plugins: [{{name: cc, options: {{compiler: {compiler}}}}}]")
+    check(sandbox.finish(start_after(sandbox, IGNORE_CHILDREN, "cc")))
+
+
+def test_the_half_written_output_of_a_killed_compiler_is_not_used(sandbox):
+    """Even where waitpid gives no status."""
+    wrap(sandbox, "cc", 'cc "$@"; truncate -s 5000 "$TMPDIR/kernels.so"; echo last words; kill -9 $$')
+    result = sandbox.finish(start_after(sandbox, IGNORE_CHILDREN, "cc"))
+    assert result.returncode == 1
+    assert "was ended by signal 9\nlast words" in result.stderr
+    assert entries(sandbox.cache) == []
+
+
+@caching_backends
+def test_the_application_has_closed_its_standard_streams(sandbox, backend):
+    script = f"""
+        import os, arrayjit
+        os.closerange(0, 3)
+        os._exit(0 if arrayjit.jit({source(3)!r}, backend={backend!r})() == {answer(3)} else 1)
+    """
+    assert sandbox.python(script).returncode == 0
+    assert len(entries(sandbox.cache)) == 1
+
+
+@caching_backends
+def test_a_compiler_inherits_none_of_the_applications_descriptors(sandbox, backend):
+    wrap(sandbox, TOOLS[backend], "ls -l /proc/$$/fd/ > descriptors")
+    with (sandbox.path / "a lock").open("w") as lock, (sandbox.path / "the input").open("w+") as stdin:
+        compute(sandbox, backend, pass_fds=[lock.fileno()], stdin=stdin)
+    descriptors = (sandbox.path / "descriptors").read_text()
+    assert "0 -> /dev/null" in descriptors
+    assert "a lock" not in descriptors
+    assert "the input" not in descriptors
+
+
+LARGE = "in x: f32[100]\n" + "".join(
+    f"out y{k}\ny{k}[i < {k + 50}] = tan(x[i] + {k}) + erf(x[i]) ** x[i]\n" for k in range(6)
+)
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two processors")
+@pytest.mark.parametrize(
+    ("prefix", "flags", "is_shared"),
+    [
+        ([], ["--threads", "2"], True),
+        ([], ["--threads", "1"], False),
+        (["taskset", "-c", min(os.sched_getaffinity(0))], [], False),
+    ],
+    ids=["two threads", "one thread", "affinity"],
+)
+def test_a_large_module_is_shared_among_no_more_compilers_than_there_are_threads(sandbox, prefix, flags, is_shared):
+    wrap(sandbox, "cc", "echo >> calls")
+    (sandbox.path / "large.aj").write_text(LARGE)
+    compiling = [*prefix, os.environ["ARRAYJIT_BINARY"], "compile", "large.aj", "--backend", "cc", *flags]
+    result = sandbox.finish(sandbox.spawn(compiling))
+    assert result.returncode == 0, result.stderr
+    assert (len((sandbox.path / "calls").read_text()) > 1) == is_shared
