@@ -10,6 +10,7 @@
 #include <limits>
 #include <string>
 #include <thread>
+#include <vector>
 
 namespace arrayjit::runtime {
 namespace {
@@ -44,26 +45,40 @@ int quota_of_group(const fs::path& group) {
   return static_cast<int>(std::min<std::int64_t>((quota - 1) / period + 1, no_quota));
 }
 
-/// A container may see its own group at `mount`, and then none of the folders that `group` names.
-int quota_along(fs::path mount, const fs::path& group) {
-  int tightest = quota_of_group(mount);
-  for (const fs::path& folder : group.relative_path()) tightest = std::min(tightest, quota_of_group(mount /= folder));
-  return tightest;
+/// The folders of a group and its ancestors. A container may have its own group at `mount`, and yet be told the whole
+/// path of that, whose first names it then cannot see.
+std::vector<fs::path> folders_of_group(const fs::path& mount, const fs::path& group) {
+  const fs::path names = group.relative_path();
+  for (auto first = names.begin(); first != names.end(); ++first) {
+    std::vector<fs::path> folders{mount};
+    for (auto name = first; name != names.end(); ++name) folders.push_back(folders.back() / *name);
+    if (std::error_code absent; is_directory(folders.back(), absent)) return folders;
+  }
+  return {mount};
+}
+
+/// Those of this process, for a controller such as "cpu".
+std::vector<fs::path> cgroup_folders(const std::string& controller, const fs::path& root) {
+  std::ifstream memberships(root / "proc/self/cgroup");
+  std::vector<fs::path> folders;
+  std::string number;
+  std::string controllers;  // Empty in version 2.
+  std::string group;
+  while (getline(memberships, number, ':') && getline(memberships, controllers, ':') && getline(memberships, group)) {
+    if (!controllers.empty() && ("," + controllers + ",").find("," + controller + ",") == std::string::npos) continue;
+    // Controllers that share a mount may be in another order in its name, and each then has a link to it.
+    fs::path mount = root / "sys/fs/cgroup" / controllers;
+    if (std::error_code absent; !is_directory(mount, absent)) mount.replace_filename(controller);
+    for (fs::path& folder : folders_of_group(mount, group)) folders.push_back(std::move(folder));
+  }
+  return folders;
 }
 
 }  // namespace
 
 std::optional<int> cgroup_quota(const fs::path& root) {
-  std::ifstream memberships(root / "proc/self/cgroup");
   int tightest = no_quota;
-  std::string number;
-  std::string controllers;  // Empty in version 2.
-  std::string group;
-  while (getline(memberships, number, ':') && getline(memberships, controllers, ':') && getline(memberships, group)) {
-    if (controllers.empty() || ("," + controllers + ",").find(",cpu,") != std::string::npos) {
-      tightest = std::min(tightest, quota_along(root / "sys/fs/cgroup" / controllers, group));
-    }
-  }
+  for (const fs::path& group : cgroup_folders("cpu", root)) tightest = std::min(tightest, quota_of_group(group));
   return tightest == no_quota ? std::nullopt : std::optional(tightest);
 }
 

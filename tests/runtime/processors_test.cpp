@@ -32,6 +32,15 @@ TEST_CASE("a version 1 quota is found in a container that sees only its own grou
   CHECK(cgroup_quota(root.path()) == 4);
 }
 
+TEST_CASE("so is that of a group inside the container's, through the link that each controller has") {
+  const Scratch root;
+  root.write("proc/self/cgroup", "4:cpuacct,cpu:/docker/abc/job\n");
+  root.write("sys/fs/cgroup/cpu,cpuacct/job/cpu.cfs_period_us", "100000\n");
+  root.write("sys/fs/cgroup/cpu,cpuacct/job/cpu.cfs_quota_us", "200000\n");
+  create_directory_symlink("cpu,cpuacct", root / "sys/fs/cgroup/cpu");
+  CHECK(cgroup_quota(root.path()) == 2);
+}
+
 TEST_CASE("a system without cgroups has no quota") { CHECK(cgroup_quota(Scratch().path()) == std::nullopt); }
 
 TEST_CASE("affinity limits the number of processors") {
