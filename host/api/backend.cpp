@@ -55,7 +55,7 @@ public:
 
 private:
   Options options_;
-  mutable std::mutex mutex_;
+  mutable Mutex mutex_;
   std::shared_ptr<const Backend> backend_;
   std::string name_;
 };
@@ -125,10 +125,12 @@ Device Backend::device(int ordinal) const { return runtime::Handles::make<Device
 int Backend::suggested_streams() const { return state().get()->suggested_streams(); }
 
 Lowered Backend::lower(std::string_view source, const BatchOptions& options) const {
+  const runtime::ForkDelay delay;
   return lower_batch(*state().get(), *language::parse({state().source_name(options), std::string(source)}), options);
 }
 
 Lowered Backend::lower(const build::Program& program, const BatchOptions& options) const {
+  const runtime::ForkDelay delay;
   return lower_batch(*state().get(), *language::syntax_of(program, state().source_name(options)), options);
 }
 
@@ -137,7 +139,7 @@ Module Backend::compile(const Lowered& lowered) const {
   if (!state().get()->made(*batch)) {
     throw Error(fmt::format("the batch was lowered by another instance of a backend ({})", batch->session->name));
   }
-  return runtime::Handles::make<Module>(std::make_shared<runtime::Module>(batch));
+  return runtime::Handles::make<Module>(runtime::make_between_forks<runtime::Module>(batch));
 }
 
 bool Backend::is_initialized() const { return state().find() != nullptr; }

@@ -114,7 +114,8 @@ Results BindingState::results() {
   for (const language::ArrayDecl& declared : program().arrays) {
     if (declared.role != language::Role::out && declared.role != language::Role::inout) continue;
     const auto array = linked_.context->find(declared.name);  // Null for an out that nothing assigns.
-    Array result = array ? view_on_host(stream(), *array) : Array(declared.type, declared.shape);
+    Array result =
+        array ? view_on_host(stream(), *array, declared.name) : new_array(declared.name, declared.type, declared.shape);
     if (declared.role == language::Role::inout) {
       const Array& callers = inputs_.at(declared.name);
       if (callers.data() != result.data()) callers.assign(result);

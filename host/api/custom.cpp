@@ -22,6 +22,8 @@ namespace {
 
 CustomModule load_custom(const Device& on, aj_custom_form form, const std::string& content) {
   const std::shared_ptr<runtime::Device>& device = runtime::Handles::of(on);
+  const runtime::ForkDelay delay;
+  runtime::claim_driver(*device->driver().handle().table);
   const runtime::Track track = runtime::Track::of_this_thread(device->session()->recorder);
   const runtime::Span span(track, "compile", "load hand-written kernels");
   try {

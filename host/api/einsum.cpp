@@ -93,7 +93,7 @@ public:
     static auto& einsums = *new Recent<const CompiledEinsum>(remembered_einsums);
     const std::shared_ptr<const CompiledEinsum> compiled = einsums.get(key().bytes(), [&] { return compile(); });
     const bool is_direct = compiled->module && can_write_out_directly();
-    Array computed = is_direct ? *out_ : Array(compiled->type, compiled->shape);
+    Array computed = is_direct ? *out_ : new_array(language::result_name, compiled->type, compiled->shape);
     if (compiled->module) {
       compiled->backend->with_stream([&](const std::shared_ptr<Stream>& stream) {
         if (can_run_directly(*compiled->module, *stream)) return run_unlinked(*compiled->module, *stream, computed);
@@ -154,7 +154,7 @@ private:
     elements.reserve(operands_.size() + 1);
     std::forward_list<Array> stored;
     for (const Array& operand : operands_) {
-      const Array& dense = operand.is_dense() ? operand : stored.emplace_front(as_stored(operand).dense());
+      const Array& dense = operand.is_dense() ? operand : stored.emplace_front(dense_argument({}, as_stored(operand)));
       elements.push_back(const_cast<void*>(dense.data()));
     }
     elements.push_back(into.writable_data());

@@ -18,6 +18,25 @@ namespace {
 /// More ways of calling one function than a loop goes through. Forgetting one costs a search, and no compile.
 constexpr std::size_t remembered_calls = 256;
 
+/// Each may take five of the 65,530 mappings that Linux gives a process, so a server whose inputs have ever new shapes
+/// must forget some.
+constexpr std::size_t remembered_modules = 1024;
+
+CacheKey key_of(const language::Signature& signature) {
+  CacheKey key;
+  key.add(std::ssize(signature.inputs));
+  for (const auto& [name, data] : signature.inputs) {
+    key.add_list(name);
+    key.add(static_cast<std::int64_t>(data.type));
+    key.add_list(data.shape);
+  }
+  for (const auto& [name, size] : signature.sizes) {
+    key.add_list(name);
+    key.add(size);
+  }
+  return key;
+}
+
 /// What a binding's `run_all` and `results` come to, where `can_run_directly`.
 Results call_directly(const Module& module, Stream& stream, const Arguments& arguments) {
   const language::Checked& checked = module.lowered()->checked;
@@ -31,10 +50,10 @@ Results call_directly(const Module& module, Stream& stream, const Arguments& arg
     const Array* array = inputs[i];
     if (role == language::Role::inout) results.emplace(name, *array);
     if (role == language::Role::out) {
-      array = &results.emplace(name, stream.device()->allocate_result(type, shape, name)).first->second;
+      array = &results.emplace(name, new_array(name, type, shape)).first->second;
     }
     if (array == nullptr) continue;
-    if (!array->is_dense()) array = &dense_copies.emplace_front(i, array->dense()).second;
+    if (!array->is_dense()) array = &dense_copies.emplace_front(i, dense_argument(name, *array)).second;
     elements[i] = const_cast<void*>(array->data());
   }
   run_directly(module, stream, elements, given_indices(checked.program, arguments));
@@ -62,12 +81,10 @@ public:
 
   /// Callers with the same signature wait for one compile; those with another do not.
   std::shared_ptr<Module> module_for(const language::Signature& signature) {
-    std::unique_lock lock(mutex_);
-    Slot& slot = slots_[signature];
-    lock.unlock();
-    const std::lock_guard compiling(slot.mutex);
-    if (!slot.module) slot.module = backend_->compile(language::check(*syntax_, signature));
-    return slot.module;
+    const std::shared_ptr<Slot> slot = slots_.get(key_of(signature).bytes(), [] { return std::make_shared<Slot>(); });
+    const std::lock_guard compiling(slot->mutex);
+    if (!slot->module) slot->module = backend_->compile(language::check(*syntax_, signature));
+    return slot->module;
   }
 
   std::shared_ptr<BindingState> bind(const Arguments& arguments) {
@@ -117,8 +134,7 @@ private:
   std::shared_ptr<const language::Syntax> syntax_;
   BindingState::Parameters parameters_;
   std::shared_ptr<const Backend> backend_;
-  std::mutex mutex_;  ///< Guards the slots, which are never removed.
-  std::map<language::Signature, Slot> slots_;
+  Recent<Slot> slots_{remembered_modules};
   Recent<Module> calls_{remembered_calls};
 };
 

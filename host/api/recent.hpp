@@ -17,7 +17,8 @@ class Recent {
 public:
   explicit Recent(std::size_t capacity) : capacity_(capacity) {}
 
-  /// The value for `key`, from `make()` if there is none. That holds up no other caller, so two may both make it.
+  /// The value for `key`, from `make()` if there is none. That holds up no other caller, so two may both make it. Both
+  /// then get the first.
   template <typename Make>
   std::shared_ptr<Value> get(std::string_view key, Make make) {
     std::unique_lock lock(mutex_);
@@ -26,17 +27,18 @@ public:
       return found->second->second;
     }
     lock.unlock();
-    std::shared_ptr<Value> value = make();
-    lock.lock();
-    if (!positions_.contains(key)) {
-      entries_.emplace_front(key, value);
-      positions_.emplace(entries_.front().first, entries_.begin());
-    }
+    // Whichever value this ends up with is dropped after the lock is, since dropping a module may wait for a compiler.
+    std::shared_ptr<Value> spare = make();
+    const std::lock_guard again(mutex_);
+    if (const auto found = positions_.find(key); found != positions_.end()) return found->second->second;
+    entries_.emplace_front(key, std::move(spare));
+    positions_.emplace(entries_.front().first, entries_.begin());
     if (entries_.size() > capacity_) {
+      spare = std::move(entries_.back().second);
       positions_.erase(entries_.back().first);
       entries_.pop_back();
     }
-    return value;
+    return entries_.front().second;
   }
 
 private:

@@ -71,13 +71,7 @@ Buffer Device::allocate(DType type, Shape shape, const Buffer& old) const {
 }
 
 Buffer Device::place(const Array& array) const {
-  if (uses_host_memory() && array.is_dense()) {
-    // Commands are ordered by storage, so the same memory must get the same one.
-    const auto storage = state().shared_storage(array, [&] { return runtime::storage_of(array); });
-    return Handles::make<Buffer>(std::make_shared<const runtime::DeviceArray>(
-        runtime::DeviceArray{Handles::of(*this), array.dtype(), array.shape(), storage, array.is_writable()}));
-  }
-  return Handles::make<Buffer>(runtime::place(*state().make_waiting_stream(), array));
+  return Handles::make<Buffer>(runtime::place_shared(Handles::of(*this), array));
 }
 
 void Device::copy(const Buffer& to, const Array& from) const {
@@ -123,7 +117,7 @@ void Context::from_host(std::string_view name, const Argument& value) const {
 
 Array Context::to_host(std::string_view name) const {
   const auto from = state().at(name);
-  Array copy(from->type, from->shape);
+  Array copy = runtime::new_array(name, from->type, from->shape);
   runtime::to_host(*state().stream, *from, copy);
   return copy;
 }

@@ -6,11 +6,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <random>
 #include <string>
 #include <system_error>
-#include <vector>
+#include <utility>
 
 #include "arrayjit/error.hpp"
 #include "core/layout.hpp"
@@ -31,11 +32,14 @@ constexpr int most_links = 40;
 
 /// Reads up to the end, which for a pipe may be anywhere past `expected_size`.
 FileBytes read_to_end(const Descriptor& file, std::size_t expected_size) {
-  const auto buffer = std::make_shared<std::vector<char>>(expected_size + 1);
+  FileBytes buffer = FileBytes::allocate(expected_size + 1);
   for (std::size_t size = 0;;) {
-    if (size == buffer->size()) buffer->resize(2 * size);
-    const ssize_t count = read(file.get(), buffer->data() + size, buffer->size() - size);
-    if (count == 0) return {{buffer->data(), size}, buffer};
+    if (size == buffer.bytes.size()) {
+      const FileBytes full = std::exchange(buffer, FileBytes::allocate(2 * size));
+      std::copy(full.bytes.begin(), full.bytes.end(), buffer.bytes.begin());
+    }
+    const ssize_t count = read(file.get(), &buffer.bytes[size], buffer.bytes.size() - size);
+    if (count == 0) return {buffer.bytes.first(size), buffer.owner};
     if (count < 0 && errno != EINTR) fail_with_errno("cannot read it");
     if (count > 0) size += static_cast<std::size_t>(count);
   }

@@ -9,6 +9,7 @@
 #include "arrayjit/error.hpp"
 #include "core/layout.hpp"
 #include "core/nearest.hpp"
+#include "core/text.hpp"
 #include "core/types.hpp"
 
 namespace arrayjit::runtime {
@@ -16,8 +17,8 @@ namespace {
 
 using Kind = Parameter::Kind;
 
-Array copy_of(const Array& array) {
-  Array copy(array.dtype(), array.shape());
+Array copy_of(std::string_view name, const Array& array) {
+  Array copy = new_array(name, array.dtype(), array.shape());
   copy.assign(array);
   return copy;
 }
@@ -71,6 +72,23 @@ void require_inputs(std::span<const Parameter> parameters, const Arguments& argu
                           fmt::join(missing, "', '")));
 }
 
+std::string describe_named(std::string_view name, DType type, const Shape& shape) {
+  return name.empty() ? describe(type, shape) : fmt::format("'{}' ({})", name, describe(type, shape));
+}
+
+Array new_array(std::string_view name, DType type, const Shape& shape) {
+  try {
+    return {type, shape};
+  } catch (const Error& error) {
+    throw Error(fmt::format("cannot allocate {} for {}: {}", describe_bytes(byte_size(type, shape)),
+                            describe_named(name, type, shape), error.what()));
+  }
+}
+
+Array dense_argument(std::string_view name, const Array& array) {
+  return array.is_dense() ? array : copy_of(name, array);
+}
+
 Array converted(std::string_view name, const Array& array, DType type) {
   try {
     return convert(array, type);
@@ -90,7 +108,7 @@ Array scalar_argument(std::string_view name, const Argument& argument, DType typ
   if (!array.shape().empty()) {
     throw Error(fmt::format("'{}' takes one number, but was given {}", name, describe(array.dtype(), array.shape())));
   }
-  return array.dtype() == type ? copy_of(array) : converted(name, array, type);
+  return array.dtype() == type ? copy_of(name, array) : converted(name, array, type);
 }
 
 std::int64_t integer_argument(std::string_view name, const Argument& argument) {
@@ -121,7 +139,7 @@ Inputs::Inputs(const language::Checked& checked, const Arguments& arguments) : a
     if (declared[updated].role != language::Role::inout) continue;
     for (std::size_t other = 0; other < declared.size(); ++other) {
       if (declared[other].role == language::Role::in && may_overlap(*arrays_[updated], *arrays_[other])) {
-        arrays_[other] = keep(copy_of(*arrays_[other]));
+        arrays_[other] = keep(copy_of(declared[other].name, *arrays_[other]));
       }
       if (declared[other].role == language::Role::inout && declared[updated].name < declared[other].name &&
           share_elements(*arrays_[updated], *arrays_[other])) {

@@ -4,6 +4,7 @@
 #include <forward_list>
 #include <limits>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -22,7 +23,12 @@ language::Signature signature_of(std::span<const Parameter> parameters, const Ar
 /// Throws, naming them all, if there are inputs with neither an argument nor a default.
 void require_inputs(std::span<const Parameter> parameters, const Arguments& arguments);
 
-/// As `convert`.
+/// "'x' (f32[2, 3])", or with no name, "f32[2, 3]".
+std::string describe_named(std::string_view name, DType type, const Shape& shape);
+
+// As `Array`'s constructor, `Array::dense` and `convert`.
+Array new_array(std::string_view name, DType type, const Shape& shape);
+Array dense_argument(std::string_view name, const Array& array);
 Array converted(std::string_view name, const Array& array, DType type);
 
 /// The default of a scalar input that has one, in memory of its own.

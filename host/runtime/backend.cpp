@@ -150,7 +150,7 @@ std::shared_ptr<const Lowered> Backend::lower(language::Checked checked) const {
 }
 
 std::shared_ptr<Module> Backend::compile(language::Checked checked) const {
-  return std::make_shared<Module>(lower(std::move(checked)));
+  return make_between_forks<Module>(lower(std::move(checked)));
 }
 
 std::shared_ptr<Stream> Backend::take_stream() const {

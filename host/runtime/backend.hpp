@@ -2,7 +2,6 @@
 
 #include <map>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -69,7 +68,7 @@ private:
   int named_ordinal_;
   std::variant<backends::StreamPolicy, int> streams_;
   std::shared_ptr<Session> session_;
-  mutable std::mutex mutex_;  ///< Guards the two below.
+  mutable Mutex mutex_;  ///< Guards the two below.
   mutable std::map<int, std::shared_ptr<Device>> devices_;
   mutable std::vector<std::shared_ptr<Stream>> idle_streams_;
 };

@@ -20,6 +20,8 @@
 namespace arrayjit::runtime {
 namespace {
 
+thread_local bool thread_is_ours = false;
+
 std::atomic<int> exit_delays = 0;
 std::atomic<bool> exit_has_begun = false;
 
@@ -67,6 +69,8 @@ std::thread start_thread(std::function<void()> body) {
     BlockedSignals() {
       sigset_t all;
       sigfillset(&all);
+      // A fault that is blocked kills the process, and its handler is not called.
+      for (const int fault : {SIGSEGV, SIGBUS, SIGILL, SIGFPE}) sigdelset(&all, fault);
       pthread_sigmask(SIG_SETMASK, &all, &before);
     }
     ~BlockedSignals() { pthread_sigmask(SIG_SETMASK, &before, nullptr); }
@@ -75,12 +79,15 @@ std::thread start_thread(std::function<void()> body) {
   try {
     return std::thread([body = std::move(body)] {
       pthread_setname_np(pthread_self(), "arrayjit");
+      thread_is_ours = true;
       body();
     });
   } catch (const std::system_error& error) {
-    throw Error(std::string("cannot start a thread: ") + error.what());
+    throw Error(std::string("cannot start a thread: there are too many, or no memory for its stack: ") + error.what());
   }
 }
+
+bool is_library_thread() { return thread_is_ours; }
 
 void nap() { std::this_thread::sleep_for(std::chrono::milliseconds(1)); }
 
@@ -96,7 +103,7 @@ ExitDelay::~ExitDelay() { --exit_delays; }
 bool ExitDelay::is_exiting() { return exit_has_begun; }
 
 void ExitDelay::arm(const void* plugin, After moment) {
-  static std::mutex mutex;
+  static Mutex mutex;
   // Never destroyed, since destructors may start backends too.
   static auto& armed = *new std::set<std::pair<const void*, After>>;
   const std::lock_guard lock(mutex);

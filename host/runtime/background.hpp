@@ -10,8 +10,12 @@ namespace arrayjit::runtime {
 
 class Stream;
 
-/// A thread that takes no signals, which are for the application's threads. Throws `Error` if there can be no more.
+/// A thread that takes no signals but its own faults: the rest are for the application's threads. Throws `Error` if
+/// there can be no more.
 std::thread start_thread(std::function<void()> body);
+
+/// Whether the caller's thread came from `start_thread`.
+bool is_library_thread();
 
 /// A short sleep, for waits that are too rare to deserve being woken.
 void nap();

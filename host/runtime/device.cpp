@@ -8,17 +8,10 @@
 #include "arrayjit/error.hpp"
 #include "core/layout.hpp"
 #include "core/text.hpp"
-#include "core/types.hpp"
+#include "runtime/arguments.hpp"
 #include "runtime/stream.hpp"
 
 namespace arrayjit::runtime {
-namespace {
-
-std::string describe_named(DType type, const Shape& shape, std::string_view name) {
-  return name.empty() ? describe(type, shape) : fmt::format("'{}' ({})", name, describe(type, shape));
-}
-
-}  // namespace
 
 std::shared_ptr<Storage> storage_of(const Array& array) {
   backends::Memory memory(std::make_shared<Array>(array), const_cast<void*>(array.data()));
@@ -29,6 +22,7 @@ std::uint64_t DeviceArray::bytes() const { return byte_size(type, shape); }
 
 Device::Device(std::shared_ptr<const Session> session, int ordinal) : session_(std::move(session)), ordinal_(ordinal) {
   for (const Tier& tier : session_->tiers) {
+    claim_driver(*tier.plugin.instance().table);
     const bool shares_memory = drivers_.emplace_back(tier.plugin.open_device(ordinal)).info().host_memory;
     ExitDelay::arm(tier.plugin.instance().table, ExitDelay::After::opening_a_device);
     if (session_->tiers.size() > 1 && !shares_memory) {
@@ -51,18 +45,15 @@ backends::Memory Device::allocate_or_reclaim(std::uint64_t bytes) const {
   }
 }
 
-void Device::fail_to_allocate(std::uint64_t bytes, std::string_view purpose, std::string_view cause) const {
-  throw Error(fmt::format("cannot allocate {} for {} on {}, where this backend holds {}: {}", describe_bytes(bytes),
-                          purpose, description(), describe_bytes(memory_in_use()), cause));
-}
-
-std::shared_ptr<Storage> Device::allocate_for(std::uint64_t bytes, const std::function<std::string()>& purpose) const {
+std::shared_ptr<Storage> Device::allocate(std::uint64_t bytes, const Purpose& purpose) const {
+  claim_driver(*driver().handle().table);
   backends::Memory memory;
   try {
     memory = allocate_or_reclaim(bytes);
     if (!uses_host_memory()) driver().zero(nullptr, {memory.get(), 0}, bytes);
   } catch (const Error& error) {
-    fail_to_allocate(bytes, purpose(), error.what());
+    throw Error(fmt::format("cannot allocate {} for {} on {}, where this backend holds {}: {}", describe_bytes(bytes),
+                            purpose(), description(), describe_bytes(memory_in_use()), error.what()));
   }
   *in_use_ += bytes;
   const backends::Memory counted(memory.get(), [held = memory, in_use = in_use_, bytes](void*) mutable {
@@ -72,34 +63,20 @@ std::shared_ptr<Storage> Device::allocate_for(std::uint64_t bytes, const std::fu
   return std::make_shared<Storage>(Storage{counted, bytes});
 }
 
-std::shared_ptr<Storage> Device::allocate(std::uint64_t bytes, std::string_view purpose) const {
-  return allocate_for(bytes, [&] { return std::string(purpose); });
-}
-
 DeviceArray Device::allocate(DType type, Shape shape, std::string_view name) {
   std::shared_ptr<Storage> storage =
-      allocate_for(byte_size(type, shape), [&] { return describe_named(type, shape, name); });
+      allocate(byte_size(type, shape), [&] { return describe_named(name, type, shape); });
   return {shared_from_this(), type, std::move(shape), std::move(storage)};
 }
 
-Array Device::allocate_result(DType type, const Shape& shape, std::string_view name) const {
-  try {
-    return {type, shape};
-  } catch (const Error& error) {
-    fail_to_allocate(byte_size(type, shape), describe_named(type, shape, name), error.what());
-  }
-}
-
-std::shared_ptr<Storage> Device::shared_storage(const Array& array,
-                                                const std::function<std::shared_ptr<Storage>()>& upload) {
-  // Held until the upload is submitted, so that whoever finds the copy is ordered after it.
-  const std::lock_guard lock(copies_mutex_);
-  const ArrayKey key{array.data(), array.dtype(), array.shape(), array.strides()};
-  if (std::shared_ptr<Storage> alive = copies_[key].lock()) return alive;
-  std::erase_if(copies_, [](const auto& entry) { return entry.second.expired(); });
-  std::shared_ptr<Storage> made = upload();
-  made->origin = array;  // So that its address is not given to another array meanwhile.
-  copies_[key] = made;
+std::shared_ptr<Storage> Device::shared_storage(const Origin& origin,
+                                                const std::function<std::shared_ptr<Storage>()>& make) {
+  // Held until any upload is submitted, so that whoever finds the copy is ordered after it.
+  const std::lock_guard lock(shared_mutex_);
+  if (std::shared_ptr<Storage> alive = shared_[origin].lock()) return alive;
+  std::erase_if(shared_, [](const auto& entry) { return entry.second.expired(); });
+  std::shared_ptr<Storage> made = make();
+  shared_[origin] = made;
   return made;
 }
 

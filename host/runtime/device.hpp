@@ -5,12 +5,13 @@
 #include <functional>
 #include <map>
 #include <memory>
-#include <mutex>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <tuple>
 #include <vector>
 
+#include "runtime/fork.hpp"
 #include "runtime/session.hpp"
 #include "runtime/storage.hpp"
 
@@ -29,6 +30,9 @@ struct DeviceArray {
 
   std::uint64_t bytes() const;
 };
+
+/// What some memory is for. It is asked only if there is too little.
+using Purpose = std::function<std::string()>;
 
 /// An open device. Any thread may use it.
 class Device : public std::enable_shared_from_this<Device> {
@@ -50,14 +54,14 @@ public:
   std::string description() const;
 
   // Zeroed. A failure says what the memory was for: `purpose`, or the array with its `name` if it has one.
-  std::shared_ptr<Storage> allocate(std::uint64_t bytes, std::string_view purpose) const;
+  std::shared_ptr<Storage> allocate(std::uint64_t bytes, const Purpose& purpose) const;
   DeviceArray allocate(DType type, Shape shape, std::string_view name = {});
-  /// Likewise, on a device that uses host memory, for a result that is the caller's from the start.
-  Array allocate_result(DType type, const Shape& shape, std::string_view name) const;
   std::uint64_t memory_in_use() const { return *in_use_; }
 
-  /// The device's one storage for a caller's array, from `upload` if no other is alive.
-  std::shared_ptr<Storage> shared_storage(const Array& array, const std::function<std::shared_ptr<Storage>()>& upload);
+  /// Some of the caller's memory: where it starts, its bytes, and for a copy of it, a digest of what it then held.
+  using Origin = std::tuple<const void*, std::uint64_t, std::optional<std::size_t>>;
+  /// The device's one storage for that, from `make` if no other is alive.
+  std::shared_ptr<Storage> shared_storage(const Origin& origin, const std::function<std::shared_ptr<Storage>()>& make);
 
   /// Under the backend's scheduler. One without a name is given a number.
   std::shared_ptr<Stream> make_stream(std::string name = {});
@@ -68,11 +72,6 @@ public:
   void await() const;
 
 private:
-  using ArrayKey = std::tuple<const void*, DType, Shape, Strides>;
-
-  /// `purpose` is called only on failure.
-  std::shared_ptr<Storage> allocate_for(std::uint64_t bytes, const std::function<std::string()>& purpose) const;
-  [[noreturn]] void fail_to_allocate(std::uint64_t bytes, std::string_view purpose, std::string_view cause) const;
   backends::Memory allocate_or_reclaim(std::uint64_t bytes) const;
 
   std::shared_ptr<const Session> session_;
@@ -80,10 +79,10 @@ private:
   std::vector<backends::Device> drivers_;
   std::shared_ptr<std::atomic<std::uint64_t>> in_use_ = std::make_shared<std::atomic<std::uint64_t>>(0);
 
-  std::mutex copies_mutex_;
-  std::map<ArrayKey, std::weak_ptr<Storage>> copies_;
+  Mutex shared_mutex_;
+  std::map<Origin, std::weak_ptr<Storage>> shared_;
 
-  mutable std::mutex streams_mutex_;
+  mutable Mutex streams_mutex_;
   std::vector<std::weak_ptr<Stream>> streams_;
   std::uint64_t streams_made_ = 0;
 };

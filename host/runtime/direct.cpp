@@ -29,7 +29,7 @@ void run_directly(const Module& module, Stream& stream, std::span<void* const> a
     const std::size_t tier = module.final_tier_for(position).value_or(module.first_tier());
     const compiler::LoweredRoutine& routine = tiers[tier].routines[position];
     const backends::Image& image = module.image(tier, stream.device());
-    const auto workspace = routine.uses_workspace ? stream.workspace(tiers[tier].workspace_bytes) : nullptr;
+    const auto workspace = routine.uses_workspace ? module.lowered()->workspace(tier, stream) : nullptr;
     const auto buffer_for = [&](const compiler::Argument& argument) {
       if (argument.kind == compiler::Argument::Kind::workspace) return workspace->at(argument.offset);
       if (argument.kind == compiler::Argument::Kind::status) return aj_buffer{status.data(), 0};

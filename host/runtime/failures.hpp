@@ -5,13 +5,13 @@
 #include <exception>
 #include <limits>
 #include <memory>
-#include <mutex>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "runtime/command.hpp"
 #include "runtime/counter.hpp"
+#include "runtime/fork.hpp"
 
 namespace arrayjit::runtime {
 
@@ -55,7 +55,7 @@ private:
   std::atomic<std::uint64_t> failing_from_ = open_end;
   std::atomic<std::uint64_t> cleared_through_ = 0;
   mutable std::atomic<bool> is_seen_ = false;
-  mutable std::mutex mutex_;
+  mutable Mutex mutex_;
   std::vector<Run> runs_;  ///< Cleared ones are kept for the events that still point into them.
   std::vector<std::shared_ptr<const Status>> spoilt_;
 };

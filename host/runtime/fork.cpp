@@ -8,7 +8,6 @@
 #include "arrayjit/error.hpp"
 #include "backends/handle.hpp"
 #include "runtime/background.hpp"
-#include "runtime/ordering.hpp"
 
 namespace arrayjit::runtime {
 namespace {
@@ -16,7 +15,9 @@ namespace {
 /// Longer than nearly all compiles and kernels take, and short enough not to be taken for a hang.
 constexpr std::chrono::seconds longest_fork_delay{3};
 
-// Both are sequentially consistent: either a fork sees a thread's delay, or the thread sees the fork.
+/// Added to `delaying_threads` by a fork that found none, which keeps that negative until the fork is over.
+constexpr int fork_under_way = -(1 << 30);
+
 std::atomic<int> delaying_threads = 0;
 std::atomic<int> pending_forks = 0;
 
@@ -33,7 +34,7 @@ bool has_lost_drivers = false;
 bool wait_for_fork_delays() {
   if (own_fork_delays > 0) return false;  // It is a plugin that forks, to run some other program.
   const auto deadline = std::chrono::steady_clock::now() + longest_fork_delay;
-  while (delaying_threads > 0) {
+  for (int none = 0; !delaying_threads.compare_exchange_strong(none, fork_under_way); none = 0) {
     if (std::chrono::steady_clock::now() > deadline) return false;
     nap();
   }
@@ -43,16 +44,14 @@ bool wait_for_fork_delays() {
 void before_fork() {
   ++pending_forks;
   own_fork_is_clean = wait_for_fork_delays();
-  order_mutex().lock();  // Streams take it under no delay.
 }
 
 void after_fork_in_parent() {
-  order_mutex().unlock();
+  if (own_fork_is_clean) delaying_threads -= fork_under_way;
   --pending_forks;
 }
 
 void after_fork_in_child() {
-  order_mutex().unlock();
   ++forks;
   pending_forks = 0;
   delaying_threads = own_fork_delays > 0 ? 1 : 0;
@@ -68,21 +67,26 @@ void after_fork_in_child() {
 
 unsigned fork_count() { return forks; }
 
-ForkDelay::ForkDelay() {
-  if (is_spoilt_child) {
-    throw Error(
-        "this process was forked while its parent was in the middle of a long call to arrayjit, so it cannot "
-        "use arrayjit; fork between calls, or start a new process");
-  }
+void ForkDelay::begin() {
+  refuse_if_spoilt();
   if (own_fork_delays++ > 0) return;
-  for (++delaying_threads; pending_forks > 0; ++delaying_threads) {
+  // Callers give way to a fork. The library's threads cannot, since a caller who delays it may be waiting for them.
+  while (pending_forks > 0 && !is_library_thread()) nap();
+  while (delaying_threads++ < 0) {
     --delaying_threads;
-    while (pending_forks > 0) nap();
+    nap();
   }
 }
 
-ForkDelay::~ForkDelay() {
+void ForkDelay::end() {
   if (--own_fork_delays == 0) --delaying_threads;
+}
+
+void ForkDelay::refuse_if_spoilt() {
+  if (!is_spoilt_child) return;
+  throw Error(
+      "this process was forked while its parent was in the middle of a long call to arrayjit, or a long compile in "
+      "the background, so it cannot use arrayjit; fork between calls, or start a new process");
 }
 
 bool ForkDelay::is_spoilt() { return is_spoilt_child; }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 #include <utility>
 
 #include "arrayjit/plugin.h"
@@ -16,12 +17,42 @@ unsigned fork_count();
 /// *spoilt*: making a delay there throws.
 class ForkDelay {
 public:
-  ForkDelay();
+  ForkDelay() { begin(); }
   ForkDelay(const ForkDelay&) = delete;
   ForkDelay& operator=(const ForkDelay&) = delete;
-  ~ForkDelay();
+  ~ForkDelay() { end(); }
 
   static bool is_spoilt();
+  static void refuse_if_spoilt();
+
+private:
+  friend class Mutex;
+  static void begin();
+  static void end();
+};
+
+/// A mutex that is held under a delay, and so is never found taken by a thread that a fork left behind.
+class Mutex {
+public:
+  void lock() {
+    ForkDelay::begin();
+    mutex_.lock();
+  }
+
+  bool try_lock() {
+    ForkDelay::begin();
+    if (mutex_.try_lock()) return true;
+    ForkDelay::end();
+    return false;
+  }
+
+  void unlock() {
+    mutex_.unlock();
+    ForkDelay::end();
+  }
+
+private:
+  std::mutex mutex_;
 };
 
 /// As `make_shared`, with a delay around the making and the destroying. A spoilt child destroys nothing.

@@ -27,7 +27,7 @@ public:
     if (const std::size_t checks = program_.checks.size(); checks > 0) {
       status = std::make_shared<const Status>(
           Status{{module_->lowered(), &program_},
-                 stream().device()->allocate(checks * sizeof(std::uint64_t), "run-time checks")});
+                 stream().device()->allocate(checks * sizeof(std::uint64_t), [] { return "run-time checks"; })});
     }
     for (const compiler::LoweredRoutine& routine : routines_) {
       Context::Arrays added;

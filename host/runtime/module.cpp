@@ -5,14 +5,35 @@
 #include <utility>
 
 #include "arrayjit/error.hpp"
+#include "core/layout.hpp"
+#include "runtime/arguments.hpp"
 #include "runtime/background.hpp"
-#include "runtime/fork.hpp"
+#include "runtime/stream.hpp"
 
 namespace arrayjit::runtime {
 namespace {
 
 /// A quick compiler's code does this much work in about the 0.2 s that a good compiler takes.
 constexpr double work_that_repays_waiting = 2e8;
+
+/// Names the largest intermediate that may be in the workspace. One that is larger than that only exists in tiles.
+std::string describe_workspace(const language::Program& program, const compiler::Lowered& lowered) {
+  std::string text = "intermediate arrays";
+  std::uint64_t largest = 0;
+  for (const language::ArrayDecl& array : program.arrays) {
+    const auto mode = lowered.memory_modes.find(array.name);
+    if (mode == lowered.memory_modes.end() || mode->second != MemoryMode::local) continue;
+    const std::uint64_t bytes = byte_size(array.type, array.shape);
+    if (bytes <= largest || std::cmp_greater(bytes, lowered.workspace_bytes)) continue;
+    largest = bytes;
+    text = "intermediate arrays such as " + describe_named(array.name, array.type, array.shape);
+  }
+  return text;
+}
+
+void warn_of_staying(const Session& session, const std::exception& cause) {
+  session.log(LogLevel::warning, fmt::format("staying with {}: {}", session.tiers[0].plugin.name(), cause.what()));
+}
 
 }  // namespace
 
@@ -26,14 +47,21 @@ Lowered::Lowered(std::shared_ptr<const Session> of_backend, language::Checked ba
 }
 
 std::string Lowered::explain(Stage stage) const {
+  const ForkDelay delay;
   const Tier& best = session->tiers.back();
   if (stage == Stage::plan) return compiler::explain_plan(program(), best.target);
   if (stage == Stage::loops) return compiler::explain_loops(tiers.back());
   return best.plugin.source(best.architecture, tiers.back().kernels);
 }
 
+std::shared_ptr<Storage> Lowered::workspace(std::size_t tier, Stream& stream) const {
+  return stream.workspace(tiers[tier].workspace_bytes,
+                          [this, tier] { return describe_workspace(program(), tiers[tier]); });
+}
+
 Module::Module(std::shared_ptr<const Lowered> lowered)
     : lowered_(std::move(lowered)), codes_(lowered_->tiers.size()), forks_(fork_count()) {
+  for (const Tier& tier : lowered_->session->tiers) claim_driver(*tier.plugin.instance().table);
   if (codes_.size() == 1) {
     codes_[0] = compile(0);
     return;
@@ -46,8 +74,13 @@ Module::Module(std::shared_ptr<const Lowered> lowered)
   }
   codes_[0] = compile(0);
   const auto job = std::make_shared<std::packaged_task<std::size_t()>>([this] { return compile_in_background(); });
-  final_tier_ = job->get_future();
-  start_thread([job] { (*job)(); }).detach();
+  try {
+    std::shared_future<std::size_t> result = job->get_future();
+    start_thread([job] { (*job)(); }).detach();
+    final_tier_ = std::move(result);
+  } catch (const Error& error) {
+    warn_of_staying(*lowered_->session, error);
+  }
 }
 
 Module::~Module() {
@@ -66,13 +99,12 @@ backends::Code Module::compile(std::size_t tier) const {
 
 std::size_t Module::compile_in_background() noexcept {
   try {
-    const ExitDelay delay;
+    const ExitDelay exit_delay;
+    const ForkDelay fork_delay;
     codes_[1] = compile(1);
     return 1;
   } catch (const std::exception& error) {
-    const Session& session = *lowered_->session;
-    session.log(backends::LogLevel::warning,
-                fmt::format("staying with {}: {}", session.tiers[0].plugin.name(), error.what()));
+    warn_of_staying(*lowered_->session, error);
     return 0;
   }
 }
@@ -93,6 +125,7 @@ const backends::Image& Module::image(std::size_t tier, const std::shared_ptr<Dev
     throw Error(fmt::format("the module was compiled by another instance of a backend ({})", session.name));
   }
   const backends::Device& driver = device->driver(tier);
+  claim_driver(*driver.handle().table);
   if (driver.info().architecture != session.tiers[tier].architecture) {
     throw Error(fmt::format("the module was compiled for {}, but device {} is {}", session.tiers[tier].architecture,
                             device->ordinal(), driver.info().architecture));

@@ -3,7 +3,6 @@
 #include <future>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <vector>
 
@@ -24,6 +23,8 @@ struct Lowered {
 
   const language::Program& program() const { return checked.program; }
   std::string explain(Stage stage) const;
+  /// The stream's workspace, grown to what that tier needs.
+  std::shared_ptr<Storage> workspace(std::size_t tier, Stream& stream) const;
 };
 
 /// A batch's code. Any thread may use it.
@@ -56,7 +57,7 @@ private:
   unsigned forks_;
   std::shared_future<std::size_t> final_tier_;  ///< Valid if there is work in the background.
 
-  mutable std::mutex images_mutex_;
+  mutable Mutex images_mutex_;
   mutable std::map<std::pair<std::size_t, std::shared_ptr<Device>>, backends::Image> images_;
 };
 

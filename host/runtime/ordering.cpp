@@ -8,6 +8,8 @@
 namespace arrayjit::runtime {
 namespace {
 
+Mutex order_mutex;
+
 using Touched = std::span<const std::shared_ptr<Storage>>;
 
 std::pair<Touched, Touched> reads_and_writes(const Command& command) {
@@ -74,14 +76,9 @@ private:
 
 }  // namespace
 
-std::mutex& order_mutex() {
-  static std::mutex mutex;
-  return mutex;
-}
-
 Admission admit(Task& task, const Ticket& ticket, const Loan* merged) {
   const auto [reads, writes] = reads_and_writes(task.command);
-  const std::lock_guard lock(order_mutex());
+  const std::lock_guard lock(order_mutex);
   for (const std::shared_ptr<Storage>& storage : writes) {
     if (std::shared_ptr<Loan> loan = storage->usage.loan.lock()) return {.lent = storage, .loan = std::move(loan)};
   }
@@ -104,28 +101,28 @@ Admission admit(Task& task, const Ticket& ticket, const Loan* merged) {
 }
 
 std::shared_ptr<Loan> lend(const std::shared_ptr<Storage>& storage) {
-  const std::lock_guard lock(order_mutex());
+  const std::lock_guard lock(order_mutex);
   std::shared_ptr<Loan> loan = storage->usage.loan.lock();
   if (!loan) storage->usage.loan = loan = std::make_shared<Loan>(Loan{storage});
   return loan;
 }
 
 void end_loan(const std::shared_ptr<Loan>& loan, std::shared_ptr<Storage> copy) {
-  const std::lock_guard lock(order_mutex());
+  const std::lock_guard lock(order_mutex);
   if (loan->is_copy) return;
   loan->storage->usage.loan.reset();
   *loan = {std::move(copy), true};
 }
 
 std::shared_ptr<Storage> make_hosted(Storage& storage, std::shared_ptr<Storage> mirror) {
-  const std::lock_guard lock(order_mutex());
+  const std::lock_guard lock(order_mutex);
   Usage& usage = storage.usage;
   if (!std::exchange(usage.is_hosted, true)) usage.mirror = std::move(mirror);
   return usage.mirror && !usage.mirror->usage.write.timeline ? usage.mirror : nullptr;
 }
 
 std::pair<std::shared_ptr<Storage>, Dependency> find_mirror(const std::shared_ptr<Storage>& storage) {
-  const std::lock_guard lock(order_mutex());
+  const std::lock_guard lock(order_mutex);
   if (!storage->usage.is_hosted) return {};
   const std::shared_ptr<Storage>& mirror = storage->usage.mirror ? storage->usage.mirror : storage;
   return {mirror, on_result_of(mirror->usage.write)};

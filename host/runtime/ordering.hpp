@@ -1,6 +1,5 @@
 #pragma once
 
-#include <mutex>
 #include <span>
 
 #include "runtime/command.hpp"
@@ -35,8 +34,5 @@ std::shared_ptr<Storage> make_hosted(Storage& storage, std::shared_ptr<Storage> 
 
 /// The host memory that has the value of a hosted storage, and the command that is writing it; null if not hosted.
 std::pair<std::shared_ptr<Storage>, Dependency> find_mirror(const std::shared_ptr<Storage>& storage);
-
-/// The lock that all of the above take.
-std::mutex& order_mutex();
 
 }  // namespace arrayjit::runtime

@@ -26,7 +26,7 @@ std::shared_ptr<const LaunchList> Routine::launches_for(std::size_t tier) const 
   LaunchList list{module_->image(tier, stream.device())};
   for (const language::ArrayId array : routine.reads) list.reads.push_back(storage_for(array));
   for (const language::ArrayId array : routine.writes) list.writes.push_back(storage_for(array));
-  if (routine.uses_workspace) list.workspace = stream.workspace(module_->lowered()->tiers[tier].workspace_bytes);
+  if (routine.uses_workspace) list.workspace = module_->lowered()->workspace(tier, stream);
   if (routine.can_fail) list.status = status_;
 
   for (const compiler::Launch& launch : routine.launches) {
@@ -46,7 +46,7 @@ std::shared_ptr<const LaunchList> Routine::launches_for(std::size_t tier) const 
       linked.buffers.push_back(buffer);
     }
   }
-  return std::make_shared<const LaunchList>(std::move(list));
+  return make_between_forks<const LaunchList>(std::move(list));  // It may be the last to hold the image.
 }
 
 const std::shared_ptr<const LaunchList>& Routine::best_launches() const {

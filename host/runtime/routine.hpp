@@ -3,7 +3,6 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
-#include <mutex>
 #include <span>
 #include <string>
 #include <vector>
@@ -48,7 +47,7 @@ private:
   std::optional<MergedArray> merged_;
   std::shared_ptr<const LaunchList> first_launches_;
 
-  mutable std::mutex settling_;
+  mutable Mutex settling_;
   mutable std::atomic<bool> is_settled_ = false;
   mutable std::shared_ptr<const LaunchList> final_launches_;  ///< Fixed once settled.
 };

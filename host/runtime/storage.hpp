@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <vector>
 
 #include "arrayjit/array.hpp"
@@ -40,7 +39,6 @@ struct Usage {
 struct Storage {
   backends::Memory memory;
   std::uint64_t bytes = 0;
-  std::optional<Array> origin = {};  ///< The caller's array that this is the shared storage of.
   Usage usage = {};
 
   aj_buffer at(std::uint64_t offset = 0) const { return {memory.get(), offset}; }

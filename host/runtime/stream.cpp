@@ -5,18 +5,16 @@
 #include <utility>
 
 #include "arrayjit/error.hpp"
-#include "core/types.hpp"
+#include "runtime/arguments.hpp"
 #include "runtime/ordering.hpp"
 
 namespace arrayjit::runtime {
 namespace {
 
-std::string spell(const MergedArray& array) {
-  return fmt::format("'{}' ({})", array.name, describe(array.type, array.shape));
-}
+std::string spell(const MergedArray& array) { return describe_named(array.name, array.type, array.shape); }
 
 std::shared_ptr<Storage> at_least(std::shared_ptr<Storage>& kept, std::uint64_t bytes, const Device& device,
-                                  std::string_view purpose) {
+                                  const Purpose& purpose) {
   if (!kept || kept->bytes < bytes) kept = device.allocate(bytes, purpose);
   return kept;
 }
@@ -24,10 +22,10 @@ std::shared_ptr<Storage> at_least(std::shared_ptr<Storage>& kept, std::uint64_t 
 }  // namespace
 
 Stream::Stream(std::shared_ptr<Device> device, const SchedulerKind& scheduler, std::string name, Track track)
-    : next_{std::make_shared<Timeline>(std::move(device), scheduler, std::move(name), std::move(track)), 1},
+    : next_{make_between_forks<Timeline>(std::move(device), scheduler, std::move(name), std::move(track)), 1},
       scheduler_(scheduler.make(next_.timeline)) {}
 
-std::unique_lock<std::mutex> Stream::lock_for_submitting() {
+std::unique_lock<Mutex> Stream::lock_for_submitting() {
   Timeline::refuse_in_host_task();
   timeline().refuse_if_stranded();
   std::unique_lock lock(mutex_);
@@ -61,7 +59,7 @@ std::uint64_t Stream::enqueue(Command command, std::span<const std::int64_t> sca
 }
 
 void Stream::copy_for_borrowers(const std::shared_ptr<Storage>& lent, const std::shared_ptr<Loan>& loan) {
-  const std::shared_ptr<Storage> copy = device()->allocate(lent->bytes, "a merge buffer");
+  const std::shared_ptr<Storage> copy = device()->allocate(lent->bytes, [] { return "a merge buffer"; });
   enqueue(CopyCommand{AJ_COPY_ON_DEVICE, copy, lent, lent->bytes});
   end_loan(loan, copy);
 }
@@ -116,6 +114,7 @@ void Stream::finish_closing() {
 
 void Stream::clear_error() {
   Timeline::refuse_in_host_task();
+  timeline().refuse_if_stranded();
   const std::lock_guard lock(mutex_);
   timeline().wait(submitted_, false);
   timeline().clear_failure(submitted_);
@@ -123,7 +122,7 @@ void Stream::clear_error() {
 
 void Stream::merge_by_copy(MergedArray array, Merge how, CopyCommand copy) {
   const auto lock = lock_for_submitting();
-  copy.to = at_least(merge_storage_, copy.bytes, *device(), "a merge buffer");
+  copy.to = at_least(merge_storage_, copy.bytes, *device(), [] { return "a merge buffer"; });
   enqueue(std::move(copy));
   merge_buffer_ = {std::move(array), std::make_shared<Loan>(Loan{merge_storage_}), how};
   throw_any_failure();
@@ -134,9 +133,9 @@ void Stream::merge_in_place(MergedArray array, const std::shared_ptr<Storage>& s
   merge_buffer_ = {std::move(array), lend(source), Merge::streaming};
 }
 
-std::shared_ptr<Storage> Stream::workspace(std::uint64_t bytes) {
+std::shared_ptr<Storage> Stream::workspace(std::uint64_t bytes, const Purpose& purpose) {
   const std::lock_guard lock(workspace_mutex_);
-  return at_least(workspace_, bytes, *device(), "intermediate arrays");
+  return at_least(workspace_, bytes, *device(), purpose);
 }
 
 std::string Stream::debug_info() {

@@ -2,7 +2,6 @@
 
 #include <atomic>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <span>
 #include <string>
@@ -54,7 +53,7 @@ public:
   void merge_in_place(MergedArray array, const std::shared_ptr<Storage>& source);
 
   /// Memory that all of the stream's routines share, since they run one at a time.
-  std::shared_ptr<Storage> workspace(std::uint64_t bytes);
+  std::shared_ptr<Storage> workspace(std::uint64_t bytes, const Purpose& purpose);
 
   std::optional<int> completion_descriptor() const { return scheduler_->completion_descriptor(); }
   std::string debug_info();
@@ -66,20 +65,20 @@ private:
     Merge how;
   };
 
-  std::unique_lock<std::mutex> lock_for_submitting();
+  std::unique_lock<Mutex> lock_for_submitting();
   void throw_any_failure() const;
   // These need that lock.
   std::uint64_t enqueue(Command command, std::span<const std::int64_t> scalars = {}, const Loan* merged = nullptr);
   void copy_for_borrowers(const std::shared_ptr<Storage>& lent, const std::shared_ptr<Loan>& loan);
 
   std::atomic<std::uint64_t> submitted_ = 0;
-  std::mutex mutex_;  ///< Held from a command's admission until its scheduler has it. Guards the four below.
+  Mutex mutex_;  ///< Held from a command's admission until its scheduler has it. Guards the four below.
   Ticket next_;
   Task task_;
   std::optional<MergeBuffer> merge_buffer_;
   std::shared_ptr<Storage> merge_storage_;
 
-  std::mutex workspace_mutex_;
+  Mutex workspace_mutex_;
   std::shared_ptr<Storage> workspace_;
 
   std::unique_ptr<Scheduler> scheduler_;

@@ -25,22 +25,25 @@ constexpr std::chrono::microseconds spin_time{160};
 /// Enough that threads finish together when groups differ in cost, and few enough that claiming is free.
 constexpr std::int64_t most_claims_per_thread = 256;
 
+struct Scratch {
+  std::shared_ptr<void> memory;
+  std::uint64_t bytes = 0;
+};
+
+/// A key, because a thread_local object would be gone by the time that static destructors run their kernels. It is made
+/// as the library loads, since a fork in the middle of a first use would leave its child waiting for that.
+const pthread_key_t scratch_key = [] {
+  pthread_key_t made{};
+  pthread_key_create(&made, [](void* scratch) { delete static_cast<Scratch*>(scratch); });
+  return made;
+}();
+
 /// The calling thread's scratch memory, which it keeps from one kernel to the next.
 void* thread_scratch(std::uint64_t bytes) {
-  struct Scratch {
-    std::shared_ptr<void> memory;
-    std::uint64_t bytes = 0;
-  };
-  // A key, because a thread_local object would be gone by the time that static destructors run their kernels.
-  static const pthread_key_t key = [] {
-    pthread_key_t made{};
-    pthread_key_create(&made, [](void* scratch) { delete static_cast<Scratch*>(scratch); });
-    return made;
-  }();
-  auto* scratch = static_cast<Scratch*>(pthread_getspecific(key));
+  auto* scratch = static_cast<Scratch*>(pthread_getspecific(scratch_key));
   if (scratch == nullptr) {
     scratch = new Scratch{allocate_zeroed(bytes), bytes};
-    pthread_setspecific(key, scratch);
+    pthread_setspecific(scratch_key, scratch);
   }
   if (scratch->bytes < bytes) *scratch = {allocate_zeroed(bytes), bytes};
   return scratch->memory.get();
@@ -173,13 +176,14 @@ private:
 };
 
 /// Never destroyed, so exit joins nothing. The child of a fork has none of its threads, and starts another.
+std::atomic<Pool*> current_pool = nullptr;
+[[maybe_unused]] const int pool_fork_handler = pthread_atfork(nullptr, nullptr, [] { current_pool = nullptr; });
+
 Pool& shared_pool() {
-  static std::atomic<Pool*> current = nullptr;
-  [[maybe_unused]] static const int registered = pthread_atfork(nullptr, nullptr, [] { current = nullptr; });
-  if (Pool* const pool = current) return *pool;
+  if (Pool* const pool = current_pool) return *pool;
   auto fresh = std::make_unique<Pool>();
   Pool* rival = nullptr;
-  return current.compare_exchange_strong(rival, fresh.get()) ? *fresh.release() : *rival;
+  return current_pool.compare_exchange_strong(rival, fresh.get()) ? *fresh.release() : *rival;
 }
 
 }  // namespace

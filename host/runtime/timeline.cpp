@@ -70,7 +70,7 @@ void Timeline::follow(const Dependency& dependency, std::uint64_t number) {
   const Span span(track_, "wait", other.name_);
   try {
     if (!other.is_known_finished(wanted)) other.refuse_if_stranded();
-    other.issued_.wait_for(wanted);
+    other.wait_until_issued(wanted);
     const bool device_waits =
         queue_ && other.queue_ && device_ == other.device_ && queue_->follow(*other.queue_, dependency, number);
     if (!device_waits) other.finish(wanted);
@@ -87,8 +87,8 @@ void Timeline::run(Task& task, std::uint64_t number) {
   std::optional<ExitDelay> delay;
   if (has_worker_) delay.emplace();
   if (host != nullptr) {
-    delay
-        .reset();  // It must not start during `exit`, but `exit` cannot wait for it: it may be the one that calls that.
+    // It must not start during `exit`, but `exit` cannot wait for it: it may be the one that calls that.
+    delay.reset();
     const Span span(track_, "host", "host task");
     const CountedHostTask counted;
     if (!failures_.is_failing()) host->task();
@@ -147,12 +147,20 @@ void Timeline::read_status(const std::shared_ptr<const Status>& status, std::uin
 }
 
 void Timeline::refuse_if_stranded() const {
-  if (is_stranded())
-    throw Error(fmt::format("the stream '{}' was made before a fork, and runs only in the parent", name_));
+  if (!is_stranded()) return;
+  ForkDelay::refuse_if_spoilt();
+  throw Error(fmt::format("the stream '{}' was made before a fork, and runs only in the parent", name_));
+}
+
+void Timeline::wait_until_issued(std::uint64_t number, bool must_succeed) {
+  if (issued_.value() >= number) return;
+  std::optional<ForkDelay> delay;
+  if (survives_forks()) delay.emplace();  // A child that goes on with the counter must not find a sleeper on it.
+  issued_.wait_for(number, [&] { return must_succeed && failures_.is_failing_at(number); });
 }
 
 void Timeline::finish(std::uint64_t number) {
-  issued_.wait_for(number);
+  wait_until_issued(number);
   if (queue_) queue_->finish(number);
 }
 
@@ -170,7 +178,7 @@ void Timeline::wait(std::uint64_t number, bool must_succeed) {
     refuse_if_stranded();
     const Track caller = Track::of_this_thread(device_->session()->recorder);
     const Span span(caller, "wait", name_);
-    issued_.wait_for(number, [&] { return must_succeed && failures_.is_failing_at(number); });
+    wait_until_issued(number, must_succeed);
     finish(std::min(number, issued_.value()));
   }
   if (!must_succeed) return;
@@ -178,6 +186,8 @@ void Timeline::wait(std::uint64_t number, bool must_succeed) {
 }
 
 bool Timeline::is_finished(std::uint64_t number) {
+  if (is_known_finished(number)) return true;
+  refuse_if_stranded();
   return issued_.value() >= number && (!queue_ || queue_->is_finished(number));
 }
 

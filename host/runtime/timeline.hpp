@@ -53,8 +53,8 @@ public:
   /// `last` is the last command submitted, and is finished.
   void clear_failure(std::uint64_t last);
 
-  /// Whether this process is the child of a fork that left the stream's worker or driver behind.
-  bool is_stranded() const { return forks_ != fork_count() && (has_worker_ || has_driver()); }
+  /// Whether this process is the child of a fork that left the stream's worker or driver behind, or is spoilt.
+  bool is_stranded() const { return forks_ != fork_count() && (!survives_forks() || ForkDelay::is_spoilt()); }
   void refuse_if_stranded() const;
 
   /// Whether the calling thread is inside `issue`, and so in a host task, where waiting for a stream could deadlock.
@@ -65,6 +65,9 @@ public:
   static std::uint64_t host_tasks_ended();
 
 private:
+  bool survives_forks() const { return !has_worker_ && !has_driver(); }
+  /// Gives up early, if `must_succeed`, once the command is known to fail.
+  void wait_until_issued(std::uint64_t number, bool must_succeed = false);
   void follow(const Dependency& dependency, std::uint64_t number);
   void run(Task& task, std::uint64_t number);
   void hand_over(const Task& task, const backends::Queue* queue) const;

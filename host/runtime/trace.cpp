@@ -35,10 +35,10 @@ std::size_t Recorder::track_of_this_thread() {
 }
 
 void Recorder::add(Entry entry) noexcept {
-  const std::lock_guard lock(mutex_);
   try {
+    const std::lock_guard lock(mutex_);
     if (entries_.size() < most_entries) return entries_.push_back(std::move(entry));
-  } catch (const std::bad_alloc&) {  // A trace is not worth failing a command for.
+  } catch (const std::exception&) {  // A trace is not worth failing a command for.
   }
   ++dropped_;
 }
@@ -46,7 +46,7 @@ void Recorder::add(Entry entry) noexcept {
 std::string Recorder::json() const {
   const std::lock_guard lock(mutex_);
   const std::string process =
-      dropped_ == 0 ? "arrayjit" : fmt::format("arrayjit (the last {} spans did not fit)", dropped_);
+      dropped_ == 0 ? "arrayjit" : fmt::format("arrayjit (the last {} spans did not fit)", dropped_.load());
   std::string text = "{\"traceEvents\":[\n";
   text += dump({{"ph", "M"}, {"name", "process_name"}, {"pid", 1}, {"args", {{"name", process}}}});
   for (std::size_t track = 1; track <= tracks_.size(); ++track) {

@@ -1,15 +1,17 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <cstdint>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <thread>
 #include <vector>
+
+#include "runtime/fork.hpp"
 
 namespace arrayjit::runtime {
 
@@ -34,11 +36,11 @@ public:
 
 private:
   const std::chrono::steady_clock::time_point origin_ = std::chrono::steady_clock::now();
-  mutable std::mutex mutex_;
+  mutable Mutex mutex_;
   std::vector<std::string> tracks_;
   std::map<std::thread::id, std::size_t> threads_;
   std::vector<Entry> entries_;
-  std::uint64_t dropped_ = 0;
+  std::atomic<std::uint64_t> dropped_ = 0;
 };
 
 /// One row of a trace, or nothing if there is no recorder.

@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include "arrayjit/error.hpp"
+#include "core/layout.hpp"
 #include "core/memory.hpp"
 #include "core/types.hpp"
+#include "runtime/arguments.hpp"
 #include "runtime/ordering.hpp"
 
 namespace arrayjit::runtime {
@@ -37,22 +39,41 @@ CopyCommand fetch(const Stream& stream, Stream& source, const DeviceArray& from)
   return {AJ_COPY_TO_DEVICE, nullptr, on_host, bytes};
 }
 
+std::shared_ptr<Storage> upload(Stream& stream, const Array& dense, std::string_view name) {
+  Device& device = *stream.device();
+  if (device.uses_host_memory()) return storage_of(dense);
+  std::shared_ptr<Storage> storage = device.allocate(dense.dtype(), dense.shape(), name).storage;
+  stream.submit(CopyCommand{AJ_COPY_TO_DEVICE, storage, storage_of(dense), storage->bytes});
+  return storage;
+}
+
+std::shared_ptr<const DeviceArray> placed(std::shared_ptr<Device> device, const Array& array,
+                                          std::shared_ptr<Storage> storage) {
+  return std::make_shared<const DeviceArray>(
+      DeviceArray{std::move(device), array.dtype(), array.shape(), std::move(storage), array.is_writable()});
+}
+
 }  // namespace
 
 std::shared_ptr<const DeviceArray> place(Stream& stream, const Array& array, std::string_view name) {
   Timeline::refuse_in_host_task();
-  Device& device = *stream.device();
-  const auto upload = [&] {
-    std::shared_ptr<Storage> dense = storage_of(array.dense());
-    if (device.uses_host_memory()) return dense;
-    std::shared_ptr<Storage> storage = device.allocate(array.dtype(), array.shape(), name).storage;
-    stream.submit(CopyCommand{AJ_COPY_TO_DEVICE, storage, dense, dense->bytes});
-    return storage;
-  };
-  const bool shares_a_copy = !array.is_writable() && !(device.uses_host_memory() && array.is_dense());
-  return std::make_shared<const DeviceArray>(
-      DeviceArray{stream.device(), array.dtype(), array.shape(),
-                  shares_a_copy ? device.shared_storage(array, upload) : upload(), array.is_writable()});
+  return placed(stream.device(), array, upload(stream, dense_argument(name, array), name));
+}
+
+std::shared_ptr<const DeviceArray> place_shared(const std::shared_ptr<Device>& device, const Array& array) {
+  const std::uint64_t bytes = byte_size(array.dtype(), array.shape());
+  if (device->uses_host_memory() && array.is_dense()) {
+    // Commands are ordered by storage, so the same memory must get the same one, whatever its shape and type.
+    return placed(device, array, device->shared_storage({array.data(), bytes, {}}, [&] { return storage_of(array); }));
+  }
+  const std::shared_ptr<Stream> stream = device->make_waiting_stream();
+  if (array.is_writable()) return place(*stream, array);
+  Timeline::refuse_in_host_task();
+  // Read-only does not mean constant: the memory may have been written through another array since it was last placed.
+  const Array dense = array.dense();
+  const std::size_t digest = std::hash<std::string_view>{}({static_cast<const char*>(dense.data()), bytes});
+  return placed(device, array,
+                device->shared_storage({array.data(), bytes, digest}, [&] { return upload(*stream, dense, {}); }));
 }
 
 const DeviceArray& on_device(const Device& device, const DeviceArray& array) {
@@ -63,7 +84,7 @@ const DeviceArray& on_device(const Device& device, const DeviceArray& array) {
 
 void from_host(Stream& stream, const Array& from, const DeviceArray& to, std::string_view name) {
   require_match(from.dtype(), from.shape(), to.type, to.shape, to.is_writable, name);
-  stream.submit(CopyCommand{AJ_COPY_TO_DEVICE, to.storage, storage_of(from.dense()), to.bytes()});
+  stream.submit(CopyCommand{AJ_COPY_TO_DEVICE, to.storage, storage_of(dense_argument(name, from)), to.bytes()});
 }
 
 void to_host(Stream& stream, const DeviceArray& from, const Array& to) {
@@ -73,10 +94,10 @@ void to_host(Stream& stream, const DeviceArray& from, const Array& to) {
   if (!to.is_dense()) to.assign(dense);
 }
 
-Array view_on_host(Stream& stream, const DeviceArray& array) {
+Array view_on_host(Stream& stream, const DeviceArray& array, std::string_view name) {
   if (array.device->uses_host_memory())
     return {array.type, array.shape, {}, array.storage->memory.get(), array.storage->memory};
-  Array copy(array.type, array.shape);
+  Array copy = new_array(name, array.type, array.shape);
   to_host(stream, array, copy);
   return copy;
 }

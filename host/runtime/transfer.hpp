@@ -11,6 +11,10 @@ namespace arrayjit::runtime {
 /// is, with no copy; so `array` must not change until the stream is done with it.
 std::shared_ptr<const DeviceArray> place(Stream& stream, const Array& array, std::string_view name = {});
 
+/// The same, for all of a device's streams, and waiting for any copy. Placing an array again gives the same storage if
+/// that is the array's own memory, or is a read-only copy of what the array still holds.
+std::shared_ptr<const DeviceArray> place_shared(const std::shared_ptr<Device>& device, const Array& array);
+
 /// Gives `array`, and throws if it is on another device.
 const DeviceArray& on_device(const Device& device, const DeviceArray& array);
 
@@ -20,7 +24,7 @@ void from_host(Stream& stream, const Array& from, const DeviceArray& to, std::st
 void to_host(Stream& stream, const DeviceArray& from, const Array& to);
 
 /// The elements of an array that no command is writing: with no copy, if the device uses host memory.
-Array view_on_host(Stream& stream, const DeviceArray& array);
+Array view_on_host(Stream& stream, const DeviceArray& array, std::string_view name);
 
 /// `from` may be on any device. `source` is a stream of that device, and does its part if the two cannot meet directly.
 void transfer(Stream& stream, const DeviceArray& to, Stream& source, const DeviceArray& from,

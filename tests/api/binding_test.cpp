@@ -59,6 +59,24 @@ TEST_CASE("setting a scalar does not write to the array that it was bound to") {
   CHECK(gain == 2);
 }
 
+TEST_CASE("a call or a new binding reads a read-only array as it is now, not as an earlier binding found it") {
+  for (const std::string backend : every_kind_of_backend) {
+    for (const std::int64_t stride : {1, 2}) {
+      INFO(backend, " with a stride of ", stride);
+      const Function function = jit("in x: f32[2]; out y\ny[i] = x[i]", on(backend));
+      Floats base(3, 1);
+      const Arguments arguments = {{"x", view(std::as_const(base).data(), {2}, {stride})}};
+      Binding earlier = function.bind(arguments);
+      earlier.wait();
+      base[0] = 9;
+      CHECK(elements_of<float>(function(arguments).at("y")) == Floats{9, 1});
+      Binding later = function.bind(arguments);
+      later.run("main");
+      CHECK(elements_of<float>(later.results().at("y")) == Floats{9, 1});
+    }
+  }
+}
+
 TEST_CASE("a run with a wrong name or index is refused, and does nothing") {
   Accumulator sums("tcc");
   Binding& binding = sums.binding;

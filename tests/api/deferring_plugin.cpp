@@ -163,6 +163,7 @@ aj_error* describe_target(aj_instance* instance, const char* architecture, aj_ta
 }
 
 aj_error* compile(aj_instance* instance, const char* architecture, const aj_module* module, aj_code** code) {
+  ++controls.compiles;
   return wrapped().compile(instance, wrapped_architecture(architecture), module, code);
 }
 

@@ -33,6 +33,7 @@ struct Controls {
   std::atomic<int> waiting_launches = 0;
 
   // How many there have been.
+  std::atomic<int> compiles = 0;
   std::atomic<int> copies = 0;
   std::atomic<int> queued_copies_to_host = 0;  ///< In each of which a real driver may wait for the queue.
   std::atomic<int> peer_copies = 0;

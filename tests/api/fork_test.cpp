@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <functional>
+#include <optional>
 #include <thread>
 
 #include "api/fixtures.hpp"
@@ -45,7 +46,7 @@ bool sums_ones(const Function& function, const Options& options, std::size_t cou
 }
 
 TEST_CASE("the child of a fork computes, whatever other threads were calling or compiling") {
-  for (const std::string backend : {"sync_tcc", "multicore_tcc", "pipes_tcc"}) {
+  for (const std::string backend : {"sync_tcc", "native_tcc", "multicore_tcc", "pipes_tcc"}) {
     INFO(backend);
     const Options options = on(backend);
     const Function function = jit(sum_of_doubles, options);
@@ -61,6 +62,74 @@ TEST_CASE("the child of a fork computes, whatever other threads were calling or 
     }
     CHECK(wrong == 0);
   }
+}
+
+/// A stream, and a routine that adds one to `n` there.
+struct Tally {
+  Tally(const Device& device, const Module& module)
+      : context(Context(device.make_stream()).with("n", device.allocate(DType::i64, {}))),
+        routine(module.link(context).routines.at("main")) {}
+
+  std::int64_t value() const { return elements_of<std::int64_t>(context.to_host("n"))[0]; }
+  bool counts() const {
+    const std::int64_t before = value();
+    routine.run();
+    return value() == before + 1;
+  }
+
+  Context context;
+  Routine routine;
+};
+
+constexpr const char* count_one = "inout n: i64\nn += 1";
+
+TEST_CASE("the child of a fork has the runtime's classes, whatever other threads were doing with them") {
+  for (const std::string scheduler : {"sync", "native", "multicore", "pipes"}) {
+    INFO(scheduler);
+    Options options = on(scheduler + "_tcc");
+    options.trace = Trace();
+    const Backend backend(options);
+    const Module module = backend.compile(count_one);
+    std::optional<Tally> shared(std::in_place, backend.device(), module);
+    const auto counts_afresh = [&] { return Tally(backend.device(), backend.compile(count_one)).counts(); };
+    std::atomic<int> wrong = 0;
+    std::jthread running([&](const std::stop_token& stop) {
+      while (!stop.stop_requested()) wrong += !shared->counts();
+    });
+    std::jthread compiling([&](const std::stop_token& stop) {
+      while (!stop.stop_requested()) wrong += !counts_afresh();
+    });
+    const bool has_worker = scheduler == "multicore" || scheduler == "pipes";
+    for (int i = 0; i < 10; ++i) {
+      REQUIRE(holds_in_child([&] {
+        const bool as_promised =
+            has_worker ? is_refused_with("before a fork", [&] { shared->routine.run(); }) : shared->counts();
+        shared.reset();
+        return as_promised && counts_afresh() && Tally(backend.device(), module).counts();
+      }));
+    }
+    CHECK(wrong == 0);
+  }
+}
+
+TEST_CASE("the child of a fork is refused every way of waiting for work that stayed with its parent") {
+  const Backend backend(on("native_queued"));
+  const Tally tally(backend.device(), backend.compile(count_one));
+  const Stream stream = tally.context.stream();
+  Hold hold(controls_of("queued"));
+  tally.routine.run();
+  const Event event = stream.all_work();
+  const std::jthread waiter([&] { stream.await(); });  // No fork waits for this one.
+  CHECK(holds_in_child([&] {
+    return is_refused_with("before a fork", [&] { stream.await(); }) &&
+           is_refused_with("before a fork", [&] { stream.is_idle(); }) &&
+           is_refused_with("before a fork", [&] { stream.clear_error(); }) &&
+           is_refused_with("before a fork", [&] { event.sync(); }) &&
+           is_refused_with("before a fork", [&] { event.is_done(); }) &&
+           is_refused_with("only in the parent", [&] { backend.device().allocate(DType::i8, {1}); });
+  }));
+  hold.release();
+  CHECK(tally.value() == 1);
 }
 
 TEST_CASE("the child of a fork is refused its parent's driver, and still has the CPU") {

@@ -42,21 +42,19 @@ TEST_CASE("a function compiles once for each set of shapes, and not for a new sc
   CHECK(compiles({{"x", Array(DType::f64, {3})}, {"gain", 7}}) == 0);
 }
 
-TEST_CASE("many threads may call one function") {
-  for (const std::string backend : {"sync_tcc", "native_discrete"}) {
-    const Function function = jit("in x: f32[N]; out y\nt = sum[i](x[i])\ny[i] = x[i] + t", on(backend));
-    std::atomic<int> wrong = 0;
-    const auto call_with = [&](float value) {
-      for (int round = 0; round < 50; ++round) {
-        Floats x(1 + round % 5, value);
-        const Floats expected(x.size(), value * static_cast<float>(x.size() + 1));
-        wrong += elements_of<float>(function({{"x", view_of(x)}}).at("y")) != expected;
-      }
-    };
-    std::array threads = {std::thread(call_with, 1), std::thread(call_with, 2), std::thread(call_with, 3)};
-    for (std::thread& thread : threads) thread.join();
-    CHECK(wrong == 0);
-  }
+TEST_CASE("a function forgets the shapes that it has not seen for longest") {
+  const Function function = jit("out y: i64[N]\ny[i] = N", on("discrete"));
+  const Controls& controls = controls_of("discrete");
+  const auto compiles_for = [&](int size) {
+    const int before = controls.compiles;
+    function.compile({{"N", size}});
+    return controls.compiles - before;
+  };
+  int compiles = 0;
+  for (int size = 1; size <= 1025; ++size) compiles += compiles_for(size);
+  CHECK(compiles == 1025);
+  CHECK(compiles_for(2) == 0);
+  CHECK(compiles_for(1) == 1);
 }
 
 TEST_CASE("inputs convert only where nothing but float rounding is lost") {

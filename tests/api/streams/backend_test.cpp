@@ -104,6 +104,22 @@ TEST_CASE("an array that is placed twice where it lies is one buffer, so its com
   });
 }
 
+TEST_CASE("so is the same memory under another shape") {
+  on_every_worker([](const Rig& rig) {
+    if (!rig.device.uses_host_memory()) return;
+    Values y(4);
+    const Lane writer(rig, {{"y", rig.device.place(view_of(y))}});
+    const Context reader = Context(rig.device.make_stream()).with("square", view(y.data(), {2, 2}));
+    Gate gate(rig, writer.stream);
+    writer.add();
+    reader.from_host("square", array_of(Values{5, 6, 7, 8}, {2, 2}));
+    gate.open();
+    reader.stream().await();
+    writer.stream.await();
+    CHECK(y == Values{5, 6, 7, 8});
+  });
+}
+
 TEST_CASE("errors call a batch by its own name, or else by the backend's") {
   const Backend backend({.backend = "tcc", .source_name = "usual.aj"});
   CHECK_REFUSED(backend.lower("y = q"), "usual.aj:1");

@@ -97,14 +97,23 @@ TEST_CASE("the streams of a device share one copy of a read-only array, for as l
     const std::uint64_t before = rig.device.memory_in_use();
     {
       const Context a = Context(rig.device.make_stream()).with("x", read_only);
-      x[0] = 9;  // Against the rules, but it shows that there is no second copy.
       const Context b = Context(rig.device.make_stream()).with("x", read_only);
       CHECK(rig.device.memory_in_use() - before == (rig.device.uses_host_memory() ? 0 : 32));
       CHECK(elements_of<std::int64_t>(b.to_host("x")) == Values{5, 6, 7, 8});
       CHECK(!b.at("x").is_writable());
     }
     CHECK(rig.device.memory_in_use() == before);
-    CHECK(contents_of(rig.device.place(read_only)) == Values{9, 6, 7, 8});
+  });
+}
+
+TEST_CASE("a read-only array whose memory has changed is not given an earlier copy") {
+  on_every_backend([](const Rig& rig) {
+    Values x = {5, 0, 6};
+    const Array read_only = view(std::as_const(x).data(), {2}, {2});
+    const Buffer earlier = rig.device.place(read_only);
+    x[0] = 9;
+    CHECK(contents_of(rig.device.place(read_only)) == Values{9, 6});
+    CHECK(contents_of(earlier) == Values{5, 6});
   });
 }
 

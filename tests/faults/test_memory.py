@@ -1,0 +1,86 @@
+"""When memory runs out, the refusal is one line, which names the array and its size."""
+
+import resource
+
+import numpy as np
+import pytest
+
+MIB = 1 << 20
+CAP = {resource.RLIMIT_AS: 512 * MIB}
+
+
+def refusal(sandbox, program, *arguments, command="run", backend="tcc", **options):
+    (sandbox.path / "p.aj").write_text(program)
+    ended = sandbox.run(command, "p.aj", "--backend", backend, *arguments, **options)
+    assert (ended.returncode, ended.stdout) == (1, "")
+    assert ended.stderr.count("\n") == 1 and len(ended.stderr) < 400, ended.stderr
+    return ended.stderr
+
+
+def sparse_npy(path, dtype, shape, **options):
+    np.lib.format.open_memmap(path, "w+", dtype, shape, **options)
+
+
+@pytest.mark.parametrize("backend", ["sync_tcc", "multicore_tcc"])
+def test_an_output(sandbox, backend):
+    message = refusal(sandbox, "out y: f32[N]; y[i] = i", f"N={256 * MIB}", backend=backend, limits=CAP)
+    assert "1.0 GiB for 'y' (f32[268435456])" in message
+
+
+def test_an_intermediate(sandbox):
+    program = "tmp counts: i64[N]; out y; at[k < 9] = k * k; counts[i] = 0; counts[at[k]] += 1; y = max[i](counts[i])"
+    assert "'counts' (i64[134217728])" in refusal(sandbox, program, f"N={128 * MIB}", limits=CAP)
+
+
+def test_a_dense_copy_of_an_input(sandbox):
+    sparse_npy(sandbox.path / "x.npy", "u1", (2, 150 * MIB), fortran_order=True)
+    message = refusal(sandbox, "in x; out y; y = sum[i, j](x[i, j])", "x=x.npy", limits=CAP)
+    assert "300.0 MiB for 'x' (u8[2, 157286400])" in message
+
+
+def test_a_converted_input(sandbox):
+    sparse_npy(sandbox.path / "x.npy", "u1", (128 * MIB,))
+    message = refusal(sandbox, "in x: f64[N]; out y; y = sum[i](x[i])", "x=x.npy", limits=CAP)
+    assert "x.npy" in message and str(1024 * MIB) in message
+
+
+def test_a_file(sandbox):
+    sparse_npy(sandbox.path / "x.npy", "u1", (1024 * MIB,))
+    message = refusal(sandbox, "in x; out y; y = sum[i](x[i])", "x=x.npy", limits=CAP)
+    assert "x.npy: out of memory" in message and "10737" in message
+
+
+def test_an_input_that_bench_makes_up(sandbox):
+    program = "in x: f32[N]; out y; y = sum[i](x[i])"
+    message = refusal(sandbox, program, f"N={256 * MIB}", command="bench", limits=CAP)
+    assert "'x'" in message and str(1024 * MIB) in message
+
+
+def test_the_stacks_of_threads(sandbox):
+    no_room = CAP | {resource.RLIMIT_STACK: 1024 * MIB}  # Which is also the size of each new thread's stack.
+    program = "out y; y = sum[i < 10000000](i % 3)"
+    assert "cannot start a thread" in refusal(sandbox, program, backend="multicore_tcc", limits=no_room)
+    for backend in ("sync_tcc", "tiered"):  # These can do without.
+        ended = sandbox.run("run", "p.aj", "--backend", backend, "--threads", 8, limits=no_room)
+        assert (ended.returncode, ended.stdout) == (0, "y: i64 = 9999999\n")
+
+
+def test_calls_from_python_go_on_afterwards(sandbox):
+    script = """
+        import numpy as np, resource, arrayjit
+        double = arrayjit.jit("in x; out y; y[i] = 2 * x[i]", backend="tcc")
+        total = arrayjit.jit("in x; out y; y = sum[i](x[i])", backend="tcc")
+        in_use = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_AS, (in_use + (512 << 20),) * 2)
+        wide, row = np.broadcast_to(np.float32(1), (1 << 28,)), np.ones(1 << 14, np.float32)
+        for call in lambda: total(x=wide), lambda: arrayjit.einsum("i,j", row, row, backend="tcc"):
+            try:
+                call()
+            except arrayjit.Error as error:
+                print(error)
+        print(double(x=wide[:2]), total(x=wide[:2]))
+    """
+    copied, result, afterwards = sandbox.python(script).stdout.splitlines()
+    assert "1.0 GiB for 'x' (f32[268435456])" in copied
+    assert "1.0 GiB for 'result' (f32[16384, 16384])" in result
+    assert afterwards == "[2. 2.] 2.0"
