@@ -5,6 +5,7 @@
 #include <random>
 #include <utility>
 
+#include "arrayjit/error.hpp"
 #include "commands.hpp"
 #include "inputs.hpp"
 #include "json.hpp"
@@ -49,7 +50,11 @@ Arguments complete_arguments(const Function& function, const Arguments& given) {
     } else if (parameter.kind == Parameter::Kind::index) {
       arguments.emplace(parameter.name, 0);
     } else if (is_input(parameter) && !parameter.has_default) {
-      arguments.emplace(parameter.name, random_array(types.at(parameter.name), generator));
+      try {
+        arguments.emplace(parameter.name, random_array(types.at(parameter.name), generator));
+      } catch (const Error& error) {
+        throw Error(fmt::format("cannot make up values for '{}': {}", parameter.name, error.what()));
+      }
     }
   }
   return arguments;

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <exception>
+#include <optional>
 
 #include "arrayjit/error.hpp"
 #include "arrayjit/internal.hpp"
@@ -31,10 +33,21 @@ std::vector<std::string> chosen_routines(const Request& request, const Binding& 
 
 std::string in_mebibytes(std::uint64_t bytes) { return fmt::format("{:.1f} MiB", static_cast<double>(bytes) / 0x1p20); }
 
-void compute(const Request& request) {
-  const Function function = load_program(request);
-  const Destinations destinations = plan_outputs(function, request.outputs);
-  Binding binding = function.bind(read_arguments(function, request));
+/// A run that has all that it needs.
+struct Job {
+  explicit Job(const Request& request)
+      : function(load_program(request)),
+        destinations(plan_outputs(function, request.outputs)),
+        arguments(read_arguments(function, request)) {}
+
+  Function function;
+  Destinations destinations;
+  Arguments arguments;
+};
+
+void compute(const Job& job, const Request& request) {
+  const auto& [function, destinations, arguments] = job;
+  Binding binding = function.bind(arguments);
   const std::vector<std::string> routines = chosen_routines(request, binding);
   for (std::int64_t round = 0; round < request.repeat; ++round) {
     for (const std::string& routine : routines) binding.run(routine);
@@ -50,13 +63,26 @@ void compute(const Request& request) {
 }  // namespace
 
 void run(const Request& request) {
-  if (request.trace.empty()) return compute(request);
+  if (request.trace.empty()) return compute(Job(request), request);
   check_trace_path(request);
   const Trace trace;
   Request traced = request;
   traced.options.trace = trace;
-  compute(traced);
-  trace.save(request.trace);
+  std::optional<Job> job(traced);
+  std::exception_ptr failure;
+  try {
+    compute(*job, request);
+  } catch (const Error&) {
+    failure = std::current_exception();
+  }
+  job.reset();  // Waits for any compile in the background, which belongs in the trace.
+  try {
+    trace.save(request.trace);
+  } catch (const Error& error) {
+    if (!failure) throw;
+    note(error.what());
+  }
+  if (failure) std::rethrow_exception(failure);
 }
 
 void explain(const Request& request) {

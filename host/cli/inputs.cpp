@@ -14,6 +14,7 @@
 #include "arrayjit/error.hpp"
 #include "arrayjit/internal.hpp"
 #include "arrayjit/io.hpp"
+#include "outputs.hpp"
 #include "parse_whole.hpp"
 
 namespace arrayjit::cli {
@@ -21,8 +22,6 @@ namespace {
 
 /// Stops the reading of something that is plainly no program, such as a device that never ends.
 constexpr std::size_t longest_program_file = std::size_t{64} << 20;
-
-void note(const std::string& text) { fmt::print(stderr, "arrayjit: note: {}\n", text); }
 
 std::optional<DType> wanted_type(const Parameter& parameter) {
   return is_input(parameter) ? parameter.type : DType::i64;

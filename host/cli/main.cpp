@@ -1,4 +1,3 @@
-#include <csignal>
 #include <cstdio>
 #include <exception>
 #include <new>
@@ -8,6 +7,7 @@
 #include "arrayjit/error.hpp"
 #include "outputs.hpp"
 #include "request.hpp"
+#include "signals.hpp"
 
 namespace {
 
@@ -31,9 +31,7 @@ void serve(int argc, const char* const* argv) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  // A closed pipe and a limit on file size then fail the write, which is reported, instead of killing the process.
-  (void)std::signal(SIGPIPE, SIG_IGN);
-  (void)std::signal(SIGXFSZ, SIG_IGN);
+  arrayjit::cli::turn_signals_into_errors(fault_status);
   const char* const prefix = "arrayjit: error: ";
   try {
     serve(argc, argv);

@@ -63,6 +63,8 @@ void check_trace_path(const Request& request) {
     refuse("cannot write there: " + std::generic_category().message(errno));
 }
 
+void note(const std::string& text) { (void)std::fprintf(stderr, "arrayjit: note: %s\n", text.c_str()); }
+
 void flush_output() {
   if (std::fflush(stdout) != 0) throw std::system_error(errno, std::generic_category(), "cannot write the output");
 }

@@ -24,6 +24,9 @@ Destinations plan_outputs(const Function& function, const std::vector<std::strin
 /// Throws if the trace cannot be written, or might take the place of a file that the run reads or writes.
 void check_trace_path(const Request& request);
 
+/// Tells the user something, on standard error.
+void note(const std::string& text);
+
 /// Throws if standard output cannot be written.
 void flush_output();
 

@@ -39,10 +39,20 @@ void add_count(CLI::App& app, const std::string& flag, Integer& count, const std
   app.add_option_function<std::string>(flag, keep, help)->type_name("N");
 }
 
+/// An empty word, as an unset shell variable gives, would pass for the flag being left out.
+CLI::Option* refusing_empty(CLI::Option* option) {
+  return option->check([](const std::string& word) { return word.empty() ? "expected a value, but it is empty" : ""; });
+}
+
+CLI::Option* add_word(CLI::App& app, const std::string& flag, const std::string& form, std::string& word,
+                      const std::string& help) {
+  return refusing_empty(app.add_option(flag, word, help))->type_name(form);
+}
+
 /// Takes one word each time that the flag appears, which leaves the next for NAME=VALUE.
 void add_list(CLI::App& app, const std::string& flag, const std::string& form, std::vector<std::string>& list,
               const std::string& help) {
-  app.add_option(flag, list, help)->type_name(form)->allow_extra_args(false);
+  refusing_empty(app.add_option(flag, list, help))->type_name(form)->allow_extra_args(false);
 }
 
 CLI::App& add_command(CLI::App& app, Request& request, const std::string& name, void (*command)(const Request&),
@@ -50,14 +60,14 @@ CLI::App& add_command(CLI::App& app, Request& request, const std::string& name, 
   CLI::App& added = *app.add_subcommand(name, help);
   added.callback([&request, command] { request.command = command; });
   Options& options = request.options;
-  added.add_option("--backend", options.backend, "[SCHEDULER_]PLUGIN[:DEVICE], such as sync_tcc")->type_name("NAME");
-  added.add_option("--config", options.config, "A config to read over the installed one")->type_name("FILE");
+  add_word(added, "--backend", "NAME", options.backend, "[SCHEDULER_]PLUGIN[:DEVICE], such as sync_tcc");
+  add_word(added, "--config", "FILE", options.config, "A config to read over the installed one");
   add_count(added, "--threads", options.threads, "The most threads that a kernel uses", internal::max_threads);
   return added;
 }
 
 CLI::App& add_program(CLI::App& app, Request& request) {
-  app.add_option("PROGRAM", request.options.source_name, "A .aj file")->type_name("")->required();
+  add_word(app, "PROGRAM", "", request.options.source_name, "A .aj file")->required();
   const auto keep = [&request](const std::vector<std::string>& words) { request.values = split_values(words); };
   app.add_option_function<std::vector<std::string>>("NAME=VALUE", keep, "A number, a file, or ARCHIVE:KEY")
       ->type_name("");
@@ -69,7 +79,7 @@ void add_run_flags(CLI::App& app, Request& request) {
   add_list(app, "-o", "[NAME=]FILE", request.outputs, "Write every result, or one; without this, they are printed");
   add_list(app, "--routine", "NAME", request.routines, "Run these, in the order given; by default, all");
   add_count(app, "--repeat", request.repeat, "Run the routines this many times");
-  app.add_option("--trace", request.trace, "Write a timeline that Perfetto opens")->type_name("FILE");
+  add_word(app, "--trace", "FILE", request.trace, "Write a timeline that Perfetto opens");
 }
 
 void add_stage(CLI::App& app, Request& request) {
@@ -82,8 +92,8 @@ void add_stage(CLI::App& app, Request& request) {
 }
 
 void add_architecture(CLI::App& app, Request& request) {
-  app.add_option("--arch", request.options.architecture, "Compile for this, such as sm_90, with no need of a device")
-      ->type_name("ARCH");
+  add_word(app, "--arch", "ARCH", request.options.architecture,
+           "Compile for this, such as sm_90, with no need of a device");
 }
 
 void add_commands(CLI::App& app, Request& request) {
@@ -99,7 +109,7 @@ void add_commands(CLI::App& app, Request& request) {
   add_architecture(add_program(command("compile", compile, "Compile a program into the cache"), request), request);
   add_json(command("backends", backends, "List the plugins and their devices"));
   CLI::App& checking = command("check-plugin", check, "Run the conformance suite on a plugin");
-  checking.add_option("PATH", request.plugin, "The plugin's shared library")->type_name("")->required();
+  add_word(checking, "PATH", "", request.plugin, "The plugin's shared library")->required();
   add_count(checking, "--timeout", request.timeout_seconds, "The seconds after which one check is taken to hang");
   const auto keep_clear = [&request](const std::string&) { request.clear = true; };
   command("cache", cache, "Show or empty the cache of compiled kernels")
