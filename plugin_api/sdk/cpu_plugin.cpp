@@ -10,6 +10,7 @@
 
 #include "sdk/boundary.hpp"
 #include "sdk/printer.hpp"
+#include "sdk/table.hpp"
 
 struct aj_instance {
   const aj_host* host;
@@ -38,11 +39,6 @@ StartCpuCompiler start_compiler = nullptr;
 /// Zero where the system does not say, which leaves the host to its default.
 std::uint64_t system_figure(int name) { return std::max(sysconf(name), 0L); }
 
-template <typename Handle>
-void release(Handle* handle) {
-  delete handle;
-}
-
 aj_error* start(const aj_host* host, const aj_option* options, std::size_t option_count, aj_instance** instance) {
   return guarded([&] { *instance = new aj_instance{host, start_compiler(*host, {options, option_count})}; });
 }
@@ -50,7 +46,7 @@ aj_error* start(const aj_host* host, const aj_option* options, std::size_t optio
 aj_error* describe_target(aj_instance* instance, const char* architecture, aj_target* target) {
   return guarded([&] {
     aj_target described = instance->compiler->target(architecture);
-    for (int type = AJ_BOOL; type <= AJ_F64; ++type) described.types |= 1U << type;
+    described.types = types_up_to(AJ_F64);
 #ifdef _SC_LEVEL1_DCACHE_SIZE
     described.l1_bytes = system_figure(_SC_LEVEL1_DCACHE_SIZE);
     described.l2_bytes = system_figure(_SC_LEVEL2_CACHE_SIZE);
@@ -138,22 +134,8 @@ aj_error* launch(aj_image* image, aj_queue* /*queue*/, const aj_launch* launch) 
 
 aj_plugin cpu_plugin(StartCpuCompiler start_this_compiler, Caching caching) {
   start_compiler = start_this_compiler;
-  aj_plugin table{};
-  table.size = sizeof table;
-  table.major = AJ_ABI_MAJOR;
-  table.minor = AJ_ABI_MINOR;
-  table.start = start;
-  table.stop = release;
-  table.describe_target = describe_target;
-  table.compile = compile;
-  table.release_code = release;
-  table.count_devices = count_devices;
-  table.describe_device = describe_device;
-  table.open_device = open_device;
-  table.close_device = release;
-  table.load = load;
-  table.unload = release;
-  table.launch = launch;
+  aj_plugin table = required_table(start, describe_target, compile, count_devices, describe_device, open_device, load,
+                                   launch, [](auto* handle) { delete handle; });
   table.print_source = print_source;
   if (caching == Caching::on) {
     table.export_code = export_code;

@@ -44,7 +44,12 @@ Compiler::Compiler(const std::string& directory, std::string flags)
     : library_(open_rocm("hiprtc", HIP_VERSION_MAJOR < 6 ? "libamdhip64" : "libhiprtc", directory).path()),
       program_(find_program()),
       flags_(std::move(flags)),
-      dialect_(hip_dialect()) {}
+      dialect_(hip_dialect()) {
+  // Kernels are scheduled for the width that `target` gives, and would shuffle the wrong lanes at another.
+  if (flags_.find("wavefrontsize") != std::string::npos) {
+    throw std::runtime_error("the option 'flags' may not set the wavefront size, which follows from the architecture");
+  }
+}
 
 std::string Compiler::identity() const {
   std::string identity = sdk::file_identity(library_);
@@ -89,8 +94,11 @@ sdk::Compiled Compiler::compile(const std::string& architecture, const std::stri
     try {
       run(architecture, "extern \"C\" __global__ void empty() {}", "");
     } catch (const std::runtime_error& failure) {
+      std::string cause = failure.what();
+      // What the C library prints as hiprtc crashes would only mislead.
+      if (cause.find("by signal") != std::string::npos) cause = cause.substr(0, cause.find('\n'));
       throw std::runtime_error("hiprtc does not know the architecture '" + architecture +
-                               "', or cannot work here: " + failure.what());
+                               "', or cannot work here: " + cause);
     }
     throw;
   }

@@ -4,6 +4,7 @@
 
 #include "program.hpp"
 #include "sdk/boundary.hpp"
+#include "sdk/table.hpp"
 
 namespace arrayjit::opencl {
 namespace {
@@ -58,10 +59,7 @@ aj_error* create(Handle** handle, const Make& make) {
   return guarded([&] { *handle = reinterpret_cast<Handle*>(new Object(make())); });
 }
 
-template <typename Handle>
-void release(Handle* handle) {
-  delete &own(handle);
-}
+constexpr auto release = [](auto* handle) { delete &own(handle); };
 
 /// Has `add` put a command in the queue. If there is none, it gets the device's own, and the command is waited for.
 template <typename Add>
@@ -195,22 +193,8 @@ aj_error* time_between(aj_event* first, aj_event* last, double* seconds) {
 }
 
 aj_plugin make_table() {
-  aj_plugin table{};
-  table.size = sizeof table;
-  table.major = AJ_ABI_MAJOR;
-  table.minor = AJ_ABI_MINOR;
-  table.start = start;
-  table.stop = release;
-  table.describe_target = describe_target;
-  table.compile = compile;
-  table.release_code = release;
-  table.count_devices = count_devices;
-  table.describe_device = describe_device;
-  table.open_device = open_device;
-  table.close_device = release;
-  table.load = load;
-  table.unload = release;
-  table.launch = launch;
+  aj_plugin table = sdk::required_table(start, describe_target, compile, count_devices, describe_device, open_device,
+                                        load, launch, release);
   table.allocate = allocate;
   table.deallocate = deallocate;
   table.copy = copy;

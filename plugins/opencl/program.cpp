@@ -4,6 +4,7 @@
 #include <stdexcept>
 
 #include "opencl_c.hpp"
+#include "sdk/argument_limit.hpp"
 #include "sdk/printer.hpp"
 
 namespace arrayjit::opencl {
@@ -14,6 +15,9 @@ std::string source_for(const Hardware& hardware, const aj_module& module) {
 
 Program::Program(const Hardware& hardware, const aj_module& module) : hardware_(hardware) {
   const Api& cl = hardware.cl;
+  const sdk::ArgumentLimit limit{.bytes = hardware.get<std::size_t>(CL_DEVICE_MAX_PARAMETER_SIZE),
+                                 .bytes_per_buffer = sizeof(cl_mem) + sizeof(aj_buffer::offset)};
+  limit.check(module);
   const std::string source = source_for(hardware, module);
   const char* text = source.c_str();
   program_ = cl.CreateProgramWithSource.create(cl.ReleaseProgram, hardware.context(), 1, &text, nullptr);

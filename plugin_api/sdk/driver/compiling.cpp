@@ -1,8 +1,13 @@
+#include "sdk/argument_limit.hpp"
 #include "sdk/driver/handles.hpp"
 #include "sdk/printer.hpp"
+#include "sdk/table.hpp"
 
 namespace arrayjit::sdk::driver {
 namespace {
+
+/// What a kernel may take on every GPU of either vendor.
+constexpr ArgumentLimit argument_limit{.bytes = 4096, .bytes_per_buffer = sizeof(void*)};
 
 aj_error* describe_target(aj_instance* handle, const char* architecture, aj_target* target) {
   return guarded([&] {
@@ -10,7 +15,7 @@ aj_error* describe_target(aj_instance* handle, const char* architecture, aj_targ
     aj_target described = instance.vendor->compiler().target(architecture);
     described.fingerprint = instance.keep(instance.identity + "\n" + architecture);
     described.optional_ops = AJ_OPTIONAL_OP_BIT(AJ_OP_ATOMIC_ADD) | AJ_OPTIONAL_OP_BIT(AJ_OP_SUBGROUP_SHUFFLE);
-    for (int type = AJ_BOOL; type <= AJ_F64; ++type) described.types |= 1U << type;
+    described.types = types_up_to(AJ_F64);
     described.flags = AJ_TARGET_FAST_FMA;
     described.max_workgroup = 1024;  // On every GPU that either vendor's compiler knows.
     described.vector_registers = 255;
@@ -25,6 +30,7 @@ std::string source_of(const Instance& instance, const char* architecture, const 
 
 aj_error* compile(aj_instance* instance, const char* architecture, const aj_module* module, aj_code** code) {
   return guarded([&] {
+    argument_limit.check(*module);
     const std::string source = source_of(behind(instance), architecture, *module);
     // A module with no kernels has no code, and never reaches the vendor: hiprtc refuses an empty source.
     std::string bytes = module->kernel_count == 0 ? "" : code_of(behind(instance), architecture, source, Author::host);

@@ -3,6 +3,7 @@
 #include <string_view>
 
 #include "sdk/driver/handles.hpp"
+#include "sdk/table.hpp"
 
 namespace arrayjit::sdk {
 namespace {
@@ -34,10 +35,7 @@ aj_plugin driver_plugin(StartGpuVendor start_this_vendor, const char* name, cons
   start_vendor = start_this_vendor;
   extension_name = name;
   extension_table = extension;
-  aj_plugin table{};
-  table.size = sizeof table;
-  table.major = AJ_ABI_MAJOR;
-  table.minor = AJ_ABI_MINOR;
+  aj_plugin table = empty_table();
   table.start = start;
   table.stop = stop;
   table.extension = find_extension;

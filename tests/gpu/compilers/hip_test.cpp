@@ -26,6 +26,20 @@ TEST_SUITE("hiprtc") {
     CHECK_REFUSED(start_plugin("hip", {{"flags", "-Df32=no_such_type+"}}).compile("gfx90a", kernels), "no_such_type");
   }
 
+  TEST_CASE("a user's flags cannot change the width of a warp") {
+    for (const char* flags : {"-O2 -mwavefrontsize64", "-mno-wavefrontsize64", "-Xclang +wavefrontsize64"}) {
+      CHECK_REFUSED(start_plugin("hip", {{"flags", flags}}), "may not set the wavefront size");
+    }
+  }
+
+  TEST_CASE("a kernel may have as many arrays as fit in its arguments, and no more") {
+    std::array kernels = {division(DType::f32)};
+    kernels[0].buffer_count = 512;
+    CHECK(compiled(start_plugin("hip"), "gfx90a", kernels).starts_with("\177ELF"));
+    ++kernels[0].buffer_count;
+    CHECK_REFUSED(start_plugin("hip").compile("gfx90a", kernels), "uses 513 arrays");
+  }
+
   TEST_CASE("with no AMD device, a program compiles for a named architecture") {
     const NoDeviceShell shell;
     shell.output_of("compile p.aj --backend hip --arch gfx90a");
@@ -35,6 +49,8 @@ TEST_SUITE("hiprtc") {
   TEST_CASE("an architecture that crashes hiprtc is an error") {
     const NoDeviceShell shell;
     shell.fails("compile p.aj --backend hip --arch gfx99f", 1, "hiprtc does not know the architecture 'gfx99f'");
+    const std::string errors = shell.run("compile p.aj --backend hip --arch gfx999").err;
+    CHECK_MESSAGE(errors.find('\n') == errors.size() - 1, errors);
     shell.fails("compile p.aj --backend hip --arch sm_90", 1, "unknown architecture 'sm_90'");
     CHECK(shell.files() == std::vector<std::string>{"p.aj"});
   }

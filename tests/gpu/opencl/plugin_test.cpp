@@ -48,6 +48,12 @@ TEST_CASE("opencl's errors name the call and its status, and carry the build log
   CHECK_REFUSED(machine.device.zero(nullptr, {memory.get(), 4}, 8), "clEnqueueFillBuffer failed with CL_INVALID_VALUE");
 }
 
+TEST_CASE("opencl refuses a kernel with more arrays than the driver's limit on arguments allows") {
+  ir::Kernel kernel = storing_alone(1);
+  kernel.buffer_count = 10'000;
+  CHECK_REFUSED(Machine("opencl").load(kernel), "a kernel uses 10000 arrays");
+}
+
 TEST_CASE("opencl's binaries come back from the cache") {
   const Scratch cache;
   const std::array kernels = {storing_alone(7)};
