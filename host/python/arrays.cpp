@@ -65,8 +65,10 @@ auto asking_python(Work work) {
   try {
     return work();
   } catch (const nb::python_error& error) {
-    if (!error.matches(PyExc_Exception) || error.matches(PyExc_MemoryError)) throw;
-    throw Error(nb::str(error.value()).c_str());
+    if (!error.matches(PyExc_Exception)) throw;
+    const std::string cause = nb::str(error.value()).c_str();
+    if (error.matches(PyExc_MemoryError)) throw Error(cause.empty() ? "out of memory" : "out of memory: " + cause);
+    throw Error(cause);
   }
 }
 
@@ -167,11 +169,17 @@ nb::object from_other(nb::handle value) {
   return array;
 }
 
-bool can_be_viewed(PyArrayObject* array) {
+/// Null if it can.
+const char* why_it_cannot_be_viewed(PyArrayObject* array) {
+  if (!PyArray_ISNOTSWAPPED(array)) return "its byte order is not this machine's";
   const npy_intp bytes = PyArray_ITEMSIZE(array);
   const npy_intp* strides = PyArray_STRIDES(array);
   const auto is_whole = [&](npy_intp stride) { return bytes == 0 || stride % bytes == 0; };
-  return PyArray_ISNOTSWAPPED(array) && std::all_of(strides, strides + PyArray_NDIM(array), is_whole);
+  return std::all_of(strides, strides + PyArray_NDIM(array), is_whole) ? nullptr : "its strides are not whole elements";
+}
+
+nb::object any_numpy(nb::handle value) {
+  return PyArray_Check(value.ptr()) ? nb::borrow(value) : asking_python([&] { return from_other(value); });
 }
 
 }  // namespace
@@ -181,16 +189,20 @@ void import_numpy() {
 }
 
 nb::object as_numpy(nb::handle value) {
-  nb::object array = PyArray_Check(value.ptr()) ? nb::borrow(value) : asking_python([&] { return from_other(value); });
-  if (can_be_viewed(ndarray(array))) return array;
+  nb::object array = any_numpy(value);
+  if (why_it_cannot_be_viewed(ndarray(array)) == nullptr) return array;
   PyArray_Descr* native = descriptor_of(type_of(PyArray_DESCR(ndarray(array))));
-  return checked(PyArray_FromArray(ndarray(array), native, NPY_ARRAY_CARRAY | NPY_ARRAY_ENSURECOPY));
+  return asking_python(
+      [&] { return checked(PyArray_FromArray(ndarray(array), native, NPY_ARRAY_CARRAY | NPY_ARRAY_ENSURECOPY)); });
 }
 
-void require_shared(nb::handle array, nb::handle value) {
-  if (array.is(value) || PyArray_BASE(ndarray(array)) != nullptr) return;
+nb::object as_shared_numpy(nb::handle value) {
+  nb::object array = any_numpy(value);
+  const char* reason = why_it_cannot_be_viewed(ndarray(array));
+  if (!array.is(value) && PyArray_BASE(ndarray(array)) == nullptr) reason = "it does not share its memory";
+  if (reason == nullptr) return array;
   throw Error("it is updated in place, but this " + std::string(Py_TYPE(value.ptr())->tp_name) +
-              " would have to be copied");
+              " would have to be copied, since " + reason);
 }
 
 Array view_of(nb::handle array) {

@@ -18,8 +18,8 @@ void import_numpy();
 /// as are foreign byte orders and strides that are not whole elements.
 nb::object as_numpy(nb::handle value);
 
-/// Throws if `array`, which `as_numpy` made of `value`, is a copy, so that writes to it would be lost.
-void require_shared(nb::handle array, nb::handle value);
+/// The same, for what is written to: it throws, with the reason, where `as_numpy` would copy.
+nb::object as_shared_numpy(nb::handle value);
 
 /// The elements of an array from `as_numpy`, which must outlive the view.
 Array view_of(nb::handle array);

@@ -46,9 +46,8 @@ private:
     if (PyFloat_CheckExact(value.ptr())) return PyFloat_AS_DOUBLE(value.ptr());
     if (PyBool_Check(value.ptr())) return value.is(Py_True);
     if (std::int64_t whole = 0; PyLong_CheckExact(value.ptr()) && nb::try_cast(value, whole)) return whole;
-    const nb::object& array = held_.emplace_back(&parameter, as_numpy(value)).second;
-    if (parameter.kind == Parameter::Kind::inout) require_shared(array, value);
-    return view_of(array);
+    const bool is_updated = parameter.kind == Parameter::Kind::inout;
+    return view_of(held_.emplace_back(&parameter, is_updated ? as_shared_numpy(value) : as_numpy(value)).second);
   }
 
   std::vector<std::pair<const Parameter*, nb::object>> held_;

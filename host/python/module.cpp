@@ -4,6 +4,7 @@
 
 #include <cstring>
 #include <exception>
+#include <new>
 #include <string>
 #include <utility>
 #include <vector>
@@ -32,6 +33,8 @@ void define_error(nb::module_& module) {
       const auto size = static_cast<Py_ssize_t>(std::strlen(error.what()));
       const nb::object message = nb::steal(PyUnicode_DecodeUTF8(error.what(), size, "backslashreplace"));
       if (message.is_valid()) PyErr_SetObject(static_cast<PyObject*>(error_type), message.ptr());
+    } catch (const std::bad_alloc&) {
+      PyErr_SetString(static_cast<PyObject*>(error_type), "out of memory");
     }
   };
   nb::register_exception_translator(translate, type);
@@ -54,11 +57,7 @@ nb::object call_einsum(nb::handle subscripts, nb::handle operands, nb::handle ou
   EinsumOutput output;
   if (!dtype.is_none()) output.dtype = naming([] { return "einsum: dtype"; }, [&] { return to_dtype(dtype); });
   if (!out.is_none()) {
-    naming([] { return "einsum: out"; },
-           [&] {
-             require_shared(held.emplace_back(as_numpy(out)), out);
-             output.out = view_of(held.back());
-           });
+    output.out = naming([] { return "einsum: out"; }, [&] { return view_of(held.emplace_back(as_shared_numpy(out))); });
   }
 
   Array result = without_gil([&] { return einsum(text, arrays, output, options); });

@@ -14,7 +14,7 @@ namespace {
 }
 
 int thread_count(nb::handle value) {
-  if (!PyIndex_Check(value.ptr())) refuse("threads", "an int", value);
+  if (!PyIndex_Check(value.ptr()) || PyBool_Check(value.ptr())) refuse("threads", "an int", value);
   int count = 0;
   if (nb::try_cast(value, count) && count >= 1 && count <= internal::max_threads) return count;
   throw Error("threads must be from 1 to " + std::to_string(internal::max_threads));

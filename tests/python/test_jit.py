@@ -135,7 +135,9 @@ def test_buffers_and_dlpack_share_their_memory(wrap):
         (BUMP, {"w": OnlyDLPack(read_only(np.zeros(2)))}, "'w'.* read-only"),
         (BUMP, {"w": memoryview(b"ab")}, "'w'.* read-only"),
         (BUMP, {"w": [1, 2]}, "'w'.* list would have to be copied"),
-        (BUMP, {"w": np.zeros(2, ">f4")}, "'w'.* would have to be copied"),
+        (BUMP, {"w": np.zeros(2, ">f4")}, "'w'.* would have to be copied, since its byte order"),
+        (BUMP, {"w": np.zeros(2, "f4, i1")["f0"]}, "'w'.* would have to be copied, since its strides"),
+        (SCALE, {"x": np.broadcast_to(np.zeros(1, ">f4"), 1 << 58)}, "'x': out of memory"),
         ("inout w: f32[N]; w[i] += 1", {"w": np.zeros(2)}, "'w'.* f64, not f32"),
     ],
 )

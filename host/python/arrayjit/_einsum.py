@@ -38,11 +38,13 @@ def einsum(
         subscripts = subscripts.decode(errors="replace")
     elif not isinstance(subscripts, str):
         subscripts, operands = _from_sublists((subscripts, *operands))
-    if order == "K" and casting == "safe":
+    if isinstance(order, str) and isinstance(casting, str) and order == "K" and casting == "safe":
         return _core.einsum(subscripts, operands, out, dtype, backend, threads)
 
     arrays = [_core.as_numpy(operand, f"einsum: operand {n}") for n, operand in enumerate(operands)]
     by_columns = _is_by_columns(order, arrays)
+    if not isinstance(casting, str) or casting not in get_args(Casting):
+        raise Error(f"einsum: casting is {casting!r}, not one of {get_args(Casting)}")
     if casting == "safe" or not arrays:
         result = _core.einsum(subscripts, arrays, out, dtype, backend, threads)
     else:
@@ -70,7 +72,7 @@ def _letters(sublist: Any, owner: str) -> str:
     def letter(label: object) -> str:
         if label is Ellipsis:
             return "..."
-        if isinstance(label, int | np.integer) and 0 <= label < len(_LABELS):
+        if isinstance(label, int | np.integer) and not isinstance(label, bool) and 0 <= label < len(_LABELS):
             return _LABELS[label]
         raise Error(f"einsum: a subscript of {owner} is {label!r}, not ... or an integer from 0 to {len(_LABELS) - 1}")
 
@@ -89,12 +91,10 @@ def _is_by_columns(order: Order | None, arrays: Sequence[NDArray[Any]]) -> bool:
 def _cast_operands(
     arrays: Sequence[NDArray[Any]], out: NDArray[Any] | None, dtype: DTypeLike | None, casting: Casting
 ) -> list[NDArray[Any]]:
-    if casting not in get_args(Casting):
-        raise Error(f"einsum: casting is {casting!r}, not one of {get_args(Casting)}")
     types = [array.dtype for array in (*arrays, out) if array is not None]
     try:
         common = np.result_type(*types) if dtype is None else np.dtype(dtype)
-    except TypeError as error:
+    except (TypeError, ValueError) as error:
         raise Error(f"einsum: dtype: {error}") from None
     return [_cast(array, common, casting, f"operand {n}") for n, array in enumerate(arrays)]
 
@@ -102,4 +102,7 @@ def _cast_operands(
 def _cast(array: NDArray[Any], dtype: np.dtype[Any], casting: Casting, name: str) -> NDArray[Any]:
     if not np.can_cast(array.dtype, dtype, casting):
         raise Error(f"einsum: {name} is {array.dtype}, which casting={casting!r} does not let become {dtype}")
-    return array.astype(dtype, copy=False)
+    try:
+        return array.astype(dtype, copy=False)
+    except MemoryError as error:
+        raise Error(f"einsum: {name}: out of memory: {error}") from None
