@@ -56,6 +56,7 @@ add_subdirectory(mpi)
 if(TARGET arrayjit_python)
   add_subdirectory(python)
   add_subdirectory(faults)
+  add_subdirectory(abi)
 else()
   # Reported as not run. scripts/test sets up a Python, and turns ARRAYJIT_PYTHON on.
   add_test(NAME python COMMAND false)

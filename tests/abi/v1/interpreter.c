@@ -1,0 +1,1 @@
+../../../examples/plugin/interpreter.c
