@@ -30,7 +30,7 @@ public:
   ~ExitDelay();
 
   /// When a plugin may load a library that has a clean-up of its own.
-  enum class After : std::uint8_t { starting, opening_a_device };
+  enum class After : std::uint8_t { starting, opening_a_device, compiling };
 
   /// Call at each of those, with the plugin's table. Handlers run last first, so the wait precedes that clean-up.
   static void arm(const void* plugin, After moment);

@@ -94,7 +94,11 @@ backends::Code Module::compile(std::size_t tier) const {
   session.log(backends::LogLevel::info, label);
   const Track track = Track::of_this_thread(session.recorder);
   const Span span(track, "compile", label);
-  return chosen.plugin.compile(chosen.architecture, lowered_->tiers[tier].kernels);
+  backends::Code code = chosen.plugin.compile(chosen.architecture, lowered_->tiers[tier].kernels);
+  // A driver's compiler has now set up its clean-up, and a launch may use that compiler again, on the driver's threads.
+  const aj_plugin* table = chosen.plugin.instance().table;
+  if (table->create_queue != nullptr) ExitDelay::arm(table, ExitDelay::After::compiling);
+  return code;
 }
 
 std::size_t Module::compile_in_background() noexcept {

@@ -24,7 +24,7 @@ int status_of_exiting(std::string backend, std::string how, std::string variable
 
 TEST_CASE("nothing hangs or crashes at exit with work still queued, or cc still compiling") {
   for (const std::string& backend : chosen_backends("tcc cc discrete tiered")) {
-    for (const std::string how : {"local", "static", "task"}) {
+    for (const std::string how : {"local", "static", "task", "thread"}) {
       INFO(backend, ", ", how);
       const Scratch empty;
       // Those that compile in the background must have something to compile.

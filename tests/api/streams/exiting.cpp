@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <chrono>
 #include <cstdlib>
 #include <string>
 #include <thread>
@@ -57,6 +58,10 @@ void queue_work(const std::vector<Routine>& routines, bool has_worker) {
   const std::vector<Routine>& routines = how == "static" ? outliving : local;
   if (how != "task") {
     queue_work(routines, has_worker);
+    if (how == "thread") {
+      std::this_thread::sleep_for(std::chrono::milliseconds(20));  // For a driver to begin compiling the first launch.
+      std::thread(std::exit, status).join();
+    }
     std::exit(status);
   }
   static std::atomic<bool> is_queued = false;

@@ -32,9 +32,8 @@ if(ARRAYJIT_POCL_ICD)
     WITH ${everywhere})
   driver_test(pocl conformance_quick COMMAND ${conformance} --test-suite=quick WITH ${everywhere})
   driver_test(pocl conformance SLOW COMMAND ${conformance} WITH ARRAYJIT_TEST_BACKENDS=opencl)
-  # Not with a worker, which may start PoCL compiling after the exit has begun: see docs/gpu.md.
   driver_test(pocl exit SLOW COMMAND test_streams --source-file=*/exit_test.cpp
-    WITH "ARRAYJIT_TEST_BACKENDS=sync_opencl native_opencl")
+    WITH ARRAYJIT_TEST_BACKENDS=opencl)
   driver_test(pocl check_plugin SLOW COMMAND ${check_plugin} WITH "POCL_DEVICES=pthread pthread")
 else()
   skipped_test(pocl PoCL)
