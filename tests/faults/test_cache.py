@@ -154,6 +154,19 @@ def test_a_folder_that_others_can_write_is_neither_read_nor_written(sandbox, exp
     assert len(entries(folder)) == 1
 
 
+def test_an_exposed_folder_gets_one_warning(sandbox):
+    sandbox.configure("log_level: warning")
+    sandbox.cache.mkdir(parents=True)
+    sandbox.cache.chmod(0o777)
+    result = sandbox.python("""
+        import arrayjit
+        count = arrayjit.jit("out y: i32[N]; y[i] = i", backend="cc")
+        print(count(N=2), count(N=3))
+    """)
+    assert result.stdout == "[0 1] [0 1 2]\n"
+    assert result.stderr.count("not caching kernels") == 1
+
+
 def replace_with_link(file):
     file.symlink_to(file.rename(file.parents[1] / file.name))
 

@@ -49,8 +49,8 @@ TEST_CASE("a compiler's failure carries its log") {
 TEST_CASE("flags reach the compiler as words, with no shell between") {
   const Scratch scratch;
   const Machine machine("cc", {{"compiler", scratch.script("cc", R"(printf '[%s]' "$@"; exit 1)")},
-                               {"flags", R"($HOME  "-I/a b" ;true)"}});
-  CHECK_REFUSED(machine.load(storing(1)), "[$HOME][-I/a b][;true]");
+                               {"flags", R"($HOME  "-I/a b" ;true -Ofast)"}});
+  CHECK_REFUSED(machine.load(storing(1)), "[$HOME][-I/a b][;true][-O3]");
 }
 
 #ifdef __x86_64__
