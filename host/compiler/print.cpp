@@ -57,7 +57,10 @@ public:
 
   std::string element(ArrayId array, const std::vector<ExprId>& subscripts) {
     const std::string& name = program_.arrays[array].name;
-    return subscripts.empty() ? name : fmt::format("{}[{}]", name, list(subscripts));
+    if (subscripts.empty()) return name;
+    // The subscripts go inside the parentheses of a name such as "merged(g)".
+    const std::size_t end = name.size() - (program_.arrays[array].role == Role::merged ? 1 : 0);
+    return fmt::format("{}[{}]{}", name.substr(0, end), list(subscripts), name.substr(end));
   }
 
 private:

@@ -179,6 +179,11 @@ TEST_CASE("a causal mask gives its reductions a limit, and a padded input is com
         doctest::Contains("x.windows: f32[508]"));
 }
 
+TEST_CASE("a plan spells a merged element as the language does") {
+  const std::string plan = compiler::explain_plan(checked("inout g: f32[8]; g[i] += merged(g[i])"), desktop);
+  CHECK(doctest::String(plan.c_str()) == doctest::Contains("g[i] + merged(g[i])"));
+}
+
 TEST_CASE("a tile takes short rows whole") {
   const std::string text = "in x: f32[1000000, 5]; out y; y[n, d] = tanh(x[n, d])";
   CHECK(compiler::explain_plan(checked(text), desktop).find("n by 5 d") != std::string::npos);
