@@ -1,5 +1,6 @@
 #include <doctest/doctest.h>
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 
@@ -129,6 +130,29 @@ TEST_CASE("masks are right with limits outside the range, gathered or computed, 
         ", a[i, j], 0); w[i] = sum[j](t[i, j]); x[i] = min[j](t[i, j] + i)\n"
         "y[i, d] = sum[j](f64(t[i, j]) * b[j, d]); z[i] = all[j](t[i, j] != 0)");
   }
+}
+
+TEST_CASE("a mask's limit may be a run-time index") {
+  const language::Program program = checked(R"(index step < 300; in q: f32[20, 9]; in k, v: f32[300, 9]; out y, z
+      s[i, j] = where(j <= step, sum[d](q[i, d] * k[j, d]), 0)
+      y[i, d] = sum[j](s[i, j] * v[j, d]); z[i] = max[j](s[i, j] - 100))");
+  oracle::Arrays inputs = whole_inputs(program, 1);
+  inputs.at("v").values<float>()[200 * 9 + 4] = std::numeric_limits<float>::infinity();
+  for (const Setting& setting : {settings()[1], settings()[2], gpu_settings()[1]}) {
+    REQUIRE(compiler::explain_plan(program, setting.target).find("sum[j < step + 1]") != std::string::npos);
+    for (const std::int64_t step : {0, 64, 200, 299}) {
+      INFO("at step ", step, " on ", setting.name);
+      CHECK(first_difference(execute(program, setting, inputs, {{"step", step}}),
+                             oracle::interpret(program, inputs, {{"step", step}})) == "");
+    }
+  }
+}
+
+TEST_CASE("a sum of negative zeros is a positive one, whether it is written out or not") {
+  agrees(
+      "in x: f32[5, 40]; out one, four, five, square\none[i] = sum[r < 1](x[r, i]); four[i] = sum[r < 4](x[r, i] * 2)\n"
+      "five[i] = sum[r](x[r, i]); square[i < 39] = sum[r < 2, s < 2](x[r, i + s])",
+      0, [](oracle::Arrays& inputs) { std::ranges::fill(inputs.at("x").values<float>(), -0.0F); });
 }
 
 TEST_CASE("a virtual sum over windows has one value, however it is read") {

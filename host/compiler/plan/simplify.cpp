@@ -25,13 +25,15 @@ ExprId fold_comparison(Program& program, ExprId id) {
   return id;
 }
 
-ExprId unroll(Program& program, Reducer reducer, std::span<const Binding> bindings, ExprId body) {
-  if (bindings.empty()) return body;
+/// `start`, if there is one, is combined with the first term.
+ExprId unroll(Program& program, Reducer reducer, std::span<const Binding> bindings, ExprId body,
+              std::optional<ExprId> start) {
+  if (bindings.empty()) return start ? program.apply(combining_op(reducer), {*start, body}) : body;
   const IndexId index = bindings.front().index;
   const auto term = [&](std::int64_t i) {
     const ExprId one = substitute(program, body, {{index, program.integer(i)}});
     return unroll(program, reducer, bindings.subspan(1),
-                  rewrite(program, one, [&](ExprId id) { return fold(program, id); }));
+                  rewrite(program, one, [&](ExprId id) { return fold(program, id); }), i == 0 ? start : std::nullopt);
   };
   ExprId total = term(0);
   for (std::int64_t i = 1; i < program.indices[index].extent; ++i) {
@@ -75,8 +77,10 @@ ExprId simplify_reduction(Program& program, ExprId id) {
   const bool is_short =
       terms <= (has_short_rows(program, id) ? most_unrolled_terms_in_short_rows : most_unrolled_terms) &&
       !program.contains_reduction(body) && node_count(program, body) <= most_unrolled_nodes;
-  return terms == 1 || is_short ? unroll(program, expr.reducer(), bindings, body)
-                                : program.reduce(expr.reducer(), bindings, body);
+  if (terms > 1 && !is_short) return program.reduce(expr.reducer(), bindings, body);
+  // A loop starts from 0.0, and so never sums to -0.0. That must not depend on the number of terms.
+  const bool sums_floats = expr.reducer() == Reducer::sum && is_float(expr.type);
+  return unroll(program, expr.reducer(), bindings, body, sums_floats ? std::optional(identity) : std::nullopt);
 }
 
 ExprId fold(Program& program, ExprId id) {
