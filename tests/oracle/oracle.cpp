@@ -2,70 +2,23 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
-#include <limits>
 #include <stdexcept>
 #include <utility>
 
 #include "core/types.hpp"
-#include "oracle/scalar.hpp"
+#include "oracle/accumulator.hpp"
 
 namespace arrayjit::oracle {
 namespace {
 
 using namespace language;
 
-Array copy_as(const Array& source, DType type) {
-  const Array dense = source.dense();
-  Array copy(type, source.shape());
-  for (std::int64_t i = 0; i < copy.size(); ++i)
-    store(copy.writable_data(), i, cast(load(dense.data(), dense.dtype(), i), type));
-  return copy;
+using Elements = std::vector<Bounded>;
+
+/// `value`, unless rounding may have changed the way to it.
+Bounded depending_on(Leeway cause, const Bounded& value) {
+  return cause == Leeway::none ? value : anything(value.value);
 }
-
-/// Takes in the values of a reduction, in order.
-class Accumulator {
-public:
-  Accumulator(Reducer reducer, DType type)
-      : reducer_(reducer), type_(type), precise_(reducer == Reducer::prod ? 1 : 0) {
-    const bool seeks_greatest = reducer == Reducer::max || reducer == Reducer::argmax;
-    const long double farthest = std::numeric_limits<double>::infinity() * (seeks_greatest ? -1 : 1);
-    value_ = cast(real(is_arithmetic() ? precise_ : farthest, DType::f64), type);
-  }
-
-  void add(Scalar next) {
-    if (is_arithmetic() && is_float(type_)) {
-      precise_ = reducer_ == Reducer::sum ? precise_ + next.real() : precise_ * next.real();
-    } else if (is_arithmetic()) {
-      value_ = operate(reducer_ == Reducer::sum ? Op::add : Op::multiply, std::array{value_, next});
-    } else if (beats_best(exact_value(next))) {
-      value_ = next;
-      best_position_ = count_;
-    }
-    ++count_;
-  }
-
-  Scalar result() const {
-    if (reducer_ == Reducer::argmax || reducer_ == Reducer::argmin) return integer(best_position_, DType::i64);
-    return is_arithmetic() && is_float(type_) ? real(precise_, type_) : value_;
-  }
-
-private:
-  bool is_arithmetic() const { return reducer_ == Reducer::sum || reducer_ == Reducer::prod; }
-
-  bool beats_best(long double next) const {
-    const long double best = exact_value(value_);
-    if (std::isnan(best) || std::isnan(next)) return !std::isnan(best);
-    return reducer_ == Reducer::max || reducer_ == Reducer::argmax ? next > best : next < best;
-  }
-
-  Reducer reducer_;
-  DType type_;
-  long double precise_;  ///< A sum or product of floats.
-  Scalar value_{};       ///< Any other result.
-  std::int64_t count_ = 0;
-  std::int64_t best_position_ = 0;
-};
 
 class Interpreter {
 public:
@@ -82,26 +35,39 @@ public:
   }
 
   void execute(const Statement& statement) {
-    Array result = copy_as(arrays_[statement.target], arrays_[statement.target].dtype());
+    const DType type = program_.arrays[statement.target].type;
+    Elements result = arrays_[statement.target];
     std::vector<Binding> bindings;
     bindings.reserve(statement.indices.size());
     for (const IndexId index : statement.indices) bindings.push_back({index, no_limit});
+    const Expr* const update = rounding_update(statement);
+    std::map<std::size_t, Accumulator> collisions;
+    Leeway placement = Leeway::none;
     statement_start_ = ++clock_;
     for_each_point(bindings, [&] {
-      const std::size_t position = locate(statement.target, statement.subscripts);
-      previous_ = load(result.data(), result.dtype(), position);
-      const Scalar value = evaluate(statement.value);
-      if (value.type != result.dtype()) throw std::logic_error("a statement's value must have its target's type");
-      store(result.writable_data(), position, value);
+      const std::size_t position = locate(statement.target, statement.subscripts, placement);
+      previous_ = result[position];
+      if (update != nullptr) collide(*update, position, collisions);
+      result[position] = evaluate(statement.value);
+      result[position].is_rounded_product = false;
+      if (result[position].value.type != type)
+        throw std::logic_error("a statement's value must have its target's type");
     });
-    arrays_[statement.target] = result;
+    for (const auto& [position, updates] : collisions) {
+      const Bounded in_any_order = updates.result();
+      const Scalar in_order = result[position].value;
+      result[position] = in_any_order.leeway == Leeway::some ? between(in_order, in_any_order.least, in_any_order.most)
+                                                             : Bounded{in_order, in_any_order.leeway};
+    }
+    for (Bounded& element : result) element = depending_on(placement, element);
+    arrays_[statement.target] = std::move(result);
   }
 
-  Arrays results() const {
-    Arrays results;
+  Permitted results() && {
+    Permitted results;
     for (const ArrayId id : program_.arrays.ids()) {
       const ArrayDecl& array = program_.arrays[id];
-      if (array.role == Role::out || array.role == Role::inout) results.emplace(array.name, arrays_[id]);
+      if (array.role == Role::out || array.role == Role::inout) results.emplace(array.name, std::move(arrays_[id]));
     }
     return results;
   }
@@ -111,22 +77,42 @@ private:
 
   /// A value, and the time on `clock_` when it was set.
   struct Stamped {
-    Scalar value{};
+    Bounded value{};
     std::uint64_t time = 0;
   };
 
   /// Arrays that the program must set start as all ones, so that a missing zero shows.
-  static Array starting_value(const ArrayDecl& array, const Arrays& inputs) {
-    if (array.role == Role::out || array.role == Role::tmp) {
-      Array unset(array.type, array.shape);
-      std::fill_n(static_cast<std::uint8_t*>(unset.writable_data()), array.bytes(), 0xff);
-      return unset;
-    }
+  static Elements starting_value(const ArrayDecl& array, const Arrays& inputs) {
+    constexpr std::uint64_t ones = ~std::uint64_t{0};
+    Elements elements(array.elements(), {load(&ones, array.type, 0)});
+    if (array.role == Role::out || array.role == Role::tmp) return elements;
     const auto given = inputs.find(array.name);
     if (given == inputs.end() || given->second.shape() != array.shape) {
       throw Error("input " + array.name + " must be given, as " + describe(array.type, array.shape));
     }
-    return copy_as(given->second, array.type);
+    const Array dense = given->second.dense();
+    for (std::size_t i = 0; i < elements.size(); ++i) {
+      const Scalar element = load(dense.data(), dense.dtype(), i);
+      elements[i] = {element.type == array.type ? element : cast(element, array.type)};
+    }
+    return elements;
+  }
+
+  /// The operation of a colliding statement on floats, if the order of its updates changes their rounding.
+  const Expr* rounding_update(const Statement& statement) const {
+    const Expr& value = program_[statement.value];
+    if (!statement.collides || !is_float(value.type)) return nullptr;
+    const Expr& update = value.op == Op::cast ? program_[value.operands[0]] : value;
+    return update.op == Op::add || update.op == Op::subtract || update.op == Op::multiply ? &update : nullptr;
+  }
+
+  /// The updates of one element are a reduction, whose first term is what it held.
+  void collide(const Expr& update, std::size_t position, std::map<std::size_t, Accumulator>& collisions) {
+    const Reducer reducer = update.op == Op::multiply ? Reducer::prod : Reducer::sum;
+    const auto [entry, is_first] = collisions.try_emplace(position, reducer, previous_.value.type);
+    if (is_first) entry->second.add(previous_);
+    const Bounded term = evaluate(update.operands[1]);
+    entry->second.add(update.op == Op::subtract ? operate(Op::negate, std::array{as_addend(term)}) : term);
   }
 
   template <typename Visit>
@@ -134,19 +120,22 @@ private:
     if (bindings.empty()) return visit();
     const auto [index, limit] = bindings.front();
     const std::int64_t extent = program_.indices[index].extent;
-    const std::int64_t count = limit == no_limit ? extent : std::min(extent, evaluate(limit).integer());
+    const std::int64_t count = limit == no_limit ? extent : std::min(extent, evaluate(limit).value.integer());
     for (std::int64_t i = 0; i < count; ++i) {
-      counters_[index] = {integer(i, DType::i64), ++clock_};
+      counters_[index] = {{integer(i, DType::i64)}, ++clock_};
       for_each_point(bindings.subspan(1), visit);
     }
   }
 
   /// A subscript that is needed and has no check must be inside: anything else is a false proof.
-  std::size_t locate(ArrayId array, std::span<const ExprId> subscripts) {
+  /// `leeway` is raised to that of the subscripts.
+  std::size_t locate(ArrayId array, std::span<const ExprId> subscripts, Leeway& leeway) {
     const Shape& shape = program_.arrays[array].shape;
     std::size_t position = 0;
     for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-      const std::int64_t subscript = evaluate(subscripts[axis]).integer();
+      const Bounded value = evaluate(subscripts[axis]);
+      const std::int64_t subscript = value.value.integer();
+      leeway = std::max(leeway, value.leeway);
       if (subscript < 0 || subscript >= shape[axis])
         throw std::logic_error("an unchecked subscript left " + program_.arrays[array].name);
       position = position * shape[axis] + subscript;
@@ -155,7 +144,7 @@ private:
   }
 
   /// Remembers a value until one of its indices moves, so shared and invariant parts are computed once.
-  Scalar evaluate(ExprId id) {
+  Bounded evaluate(ExprId id) {
     const auto slot = static_cast<std::size_t>(id);
     if (slot >= memory_.size()) memory_.resize(slot + 1);
     bool is_fresh = memory_[slot].time >= statement_start_;
@@ -164,56 +153,92 @@ private:
     if (is_fresh) return memory_[slot].value;
 
     const bool outer_read_previous = std::exchange(read_previous_, false);
-    const Scalar value = compute(id);
+    const Bounded value = compute(id);
     // What the target holds changes with no index moving.
     if (!read_previous_) memory_[slot] = {value, clock_};
     read_previous_ = read_previous_ || outer_read_previous;
     return value;
   }
 
-  Scalar compute(ExprId id) {
+  Bounded compute(ExprId id) {
     const Expr& expr = program_[id];
     const auto operand = [&](std::size_t i) { return evaluate(expr.operands[i]); };
+    const auto choose = [&](std::size_t if_true, std::size_t if_false) {
+      const Bounded condition = operand(0);
+      return depending_on(condition.leeway, operand(condition.value.bits != 0 ? if_true : if_false));
+    };
     switch (expr.op) {
-      case Op::constant: return {expr.type, expr.payload};
+      case Op::constant: return {{expr.type, expr.payload}};
       case Op::index: return counters_[expr.index()].value;
-      case Op::run_index: return integer(run_indices_[expr.run_index()], DType::i64);
-      case Op::load: return load(arrays_[expr.array()].data(), expr.type, locate(expr.array(), expr.operands));
+      case Op::run_index: return {integer(run_indices_[expr.run_index()], DType::i64)};
+      case Op::load: return read(expr);
       case Op::previous: read_previous_ = true; return previous_;
       case Op::checked: return pass_check(expr.check(), operand(0));
       case Op::reduce: return reduce(id);
       case Op::cast: return cast(operand(0), expr.type);
-      case Op::select: return operand(operand(0).bits != 0 ? 1 : 2);
-      case Op::logical_and: return operand(operand(0).bits != 0 ? 1 : 0);
-      case Op::logical_or: return operand(operand(0).bits != 0 ? 0 : 1);
+      case Op::select: return choose(1, 2);
+      case Op::logical_and: return choose(1, 0);
+      case Op::logical_or: return choose(0, 1);
       default: break;
     }
-    std::array<Scalar, 3> operands{};
+    std::array<Bounded, 3> operands{};
     for (std::size_t i = 0; i < expr.operands.size(); ++i) operands[i] = operand(i);
     return operate(expr.op, std::span(operands).first(expr.operands.size()));
   }
 
-  Scalar pass_check(CheckId check, Scalar value) const {
-    if (value.integer() < 0 || value.integer() >= program_.checks[check].extent)
-      throw failed_check(program_, check, value.integer());
-    return value;
+  Bounded read(const Expr& load) {
+    Leeway placement = Leeway::none;
+    const std::size_t position = locate(load.array(), load.operands, placement);
+    return depending_on(placement, arrays_[load.array()][position]);
   }
 
-  Scalar reduce(ExprId id) {
+  Bounded pass_check(CheckId check, const Bounded& checked) const {
+    const std::int64_t value = checked.value.integer();
+    if (value < 0 || value >= program_.checks[check].extent) throw failed_check(program_, check, value);
+    return checked;
+  }
+
+  Bounded reduce(ExprId id) {
     const ExprId body = program_[id].operands[0];
-    Accumulator accumulator(program_[id].reducer(), program_[body].type);
-    for_each_point(program_.bindings(id), [&] { accumulator.add(evaluate(body)); });
-    return accumulator.result();
+    const DType type = program_[body].type;
+    Accumulator accumulator(program_[id].reducer(), type);
+    if (program_[id].reducer() == Reducer::sum) accumulator.add({cast(integer(0, DType::i64), type)});
+    const std::vector<ExprId> factors = is_regrouped(id) ? factors_of(body) : std::vector<ExprId>{};
+    Elements values(factors.size());
+    for_each_point(program_.bindings(id), [&] {
+      for (std::size_t i = 0; i < factors.size(); ++i) values[i] = evaluate(factors[i]);
+      accumulator.add(factors.empty() ? evaluate(body) : regrouped(evaluate(body), values));
+    });
+    const Bounded total = accumulator.result();
+    // A factor that is taken out of the sum gives its sign to a zero.
+    const bool is_either_zero = !factors.empty() && total.leeway != Leeway::any && total.low() == 0;
+    return is_either_zero ? between(total.value, -0.0, total.high()) : total;
+  }
+
+  std::vector<ExprId> factors_of(ExprId id) const {
+    if (program_[id].op != Op::multiply) return {id};
+    std::vector<ExprId> factors = factors_of(program_[id].operands[0]);
+    for (const ExprId factor : factors_of(program_[id].operands[1])) factors.push_back(factor);
+    return factors;
+  }
+
+  /// Whether this is a float sum of three or more factors, which may be split into pairwise contractions.
+  bool is_regrouped(ExprId id) const {
+    const Expr& expr = program_[id];
+    if (expr.op != Op::reduce || expr.reducer() != Reducer::sum || !is_float(expr.type)) return false;
+    const std::vector<ExprId> factors = factors_of(expr.operands[0]);
+    return factors.size() >= 3 ||
+           std::any_of(factors.begin(), factors.end(), [&](ExprId f) { return is_regrouped(f); });
   }
 
   const Program& program_;
-  Table<ArrayId, Array> arrays_;
+  Table<ArrayId, Elements> arrays_;
   Table<RunIndexId, std::int64_t> run_indices_;
   Table<IndexId, Stamped> counters_;
   std::vector<Stamped> memory_;  ///< By expression.
   std::uint64_t clock_ = 0;
   std::uint64_t statement_start_ = 0;
-  Scalar previous_{};
+  Bounded previous_;
   bool read_previous_ = false;
 };
 
@@ -225,12 +250,24 @@ Signature signature_of(const Arrays& inputs, const Integers& sizes) {
   return signature;
 }
 
-Arrays interpret(const Program& program, const Arrays& inputs, const Integers& run_indices) {
+Permitted permitted_results(const Program& program, const Arrays& inputs, const Integers& run_indices) {
   Interpreter interpreter(program, inputs, run_indices);
   for (const Routine& routine : program.routines) {
     for (const Statement& statement : routine.statements) interpreter.execute(statement);
   }
-  return interpreter.results();
+  return std::move(interpreter).results();
+}
+
+Arrays interpret(const Program& program, const Arrays& inputs, const Integers& run_indices) {
+  const Permitted permitted = permitted_results(program, inputs, run_indices);
+  Arrays results;
+  for (const ArrayDecl& array : program.arrays) {
+    const auto found = permitted.find(array.name);
+    if (found == permitted.end()) continue;
+    void* const data = results.try_emplace(array.name, array.type, array.shape).first->second.writable_data();
+    for (std::size_t i = 0; i < found->second.size(); ++i) store(data, i, found->second[i].value);
+  }
+  return results;
 }
 
 Arrays interpret(const std::string& text, const Arrays& inputs, const Integers& integers) {

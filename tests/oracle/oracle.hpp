@@ -3,15 +3,19 @@
 #include <cstdint>
 #include <map>
 #include <string>
+#include <vector>
 
 #include "arrayjit/array.hpp"
 #include "language/language.hpp"
+#include "oracle/bounds.hpp"
 
 /// A plain interpreter of the language, which tests hold every backend against.
 namespace arrayjit::oracle {
 
 using Arrays = std::map<std::string, Array>;
 using Integers = std::map<std::string, std::int64_t>;
+/// The elements of each result, in row-major order.
+using Permitted = std::map<std::string, std::vector<Bounded>>;
 
 language::Signature signature_of(const Arrays& inputs, const Integers& sizes = {});
 
@@ -19,7 +23,11 @@ language::Signature signature_of(const Arrays& inputs, const Integers& sizes = {
 /// cast to its types. Throws `Error` for a failed check.
 Arrays interpret(const language::Program& program, const Arrays& inputs, const Integers& run_indices = {});
 
-/// The same from text, which errors call "p.aj". `integers` holds sizes and run-time indices. Scalars that are left
+/// The same, with all that a backend may give instead. Colliding updates of integers are taken in order, which matters
+/// only if their values do not have the target's type.
+Permitted permitted_results(const language::Program& program, const Arrays& inputs, const Integers& run_indices = {});
+
+/// `interpret` from text, which errors call "p.aj". `integers` holds sizes and run-time indices. Scalars that are left
 /// out take their defaults.
 Arrays interpret(const std::string& text, const Arrays& inputs = {}, const Integers& integers = {});
 
