@@ -27,7 +27,13 @@ std::shared_ptr<void> fenced_memory(std::int64_t bytes, bool guard_the_start) {
   return {mapping + page + (guard_the_start ? 0 : inside - bytes), [=](void*) { munmap(mapping, inside + 2 * page); }};
 }
 
-Setting made_up(const Machine& machine, int vector_bytes, int registers, int processors) {
+}  // namespace
+
+language::Program checked(const std::string& text) {
+  return language::check(*language::parse({"p.aj", text}), {}).program;
+}
+
+Setting with_tiny_caches(const Machine& machine, int vector_bytes, int registers, int processors) {
   compiler::Target target = machine.target;
   target.vector_bytes = std::min(vector_bytes, target.vector_bytes);
   target.vector_registers = registers;
@@ -37,18 +43,14 @@ Setting made_up(const Machine& machine, int vector_bytes, int registers, int pro
   return {fmt::format("cc with tiny caches and {}-byte vectors", target.vector_bytes), &machine, target};
 }
 
-}  // namespace
-
-language::Program checked(const std::string& text) {
-  return language::check(*language::parse({"p.aj", text}), {}).program;
-}
-
 const std::vector<Setting>& settings() {
   static const Machine cc("cc");
   static const Machine tcc("tcc");
   static const std::vector<Setting> all = [] {
-    std::vector<Setting> each{
-        {"cc", &cc, cc.target}, {"tcc", &tcc, tcc.target}, made_up(cc, 64, 16, 16), made_up(cc, 16, 32, 3)};
+    std::vector<Setting> each{{"cc", &cc, cc.target},
+                              {"tcc", &tcc, tcc.target},
+                              with_tiny_caches(cc, 64, 16, 16),
+                              with_tiny_caches(cc, 16, 32, 3)};
     if constexpr (HAS_GCCJIT != 0) {
       static const Machine gccjit("gccjit");
       each.push_back({"gccjit", &gccjit, gccjit.target});
@@ -147,7 +149,8 @@ std::string first_difference(const oracle::Arrays& got, const oracle::Arrays& ex
     for (std::int64_t i = 0; i < want.size(); ++i) {
       const long double a = oracle::exact_value(oracle::load(got.at(name).data(), want.dtype(), i));
       const long double b = oracle::exact_value(oracle::load(want.data(), want.dtype(), i));
-      if (a == b || (std::isnan(a) && std::isnan(b)) || std::abs(a - b) <= tolerance * (1 + std::abs(b))) continue;
+      const bool is_same = (a == b && std::signbit(a) == std::signbit(b)) || (std::isnan(a) && std::isnan(b));
+      if (is_same || (std::isfinite(b) && std::abs(a - b) < tolerance * (1 + std::abs(b)))) continue;
       return fmt::format("element {} of {}: {} is {}, not {}", i, name, describe(want.dtype(), want.shape()), a, b);
     }
   }

@@ -20,8 +20,10 @@ struct Setting {
   compiler::Target target;
 };
 
-/// Each CPU plugin as it is, cc first, and cc for made-up machines with tiny caches and many processors, on which small
-/// problems are cut into many tiles and chunks.
+/// A made-up machine for cc, on which small problems are cut into many tiles and chunks.
+Setting with_tiny_caches(const Machine& machine, int vector_bytes, int registers, int processors);
+
+/// Each CPU plugin as it is, cc first, and cc for two machines with tiny caches.
 const std::vector<Setting>& settings();
 
 /// Made-up GPUs: one like a real one, and small ones on which small problems reach large tiles and second passes.
@@ -39,6 +41,7 @@ void agrees_in(const std::vector<Setting>& settings, const std::string& text, do
                const std::function<void(oracle::Arrays&)>& adjust = {});
 
 /// The first element that differs by more than `tolerance` times its expected size; empty if there is none.
+/// With no tolerance, even the sign of a zero must match.
 std::string first_difference(const oracle::Arrays& got, const oracle::Arrays& expected, double tolerance = 0);
 
 }  // namespace arrayjit::testing

@@ -2,11 +2,17 @@
 
 #include <string>
 
+#include "oracle/oracle.hpp"
+
 namespace arrayjit::testing {
 
-/// A valid program of awkward sizes, the same for each seed everywhere. Given whole inputs from -3 to 3, its arithmetic
-/// is exact in any order, so that every schedule must give the very same results. It may use a run-time index, `step`,
-/// which is below 3.
-std::string random_program(unsigned seed);
+struct RandomProgram {
+  std::string text;
+  oracle::Arrays inputs;
+  oracle::Integers run_indices;
+};
+
+/// A valid program of awkward sizes and its data, the same for each seed everywhere. A few gather out of range.
+RandomProgram random_program(unsigned seed);
 
 }  // namespace arrayjit::testing

@@ -1,39 +1,188 @@
-#include <doctest/doctest.h>
+// Holds random programs against the interpreter. To run more of them, or one again:
+//
+//     ARRAYJIT_FIRST_SEED=1000 ARRAYJIT_SEEDS=500 ctest --test-dir build -R random --verbose
+//
+// There is a test for each backend, such as random_cc or pocl_random, so -R chooses among them. That is why the cases
+// here are skipped unless they are asked for.
 
+#include <doctest/doctest.h>
+#include <fmt/format.h>
+
+#include <array>
+#include <cmath>
 #include <cstdlib>
 
+#include "arrayjit/jit.hpp"
+#include "arrays.hpp"
+#include "chosen_backends.hpp"
 #include "compiler/execute.hpp"
 #include "compiler/generator.hpp"
 
 namespace arrayjit::testing {
 namespace {
 
+using oracle::Leeway;
+
 unsigned from_environment(const char* name, unsigned fallback) {
   const char* text = std::getenv(name);
   return text == nullptr ? fallback : static_cast<unsigned>(std::stoul(text));
 }
 
-void try_random_programs(const std::vector<Setting>& settings) {
-  const unsigned first = from_environment("ARRAYJIT_FIRST_SEED", 0);
-  const unsigned count = from_environment("ARRAYJIT_SEEDS", 60);
-  for (unsigned seed = first; seed < first + count; ++seed) {
-    const std::string text = random_program(seed);
-    const Setting& setting = settings[seed % settings.size()];
-    INFO("seed ", seed, " on ", setting.name, "\n", text);
-    const auto difference = [&] {
-      const language::Program program = checked(text);
-      const oracle::Arrays inputs = whole_inputs(program, seed);
-      const oracle::Integers step{{"step", seed % 3}};
-      return first_difference(execute(program, setting, inputs, step, seed % 7 == 0),
-                              oracle::interpret(program, inputs, step));
+/// Counts what the programs reached, since agreement on NaN, or in one plain loop, would say little.
+class Coverage {
+public:
+  void add_plan(const std::string& where, const std::string& plan) {
+    ++counts_["programs"];
+    ++counts_["programs on " + where];
+    for (const auto& [path, sign] : paths) {
+      if (plan.find(sign) != std::string::npos) ++counts_[fmt::format("programs with {}", path)];
+    }
+  }
+
+  void add_failed_check() { ++counts_["programs that must fail a check"]; }
+
+  /// Each array counts as one, whatever its size.
+  void add_result(const std::vector<oracle::Bounded>& elements) {
+    if (elements.empty()) return;
+    const auto add_share = [&](const char* name, const auto& holds) {
+      counts_[name] += static_cast<double>(std::count_if(elements.begin(), elements.end(), holds)) /
+                       static_cast<double>(elements.size());
     };
-    CHECK(difference() == "");
+    ++counts_["results"];
+    add_share("results held to the bit", [](const auto& x) { return x.leeway == Leeway::none; });
+    add_share("results held to bounds", [](const auto& x) { return x.leeway == Leeway::some; });
+    add_share("results held, and finite", [](const auto& x) { return is_finite(x); });
+    add_share("results held, finite and not zero",
+              [](const auto& x) { return is_finite(x) && exact_value(x.value) != 0; });
+  }
+
+  void report() {
+    for (const auto& [name, count] : counts_) fmt::print("{:8.0f} {}\n", count, name);
+    constexpr double enough_to_judge = 50;
+    if (counts_["results"] >= enough_to_judge)
+      CHECK(counts_["results held, finite and not zero"] > counts_["results"] / 2);
+  }
+
+private:
+  static bool is_finite(const oracle::Bounded& x) {
+    return x.leeway != Leeway::any && std::isfinite(exact_value(x.value));
+  }
+
+  /// With the words that `explain` has for each.
+  static constexpr auto paths = std::to_array<std::pair<std::string_view, std::string_view>>({
+      {"several groups", " tiles of "},
+      {"register tiles", "registers hold"},
+      {"packing", "; packs"},
+      {"blocks of terms", "blocks of terms"},
+      {"fused rows", "fused over"},
+      {"arrays made virtual", "its memory mode says so"},
+      {"transposes", "transposes"},
+      {"vectors across rows", "runs vectors on"},
+      {"teams of threads", "threads share the terms"},
+      {"operands in workgroup memory", "workgroup memory holds"},
+      {"atomics", "atomic"},
+  });
+
+  std::map<std::string, double> counts_;
+};
+
+std::string first_forbidden(const oracle::Arrays& results, const oracle::Permitted& permitted) {
+  for (const auto& [name, elements] : permitted) {
+    const Array result = results.at(name).dense();
+    if (result.size() != std::ssize(elements)) return name + " has the wrong size";
+    for (std::size_t i = 0; i < elements.size(); ++i) {
+      const oracle::Scalar got = oracle::load(result.data(), result.dtype(), i);
+      const oracle::Bounded& want = elements[i];
+      if (want.permits(got)) continue;
+      return fmt::format("element {} of {} is {}, not {}", i, name, exact_value(got),
+                         want.leeway == Leeway::some ? fmt::format("from {} to {}", want.least, want.most)
+                                                     : fmt::format("{}", exact_value(want.value)));
+    }
+  }
+  return "";
+}
+
+/// One way to run one program.
+struct Trial {
+  std::string where;
+  std::string plan;
+  std::function<oracle::Arrays()> run;
+};
+
+void check_trial(const RandomProgram& random, const Trial& trial, Coverage& coverage) {
+  INFO("on ", trial.where);
+  coverage.add_plan(trial.where, trial.plan);
+  oracle::Permitted permitted;
+  try {
+    permitted = oracle::permitted_results(checked(random.text), random.inputs, random.run_indices);
+  } catch (const Error&) {
+    coverage.add_failed_check();
+    CHECK_REFUSED(trial.run(), "is out of range for axis");
+    return;
+  }
+  for (const auto& [name, elements] : permitted) coverage.add_result(elements);
+  CHECK(first_forbidden(trial.run(), permitted) == "");
+}
+
+void try_random_programs(unsigned usual_count, const std::function<Trial(unsigned, const RandomProgram&)>& trial_of) {
+  const unsigned first = from_environment("ARRAYJIT_FIRST_SEED", 0);
+  const unsigned count = from_environment("ARRAYJIT_SEEDS", usual_count);
+  Coverage coverage;
+  for (unsigned seed = first; seed < first + count; ++seed) {
+    const RandomProgram random = random_program(seed);
+    INFO("seed ", seed, "\n", random.text);
+    CHECK_NOTHROW(check_trial(random, trial_of(seed, random), coverage));
+  }
+  coverage.report();
+}
+
+/// The only other way to have intermediates computed again by each reader is to make them huge.
+void make_virtual(language::Program& program, const compiler::Target& target) {
+  for (const language::ArrayId id : program.arrays.ids()) {
+    if (program.arrays[id].role != language::Role::tmp) continue;
+    program.arrays[id].mode = MemoryMode::virtual_array;
+    try {
+      compiler::lower(program, target);
+    } catch (const Error&) {
+      program.arrays[id].mode.reset();
+    }
   }
 }
 
-TEST_CASE("random programs give what the interpreter gives") { try_random_programs(settings()); }
+void try_in_turn(const std::vector<Setting>& settings, unsigned usual_count) {
+  try_random_programs(usual_count, [&](unsigned seed, const RandomProgram& random) {
+    const Setting& setting = settings[seed % settings.size()];
+    language::Program program = checked(random.text);
+    if (seed % 4 == 0) make_virtual(program, setting.target);
+    return Trial{setting.name, compiler::explain_plan(program, setting.target), [&, program, seed] {
+                   return execute(program, setting, random.inputs, random.run_indices, seed % 7 == 0);
+                 }};
+  });
+}
 
-TEST_CASE("random programs give what the interpreter gives on simulated GPUs") { try_random_programs(gpu_settings()); }
+TEST_CASE("random programs are right through the runtime" * doctest::test_suite("random_runtime") * doctest::skip()) {
+  const std::vector<std::string> backends = chosen_backends("tcc");
+  const unsigned usual_count = backends.front().ends_with("tcc") ? 200 : 12;  // The others compile far slower.
+  try_random_programs(usual_count, [&](unsigned seed, const RandomProgram& random) {
+    const Options options{.backend = backends[seed % backends.size()], .threads = static_cast<int>(2 + seed % 3)};
+    Arguments arguments(random.inputs.begin(), random.inputs.end());
+    arguments.insert(random.run_indices.begin(), random.run_indices.end());
+    const Function function = jit(random.text, options);
+    return Trial{options.backend, function.explain(arguments), [=] { return function(arguments); }};
+  });
+}
+
+TEST_CASE("random programs are right on made-up CPUs" * doctest::test_suite("random_cpus") * doctest::skip()) {
+  // These are trials of the schedules and not of the C compiler, which is far quicker this way.
+  const Machine quick("cc", {{"flags", "-O0"}});
+  Setting unfused = with_tiny_caches(quick, 16, 32, 3);
+  unfused.target.fast_fma = false;
+  try_in_turn({with_tiny_caches(quick, 64, 32, 16), with_tiny_caches(quick, 32, 16, 8), unfused}, 60);
+}
+
+TEST_CASE("random programs are right on simulated GPUs" * doctest::test_suite("random_gpus") * doctest::skip()) {
+  try_in_turn(gpu_settings(), 60);
+}
 
 }  // namespace
 }  // namespace arrayjit::testing

@@ -31,6 +31,7 @@ if(ARRAYJIT_POCL_ICD)
   driver_test(pocl streams COMMAND test_streams --source-file-exclude=*/exit_test.cpp,*/queue_test.cpp,*/tiered_test.cpp
     WITH ${everywhere})
   driver_test(pocl conformance_quick COMMAND ${conformance} --test-suite=quick WITH ${everywhere})
+  driver_test(pocl random COMMAND test_compiler --no-skip --test-suite=random_runtime WITH ${everywhere})
   driver_test(pocl conformance SLOW COMMAND ${conformance} WITH ARRAYJIT_TEST_BACKENDS=opencl)
   driver_test(pocl exit SLOW COMMAND test_streams --source-file=*/exit_test.cpp
     WITH ARRAYJIT_TEST_BACKENDS=opencl)

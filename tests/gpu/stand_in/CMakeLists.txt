@@ -91,6 +91,7 @@ foreach(vendor IN LISTS vendors)
     vendor_test(${vendor} quick_examples_${order} ${order} COMMAND test_conformance --test-suite=quick)
     vendor_test(${vendor} examples_${order} ${order} SLOW COMMAND test_conformance --test-suite-exclude=quick)
   endforeach()
+  vendor_test(${vendor} random ascending COMMAND test_compiler --no-skip --test-suite=random_runtime)
   vendor_test(${vendor} streams ascending SLOW
     COMMAND test_streams --source-file-exclude=*/exit_test.cpp,*/queue_test.cpp,*/tiered_test.cpp)
 endforeach()
