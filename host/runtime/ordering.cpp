@@ -8,7 +8,8 @@
 namespace arrayjit::runtime {
 namespace {
 
-Mutex order_mutex;
+/// No `Mutex`, which would slow each launch: a stream that is submitting has a delay already.
+std::mutex order_mutex;
 
 using Touched = std::span<const std::shared_ptr<Storage>>;
 
@@ -115,6 +116,7 @@ void end_loan(const std::shared_ptr<Loan>& loan, std::shared_ptr<Storage> copy) 
 }
 
 std::shared_ptr<Storage> make_hosted(Storage& storage, std::shared_ptr<Storage> mirror) {
+  const ForkDelay delay;
   const std::lock_guard lock(order_mutex);
   Usage& usage = storage.usage;
   if (!std::exchange(usage.is_hosted, true)) usage.mirror = std::move(mirror);
@@ -122,6 +124,7 @@ std::shared_ptr<Storage> make_hosted(Storage& storage, std::shared_ptr<Storage> 
 }
 
 std::pair<std::shared_ptr<Storage>, Dependency> find_mirror(const std::shared_ptr<Storage>& storage) {
+  const ForkDelay delay;
   const std::lock_guard lock(order_mutex);
   if (!storage->usage.is_hosted) return {};
   const std::shared_ptr<Storage>& mirror = storage->usage.mirror ? storage->usage.mirror : storage;
