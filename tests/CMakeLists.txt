@@ -23,13 +23,21 @@ function(arrayjit_test name)
   keep_from_user_files(${name})
 endfunction()
 
+# Python is not built with AddressSanitizer, so it must be given the library. It frees little at exit.
+if(CMAKE_CXX_FLAGS_DEBUG MATCHES "-fsanitize=address")
+  set(has_asan ON)
+  execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libasan.so
+    OUTPUT_VARIABLE libasan OUTPUT_STRIP_TRAILING_WHITESPACE)
+  set(python_sanitizer "LD_PRELOAD=${libasan} libstdc++.so.6" LSAN_OPTIONS=detect_leaks=0)
+endif()
+
 # Runs pytest with these arguments, on the package that was built.
 function(python_test name)
   add_test(NAME ${name} COMMAND ${Python_EXECUTABLE} -B -m pytest --quiet ${ARGN}
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   keep_from_user_files(${name})
   set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python
-    ARRAYJIT_BINARY=$<TARGET_FILE:arrayjit_cli>)
+    ARRAYJIT_BINARY=$<TARGET_FILE:arrayjit_cli> ${python_sanitizer})
   set_property(TEST ${name} PROPERTY SKIP_RETURN_CODE 5)  # pytest's status when a whole file skips itself.
 endfunction()
 
@@ -52,6 +60,9 @@ add_subdirectory(examples)
 add_subdirectory(gpu)
 add_subdirectory(install)
 add_subdirectory(mpi)
+if(has_asan)
+  add_subdirectory(sanitize)
+endif()
 
 if(TARGET arrayjit_python)
   add_subdirectory(python)
