@@ -70,11 +70,11 @@ void flush_output() {
 }
 
 void write_outputs(const Destinations& destinations, const Results& results) {
+  std::map<std::filesystem::path, Results> files;
   for (const auto& [path, names] : destinations) {
-    Results chosen;
-    for (const std::string& name : names) chosen.emplace(name, results.at(name));
-    write_arrays(path, chosen);
+    for (const std::string& name : names) files[path].emplace(name, results.at(name));
   }
+  internal::write_files(files);
 }
 
 }  // namespace arrayjit::cli

@@ -16,6 +16,7 @@
 #include "arrayjit/error.hpp"
 #include "core/layout.hpp"
 #include "core/memory.hpp"
+#include "core/signals.hpp"
 
 namespace arrayjit {
 namespace {
@@ -25,6 +26,9 @@ constexpr std::size_t least_mapped_file = std::size_t{1} << 20;
 
 /// As many links as Linux follows before it takes them for a loop.
 constexpr int most_links = 40;
+
+/// The only way to name a file that has none.
+constexpr const char* own_descriptors = "/proc/self/fd";
 
 [[noreturn]] void fail_with_errno(std::string_view action) {
   throw Error(fmt::format("{}: {}", action, std::generic_category().message(errno)));
@@ -56,7 +60,7 @@ std::filesystem::path file_to_replace(std::filesystem::path path) {
 }
 
 /// In the same folder, since a rename cannot cross file systems.
-std::filesystem::path temporary_beside(const std::filesystem::path& path) {
+std::filesystem::path hidden_beside(const std::filesystem::path& path) {
   std::random_device random;
   return path.parent_path() / fmt::format(".arrayjit-{:08x}{:08x}.tmp", random(), random());
 }
@@ -69,7 +73,7 @@ FileBytes FileBytes::allocate(std::size_t size) {
 }
 
 FileBytes load_file(const std::filesystem::path& path) {
-  const Descriptor file(path, O_RDONLY, "cannot open it");
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC), "cannot open it");
   struct stat status {};
   if (fstat(file.get(), &status) != 0) fail_with_errno("cannot read it");
   const auto size = static_cast<std::size_t>(status.st_size);
@@ -85,8 +89,7 @@ std::string_view bytes_of(const Array& dense) {
   return {static_cast<const char*>(dense.data()), byte_size(dense.dtype(), dense.shape())};
 }
 
-Descriptor::Descriptor(const std::filesystem::path& path, int flags, std::string_view action)
-    : descriptor_(open(path.c_str(), flags | O_CLOEXEC, 0666)) {
+Descriptor::Descriptor(int opened, std::string_view action) : descriptor_(opened) {
   if (descriptor_ < 0) fail_with_errno(action);
 }
 
@@ -94,14 +97,25 @@ Descriptor::~Descriptor() { close(descriptor_); }
 
 Replacement::Replacement(const std::filesystem::path& destination)
     : destination_(file_to_replace(destination)),
-      temporary_(temporary_beside(destination_)),
-      file_(temporary_, O_WRONLY | O_CREAT | O_EXCL, "cannot write in its folder") {
+      hidden_(hidden_beside(destination_)),
+      file_(create(), "cannot write in its folder") {
   // Some file systems keep no permissions, which is no reason to give up.
   struct stat old {};
   if (stat(destination_.c_str(), &old) == 0) fchmod(file_.get(), old.st_mode & 0777);
 }
 
-Replacement::~Replacement() { unlink(temporary_.c_str()); }
+int Replacement::create() {
+  constexpr int flags = O_WRONLY | O_CLOEXEC;
+  constexpr mode_t mode = 0666;
+  if (access(own_descriptors, X_OK) == 0) {
+    const std::filesystem::path folder = hidden_.parent_path() / ".";
+    if (const int opened = open(folder.c_str(), flags | O_TMPFILE, mode); opened >= 0) return opened;
+  }
+  is_nameless_ = false;
+  return open(hidden_.c_str(), flags | O_CREAT | O_EXCL, mode);
+}
+
+Replacement::~Replacement() { unlink(hidden_.c_str()); }
 
 void Replacement::write(std::string_view bytes) const {
   while (!bytes.empty()) {
@@ -111,11 +125,32 @@ void Replacement::write(std::string_view bytes) const {
   }
 }
 
+std::int64_t Replacement::seek(std::int64_t offset, int whence) const {
+  const off_t reached = lseek(file_.get(), offset, whence);
+  if (reached < 0) fail_with_errno("cannot write it");
+  return reached;
+}
+
 void Replacement::commit() const {
-  // Opened again, since whoever wrote by name may have put another file there.
-  const Descriptor written(temporary_, O_WRONLY, "cannot write it");
-  if (fsync(written.get()) != 0) fail_with_errno("cannot write it");
-  if (rename(temporary_.c_str(), destination_.c_str()) != 0) fail_with_errno("cannot replace it");
+  flush();
+  const BlockedSignals blocked;
+  give_hidden_name();
+  rename_into_place();
+}
+
+void Replacement::flush() const {
+  if (fsync(file_.get()) != 0) fail_with_errno("cannot write it");
+}
+
+void Replacement::give_hidden_name() const {
+  const std::string source = fmt::format("{}/{}", own_descriptors, file_.get());
+  if (is_nameless_ && linkat(AT_FDCWD, source.c_str(), AT_FDCWD, hidden_.c_str(), AT_SYMLINK_FOLLOW) != 0) {
+    fail_with_errno("cannot write it");
+  }
+}
+
+void Replacement::rename_into_place() const {
+  if (rename(hidden_.c_str(), destination_.c_str()) != 0) fail_with_errno("cannot replace it");
 }
 
 }  // namespace arrayjit

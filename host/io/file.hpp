@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <memory>
 #include <span>
@@ -34,8 +35,8 @@ std::string_view bytes_of(const Array& dense);
 /// An open file, closed on leaving scope.
 class Descriptor {
 public:
-  /// Throws, starting with `action`, if open(2) fails.
-  Descriptor(const std::filesystem::path& path, int flags, std::string_view action);
+  /// Takes what open(2) gave. Throws, starting with `action`, if that failed.
+  Descriptor(int opened, std::string_view action);
   Descriptor(const Descriptor&) = delete;
   Descriptor& operator=(const Descriptor&) = delete;
   ~Descriptor();
@@ -48,6 +49,9 @@ private:
 
 /// A new file that takes the place of another in one step, or else leaves no trace. Arrays that are mapped from the
 /// old file keep their values.
+///
+/// It has no name while it is written, so that it vanishes however the process ends. On a file system that cannot do
+/// that, such as NFS, it has a hidden name, and a process that is killed leaves it behind.
 class Replacement {
 public:
   explicit Replacement(const std::filesystem::path& destination);
@@ -55,15 +59,23 @@ public:
   Replacement& operator=(const Replacement&) = delete;
   ~Replacement();
 
-  /// Where the new file is until `commit`, for a library that writes by name.
-  const std::filesystem::path& path() const { return temporary_; }
-
   void write(std::string_view bytes) const;
+  /// As lseek(2).
+  std::int64_t seek(std::int64_t offset, int whence) const;
   void commit() const;
 
+  // The steps of `commit`, for files that are replaced together. A full disk fails one of the first two. Signals are to
+  // be blocked for the last two.
+  void flush() const;
+  void give_hidden_name() const;
+  void rename_into_place() const;
+
 private:
+  int create();
+
   std::filesystem::path destination_;
-  std::filesystem::path temporary_;
+  std::filesystem::path hidden_;
+  bool is_nameless_ = true;
   Descriptor file_;
 };
 

@@ -8,6 +8,7 @@
 #include "arrayjit/error.hpp"
 #include "arrayjit/internal.hpp"
 #include "core/nearest.hpp"
+#include "core/signals.hpp"
 #include "core/text.hpp"
 #include "io/archive.hpp"
 #include "io/file.hpp"
@@ -114,6 +115,17 @@ Array read_any_format(const std::filesystem::path& file, const ReadOptions& opti
   return format.separator != '\0' ? read_table(content, format.separator, options) : converted(read_npy(content));
 }
 
+void write_as(const FileFormat& format, const Replacement& file, const NamedArrays& arrays) {
+  if (format.is_archive()) {
+    format.write_archive(file, arrays);
+  } else if (format.separator != '\0') {
+    write_table(file, format.separator, arrays.begin()->second);
+  } else {
+    write_npy(file, arrays.begin()->second);
+  }
+  file.flush();
+}
+
 }  // namespace
 
 Array read_array(const std::filesystem::path& path, const ReadOptions& options) {
@@ -136,19 +148,23 @@ std::vector<std::string> list_arrays(const std::filesystem::path& path) {
 
 void write_array(const std::filesystem::path& path, const Array& array) { write_arrays(path, {{"arr_0", array}}); }
 
-void write_arrays(const std::filesystem::path& path, const std::map<std::string, Array>& arrays) {
-  naming_failures(path.string(), [&] {
-    const FileFormat& format = file_format_to_hold(path, arrays.size());
-    const Replacement file(path);
-    if (format.is_archive()) {
-      format.write_archive(file, arrays);
-    } else if (format.separator != '\0') {
-      write_table(file, format.separator, arrays.begin()->second);
-    } else {
-      write_npy(file, arrays.begin()->second);
-    }
-    file.commit();
-  });
+void write_arrays(const std::filesystem::path& path, const NamedArrays& arrays) {
+  internal::write_files({{path, arrays}});
+}
+
+void internal::write_files(const std::map<std::filesystem::path, NamedArrays>& files) {
+  std::map<std::filesystem::path, Replacement> written;
+  for (const auto& entry : files) {
+    naming_failures(entry.first.string(), [&] {
+      const auto& [path, arrays] = entry;
+      const FileFormat& format = file_format_to_hold(path, arrays.size());
+      write_as(format, written.try_emplace(path, path).first->second, arrays);
+    });
+  }
+  const BlockedSignals blocked;
+  for (const auto step : {&Replacement::give_hidden_name, &Replacement::rename_into_place}) {
+    for (const auto& entry : written) naming_failures(entry.first.string(), [&] { (entry.second.*step)(); });
+  }
 }
 
 void internal::check_destination(const std::filesystem::path& path, std::size_t count) {

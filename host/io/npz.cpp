@@ -3,6 +3,7 @@
 
 #include <array>
 #include <deque>
+#include <exception>
 
 #include "arrayjit/error.hpp"
 #include "core/text.hpp"
@@ -64,6 +65,46 @@ FileBytes unzip(zip_t* zip, const zip_stat_t& member) {
   }
 }
 
+/// A file for libzip to write to. Given a path, it would write beside that, and a signal would leave its file behind.
+struct ZipSink {
+  const Replacement& file;
+  std::exception_ptr failure = {};
+
+  static zip_int64_t serve(void* state, void* data, zip_uint64_t length, zip_source_cmd_t command) noexcept {
+    ZipSink& sink = *static_cast<ZipSink*>(state);
+    try {
+      switch (command) {
+        case ZIP_SOURCE_SUPPORTS: return ZIP_SOURCE_SUPPORTS_WRITABLE;
+        case ZIP_SOURCE_STAT: return sizeof(zip_stat_t);
+        case ZIP_SOURCE_TELL_WRITE: return sink.file.seek(0, SEEK_CUR);
+        case ZIP_SOURCE_SEEK_WRITE: {
+          const auto& place = *static_cast<const zip_source_args_seek_t*>(data);
+          sink.file.seek(place.offset, place.whence);
+          return 0;
+        }
+        case ZIP_SOURCE_WRITE:
+          sink.file.write({static_cast<const char*>(data), length});
+          return static_cast<zip_int64_t>(length);
+        case ZIP_SOURCE_ERROR: return -1;  // `failure` has the cause.
+        default: return 0;                 // It starts empty, and its owner commits or drops it.
+      }
+    } catch (const std::exception&) {
+      sink.failure = std::current_exception();
+      return -1;
+    }
+  }
+};
+
+ZipArchive create_zip(ZipSink& sink) {
+  zip_error_t error;
+  zip_error_init(&error);
+  zip_source_t* const source = zip_source_function_create(ZipSink::serve, &sink, &error);
+  ZipArchive zip(source == nullptr ? nullptr : zip_open_from_source(source, ZIP_TRUNCATE, &error), zip_discard);
+  if (zip) return zip;
+  zip_source_free(source);
+  fail_with_zip_code("cannot write it", zip_error_code_zip(&error));
+}
+
 zip_buffer_fragment_t zip_fragment(std::string_view bytes) {
   return {reinterpret_cast<zip_uint8_t*>(const_cast<char*>(bytes.data())), bytes.size()};
 }
@@ -101,9 +142,8 @@ Members open_npz(const FileBytes& file) {
 
 void write_npz(const Replacement& file, const NamedArrays& arrays) {
   std::deque<NpyParts> parts;
-  int code = 0;
-  ZipArchive zip(zip_open(file.path().c_str(), ZIP_TRUNCATE, &code), zip_discard);
-  if (!zip) fail_with_zip_code("cannot write it", code);
+  ZipSink sink{file};
+  ZipArchive zip = create_zip(sink);
   for (const auto& [key, array] : arrays) {
     if (key.find('\0') != std::string::npos) throw Error(fmt::format("the key {} has a zero byte", excerpt(key)));
     if (!add_stored_member(zip.get(), key + std::string(npz_suffix), parts.emplace_back(npy_parts(array)))) {
@@ -111,7 +151,10 @@ void write_npz(const Replacement& file, const NamedArrays& arrays) {
     }
   }
   // Closing does the writing, and frees the archive only if it succeeds.
-  if (zip_close(zip.get()) != 0) throw Error(fmt::format("cannot write it: {}", zip_strerror(zip.get())));
+  if (zip_close(zip.get()) != 0) {
+    if (sink.failure) std::rethrow_exception(sink.failure);
+    throw Error(fmt::format("cannot write it: {}", zip_strerror(zip.get())));
+  }
   std::ignore = zip.release();
 }
 

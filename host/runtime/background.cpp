@@ -5,7 +5,6 @@
 
 #include <atomic>
 #include <chrono>
-#include <csignal>
 #include <cstdlib>
 #include <mutex>
 #include <set>
@@ -15,6 +14,7 @@
 #include <vector>
 
 #include "arrayjit/error.hpp"
+#include "core/signals.hpp"
 #include "runtime/stream.hpp"
 
 namespace arrayjit::runtime {
@@ -64,18 +64,7 @@ void wait_for_delays() {
 }  // namespace
 
 std::thread start_thread(std::function<void()> body) {
-  // A new thread inherits the mask of the one that starts it.
-  struct BlockedSignals {
-    BlockedSignals() {
-      sigset_t all;
-      sigfillset(&all);
-      // A fault that is blocked kills the process, and its handler is not called.
-      for (const int fault : {SIGSEGV, SIGBUS, SIGILL, SIGFPE}) sigdelset(&all, fault);
-      pthread_sigmask(SIG_SETMASK, &all, &before);
-    }
-    ~BlockedSignals() { pthread_sigmask(SIG_SETMASK, &before, nullptr); }
-    sigset_t before{};
-  } const blocked;
+  const BlockedSignals blocked;
   try {
     return std::thread([body = std::move(body)] {
       pthread_setname_np(pthread_self(), "arrayjit");

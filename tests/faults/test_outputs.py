@@ -1,16 +1,88 @@
-"""Whatever ends a run, an output file is the old one or the new one, and nothing else is left behind."""
+"""Whatever ends a run, its files are all the old ones or all the new ones, and nothing else is left behind."""
 
+import signal
+import subprocess
+
+import numpy as np
 import pytest
 
-COUNT = "out y: f32[N]; y[i] = i"
+PROGRAM = "out a, b: f32[N]; a[i] = 1; b[i] = i"
+FORMATS = ["npy", "npz", "safetensors", "csv"]
+
+# Sends the process a signal after the call that $AFTER names has been made $CALLS times.
+INTERRUPTER = """
+#include <dlfcn.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static long after(const char* call, long result) {
+  static int calls;
+  if (!strcmp(call, getenv("AFTER")) && ++calls == atoi(getenv("CALLS"))) kill(getpid(), atoi(getenv("SIGNAL")));
+  return result;
+}
+
+#define PASS(call, ...) after(#call, ((__typeof__(&call))dlsym(RTLD_NEXT, #call))(__VA_ARGS__))
+ssize_t write(int file, const void* bytes, size_t count) { return PASS(write, file, bytes, count); }
+int fsync(int file) { return PASS(fsync, file); }
+int rename(const char* from, const char* to) { return PASS(rename, from, to); }
+"""
 
 
-@pytest.mark.parametrize("suffix", ["npy", "npz", "safetensors", "csv"])
-def test_a_full_disk_leaves_the_old_file(sandbox, suffix):
-    disk = sandbox.mount("disk", "size=64k")
-    (disk / f"y.{suffix}").write_text("old")
-    (sandbox.path / "count.aj").write_text(COUNT)
-    ended = sandbox.run("run", "count.aj", "N=100000", "--backend", "tcc", "-o", f"disk/y.{suffix}")
-    assert ended.returncode == 1
-    assert f"disk/y.{suffix}" in ended.stderr and "No space left" in ended.stderr
-    assert {file.name: file.read_text() for file in disk.iterdir()} == {f"y.{suffix}": "old"}
+@pytest.fixture(scope="module")
+def interrupt(tmp_path_factory):
+    """Gives the environment for a run that gets that signal after that call."""
+    library = tmp_path_factory.mktemp("interrupter") / "interrupter.so"
+    command = ["cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-x", "c", "-", "-ldl", "-o", library]
+    subprocess.run(command, input=INTERRUPTER, text=True, check=True)
+    preload = {"LD_PRELOAD": library, "ASAN_OPTIONS": "verify_asan_link_order=0"}
+    return lambda sent, call, calls=1: preload | {"SIGNAL": int(sent), "AFTER": call, "CALLS": calls}
+
+
+def run_over_old_files(sandbox, folder, outputs, *arguments, size=10_000, **options):
+    """Returns how it ended, and whether each file that the folder then has is as it was."""
+    (sandbox.path / "p.aj").write_text(PROGRAM)
+    for name in outputs:
+        (folder / name).write_text("old")
+        arguments += ("--trace", f"disk/{name}") if name.endswith(".json") else ("-o", f"{name[0]}=disk/{name}")
+    ended = sandbox.run("run", "p.aj", f"N={size}", "--backend", "tcc", *arguments, **options)
+    return ended, {file.name: file.read_bytes() == b"old" for file in folder.iterdir()}
+
+
+@pytest.fixture
+def disk(sandbox):
+    (sandbox.path / "disk").mkdir()
+    return sandbox.path / "disk"
+
+
+@pytest.mark.parametrize("suffix", FORMATS)
+def test_a_disk_that_fills_with_the_second_file(sandbox, suffix):
+    outputs = ["a.npy", f"b.{suffix}"]
+    ended, is_old = run_over_old_files(sandbox, sandbox.mount("disk", "size=64k"), outputs)
+    assert ended.returncode == 1 and f"disk/b.{suffix}: cannot write it: No space left" in ended.stderr
+    assert is_old == dict.fromkeys(outputs, True)
+
+
+def test_a_disk_with_no_room_for_a_trace(sandbox):
+    ended, is_old = run_over_old_files(sandbox, sandbox.mount("disk", "size=64k"), ["t.json"], "--repeat", 2000, size=1)
+    assert ended.returncode == 1 and "disk/t.json: cannot write it: No space left" in ended.stderr
+    assert is_old == {"t.json": True}
+
+
+@pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.parametrize("name", [*(f"b.{suffix}" for suffix in FORMATS), "t.json"])
+def test_a_signal_while_a_file_is_written(sandbox, disk, interrupt, name, sent):
+    ended, is_old = run_over_old_files(sandbox, disk, [name], env=interrupt(sent, "write"))
+    assert (ended.returncode, is_old) == (-sent, {name: True})
+
+
+def test_a_kill_once_every_file_is_written(sandbox, disk, interrupt):
+    ended, is_old = run_over_old_files(sandbox, disk, ["a.npy", "b.npz"], env=interrupt(signal.SIGKILL, "fsync", 2))
+    assert (ended.returncode, is_old) == (-signal.SIGKILL, {"a.npy": True, "b.npz": True})
+
+
+def test_ctrl_c_between_two_renames_waits_for_the_second(sandbox, disk, interrupt):
+    ended, is_old = run_over_old_files(sandbox, disk, ["a.npy", "b.npz"], env=interrupt(signal.SIGINT, "rename"))
+    assert (ended.returncode, is_old) == (-signal.SIGINT, {"a.npy": False, "b.npz": False})
+    assert np.array_equal(np.load(disk / "b.npz")["b"], np.arange(10_000))

@@ -4,9 +4,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <string>
 #include <vector>
 
+#include "arrayjit/array.hpp"
 #include "arrayjit/backends.hpp"
 #include "arrayjit/export.hpp"
 #include "arrayjit/options.hpp"
@@ -65,6 +67,9 @@ ARRAYJIT_API bool is_array_file(const std::filesystem::path& path);
 
 /// Whether the extension is that of an archive. Does not look at the disk.
 ARRAYJIT_API bool is_archive(const std::filesystem::path& path);
+
+/// As `write_arrays` for each file, but none is replaced until all are written.
+ARRAYJIT_API void write_files(const std::map<std::filesystem::path, std::map<std::string, Array>>& files);
 
 /// Throws unless the format of `path` is known and holds `count` arrays, and the file can be made or replaced.
 /// Changes nothing: it is for failing before a long computation instead of after it.
