@@ -1,2 +1,2 @@
 arrayjit_part(core
-  SOURCES array.cpp convert.cpp copy.cpp layout.cpp memory.cpp narrow.cpp nearest.cpp text.cpp types.cpp)
+  SOURCES array.cpp convert.cpp copy.cpp layout.cpp machine.cpp memory.cpp narrow.cpp nearest.cpp text.cpp types.cpp)

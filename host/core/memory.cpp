@@ -3,10 +3,13 @@
 #include <fmt/core.h>
 #include <sys/mman.h>
 
+#include <atomic>
 #include <cstdlib>
 #include <cstring>
 
 #include "arrayjit/error.hpp"
+#include "core/machine.hpp"
+#include "core/text.hpp"
 
 namespace arrayjit {
 namespace {
@@ -15,13 +18,32 @@ namespace {
 /// heap, which reuses them without faulting their pages in again.
 constexpr std::size_t least_mapped_block = std::size_t{4} << 20;
 
+std::atomic<std::uint64_t> mapped_bytes = 0;
+
+/// Linux grants more than it has, and kills the process that then touches it. So large blocks, which a run allocates
+/// before it fills any, are refused once together they could not all be filled.
+void require_room(std::uint64_t bytes) {
+  static std::atomic<std::uint64_t> known_limit = 0;  // Read afresh before any refusal, since it may have been raised.
+  const std::uint64_t held = mapped_bytes;
+  if (held + bytes <= known_limit) return;
+  const std::uint64_t limit = known_limit = usable_memory();
+  if (held + bytes <= limit) return;
+  throw Error(fmt::format("out of memory: cannot allocate {} bytes, since this process can have {} and arrays hold {}",
+                          bytes, describe_bytes(limit), describe_bytes(held)));
+}
+
 std::shared_ptr<void> map_zeroed(std::size_t bytes) {
+  require_room(bytes);
   void* const block = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (block == MAP_FAILED) return nullptr;
 #ifdef MADV_HUGEPAGE
   madvise(block, bytes, MADV_HUGEPAGE);  // Only advice: the block works the same if it is refused.
 #endif
-  return {block, [bytes](void* start) { munmap(start, bytes); }};
+  mapped_bytes += bytes;
+  return {block, [bytes](void* start) {
+            munmap(start, bytes);
+            mapped_bytes -= bytes;
+          }};
 }
 
 std::shared_ptr<void> take_zeroed_from_heap(std::size_t bytes) {

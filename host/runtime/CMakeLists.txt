@@ -4,7 +4,7 @@ find_package(Threads REQUIRED)
 arrayjit_part(runtime
   SOURCES
     arguments.cpp backend.cpp background.cpp context.cpp device.cpp direct.cpp failures.cpp fork.cpp inventory.cpp
-    link.cpp module.cpp native_queue.cpp ordering.cpp processors.cpp routine.cpp scheduler.cpp stream.cpp
+    link.cpp module.cpp native_queue.cpp ordering.cpp routine.cpp scheduler.cpp stream.cpp
     thread_pool.cpp timeline.cpp trace.cpp transfer.cpp
   USES arrayjit_backends arrayjit_compiler nlohmann_json::nlohmann_json Threads::Threads)
 

@@ -10,8 +10,8 @@
 
 #include "arrayjit/error.hpp"
 #include "arrayjit/internal.hpp"
+#include "core/machine.hpp"
 #include "runtime/handles.hpp"
-#include "runtime/processors.hpp"
 #include "runtime/thread_pool.hpp"
 
 namespace arrayjit::runtime {

@@ -1,6 +1,7 @@
 """When memory runs out, the refusal is one line, which names the array and its size."""
 
 import resource
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -84,3 +85,26 @@ def test_calls_from_python_go_on_afterwards(sandbox):
     assert "1.0 GiB for 'x' (f32[268435456])" in copied
     assert "1.0 GiB for 'result' (f32[16384, 16384])" in result
     assert afterwards == "[2. 2.] 2.0"
+
+
+def mebibytes_of(name):
+    lines = Path("/proc/meminfo").read_text().splitlines()
+    return next(int(line.split()[1]) for line in lines if line.startswith(f"{name}:")) // 1024
+
+
+def test_arrays_that_only_together_are_more_than_the_machine_has(sandbox):
+    # The bad index would stop a run that got past the allocations before it filled any.
+    program = "index k < 1; out a, b, c: u8[N]; a[i] = k; b[i] = k; c[i] = k"
+    size = (mebibytes_of("MemTotal") + mebibytes_of("SwapTotal")) * MIB * 2 // 5
+    message = refusal(sandbox, program, f"N={size}", "k=1")
+    assert f"(u8[{size}])" in message and "this process can have" in message
+
+
+def test_arrays_that_are_more_than_the_cgroup_allows(sandbox):
+    groups = sandbox.mount("/sys/fs/cgroup")
+    (groups / "memory").mkdir()
+    for name in ("memory.max", "memory/memory.limit_in_bytes"):  # It is the machine that says which version is in use.
+        (groups / name).write_text(str(64 * MIB))
+    size = (mebibytes_of("SwapTotal") + 65) * MIB
+    message = refusal(sandbox, "out y: u8[N]; y[i] = 1", f"N={size}")
+    assert f"'y' (u8[{size}])" in message and "this process can have" in message

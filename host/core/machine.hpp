@@ -1,9 +1,10 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <optional>
 
-namespace arrayjit::runtime {
+namespace arrayjit {
 
 /// How many threads this process can keep busy, by its CPU affinity and its cgroup's quota.
 int usable_processors();
@@ -12,4 +13,7 @@ int usable_processors();
 /// `root` is where `proc` and `sys` are found.
 std::optional<int> cgroup_quota(const std::filesystem::path& root = "/");
 
-}  // namespace arrayjit::runtime
+/// The most memory that this process could ever fill: the machine's, or less by the limits on its cgroups, plus swap.
+std::uint64_t usable_memory(const std::filesystem::path& root = "/");
+
+}  // namespace arrayjit

@@ -1,6 +1,7 @@
-#include "runtime/processors.hpp"
+#include "core/machine.hpp"
 
 #include <sched.h>
+#include <sys/sysinfo.h>
 
 #include <algorithm>
 #include <array>
@@ -12,7 +13,7 @@
 #include <thread>
 #include <vector>
 
-namespace arrayjit::runtime {
+namespace arrayjit {
 namespace {
 
 namespace fs = std::filesystem;
@@ -82,6 +83,19 @@ std::optional<int> cgroup_quota(const fs::path& root) {
   return tightest == no_quota ? std::nullopt : std::optional(tightest);
 }
 
+std::uint64_t usable_memory(const fs::path& root) {
+  struct sysinfo machine {};
+  if (sysinfo(&machine) != 0) return std::numeric_limits<std::uint64_t>::max();
+  std::uint64_t tightest = std::uint64_t{machine.totalram} * machine.mem_unit;
+  for (const fs::path& group : cgroup_folders("memory", root)) {
+    for (const char* name : {"memory.max", "memory.limit_in_bytes"}) {  // In versions 2 and 1.
+      std::ifstream file(group / name);
+      if (const std::int64_t limit = next_number(file); limit > 0) tightest = std::min<std::uint64_t>(tightest, limit);
+    }
+  }
+  return tightest + std::uint64_t{machine.totalswap} * machine.mem_unit;
+}
+
 int usable_processors() { return std::min(processors_in_affinity(), cgroup_quota().value_or(no_quota)); }
 
-}  // namespace arrayjit::runtime
+}  // namespace arrayjit

@@ -1,4 +1,4 @@
-#include "runtime/processors.hpp"
+#include "core/machine.hpp"
 
 #include <doctest/doctest.h>
 
@@ -8,7 +8,7 @@
 
 #include "scratch.hpp"
 
-namespace arrayjit::runtime {
+namespace arrayjit {
 namespace {
 
 TEST_CASE("the tightest quota of a cgroup and its ancestors counts, rounded up") {
@@ -43,6 +43,20 @@ TEST_CASE("so is that of a group inside the container's, through the link that e
 
 TEST_CASE("a system without cgroups has no quota") { CHECK(cgroup_quota(Scratch().path()) == std::nullopt); }
 
+TEST_CASE("the tightest limit on memory counts, in either version") {
+  const auto with_limit = [](const std::string& membership, const std::string& file, const std::string& limit) {
+    const Scratch root;
+    root.write("proc/self/cgroup", membership + ":/jobs/one\n");
+    root.write("sys/fs/cgroup/" + file, limit);
+    create_directories((root / ("sys/fs/cgroup/" + file)).parent_path() / "one");
+    return usable_memory(root.path());
+  };
+  const std::uint64_t swap = with_limit("0:", "jobs/memory.max", "1") - 1;
+  CHECK(with_limit("0:", "jobs/memory.max", "5000") == swap + 5000);
+  CHECK(with_limit("4:memory", "memory/jobs/memory.limit_in_bytes", "7000") == swap + 7000);
+  CHECK(with_limit("0:", "jobs/memory.max", "max") == usable_memory(Scratch().path()));
+}
+
 TEST_CASE("affinity limits the number of processors") {
   int counted = 0;
   std::thread([&] {
@@ -55,4 +69,4 @@ TEST_CASE("affinity limits the number of processors") {
 }
 
 }  // namespace
-}  // namespace arrayjit::runtime
+}  // namespace arrayjit
