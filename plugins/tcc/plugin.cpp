@@ -1,6 +1,7 @@
 // The tcc plugin: scalar C, compiled in memory by libtcc. It needs no compiler and no file on the machine.
 
 #include <libtcc.h>
+#include <sys/mman.h>
 
 #include <cstdint>
 #include <cstring>
@@ -44,11 +45,19 @@ void add_symbols(TCCState* state) {
   add("__fixunsdfdi", cast<std::uint64_t, double>);
 }
 
-int relocate(TCCState* state) {
+/// False on failure. `memory` is given what holds the code, unless libtcc sees to that.
+bool relocate(TCCState* state, [[maybe_unused]] std::shared_ptr<void>& memory) {
 #ifdef TCC_RELOCATE_AUTO
-  return tcc_relocate(state, TCC_RELOCATE_AUTO);
+  // Left to itself, this version takes pages of the heap. They stay executable once freed, each as a mapping of its
+  // own.
+  const int bytes = tcc_relocate(state, nullptr);
+  if (bytes < 0) return false;
+  void* const start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (start == MAP_FAILED) throw std::bad_alloc();
+  memory = {start, [bytes](void* mapping) { munmap(mapping, bytes); }};
+  return tcc_relocate(state, start) >= 0;
 #else
-  return tcc_relocate(state);
+  return tcc_relocate(state) >= 0;
 #endif
 }
 
@@ -68,7 +77,7 @@ public:
     tcc_set_options(state_.get(), "-nostdinc -nostdlib");
     tcc_set_output_type(state_.get(), TCC_OUTPUT_MEMORY);
     add_symbols(state_.get());
-    if (tcc_compile_string(state_.get(), source.c_str()) != 0 || relocate(state_.get()) < 0) {
+    if (tcc_compile_string(state_.get(), source.c_str()) != 0 || !relocate(state_.get(), code_)) {
       throw std::runtime_error("libtcc failed:" + log_);
     }
   }
@@ -87,6 +96,7 @@ private:
   };
 
   std::string log_;
+  std::shared_ptr<void> code_;
   std::unique_ptr<TCCState, Delete> state_;
 };
 
