@@ -9,9 +9,12 @@ import pytest
 PROGRAM = "out a, b: f32[N]; a[i] = 1; b[i] = i"
 FORMATS = ["npy", "npz", "safetensors", "csv"]
 
-# Sends the process a signal after the call that $AFTER names has been made $CALLS times.
+# Sends the process $SIGNAL after the call that $AFTER names has been made $CALLS times. With $LIKE_NFS, no file can be
+# made without a name.
 INTERRUPTER = """
 #include <dlfcn.h>
+#include <errno.h>
+#include <linux/fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -27,6 +30,11 @@ static long after(const char* call, long result) {
 ssize_t write(int file, const void* bytes, size_t count) { return PASS(write, file, bytes, count); }
 int fsync(int file) { return PASS(fsync, file); }
 int rename(const char* from, const char* to) { return PASS(rename, from, to); }
+
+int open(const char* path, int flags, mode_t mode) {
+  if (getenv("LIKE_NFS") && (flags & O_TMPFILE) == O_TMPFILE) return errno = EOPNOTSUPP, -1;
+  return PASS(open, path, flags, mode);
+}
 """
 
 
@@ -86,3 +94,13 @@ def test_ctrl_c_between_two_renames_waits_for_the_second(sandbox, disk, interrup
     ended, is_old = run_over_old_files(sandbox, disk, ["a.npy", "b.npz"], env=interrupt(signal.SIGINT, "rename"))
     assert (ended.returncode, is_old) == (-signal.SIGINT, {"a.npy": False, "b.npz": False})
     assert np.array_equal(np.load(disk / "b.npz")["b"], np.arange(10_000))
+
+
+def test_where_files_must_have_names_only_a_signal_leaves_one_behind(sandbox, interrupt):
+    disk, outputs, nfs = sandbox.mount("disk", "size=64k"), ["a.npy", "b.npz"], {"LIKE_NFS": 1}
+    ended, is_old = run_over_old_files(sandbox, disk, outputs, env=interrupt(0, "write") | nfs)
+    assert (ended.returncode, is_old) == (1, dict.fromkeys(outputs, True))
+    ended, is_old = run_over_old_files(sandbox, disk, outputs, size=10, env=interrupt(0, "write") | nfs)
+    assert (ended.returncode, is_old) == (0, dict.fromkeys(outputs, False))
+    _, is_old = run_over_old_files(sandbox, disk, outputs, size=10, env=interrupt(signal.SIGKILL, "write") | nfs)
+    assert is_old["a.npy"] and is_old["b.npz"] and len(is_old) == 3
