@@ -33,6 +33,12 @@ gpu_test_wishes=(
   oclgrind:oclgrind
   'libamdhip64-dev:<hip/hiprtc.h>'
 )
+# Without one of these, a test of the kernel cache is skipped.
+cache_test_wishes=(
+  ccache:ccache
+  clang:clang
+  qemu-user:qemu-x86_64
+)
 # Without these, it leaves out the mpi component.
 mpi_needs=(
   mpi-default-bin:mpirun
@@ -172,7 +178,7 @@ require_transformers() {
 
 require_for_tests() {
   require_for_build "${test_needs[@]}"
-  prefer "${gpu_test_wishes[@]}" "${mpi_needs[@]}"
+  prefer "${gpu_test_wishes[@]}" "${cache_test_wishes[@]}" "${mpi_needs[@]}"
   require_test_python
 }
 

@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 #include <sys/mman.h>
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#endif
 
 #include <atomic>
 #include <cstdlib>
@@ -54,7 +57,12 @@ std::shared_ptr<void> take_zeroed_from_heap(std::size_t bytes) {
   if (block == nullptr) return nullptr;
   void* start = block;
   std::align(memory_alignment, whole_lines, start, room);
-  return {std::memset(start, 0, whole_lines), [block](void*) { std::free(block); }};
+  std::memset(start, 0, whole_lines);
+#ifdef __SANITIZE_ADDRESS__  // The slack would hide a small overrun.
+  __asan_poison_memory_region(block, whole_lines + memory_alignment - 1);
+  __asan_unpoison_memory_region(start, bytes);
+#endif
+  return {start, [block](void*) { std::free(block); }};
 }
 
 }  // namespace

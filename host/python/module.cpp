@@ -29,6 +29,7 @@ void define_error(nb::module_& module) {
     try {
       std::rethrow_exception(thrown);
     } catch (const Error& error) {
+      if (PyErr_CheckSignals() != 0) return;  // Ctrl-C also ends a compiler, and is then the real cause.
       // A path or a compiler's log may hold any bytes.
       const auto size = static_cast<Py_ssize_t>(std::strlen(error.what()));
       const nb::object message = nb::steal(PyUnicode_DecodeUTF8(error.what(), size, "backslashreplace"));

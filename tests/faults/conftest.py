@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 HANG_SECONDS = 120
+HAS_ASAN = "libasan" in os.environ.get("LD_PRELOAD", "")
 
 
 class Sandbox:
@@ -57,6 +58,8 @@ class Sandbox:
 
         `env` adds variables, and removes those that are None. `limits` is such as {resource.RLIMIT_AS: 1 << 30}.
         """
+        if HAS_ASAN and resource.RLIMIT_AS in (limits or {}):
+            pytest.skip("AddressSanitizer reserves terabytes of address space")
 
         def prepare():
             signal.signal(signal.SIGINT, signal.SIG_DFL)  # A shell has its background jobs ignore it.
@@ -96,6 +99,11 @@ class Sandbox:
             with process, contextlib.suppress(ProcessLookupError):
                 if process.returncode is None:
                     os.killpg(process.pid, signal.SIGKILL)
+
+
+def pytest_runtest_setup(item):
+    if HAS_ASAN and (mark := item.get_closest_marker("no_asan")):
+        pytest.skip(f"under AddressSanitizer, {mark.args[0]}")
 
 
 @pytest.fixture

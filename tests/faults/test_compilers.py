@@ -65,6 +65,21 @@ except arrayjit.Error as error:
     check_nothing_is_left(sandbox, compiler)
 
 
+def test_ctrl_c_during_a_compile_is_pythons_keyboard_interrupt(sandbox):
+    wrap(sandbox, "cc", BLOCK)
+    script = f"""
+import arrayjit
+try:
+    arrayjit.jit({source(3)!r}, backend="cc")()
+except KeyboardInterrupt as interrupt:
+    print("interrupted after", interrupt.__context__)
+"""
+    process = sandbox.spawn([sys.executable, "-B", "-c", script], env={"BLOCK": "yes"})
+    blocked_processes(sandbox)
+    os.killpg(process.pid, signal.SIGINT)
+    assert sandbox.finish(process).stdout == "interrupted after None\n"
+
+
 @caching_backends
 @pytest.mark.parametrize("hang", [BLOCK, "yes"], ids=["silently", "printing"])
 def test_a_compiler_that_hangs_is_stopped(sandbox, backend, hang):

@@ -43,6 +43,7 @@ print(json.dumps({name: after - before[name] for name, after in held().items()})
 
 KIB = 1 << 10
 slow = pytest.mark.slow
+pytestmark = pytest.mark.no_asan("freed memory is held back")
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 # Each case of cases.sh is a test.
 function(install_test case)
-  gpu_test(install_${case} ${ARGN} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/cases.sh ${case} ${PROJECT_BINARY_DIR}
+  command_test(install_${case} ${ARGN} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/cases.sh ${case} ${PROJECT_BINARY_DIR}
     WITH CMAKE=${CMAKE_COMMAND} CPACK=${CMAKE_CPACK_COMMAND} CC=${CMAKE_C_COMPILER} CXX=${CMAKE_CXX_COMPILER}
       LIBDIR=${arrayjit_libdir})
 endfunction()

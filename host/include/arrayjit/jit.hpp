@@ -85,7 +85,8 @@ struct ArrayType {
   Shape shape;
 };
 
-/// A program on a backend. It compiles for each new set of shapes, once. A handle that any number of threads may use.
+/// A program on a backend. It compiles for each new set of shapes, and keeps the code for the 1,024 latest. A handle
+/// that any number of threads may use.
 class ARRAYJIT_API Function {
 public:
   /// Runs every routine in the order of the file, and waits. An `inout` array is updated in place.

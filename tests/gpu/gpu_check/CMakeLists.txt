@@ -1,6 +1,6 @@
 # scripts/gpu-check and its benchmark. Each case of cases.sh is a test.
 function(gpu_check_test case)
-  gpu_test(gpu_check_${case} ${ARGN} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/cases.sh ${case} ${PROJECT_BINARY_DIR})
+  command_test(gpu_check_${case} ${ARGN} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/cases.sh ${case} ${PROJECT_BINARY_DIR})
 endfunction()
 
 if(TARGET arrayjit_cuda AND EXISTS ${ARRAYJIT_CUDA_INCLUDE_DIR}/cublas_v2.h)

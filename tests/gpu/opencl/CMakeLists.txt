@@ -17,7 +17,7 @@ add_dependencies(test_opencl arrayjit_plugins)
 
 # Adds the test DRIVER_NAME, in which the loader sees only that driver, whatever else this machine has.
 function(driver_test driver name)
-  gpu_test(${driver}_${name} ${ARGN} WITH OCL_ICD_VENDORS=${CMAKE_CURRENT_BINARY_DIR}/${driver}.d/ OCL_ICD_FILENAMES=)
+  command_test(${driver}_${name} ${ARGN} WITH OCL_ICD_VENDORS=${CMAKE_CURRENT_BINARY_DIR}/${driver}.d/ OCL_ICD_FILENAMES=)
 endfunction()
 
 set(conformance $<TARGET_FILE:test_conformance>)

@@ -69,12 +69,12 @@ add_executable(test_stand_in bad_input_test.cpp custom_test.cpp strictness_test.
 target_link_libraries(test_stand_in PRIVATE arrayjit_test_main arrayjit::arrayjit arrayjit_test_shell stand_in_core)
 target_compile_definitions(test_stand_in PRIVATE STAND_IN_KERNELS="${CMAKE_CURRENT_SOURCE_DIR}/kernels.cu")
 add_dependencies(test_stand_in stand_ins)
-gpu_test(stand_in COMMAND test_stand_in --test-suite-exclude=forking WITH LD_LIBRARY_PATH=${libraries})
-gpu_test(stand_in_faults COMMAND test_stand_in --test-suite=forking WITH LD_LIBRARY_PATH=${libraries})
+command_test(stand_in COMMAND test_stand_in --test-suite-exclude=forking WITH LD_LIBRARY_PATH=${libraries})
+command_test(stand_in_faults COMMAND test_stand_in --test-suite=forking WITH LD_LIBRARY_PATH=${libraries})
 
 # Adds the test stand_in_VENDOR_NAME, under every scheduler.
 function(vendor_test vendor name order)
-  gpu_test(stand_in_${vendor}_${name} ${ARGN}
+  command_test(stand_in_${vendor}_${name} ${ARGN}
     WITH LD_LIBRARY_PATH=${libraries} STAND_IN_ORDER=${order} ARRAYJIT_TEST_BACKENDS=${vendor})
 endfunction()
 
