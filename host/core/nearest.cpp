@@ -10,6 +10,9 @@
 namespace arrayjit {
 namespace {
 
+/// Nobody types a longer name, and comparing two takes the product of their lengths.
+constexpr std::size_t longest_suggestion = 256;
+
 /// Levenshtein distance.
 std::size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<std::size_t> row(b.size() + 1);
@@ -30,6 +33,7 @@ std::string did_you_mean(std::string_view name, std::span<const std::string> kno
   const std::string* nearest = nullptr;
   std::size_t least = 0;
   for (const std::string& candidate : known) {
+    if (std::max(name.size(), candidate.size()) > longest_suggestion) continue;
     const std::size_t distance = edit_distance(ascii_lower(name), ascii_lower(candidate));
     const bool shares_something = distance < std::max(name.size(), candidate.size());
     if (shares_something && (nearest == nullptr || distance < least)) {
@@ -37,7 +41,7 @@ std::string did_you_mean(std::string_view name, std::span<const std::string> kno
       least = distance;
     }
   }
-  return nearest == nullptr ? "" : "; did you mean '" + *nearest + "'?";
+  return nearest == nullptr ? "" : "; did you mean " + excerpt(*nearest, longest_suggestion) + "?";
 }
 
 }  // namespace arrayjit

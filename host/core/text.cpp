@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <optional>
 
@@ -11,9 +12,6 @@
 namespace arrayjit {
 namespace {
 
-/// Enough bytes to know a line or a cell by.
-constexpr std::size_t excerpt_length = 60;
-
 [[noreturn]] void refuse_text(std::string_view before, std::string_view cause) {
   throw Error(fmt::format("line {}: {}", std::count(before.begin(), before.end(), '\n') + 1, cause));
 }
@@ -21,13 +19,11 @@ constexpr std::size_t excerpt_length = 60;
 bool continues_character(char byte) { return (byte & 0xC0) == 0x80; }
 
 bool is_utf8(std::string_view text) {
-  int awaited = 0;
-  for (const char byte : text) {
-    if (continues_character(byte) != (awaited > 0)) return false;
-    awaited = awaited > 0 ? awaited - 1 : std::max(std::countl_one(static_cast<unsigned char>(byte)) - 1, 0);
-    if (awaited > 3) return false;
+  for (std::size_t bytes = 0; !text.empty(); text.remove_prefix(bytes)) {
+    bytes = first_character(text).bytes;
+    if (bytes == 0) return false;
   }
-  return awaited == 0;
+  return true;
 }
 
 void append_utf8(std::string& text, char32_t code) {
@@ -96,11 +92,29 @@ std::string to_utf8(std::string_view bytes) {
 
 }  // namespace
 
+Character first_character(std::string_view text) {
+  const auto lead = static_cast<unsigned char>(text[0]);
+  const auto bytes = static_cast<std::size_t>(std::countl_one(lead));
+  if (bytes == 0) return {lead, 1};
+  if (bytes == 1 || bytes > std::min<std::size_t>(4, text.size())) return {};
+
+  char32_t code = lead & (0x7fU >> bytes);
+  for (const char byte : text.substr(1, bytes - 1)) {
+    if (!continues_character(byte)) return {};
+    code = code << 6 | (byte & 0x3f);
+  }
+  constexpr std::array<char32_t, 3> least{0x80, 0x800, 0x10000};  // Anything less has a shorter form.
+  const bool is_surrogate = code >= 0xd800 && code <= 0xdfff;
+  return code < least[bytes - 2] || code > 0x10ffff || is_surrogate ? Character{} : Character{code, bytes};
+}
+
 std::string decode_text(std::string_view bytes) {
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
   if (bytes.starts_with(byte_order_mark)) bytes.remove_prefix(byte_order_mark.size());
   std::string text = to_utf8(bytes);
-  while (text.starts_with(byte_order_mark)) text.erase(0, byte_order_mark.size());
+  std::size_t marks = 0;
+  while (std::string_view(text).substr(marks).starts_with(byte_order_mark)) marks += byte_order_mark.size();
+  text.erase(0, marks);
   unify_line_endings(text);
   if (const std::size_t zero = text.find('\0'); zero != std::string::npos) {
     refuse_text({text.data(), zero}, "there is a zero byte, so this is not UTF-8 or UTF-16 text");
@@ -116,13 +130,17 @@ std::string ascii_lower(std::string_view text) {
   return lower;
 }
 
-std::string excerpt(std::string_view text) {
-  std::size_t length = std::min(text.size(), excerpt_length);
+std::string excerpt(std::string_view text, std::size_t most_bytes) {
+  std::size_t length = std::min(text.size(), most_bytes);
   while (length > 0 && length < text.size() && continues_character(text[length])) --length;
   const std::string_view start = text.substr(0, length);
-  std::string shown = is_utf8(start) ? std::string(start) : from_latin1(start);
-  const auto is_control = [](unsigned char byte) { return byte < ' '; };
-  std::replace_if(shown.begin(), shown.end(), is_control, ' ');
+  const std::string valid = is_utf8(start) ? std::string(start) : from_latin1(start);
+  std::string shown;
+  for (std::string_view rest = valid; !rest.empty();) {
+    const auto [code, bytes] = first_character(rest);
+    shown += is_control(code) ? " " : rest.substr(0, bytes);
+    rest.remove_prefix(bytes);
+  }
   return fmt::format("'{}{}'", shown, length < text.size() ? "..." : "");
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "core/text.hpp"
 #include "language/fail.hpp"
 #include "language/limits.hpp"
 #include "language/text.hpp"

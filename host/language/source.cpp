@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "language/text.hpp"
+#include "core/text.hpp"
 
 namespace arrayjit::language {
 namespace {
@@ -18,8 +18,7 @@ std::vector<std::string_view> printable_characters(std::string_view text, std::s
   std::vector<std::string_view> characters;
   while (!text.empty() && characters.size() < limit) {
     const auto [code, bytes] = first_character(text);
-    const bool is_control = (code < ' ' && code != '\t') || (code >= 0x7f && code < 0xa0);
-    characters.push_back(bytes == 0 || is_control ? "\ufffd" : text.substr(0, bytes));
+    characters.push_back(bytes == 0 || (is_control(code) && code != '\t') ? "\ufffd" : text.substr(0, bytes));
     text.remove_prefix(std::max<std::size_t>(bytes, 1));
   }
   return characters;

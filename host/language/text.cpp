@@ -1,8 +1,6 @@
 #include "language/text.hpp"
 
-#include <algorithm>
 #include <array>
-#include <bit>
 #include <utility>
 
 #include "core/text.hpp"
@@ -32,22 +30,6 @@ void require_utf8(const Source& source) {
 }
 
 }  // namespace
-
-Character first_character(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  const auto bytes = static_cast<std::size_t>(std::countl_one(lead));
-  if (bytes == 0) return {lead, 1};
-  if (bytes == 1 || bytes > std::min<std::size_t>(4, text.size())) return {};
-
-  char32_t code = lead & (0x7fU >> bytes);
-  for (const char byte : text.substr(1, bytes - 1)) {
-    if ((byte & 0xc0) != 0x80) return {};
-    code = code << 6 | (byte & 0x3f);
-  }
-  constexpr std::array<char32_t, 3> least{0x80, 0x800, 0x10000};  // Anything less has a shorter form.
-  const bool is_surrogate = code >= 0xd800 && code <= 0xdfff;
-  return code < least[bytes - 2] || code > 0x10ffff || is_surrogate ? Character{} : Character{code, bytes};
-}
 
 bool is_letter(char32_t code) {
   for (const auto& [first, last] : non_letters) {

@@ -14,5 +14,10 @@ TEST_CASE("the nearest name is offered, in any case, unless it has nothing in co
   CHECK(did_you_mean("zzz", known).empty());
 }
 
+TEST_CASE("a suggestion is short and printable, whatever a file calls its arrays") {
+  CHECK(did_you_mean("ab", std::vector<std::string>{"ab\x1B"}) == "; did you mean 'ab '?");
+  CHECK(did_you_mean("a", std::vector{std::string(1000, 'a')}).empty());
+}
+
 }  // namespace
 }  // namespace arrayjit

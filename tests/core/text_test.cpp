@@ -37,5 +37,11 @@ TEST_CASE("an excerpt is one short line of whole characters") {
   CHECK(excerpt(start + "\u20AC more") == "'" + start + "...'");
 }
 
+TEST_CASE("an excerpt is valid UTF-8 that no terminal obeys") {
+  CHECK(excerpt("a\x7F\u009B2J") == "'a  2J'");
+  CHECK(excerpt("\xC0\xAF") == "'\u00C0\u00AF'");            // An overlong '/'.
+  CHECK(excerpt("\xED\xA0\xA1") == "'\u00ED\u00A0\u00A1'");  // Half of a UTF-16 pair.
+}
+
 }  // namespace
 }  // namespace arrayjit
