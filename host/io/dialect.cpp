@@ -135,7 +135,7 @@ char DecimalMark::decide() const {
   const std::string_view cell = row.cells[column];
   row.fail(column, fmt::format("{} is ambiguous: it may be {} or {}; save the table without thousands separators, or "
                                "with other than three decimals",
-                               excerpt(cell), *plain_numeral(cell, '.'), *plain_numeral(cell, ',')));
+                               excerpt(cell), excerpt(*plain_numeral(cell, '.')), excerpt(*plain_numeral(cell, ','))));
 }
 
 }  // namespace arrayjit

@@ -13,6 +13,7 @@
 #include "core/layout.hpp"
 #include "core/text.hpp"
 #include "core/types.hpp"
+#include "io/limits.hpp"
 
 namespace arrayjit {
 namespace {
@@ -21,9 +22,6 @@ constexpr std::string_view npy_magic = "\x93NUMPY";
 
 /// NumPy pads its header so that the data starts at a multiple of this.
 constexpr std::size_t npy_alignment = 64;
-
-/// NumPy's own limit. It also keeps a header within the 16-bit length of version 1.
-constexpr std::size_t npy_most_axes = 64;
 
 constexpr std::array<std::pair<std::string_view, DType>, 12> npy_types{{
     {"b1", DType::boolean},
@@ -65,7 +63,10 @@ public:
         fortran_order = boolean();
       } else if (key == "shape") {
         shape.emplace();
-        list("(", ")", [&] { shape->push_back(integer()); });
+        list("(", ")", [&] {
+          shape->push_back(integer());
+          check_axes_in_a_file(shape->size());
+        });
       } else {
         throw Error(fmt::format("its header has the unknown key {}", excerpt(key)));
       }
@@ -195,7 +196,7 @@ NpyParts npy_parts(const Array& array) {
                                          [&](const auto& entry) { return entry.second == array.dtype(); });
   if (known == npy_types.end()) return npy_parts(convert(array, DType::f32));
   const Shape& shape = array.shape();
-  if (shape.size() > npy_most_axes) throw Error(fmt::format("NumPy cannot hold an array of {} axes", shape.size()));
+  check_axes_in_a_file(shape.size());
 
   std::string text = fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
                                  size_of(array.dtype()) == 1 ? '|' : '<', known->first, fmt::join(shape, ", "),

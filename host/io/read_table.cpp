@@ -17,6 +17,27 @@
 namespace arrayjit {
 namespace {
 
+/// Tells of the lines that are skipped. A log with a comment on every other line must not bury the results.
+class SkippedLines {
+public:
+  explicit SkippedLines(const ReadOptions& options) : options_(options) {}
+
+  void add(const Row& row, std::string_view reason) {
+    if (++count_ > most_notes) return;
+    options_.on_note(fmt::format("skipped line {}, {}: {}", row.line, reason, excerpt(row.text)));
+  }
+
+  void count_the_rest() const {
+    if (count_ > most_notes) options_.on_note(fmt::format("skipped {} lines in all", count_));
+  }
+
+private:
+  static constexpr std::size_t most_notes = 10;
+
+  const ReadOptions& options_;
+  std::size_t count_ = 0;
+};
+
 std::span<const std::string_view> filled_cells(const Row& row) {
   if (row.filled_end() == 0) return {};
   return std::span(row.cells).first(row.filled_end()).subspan(row.first_filled());
@@ -55,22 +76,26 @@ bool is_heading(const Row& row, std::size_t width) {
                                may_be_heading ? "; if this line is a heading, start it with '#'" : ""));
 }
 
-/// The line just above the data may instead be its first row, with every number dressed: "$5,$6", "about 1.5". That is
+bool is_year(std::string_view numeral) {
+  return numeral.size() == 4 && (numeral.starts_with("19") || numeral.starts_with("20")) &&
+         numeral.find_first_not_of("0123456789") == std::string_view::npos;
+}
+
+/// The line just above the data may instead be its first row, with every number dressed: "$5,$6", "about 15". That is
 /// likely if it has a header of its own. Without one, "10%,90%" and "Sales 2024" are the likelier names of columns.
 void refuse_dressed_numbers(const Row& row, bool has_header) {
   const auto cells = filled_cells(row);
   for (std::size_t column = 0; column < cells.size(); ++column) {
     const std::string_view last_word = cells[column].substr(cells[column].rfind(' ') + 1);
     const bool ends_in_number = cells.size() == 1 && is_numeral(last_word);
-    if (has_header ? ends_in_number || !starts_like_name(cells[column])
-                   : ends_in_number && last_word.find_first_of(".,") != std::string_view::npos) {
+    if (has_header ? ends_in_number || !starts_like_name(cells[column]) : ends_in_number && !is_year(last_word)) {
       refuse_cell(row, row.first_filled() + column, true);
     }
   }
 }
 
 /// Moves `reader` to the first row of data. Returns the heading just above that, which is blank if there is none.
-Row skip_headings(RowReader& reader, const ReadOptions& options) {
+Row skip_headings(RowReader& reader, SkippedLines& skipped) {
   const std::size_t width = data_width(reader);
   Row header;
   std::size_t width_above = 0;
@@ -78,7 +103,7 @@ Row skip_headings(RowReader& reader, const ReadOptions& options) {
   for (RowReader ahead = reader; ahead.next(row);) {
     if (row.is_blank()) continue;
     if (!row.is_comment && !is_heading(row, width)) break;
-    if (width > 0) options.on_note(fmt::format("skipped line {}, above the data: {}", row.line, excerpt(row.text)));
+    if (width > 0) skipped.add(row, "above the data");
     reader = ahead;
     if (row.is_comment) continue;
     width_above = filled_cells(std::exchange(header, row)).size();
@@ -96,13 +121,14 @@ struct TableSurvey {
   std::size_t rows = 0;
   std::size_t first_column = std::numeric_limits<std::size_t>::max();
   std::size_t column_end = 0;
+  bool has_margins = false;
   char decimal_mark = '.';
 
   std::size_t columns() const { return column_end - first_column; }
 };
 
 /// Columns at the edges count only if something is in them, be it just a name: spreadsheets save margins too.
-TableSurvey survey_table(RowReader reader, const Row& header, char separator, const ReadOptions& options) {
+TableSurvey survey_table(RowReader reader, const Row& header, char separator, SkippedLines& skipped) {
   TableSurvey survey;
   const auto include_columns = [&](const Row& row) {
     survey.first_column = std::min(survey.first_column, row.first_filled());
@@ -111,7 +137,7 @@ TableSurvey survey_table(RowReader reader, const Row& header, char separator, co
   DecimalMark mark(separator);
   Row first;
   for (Row row; reader.next(row);) {
-    if (row.is_comment) options.on_note(fmt::format("skipped line {}, a comment: {}", row.line, excerpt(row.text)));
+    if (row.is_comment) skipped.add(row, "a comment");
     if (!is_data(row)) continue;
     if (row.filled_end() == 0) row.fail(0, "the cell is empty");
     if (survey.rows++ == 0) first = row;
@@ -124,7 +150,7 @@ TableSurvey survey_table(RowReader reader, const Row& header, char separator, co
   }
   if (survey.rows == 0) throw Error("it has no row of numbers");
   if (header.cells.size() == first.cells.size() && filled_cells(header).size() > 1) include_columns(header);
-  if (survey.columns() < first.cells.size()) options.on_note("ignored empty columns at the edge of the table");
+  survey.has_margins = survey.columns() < first.cells.size();
   survey.first_line = first.line;
   survey.decimal_mark = mark.decide();
   return survey;
@@ -158,8 +184,11 @@ Array read_table(const FileBytes& file, char usual_separator, const ReadOptions&
   const std::string text = decode_text(file.view());
   const char separator = find_separator(text, usual_separator, options);
   RowReader reader(text, separator);
-  const Row header = skip_headings(reader, options);
-  const TableSurvey survey = survey_table(reader, header, separator, options);
+  SkippedLines skipped(options);
+  const Row header = skip_headings(reader, skipped);
+  const TableSurvey survey = survey_table(reader, header, separator, skipped);
+  skipped.count_the_rest();
+  if (survey.has_margins) options.on_note("ignored empty columns at the edge of the table");
 
   const DType type = options.type.value_or(DType::f64);
   const Array table(type, table_shape(survey, 2));

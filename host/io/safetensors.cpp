@@ -12,6 +12,7 @@
 #include "core/text.hpp"
 #include "core/types.hpp"
 #include "io/archive.hpp"
+#include "io/limits.hpp"
 
 // A file is the length of a JSON header in 8 bytes, then the header, then the tensors' bytes.
 
@@ -48,6 +49,7 @@ std::vector<std::int64_t> tensor_sizes(const json& tensor, const std::string& fi
 Array read_tensor(const json& tensor, const FileBytes& data) {
   const DType type = tensor_type(tensor);
   const Shape shape = tensor_sizes(tensor, "shape");
+  check_axes_in_a_file(shape.size());
   const std::vector<std::int64_t> offsets = tensor_sizes(tensor, "data_offsets");
   if (offsets.size() != 2 || offsets[0] > offsets[1]) throw Error("its 'data_offsets' are not a start and an end");
   const std::size_t needed = byte_size(type, shape);
@@ -60,6 +62,12 @@ Array read_tensor(const json& tensor, const FileBytes& data) {
         fmt::format("it is cut short: it ends at byte {} of the data, which has {}", offsets[1], data.bytes.size()));
   }
   return {type, shape, {}, static_cast<void*>(data.bytes.data() + offsets[0]), data.owner};
+}
+
+void check_header_length(std::uint64_t length) {
+  if (length > longest_safetensors_header) {
+    throw Error(fmt::format("its header has {} bytes, and may have up to {}", length, longest_safetensors_header));
+  }
 }
 
 json parse_safetensors_header(std::string_view text) {
@@ -93,6 +101,7 @@ Members open_safetensors(const FileBytes& file) {
     throw Error(fmt::format("it is cut short, or is not a .safetensors file: its header takes {} bytes, but {} follow",
                             length, rest.size()));
   }
+  check_header_length(length);
   const auto header = std::make_shared<const json>(parse_safetensors_header(rest.substr(0, length)));
   const FileBytes data{file.bytes.last(rest.size() - length), file.owner};
   Members members;
@@ -113,6 +122,7 @@ void write_safetensors(const Replacement& file, const NamedArrays& arrays) {
   for (const auto& [width, entry] : by_width) {
     const auto& [key, array] = *entry;
     if (key == safetensors_metadata) throw Error(fmt::format("the format keeps the key '{}' for itself", key));
+    check_axes_in_a_file(array.shape().size());
     const std::size_t start = std::exchange(end, end + byte_size(array.dtype(), array.shape()));
     header[key] = {{"dtype", safetensors_types.at(static_cast<std::size_t>(array.dtype()))},
                    {"shape", array.shape()},
@@ -122,6 +132,7 @@ void write_safetensors(const Replacement& file, const NamedArrays& arrays) {
   text.append(-text.size() % sizeof(std::uint64_t), ' ');
 
   const std::uint64_t length = text.size();
+  check_header_length(length);
   file.write({reinterpret_cast<const char*>(&length), sizeof length});
   file.write(text);
   for (const auto& [width, entry] : by_width) file.write(bytes_of(entry->second.dense()));

@@ -117,5 +117,14 @@ TEST_CASE("keys are kept as they are, or refused") {
   CHECK_REFUSED(write_arrays(scratch / "x.safetensors", {{"__metadata__", sample_matrix()}}), "__metadata__");
 }
 
+TEST_CASE("an array in a file has up to 64 axes") {
+  const Scratch scratch;
+  for (const auto& file : {scratch / "x.npy", scratch / "x.npz", scratch / "x.safetensors"}) {
+    write_array(file, Array(DType::u8, Shape(64, 1)));
+    CHECK_REFUSED(write_array(file, Array(DType::u8, Shape(65, 1))), "up to 64 axes");
+    CHECK(read_array(file).shape() == Shape(64, 1));
+  }
+}
+
 }  // namespace
 }  // namespace arrayjit
