@@ -3,6 +3,7 @@
 #include <set>
 
 #include "compiler/pipeline.hpp"
+#include "core/stack.hpp"
 
 namespace arrayjit::compiler {
 namespace {
@@ -65,6 +66,7 @@ std::map<std::string, MemoryMode> memory_modes_of(const Program& program, const 
 }  // namespace
 
 Lowered lower(const Program& program, const Target& target) {
+  if (stack_is_short()) return on_long_stack([&] { return lower(program, target); });
   ScheduledProgram scheduled = run_pipeline(program, target);
   Lowered lowered;
   lowered.memory_modes = memory_modes_of(program, scheduled);

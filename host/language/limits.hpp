@@ -14,6 +14,8 @@ constexpr std::size_t max_name_bytes = 256;
 constexpr std::size_t max_nesting = 256;
 /// Of an expression, where `a + b + c` has depth 3. Every pass recurses this deep.
 constexpr std::size_t max_depth = 1024;
+/// Solving for sizes that depend on each other may take a pass over all of them for each.
+constexpr std::size_t max_sizes = 4096;
 /// As in NumPy 1.
 constexpr std::size_t max_rank = 32;
 /// At one point of a statement: enough to contract two arrays of the highest rank.

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/nearest.hpp"
+#include "core/stack.hpp"
 #include "core/types.hpp"
 #include "language/fail.hpp"
 #include "language/language.hpp"
@@ -154,7 +155,8 @@ private:
 }  // namespace
 
 std::shared_ptr<const Syntax> parse(Source source) {
-  return std::make_shared<const Syntax>(resolve(ProgramParser(normalized(std::move(source))).program()));
+  if (stack_is_short()) return on_long_stack([&] { return parse(std::move(source)); });
+  return resolve(ProgramParser(normalized(std::move(source))).program());
 }
 
 }  // namespace arrayjit::language

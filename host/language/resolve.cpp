@@ -21,13 +21,16 @@ public:
 
   void declaration(Declaration& declaration) {
     if (declaration.kind == Declaration::Kind::size) mention(declaration.name, declaration.place);
+    check_rank(*syntax_.source, declaration.place, declaration.name, declaration.shape.size());
     for (Term& extent : declaration.shape) size(extent);
     if (!declaration.is_array() && declaration.value) size(*declaration.value);
   }
 
 private:
   void mention(const std::string& name, Location place) {
-    if (seen_.insert(name).second) syntax_.sizes.push_back({name, place});
+    if (!seen_.insert(name).second) return;
+    if (seen_.size() > max_sizes) fail(*syntax_.source, place, "a program may have up to {} sizes", max_sizes);
+    syntax_.sizes.push_back({name, place});
   }
 
   void size(Term& term) {
@@ -230,7 +233,7 @@ std::optional<Constant> constant_named(std::string_view name) {
   return std::nullopt;
 }
 
-Syntax resolve(Syntax syntax) {
+std::shared_ptr<const Syntax> resolve(Syntax syntax) {
   const Source& source = *syntax.source;
   SizeCollector sizes(syntax);
   for (Declaration& declaration : syntax.declarations) sizes.declaration(declaration);
@@ -250,7 +253,7 @@ Syntax resolve(Syntax syntax) {
     }
   }
   names.check_results();
-  return syntax;
+  return shared(std::move(syntax));
 }
 
 }  // namespace arrayjit::language

@@ -12,6 +12,6 @@ std::optional<Constant> constant_named(std::string_view name);
 
 /// Decides what every name stands for, and finds the mistakes that do not depend on data. `parameters` and `check`
 /// take only its results.
-Syntax resolve(Syntax syntax);
+std::shared_ptr<const Syntax> resolve(Syntax syntax);
 
 }  // namespace arrayjit::language

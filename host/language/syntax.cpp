@@ -6,6 +6,37 @@
 #include "language/limits.hpp"
 
 namespace arrayjit::language {
+namespace {
+
+/// Goes down the deepest branch in a loop, where the destructor would recurse.
+void dismantle(Term& term) {
+  std::vector<Term> operands = std::move(term.operands);
+  while (!operands.empty()) {
+    const auto deepest = std::max_element(operands.begin(), operands.end(),
+                                          [](const Term& a, const Term& b) { return a.depth < b.depth; });
+    std::vector<Term> next = std::move(deepest->operands);
+    for (Term& operand : operands) dismantle(operand);
+    operands = std::move(next);
+  }
+}
+
+void destroy(Syntax* syntax) {
+  for (Declaration& declaration : syntax->declarations) {
+    for (Term& size : declaration.shape) dismantle(size);
+    if (declaration.value) dismantle(*declaration.value);
+  }
+  for (RoutineSyntax& routine : syntax->routines) {
+    for (Assignment& assignment : routine.assignments) {
+      dismantle(assignment.target);
+      dismantle(assignment.value);
+    }
+  }
+  delete syntax;
+}
+
+}  // namespace
+
+std::shared_ptr<const Syntax> shared(Syntax syntax) { return {new Syntax(std::move(syntax)), destroy}; }
 
 Term compound(const Source& source, Term::Kind kind, Location place, std::string name, std::vector<Term> operands) {
   Term term{kind, place, std::move(name), std::move(operands)};

@@ -100,4 +100,7 @@ struct Syntax {
   std::vector<Mention> sizes = {};
 };
 
+/// For keeping. Any thread may be the last to let go of it, however small its stack.
+std::shared_ptr<const Syntax> shared(Syntax syntax);
+
 }  // namespace arrayjit::language

@@ -5,6 +5,7 @@
 #include <set>
 #include <span>
 
+#include "core/stack.hpp"
 #include "language/builder/draft.hpp"
 #include "language/fail.hpp"
 #include "language/language.hpp"
@@ -289,11 +290,13 @@ private:
 }  // namespace
 
 std::shared_ptr<const Syntax> syntax_of(const build::Program& program, std::string source_name) {
-  return std::make_shared<const Syntax>(resolve(DraftWriter(std::move(source_name)).program(Access::draft(program))));
+  if (stack_is_short()) return on_long_stack([&] { return syntax_of(program, std::move(source_name)); });
+  return resolve(DraftWriter(std::move(source_name)).program(Access::draft(program)));
 }
 
 }  // namespace arrayjit::language
 
 std::string arrayjit::build::Program::text() const {
+  if (stack_is_short()) return on_long_stack([&] { return text(); });
   return language::DraftWriter("<source>").program(*draft_).source->text;
 }

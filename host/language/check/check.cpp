@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "core/stack.hpp"
 #include "core/types.hpp"
 #include "language/check/constants.hpp"
 #include "language/check/expressions.hpp"
@@ -33,6 +34,7 @@ std::variant<std::int64_t, double> default_of(const Declaration& scalar, Environ
 }  // namespace
 
 Checked check(const Syntax& syntax, const Signature& signature) {
+  if (stack_is_short()) return on_long_stack([&] { return check(syntax, signature); });
   Checked checked;
   checked.program.source = syntax.source;
   Environment environment(syntax, signature, checked.program);
