@@ -20,11 +20,29 @@ ExprId rebuild(Program& program, ExprId id, std::map<ExprId, ExprId>& done, cons
   return result;
 }
 
-/// Affine subscripts are free: they become a pointer that the loop advances.
-double subscript_cost(const Program& program, ExprId subscript) {
+/// Subscripts and the bodies of reductions are costed apart, and `known` spares doing so again where they are shared.
+double cost_with(const Program& program, ExprId root, std::map<ExprId, double>& known) {
+  if (const auto found = known.find(root); found != known.end()) return found->second;
   double cost = 0;
-  for (const auto& [atom, coefficient] : affine_form(program, subscript).terms) cost += cost_of(program, atom);
-  return cost;
+  visit(program, root, [&](ExprId id) {
+    const Expr& expr = program[id];
+    if (expr.op == Op::reduce) {
+      cost += iterations(program, bound_indices(program, id)) * (cost_with(program, expr.operands[0], known) + 1);
+      return false;
+    }
+    if (is_access(expr)) {
+      cost += 1;
+      // Affine subscripts are free: they become a pointer that the loop advances.
+      for (const ExprId subscript : expr.operands) {
+        for (const auto& term : affine_form(program, subscript).terms) cost += cost_with(program, term.first, known);
+      }
+      return false;
+    }
+    if (expr.operands.empty()) return false;
+    cost += expr.op >= Op::cast ? operation_cost(expr.op, program[expr.operands.back()].type) : 0;
+    return true;
+  });
+  return known[root] = cost;
 }
 
 }  // namespace
@@ -114,23 +132,8 @@ double iterations(const Program& program, std::span<const IndexId> indices) {
 }
 
 double cost_of(const Program& program, ExprId root) {
-  double cost = 0;
-  visit(program, root, [&](ExprId id) {
-    const Expr& expr = program[id];
-    if (expr.op == Op::reduce) {
-      cost += iterations(program, bound_indices(program, id)) * (cost_of(program, expr.operands[0]) + 1);
-      return false;
-    }
-    if (is_access(expr)) {
-      cost += 1;
-      for (const ExprId subscript : expr.operands) cost += subscript_cost(program, subscript);
-      return false;
-    }
-    if (expr.operands.empty()) return false;
-    cost += expr.op >= Op::cast ? operation_cost(expr.op, program[expr.operands.back()].type) : 0;
-    return true;
-  });
-  return cost;
+  std::map<ExprId, double> known;
+  return cost_with(program, root, known);
 }
 
 double code_size(const Program& program, ExprId root) {

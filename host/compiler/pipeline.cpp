@@ -21,6 +21,14 @@ void require_types(const Program& program, const Target& target) {
   }
 }
 
+std::vector<ScheduledKernel> schedule_group(Program& program, const Group& group, const Target& target) {
+  try {
+    return (target.workgroups ? gpu::schedule : cpu::schedule)(program, group, target);
+  } catch (const Error& error) {
+    throw Error("cannot compute " + program.arrays[group.statements.back().target].name + ": " + error.what());
+  }
+}
+
 /// All of a kernel but its hint.
 auto behaviour_of(const ir::Kernel& kernel) {
   static_assert(std::has_unique_object_representations_v<aj_instruction>);
@@ -48,7 +56,6 @@ ScheduledProgram run_pipeline(const Program& source, const Target& target) {
   Program& program = result.program;
   const auto checks = static_cast<std::int64_t>(program.checks.size());
   result.status = program.arrays.add({"status", Role::inout, DType::u64, {checks}});
-  const auto schedule = target.workgroups ? gpu::schedule : cpu::schedule;
   const auto suits_one_kernel = target.workgroups ? gpu::suits_one_kernel : cpu::suits_one_kernel;
 
   for (const language::Routine& routine : source.routines) {
@@ -56,7 +63,7 @@ ScheduledProgram run_pipeline(const Program& source, const Target& target) {
     scheduled.name = routine.name;
     scheduled.plan = plan_routine(program, routine.statements, result.status, target, suits_one_kernel);
     for (const Group& group : scheduled.plan.groups) {
-      std::vector<ScheduledKernel> kernels = schedule(program, group, target);
+      std::vector<ScheduledKernel> kernels = schedule_group(program, group, target);
       scheduled.kernels_per_group.push_back(kernels.size());
       std::move(kernels.begin(), kernels.end(), std::back_inserter(scheduled.kernels));
     }

@@ -5,6 +5,7 @@
 #include <iterator>
 #include <stdexcept>
 
+#include "arrayjit/error.hpp"
 #include "core/types.hpp"
 
 namespace arrayjit::ir {
@@ -37,6 +38,9 @@ bool has_effect(aj_op op) {
          op == AJ_OP_ATOMIC_SWAP_IF;
 }
 
+/// A backend's compiler would take many minutes over more.
+constexpr std::size_t most_instructions = 250'000;
+
 constexpr Type no_type{DType::boolean};
 
 }  // namespace
@@ -60,6 +64,10 @@ Builder::Instruction Builder::make(aj_op op, Type type, std::initializer_list<Va
 }
 
 Value Builder::place(const Instruction& instruction, int depth) {
+  if (nodes_.size() == most_instructions) {
+    throw Error("its kernel would have more than " + std::to_string(most_instructions) +
+                " instructions; split it into several statements, or nest fewer reductions");
+  }
   const auto id = static_cast<std::uint32_t>(nodes_.size());
   nodes_.push_back({instruction, depth});
   blocks_[depth].order.push_back(id);

@@ -1,3 +1,4 @@
+#include <bitset>
 #include <numeric>
 #include <set>
 
@@ -10,6 +11,8 @@ namespace {
 /// Longer kernels gain little, and compilers take more than linear time over them.
 constexpr std::size_t most_grouped_statements = 16;
 constexpr double most_grouped_code = 2400;
+/// A group stays within one stretch of this many statements, and so does the search for cycles that each merger needs.
+constexpr std::size_t stretch = 1024;
 
 using Positions = std::set<std::size_t>;
 
@@ -32,12 +35,14 @@ public:
   /// Puts every statement that touches `array` into one group, if that is possible and pays.
   void fuse_around(ArrayId array) {
     Positions leaders;
+    if (users_[array].size() > most_grouped_statements) return;
     for (const std::size_t at : users_[array]) leaders.insert(leader_[at]);
-    if (leaders.size() < 2 || leaders.size() > most_grouped_statements) return;
-    const std::vector<bool> downstream = reachable(leaders, later_);
-    const std::vector<bool> upstream = reachable(leaders, earlier_);
-    for (std::size_t at = 0; at < statements_.size(); ++at) {
-      if (downstream[at] && upstream[at]) leaders.insert(leader_[at]);
+    if (leaders.size() < 2) return;
+    const std::size_t start = *leaders.begin() / stretch * stretch;
+    if (*leaders.rbegin() >= start + stretch) return;
+    const auto between = reachable(leaders, later_, start) & reachable(leaders, earlier_, start);
+    for (std::size_t offset = 0; offset < stretch; ++offset) {
+      if (between[offset]) leaders.insert(leader_[start + offset]);
     }
 
     Positions members;
@@ -116,16 +121,16 @@ private:
     return found;
   }
 
-  /// For each statement, whether its cluster is one of these or lies beyond them.
-  std::vector<bool> reachable(const Positions& leaders, const Edges& edges) {
-    std::vector<bool> found(statements_.size());
+  /// For each statement of the stretch at `start`, whether its cluster is one of these or lies beyond them.
+  std::bitset<stretch> reachable(const Positions& leaders, const Edges& edges, std::size_t start) {
+    std::bitset<stretch> found;
     std::vector<std::size_t> pending(leaders.begin(), leaders.end());
     while (!pending.empty()) {
       const std::size_t leader = leader_[pending.back()];
       pending.pop_back();
-      if (found[leader]) continue;
+      if (leader < start || leader >= start + stretch || found[leader - start]) continue;
       for (const std::size_t at : clusters_[leader].members) {
-        found[at] = true;
+        found[at - start] = true;
         for (const std::size_t next : edges[at]) pending.push_back(next);
       }
     }

@@ -9,6 +9,8 @@ namespace {
 constexpr std::size_t most_inlined_nodes = 96;
 /// The same, where the alternative is to store far too much.
 constexpr std::size_t most_recomputed_nodes = 1024;
+/// Each inlining goes over the whole of its reader, so one this long takes in nothing.
+constexpr std::size_t most_reader_nodes = 2048;
 /// A statement takes in costly formulas only until it has about this much code, since it cannot be parted again.
 constexpr double most_absorbed_code = 1600;
 /// All the copies of a cheap formula together cost no more than one trip through main memory.
@@ -19,6 +21,9 @@ constexpr double most_shared_repeats = 4;
 constexpr double oversize_ratio = 16;
 /// ...and more than this, which any machine has room for.
 constexpr double least_oversize = 4e6;
+/// The most operations to spend on sparing one element its place. Attention with heads of 512 takes a tenth of this.
+/// Without a bound, each product in a chain of matrices would multiply the work by their size.
+constexpr double most_recomputed_cost = 8e6;
 
 struct Use {
   std::size_t statement;
@@ -31,6 +36,7 @@ public:
   Inliner(Program& program, Statements& statements) : program_(program), statements_(statements) {
     for (std::size_t at = 0; at < statements.size(); ++at) {
       writers_[statements[at].target].push_back(at);
+      is_long_.push_back(node_count(program, statements[at].value) > most_reader_nodes);
       for (const ExprId load : loads_in(program, statements[at])) readers_[program[load].array()].insert(at);
     }
   }
@@ -41,6 +47,7 @@ public:
     if (!is_definition(producer) || program_.arrays[producer.target].mode == MemoryMode::local) return std::nullopt;
     std::vector<Use> uses;
     for (const std::size_t reader : readers_[producer.target]) {
+      if (is_long_[reader]) return std::nullopt;
       const Statement& consumer = statements_[reader];
       // A schedule finds reductions only in the value, where a colliding update has its subscripts again.
       const bool needs_plain_values = reads(program_, place_of(program_, consumer), producer.target) &&
@@ -109,6 +116,7 @@ private:
   Statements& statements_;
   std::map<ArrayId, std::vector<std::size_t>> writers_;
   std::map<ArrayId, std::set<std::size_t>> readers_;
+  std::vector<bool> is_long_;  ///< For each statement.
 };
 
 /// Under other subscripts, a contraction would lose the structure that its schedule relies on.
@@ -158,6 +166,14 @@ std::optional<std::string_view> reason_to_inline(const Program& program, const S
   return std::nullopt;
 }
 
+bool is_worth_recomputing(const Program& program, const Statement& producer, const std::vector<Use>& uses) {
+  if (!program.contains_reduction(producer.value)) return true;
+  double evaluations = 0;
+  for (const Use& use : uses) evaluations += use.evaluations;
+  const double repeats = evaluations / iterations(program, producer.indices);
+  return (repeats - 1) * cost_of(program, producer.value) <= most_recomputed_cost;
+}
+
 std::set<ArrayId> find_oversized(const Program& program, const std::vector<Group>& groups) {
   const double limit = oversize_of(program);
   std::set<ArrayId> oversized;
@@ -200,7 +216,7 @@ bool recompute_oversized(Program& program, Statements& statements, const std::ve
   for (std::size_t at = 0; at < statements.size(); ++at) {
     const Statement& producer = statements[at];
     if (!oversized.contains(producer.target) || node_count(program, producer.value) > most_recomputed_nodes) continue;
-    if (const auto uses = inliner.uses_of(at)) {
+    if (const auto uses = inliner.uses_of(at); uses && is_worth_recomputing(program, producer, *uses)) {
       inliner.inline_into(at, *uses);
       inlined[producer.target] = "it is too large to store, so each reader computes it again";
       statements.erase(statements.begin() + static_cast<std::ptrdiff_t>(at));

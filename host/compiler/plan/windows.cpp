@@ -8,6 +8,8 @@ namespace {
 
 /// Fewer overlapping windows do not repay a trip through memory.
 constexpr double least_overlap = 3;
+/// Each part of a body is tried, at a cost that grows with its size.
+constexpr std::size_t most_searched_nodes = 128;
 
 /// A formula over the places that windows slide across, and where the original reads it.
 struct Unslid {
@@ -61,6 +63,7 @@ void store_windowed_operands(Program& program, Statements& statements) {
     for (const ExprId reduction :
          statement.collides ? std::vector<ExprId>{} : outer_reductions(program, statement.value)) {
       const ExprId body = program[reduction].operands[0];
+      if (node_count(program, body) > most_searched_nodes) continue;
       // Storing a product rounds it, which the reduction's other copies might not do.
       const bool keeps_product =
           has(program[reduction], ReduceFlag::pinned) && has(program[reduction], ReduceFlag::fused);
