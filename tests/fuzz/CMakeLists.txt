@@ -1,0 +1,23 @@
+if(NOT ARRAYJIT_FUZZ)
+  add_executable(test_fuzz files.cpp programs.cpp replay.cpp)
+  target_compile_definitions(test_fuzz PRIVATE SEEDS="${CMAKE_CURRENT_SOURCE_DIR}/seeds")
+  target_link_libraries(test_fuzz PRIVATE arrayjit_compiler arrayjit_io)
+  add_test(NAME fuzz COMMAND test_fuzz)
+  return()
+endif()
+
+# An executable, fuzz_TARGET, for each of the TARGETS that `group`.cpp defines.
+function(arrayjit_fuzzers group part)
+  cmake_parse_arguments(PARSE_ARGV 2 fuzzers "" "" TARGETS)
+  add_library(arrayjit_fuzz_${group} STATIC ${group}.cpp)
+  target_link_libraries(arrayjit_fuzz_${group} PUBLIC ${part})
+  foreach(name IN LISTS fuzzers_TARGETS)
+    add_executable(fuzz_${name} entry.cpp)
+    target_compile_definitions(fuzz_${name} PRIVATE TARGET=${name})
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+    target_link_libraries(fuzz_${name} PRIVATE arrayjit_fuzz_${group})
+  endforeach()
+endfunction()
+
+arrayjit_fuzzers(programs arrayjit_compiler TARGETS language einsum)
+arrayjit_fuzzers(files arrayjit_io TARGETS npy safetensors csv)
