@@ -8,6 +8,7 @@
 #include <system_error>
 
 #include "arrayjit/error.hpp"
+#include "core/signals.hpp"
 
 namespace arrayjit {
 namespace {
@@ -55,7 +56,10 @@ void run_on_long_stack(const std::function<void()>& work) {
   pthread_attr_init(&attributes);
   pthread_attr_setstacksize(&attributes, long_stack_bytes);
   pthread_t thread{};
-  const int code = pthread_create(&thread, &attributes, start, &job);
+  const int code = [&] {
+    const BlockedSignals blocked;
+    return pthread_create(&thread, &attributes, start, &job);
+  }();
   pthread_attr_destroy(&attributes);
   if (code != 0) {
     throw Error("this thread's stack is too small to compile on, and no other thread can be started: " +

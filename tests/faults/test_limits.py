@@ -19,8 +19,6 @@ SUM = "in x: u8[N]; out y; y = sum[i](x[i])"
 def capped(sandbox):
     """Gives a program to a command of arrayjit's."""
     caps = {resource.RLIMIT_AS: 1024 * MIB, resource.RLIMIT_CPU: 60}
-    if "Sanitizer" in sandbox.run("--help", limits=caps).stderr:
-        pytest.skip("a sanitizer cannot start under a cap on address space")
 
     def run(command, program, *arguments, limits=None):
         (sandbox.path / "p.aj").write_text(program)
