@@ -11,6 +11,9 @@ namespace {
 
 using oracle::Scalar;
 
+constexpr long double infinity = std::numeric_limits<long double>::infinity();
+constexpr long double not_a_number = std::numeric_limits<long double>::quiet_NaN();
+
 /// A value at which some operation or cast changes its behaviour.
 Scalar special_value(Dice& dice, DType type) {
   if (!is_float(type)) {
@@ -18,11 +21,10 @@ Scalar special_value(Dice& dice, DType type) {
     const auto edge = dice.one_of<std::uint64_t>({0, top, top, std::uint64_t{1} << dice.below(64)});
     return oracle::integer(edge + dice.below(3) - 1, type);
   }
-  constexpr long double infinity = std::numeric_limits<double>::infinity();
   const oracle::Precision precision(type);
   const long double last_place = std::ldexp(1.0L, -precision.digits);
   const long double edge = std::ldexp(1.0L, dice.one_of({-1, 7, 8, 15, 16, 23, 24, 31, 32, 52, 53, 63, 64}));
-  const auto size = dice.one_of<long double>({0, 0, infinity, infinity, std::nan(""), std::nan(""), edge, edge - 0.5,
+  const auto size = dice.one_of<long double>({0, 0, infinity, infinity, not_a_number, not_a_number, edge, edge - 0.5,
                                               edge * (1 - last_place), std::ldexp(1.0L, precision.least_exponent),
                                               std::ldexp(1 - last_place, precision.most_exponent + 1)});
   return oracle::real(dice.one_in(2) ? size : -size, type);
@@ -61,9 +63,13 @@ Array Dice::array(DType type, const Shape& shape, Flavour flavour) {
 }
 
 void Dice::sprinkle(const Array& array) {
+  const DType type = array.dtype();
   for (std::int64_t left = std::min<std::int64_t>(array.size() / 8, 1 + below(6)); left > 0; --left) {
     const std::int64_t position = one_in(8) ? array.size() - 1 : below(array.size());
-    oracle::store(array.writable_data(), position, special_value(*this, array.dtype()));
+    const bool spoils = is_float(type) && one_in(2);
+    const Scalar value =
+        spoils ? oracle::real(one_of({infinity, -infinity, not_a_number}), type) : special_value(*this, type);
+    oracle::store(array.writable_data(), position, value);
   }
 }
 

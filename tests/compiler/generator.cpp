@@ -8,50 +8,16 @@
 
 #include "arrays.hpp"
 #include "compiler/dice.hpp"
+#include "compiler/grammar.hpp"
 #include "core/types.hpp"
 
 namespace arrayjit::testing {
 namespace {
 
-// The grammar. In a form, these stand for something random:
-//   $x a term   $l a load   $k a constant   $c a condition   $i an index   $m a mask over indices
-//   $y a term of any type   $n an integer term   $T the name of the type
-using Forms = std::initializer_list<const char*>;
+using namespace grammar;
 
-// clang-format off
-constexpr Forms arithmetic_forms{
-    "($x + $x)", "($x + $x)", "($x - $x)", "($x * $x)", "($x * $l + $x)", "($x - $l * $k)", "($x * $k)", "(-$x)",
-    "($x ** 2)", "max($x, $x)", "min($x, $x)", "abs($x)", "relu($x)", "sign($x)", "clamp($x, $k, $l)",
-    "where($c, $x, $x)", "where($m, $x, $k)", "($x + $T($i))", "$T($c)"};
-constexpr Forms integer_forms{
-    "($x // $x)", "($x % $x)", "($x // $k)", "($x % $k)", "($k // $x)", "($x ** $l)", "($x ** 11)",
-    "$T(($i - $i * 3) // 2 % 7)", "$T($i * 1000000007 * $i)"};
-/// Each has just one right result.
-constexpr Forms float_forms{
-    "($x / $x)", "($x / 4)", "($x / $k)", "($x // $x)", "($x % $x)", "($x % $k)", "floor($x)", "ceil($x / 2)",
-    "round($x / 2)", "trunc($x)", "fma($x, $x, $x)", "sqrt(abs($x))", "sqrt($l)", "rsqrt(abs($x) + 1)", "($x ** -2)",
-    "($l ** 5)", "$T(uniform($n, $i))"};
-constexpr Forms math_forms{
-    "exp($x)", "exp(-abs($x))", "exp2($l)", "expm1($l)", "log(abs($x) + 1)", "log($l)", "log2(abs($x))",
-    "log1p(abs($x))", "sin($x)", "cos($x)", "tan($l)", "atan2($x, $l)", "tanh($x)", "erf($x)", "sigmoid($x)",
-    "(abs($x) ** $l)", "($l ** $l)", "(abs($x) ** 1.5)", "($l ** -0.5)", "$T(normal($i, $n))"};
-constexpr Forms condition_forms{
-    "($x < $x)", "($x >= $k)", "($l > 0)", "($x == $l)", "($x != $k)", "isnan($x)", "bool($y)", "($m)", "($m)",
-    "($i % 2 == 0)", "($c and $c)", "($c or $c)", "(not $c)"};
-constexpr Forms mask_forms{"$i <= $i", "$i < $i + 3", "$i > $i", "$i >= 2 * $i - 5", "$i < 4 * step + 2", "$i == $i"};
-/// The bodies of reductions that schedules have special ways with. Here $j is the reduction's own index.
-constexpr Forms body_forms{
-    "$x", "$x", "$x", "$l", "$l * $l", "$l * $l", "$l * $l", "$x * $x", "$x * $l", "$l * $l * $l", "($l - $l) ** 2",
-    "$l + $l", "where($j <= $i, $x, 0) * $l", "where($j < 9 * step + 1, $x, 0) * $l", "where($j > $i, $k, $x)"};
-constexpr Forms limit_forms{"$i + 1", "$i + 1", "$i", "$i - 2", "2 * $i + 1", "40 - $i", "$i // 2", "7 * step"};
-constexpr Forms usual_constants{"0", "1", "2", "3", "-1", "-2", "5", "7", "8", "0.5", "-0.0", "-1.25"};
-constexpr Forms extreme_constants{
-    "inf", "-inf", "-inf", "nan", "0.1", "1e-40", "1e30", "255", "-128", "65536", "2147483647", "-2147483648",
-    "4294967295", "9223372036854775807", "-9223372036854775807 - 1"};
-
-constexpr std::array awkward_sizes{
-    1, 2, 3, 3, 4, 5, 7, 8, 9, 13, 15, 16, 17, 24, 31, 32, 33, 48, 50, 63, 64, 67, 100, 129, 257, 300, 1100};
-// clang-format on
+constexpr std::array awkward_sizes{1,  2,  3,  3,  4,  5,  7,  8,  9,   13,  15,  16,  17,  24,
+                                   31, 32, 33, 48, 50, 63, 64, 67, 100, 129, 257, 300, 1100};
 
 constexpr std::int64_t steps = 3;
 /// The points in a statement. Threads share only the last, and few programs have it, as the interpreter is slow.
@@ -176,7 +142,7 @@ private:
   Array data(DType usual, const Shape& shape) {
     const DType type = storage_type(usual);
     Array array = dice_.array(type, shape, style_.has_wild_inputs && dice_.one_in(3) ? Flavour::wild : style_.flavour);
-    if (style_.has_specials && dice_.one_in(2)) dice_.sprinkle(array);
+    if (style_.has_specials && !dice_.one_in(3)) dice_.sprinkle(array);
     return array;
   }
 
@@ -305,6 +271,7 @@ private:
       case 'c': return expand(place.depth < 0 ? "($l > 0)" : dice_.one_of(condition_forms), inside);
       case 'i': return place.scope.empty() ? "step" : dice_.one_of(place.scope).name;
       case 'j': return place.scope.back().name;
+      case 'o': return place.scope.size() < 2 ? "step" : place.scope[dice_.below(place.scope.size() - 1)].name;
       case 'm': return expand(dice_.one_of(mask_forms), place);
       case 'n': return term({place.scope, dice_.one_of({DType::i32, DType::u64}), inside.depth});
       case 'y': return stored_term(dice_.one_of(every_dtype), inside);
@@ -361,7 +328,7 @@ private:
   std::string routine() {
     std::string text = definition();
     for (std::int64_t left = dice_.below(style_.is_large() ? 2 : 5); left > 0; --left)
-      text += dice_.one_in(8) ? normalization() : dice_.one_in(2) ? update() : definition();
+      text += dice_.one_in(5) ? normalization() : dice_.one_in(2) ? update() : definition();
     for (const std::size_t array : written_) {
       if (arrays_[array].role == "tmp" && !arrays_[array].is_read) arrays_[array].role = "out";
     }
@@ -396,14 +363,15 @@ private:
     const Place place = top_of(more_indices({}, 2 + dice_.below(2)));
     if (place.scope.size() < 2) return definition();
     const bool is_softmax = is_float(place.type) && style_.has_math;
-    const std::string value = expand(is_softmax ? "where($j <= $i, $x, -inf)" : "where($j <= $i + step, $x, 0)", place);
+    const std::string value = expand(is_softmax ? "where($j <= $o, $x, -inf)" : "where($j <= $o + step, $x, 0)", place);
     const std::string scores = new_target(place.scope, place.type);
     arrays_.back().is_read = true;
     std::vector<std::string> names;
     for (const Index& index : place.scope) names.push_back(index.name);
     const std::string score = arrays_.back().name + bracketed(names);
     const std::string extreme = fmt::format("max[{}]({})", ranged(place.scope.back()), score);
-    const std::string weight = fmt::format(fmt::runtime(is_softmax ? "exp({} - {})" : "{} * {}"), score, extreme);
+    const std::string weight =
+        fmt::format(fmt::runtime(is_softmax ? "exp({} - {})" : dice_.one_of({"{}", "{} * {}"})), score, extreme);
     Scope results(place.scope.begin(), place.scope.end() - 1);
     for (const Index& index : more_indices(place.scope, 1)) results.push_back(index);
     const std::string factor = load({{place.scope.back(), results.back()}, place.type, 0});
@@ -421,7 +389,7 @@ private:
     const Known target = arrays_[array];
     Target parts{.room = style_.work};
     for (const std::int64_t size : target.shape) parts.room /= std::max<std::int64_t>(size, 1);
-    for (const std::int64_t size : target.shape) add_target_subscript(parts, size);
+    for (const std::int64_t& size : target.shape) add_target_subscript(parts, size, &size == &target.shape.back());
 
     Place place = top_of(parts.scope);
     if (!dice_.one_in(4)) place.type = compute_type(target.type);
@@ -446,7 +414,7 @@ private:
     bool collides = false;
   };
 
-  void add_target_subscript(Target& target, std::int64_t size) {
+  void add_target_subscript(Target& target, std::int64_t size, bool is_last) {
     const auto over = [&](std::int64_t count, bool is_ranged) {
       target.scope.push_back(new_index(count));
       if (!is_ranged) target.unranged.push_back(target.scope.back());
@@ -471,7 +439,9 @@ private:
         break;
       case 4:
         subscript = over(size, false).name;
-        subscript = fmt::format("({} + i64({})) % {}", subscript, term({target.scope, style_.type, 1}), size);
+        // Until all indices are known, there is no telling how much work a reduction may be.
+        subscript =
+            fmt::format("({} + i64({})) % {}", subscript, term({target.scope, style_.type, is_last ? 1 : 0}), size);
         break;
       case 5: subscript = ranged(over((size + 1) / 2, true)); break;
       case 6: subscript = fmt::format("2 * {} + 1", over(size / 2, false).name); break;

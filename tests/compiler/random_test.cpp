@@ -162,7 +162,8 @@ void try_in_turn(const std::vector<Setting>& settings, unsigned usual_count) {
 
 TEST_CASE("random programs are right through the runtime" * doctest::test_suite("random_runtime") * doctest::skip()) {
   const std::vector<std::string> backends = chosen_backends("tcc");
-  const unsigned usual_count = backends.front().ends_with("tcc") ? 200 : 12;  // The others compile far slower.
+  // A few seconds' worth.
+  const unsigned usual_count = backends[0].ends_with("tcc") ? 200 : backends[0].ends_with("opencl") ? 4 : 12;
   try_random_programs(usual_count, [&](unsigned seed, const RandomProgram& random) {
     const Options options{.backend = backends[seed % backends.size()], .threads = static_cast<int>(2 + seed % 3)};
     Arguments arguments(random.inputs.begin(), random.inputs.end());

@@ -145,6 +145,7 @@ private:
 
   /// Remembers a value until one of its indices moves, so shared and invariant parts are computed once.
   Bounded evaluate(ExprId id) {
+    if (const Expr& expr = program_[id]; expr.op == Op::index) return counters_[expr.index()].value;
     const auto slot = static_cast<std::size_t>(id);
     if (slot >= memory_.size()) memory_.resize(slot + 1);
     bool is_fresh = memory_[slot].time >= statement_start_;
@@ -169,7 +170,6 @@ private:
     };
     switch (expr.op) {
       case Op::constant: return {{expr.type, expr.payload}};
-      case Op::index: return counters_[expr.index()].value;
       case Op::run_index: return {integer(run_indices_[expr.run_index()], DType::i64)};
       case Op::load: return read(expr);
       case Op::previous: read_previous_ = true; return previous_;

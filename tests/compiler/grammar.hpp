@@ -1,0 +1,49 @@
+#pragma once
+
+#include <initializer_list>
+
+/// The forms that the terms of random programs take. In a form, each of these stands for something random:
+///
+///     $x  a term             $k  a constant        $i  an index
+///     $l  a load             $c  a condition       $j  the innermost index
+///     $y  a term of any type $m  a mask            $o  an index outside that
+///     $n  an integer term    $T  the type's name
+namespace arrayjit::testing::grammar {
+
+using Forms = std::initializer_list<const char*>;
+
+// clang-format off
+inline constexpr Forms arithmetic_forms{
+    "($x + $x)", "($x + $x)", "($x - $x)", "($x * $x)", "($x * $l + $x)", "($x - $l * $k)", "($x * $k)", "(-$x)",
+    "($x ** 2)", "max($x, $x)", "min($x, $x)", "abs($x)", "relu($x)", "sign($x)", "clamp($x, $k, $l)",
+    "where($c, $x, $x)", "where($m, $x, $k)", "($x + $T($i))", "$T($c)"};
+inline constexpr Forms integer_forms{
+    "($x // $x)", "($x % $x)", "($x // $k)", "($x % $k)", "($k // $x)", "($x ** $l)", "($x ** 11)",
+    "$T(($i - $i * 3) // 2 % 7)", "$T($i * 1000000007 * $i)"};
+/// Each has just one right result.
+inline constexpr Forms float_forms{
+    "($x / $x)", "($x / 4)", "($x / $k)", "($x // $x)", "($x % $x)", "($x % $k)", "floor($x)", "ceil($x / 2)",
+    "round($x / 2)", "trunc($x)", "fma($x, $x, $x)", "sqrt(abs($x))", "sqrt($l)", "rsqrt(abs($x) + 1)", "($x ** -2)",
+    "($l ** 5)", "$T(uniform($n, $i))"};
+inline constexpr Forms math_forms{
+    "exp($x)", "exp(-abs($x))", "exp2($l)", "expm1($l)", "log(abs($x) + 1)", "log($l)", "log2(abs($x))",
+    "log1p(abs($x))", "sin($x)", "cos($x)", "tan($l)", "atan2($x, $l)", "tanh($x)", "erf($x)", "sigmoid($x)",
+    "(abs($x) ** $l)", "($l ** $l)", "(abs($x) ** 1.5)", "($l ** -0.5)", "$T(normal($i, $n))"};
+inline constexpr Forms condition_forms{
+    "($x < $x)", "($x >= $k)", "($l > 0)", "($x == $l)", "($x != $k)", "isnan($x)", "bool($y)", "($m)", "($m)",
+    "($i % 2 == 0)", "($c and $c)", "($c or $c)", "(not $c)"};
+inline constexpr Forms mask_forms{
+    "$i <= $i", "$i < $i + 3", "$i > $i", "$i >= 2 * $i - 5", "$i < 4 * step + 2", "$i == $i"};
+/// The bodies of reductions that schedules have special ways with.
+inline constexpr Forms body_forms{
+    "$x", "$x", "$x", "$l", "$l * $l", "$l * $l", "$l * $l", "$x * $x", "$x * $l", "$l * $l * $l", "($l - $l) ** 2",
+    "$l + $l", "where($j <= $o, $x, 0) * $l", "where($j < 9 * step + 1, $x, 0) * $l", "where($j > $o, $k, $x)"};
+inline constexpr Forms limit_forms{
+    "$i + 1", "$i + 1", "$i", "$i - 2", "2 * $i + 1", "40 - $i", "$i // 2", "7 * step"};
+inline constexpr Forms usual_constants{"0", "1", "2", "3", "-1", "-2", "5", "7", "8", "0.5", "-0.0", "-1.25"};
+inline constexpr Forms extreme_constants{
+    "inf", "-inf", "-inf", "nan", "0.1", "1e-40", "1e30", "255", "-128", "65536", "2147483647", "-2147483648",
+    "4294967295", "9223372036854775807", "-9223372036854775807 - 1"};
+// clang-format on
+
+}  // namespace arrayjit::testing::grammar
