@@ -66,6 +66,7 @@ TEST_CASE("the interpreter lets either zero be the greater") {
   CHECK(zero.has(0));
   CHECK(zero.has(-0.0F));
   CHECK_FALSE(zero.has(std::numeric_limits<float>::denorm_min()));
+  CHECK(Allowed("y = relu(exp2(x[0]) - 8)", {3}).has(-0.0F));
 }
 
 }  // namespace

@@ -36,7 +36,7 @@ bool is_monotone(Op op, Operands x) {
   switch (op) {
     case Op::divide: return has_one_sign(x[1]);
     case Op::equal:
-    case Op::not_equal: return !(x[0].low() <= x[1].high() && x[1].low() <= x[0].high());
+    case Op::not_equal: return x[0].is_nan() || x[1].is_nan() || x[0].high() < x[1].low() || x[1].high() < x[0].low();
     case Op::floor_divide:
     case Op::modulo:
     case Op::power:
@@ -59,11 +59,17 @@ Bounded over_corners(Bounded result, Op op, Operands operands) {
       corner[i] = {operands[i].value.type, std::bit_cast<std::uint64_t>(end)};
     }
     result = including(result, operate(op, std::span(corner).first(operands.size())));
-    // Of two zeros, these may give either.
-    if (op == Op::min || op == Op::max) result = including(result, operate(op, std::array{corner[1], corner[0]}));
   }
   // The one turning point.
   return op == Op::abs && !has_one_sign(operands[0]) ? including(result, real(0, result.value.type)) : result;
+}
+
+/// Of two zeros, `min` and `max` may give either.
+Bounded with_tied_zeros(Bounded result, const Bounded& a, const Bounded& b) {
+  const Scalar positive = real(0.0, result.value.type);
+  const Scalar negative = real(-0.0, result.value.type);
+  const bool may_tie = (a.permits(positive) && b.permits(negative)) || (a.permits(negative) && b.permits(positive));
+  return may_tie ? including(including(result, positive), negative) : result;
 }
 
 bool may_round(const Bounded& a, const Bounded& b, double product) {
@@ -150,8 +156,8 @@ Bounded operate(Op op, Operands operands) {
     const bool overflowed = addends[0].leeway == Leeway::any || addends[1].leeway == Leeway::any;
     return overflowed ? anything(result.value) : over_corners(result, op, addends);
   }
-  const bool may_tie = (op == Op::min || op == Op::max) && result.value.real() == 0;
-  if (leeway == Leeway::some || may_tie) result = over_corners(result, op, operands);
+  if (leeway == Leeway::some) result = over_corners(result, op, operands);
+  if (op == Op::min || op == Op::max) return with_tied_zeros(result, operands[0], operands[1]);
   result.is_rounded_product = op == Op::multiply && may_round(operands[0], operands[1], result.value.real());
   return op == Op::power || (op >= Op::exp && op <= Op::sigmoid) ? with_math_error(result, operands) : result;
 }
