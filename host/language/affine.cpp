@@ -1,5 +1,7 @@
 #include "language/affine.hpp"
 
+#include "language/limits.hpp"
+
 namespace arrayjit::language {
 namespace {
 
@@ -55,7 +57,7 @@ std::optional<std::int64_t> step_along(const Program& program, const Affine& for
     if (program[atom].op != Op::index) return std::nullopt;
     step = coefficient;
   }
-  return step;
+  return step >= -max_array_bytes && step <= max_array_bytes ? std::optional(step) : std::nullopt;
 }
 
 }  // namespace arrayjit::language

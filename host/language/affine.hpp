@@ -24,7 +24,8 @@ Affine affine_form(const Program& program, ExprId expr);
 /// Tighter than `Program::range`, since like terms have cancelled.
 Interval range_of(const Program& program, const Affine& form);
 
-/// How much the value grows when `index` grows by one; nothing if that varies.
+/// How much the value grows when `index` grows by one; nothing if that varies, or is too far to stay in any array.
+/// So a step may be negated, or scaled by the size of an element or a vector, without overflow.
 std::optional<std::int64_t> step_along(const Program& program, const Affine& form, IndexId index);
 
 }  // namespace arrayjit::language

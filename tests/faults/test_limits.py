@@ -131,7 +131,8 @@ def test_a_chain_of_large_products_is_stored_and_not_nested(capped):
 @pytest.mark.parametrize("count", [3000, pytest.param(100_000, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("step", ["t{m}[i] = t{n}[i] + 1", "t{m}[i < 8] = t{n}[7 - i] + 1"])
 def test_a_program_may_have_very_many_statements(capped, step, count):
-    assert_gives(capped("run", chain(count, step), "--backend", "tcc"), f"y: i64 = {3 + count}")
+    result = capped("run", chain(count, step), "--backend", "tcc", limits={resource.RLIMIT_AS: 8192 * MIB})
+    assert_gives(result, f"y: i64 = {3 + count}")
 
 
 def test_einsum_takes_64_operands_and_refuses_more(sandbox):

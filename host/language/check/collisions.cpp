@@ -23,8 +23,7 @@ std::vector<Steps> affine_rows(const Program& program, std::span<const IndexId> 
   for (const Affine& form : subscripts) {
     Steps row;
     for (const IndexId index : unknown) {
-      const std::optional<std::int64_t> step = step_along(program, form, index);
-      if (step && Interval{*step, *step}.within(usable_steps)) row.push_back(*step);
+      if (const auto step = step_along(program, form, index)) row.push_back(*step);
     }
     if (row.size() == unknown.size()) rows.push_back(std::move(row));
   }
