@@ -11,6 +11,8 @@ import pytest
 
 ENDLESS = "in x; out y; y = sum[i, j < 1000000000000](sin(x[i] * j))"
 
+handles_crashes = pytest.mark.no_asan("the command leaves crashes to the sanitizer")
+
 
 def start_endless(sandbox, backend):
     """Returns once the kernel has been given its turn, with a mapped input."""
@@ -35,6 +37,7 @@ def test_a_signal_ends_a_long_kernel_and_changes_no_file(sandbox, backend, sent)
     assert not list(sandbox.tmp.iterdir())
 
 
+@handles_crashes
 @pytest.mark.parametrize("backend", ["sync_tcc", "multicore_tcc"])
 def test_an_input_that_is_cut_short_while_in_use(sandbox, backend):
     process = start_endless(sandbox, backend)
@@ -43,6 +46,7 @@ def test_an_input_that_is_cut_short_while_in_use(sandbox, backend):
     assert ended.returncode == 1 and "cut short" in ended.stderr
 
 
+@handles_crashes
 def test_a_plugin_that_crashes_as_it_starts_is_named(sandbox):
     (sandbox.path / "broken.c").write_text("void* arrayjit_plugin(void) { return *(void* volatile*)8; }")
     subprocess.run(["cc", "-shared", "-fPIC", "broken.c", "-o", "libbroken.so"], cwd=sandbox.path, check=True)
