@@ -124,9 +124,13 @@ std::optional<Request> parse_request(int argc, const char* const* argv) {
   Request request;
   CLI::App app("Compiles array programs, and runs them.", "arrayjit");
   app.require_subcommand(0, 1);
+  app.set_version_flag("--version", "arrayjit " ARRAYJIT_VERSION);
   add_commands(app, request);
   try {
     app.parse(argc, argv);
+  } catch (const CLI::CallForVersion& version) {
+    fmt::print("{}\n", version.what());
+    return std::nullopt;
   } catch (const CLI::Success&) {
     fmt::print("{}", app.help());
     return std::nullopt;

@@ -7,3 +7,4 @@ add_dependencies(arrayjit_test_shell arrayjit_cli arrayjit_plugins)
 
 arrayjit_test(cli SOURCES commands_test.cpp run_test.cpp trace_test.cpp
   USES arrayjit_test_shell arrayjit_test_plugins arrayjit::arrayjit nlohmann_json::nlohmann_json)
+target_compile_definitions(test_cli PRIVATE ARRAYJIT_VERSION="${PROJECT_VERSION}")

@@ -35,6 +35,10 @@ TEST_CASE_FIXTURE(Shell, "help lists the commands, and each command's flags") {
   CHECK(has(output_of("run --help"), "--routine"));
 }
 
+TEST_CASE_FIXTURE(Shell, "the version is the project's") {
+  CHECK(output_of("--version") == "arrayjit " ARRAYJIT_VERSION "\n");
+}
+
 TEST_CASE_FIXTURE(Shell, "bench needs only sizes, and reports in JSON") {
   folder.write("p.aj",
                "in x: f16[N]; in ids: i32[N]; in gain: f32; index k < N; out y\ny[i] = gain * x[ids[i]] + x[k]");
