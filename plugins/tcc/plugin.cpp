@@ -28,9 +28,15 @@ sdk::Dialect make_dialect() {
   return dialect;
 }
 
-template <typename To, typename From>
-To cast(From value) {
-  return static_cast<To>(value);
+template <typename Float>
+Float from_u64(std::uint64_t value) {
+  return static_cast<Float>(value);
+}
+
+/// Kernels also convert what does not fit, and then discard the result. In C++ that would be undefined.
+template <typename Float>
+std::uint64_t to_u64(Float value) {
+  return value >= 0 && value < Float{0x1p64} ? static_cast<std::uint64_t>(value) : 0;
 }
 
 /// Gives compiled code all that it may call, since it links no library.
@@ -39,10 +45,10 @@ void add_symbols(TCCState* state) {
     tcc_add_symbol(state, name, reinterpret_cast<const void*>(function));
   };
   for (const sdk::MathFunction& function : sdk::math_functions()) add(function.name, function.address);
-  add("__floatundisf", cast<float, std::uint64_t>);
-  add("__floatundidf", cast<double, std::uint64_t>);
-  add("__fixunssfdi", cast<std::uint64_t, float>);
-  add("__fixunsdfdi", cast<std::uint64_t, double>);
+  add("__floatundisf", from_u64<float>);
+  add("__floatundidf", from_u64<double>);
+  add("__fixunssfdi", to_u64<float>);
+  add("__fixunsdfdi", to_u64<double>);
 }
 
 /// False on failure. `memory` is given what holds the code, unless libtcc sees to that.

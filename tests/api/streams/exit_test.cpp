@@ -13,7 +13,8 @@ namespace {
 int status_of_exiting(std::string backend, std::string how, std::string variable) {
   std::string program = EXITING;
   const std::array<char*, 4> words = {program.data(), backend.data(), how.data(), nullptr};
-  std::vector<char*> variables = {variable.data()};
+  std::string leaks = "LSAN_OPTIONS=detect_leaks=0";  // At exit, a driver's objects are left for the system to free.
+  std::vector<char*> variables = {variable.data(), leaks.data()};
   for (char** inherited = environ; variables.back() != nullptr; ++inherited) variables.push_back(*inherited);
   pid_t child = 0;
   REQUIRE(posix_spawn(&child, program.c_str(), nullptr, nullptr, words.data(), variables.data()) == 0);
