@@ -11,6 +11,7 @@
 #include <array>
 #include <cmath>
 #include <cstdlib>
+#include <iostream>
 
 #include "arrayjit/jit.hpp"
 #include "arrays.hpp"
@@ -130,19 +131,28 @@ void try_random_programs(unsigned usual_count, const std::function<Trial(unsigne
   Coverage coverage;
   for (unsigned seed = first; seed < first + count; ++seed) {
     const RandomProgram random = random_program(seed);
+    // A crash or a hang would show nothing of what is only logged.
+    std::cout << (count == 1 ? random.text : fmt::format("{}{}", seed, seed % 20 == 19 ? '\n' : ' ')) << std::flush;
     INFO("seed ", seed, "\n", random.text);
     CHECK_NOTHROW(check_trial(random, trial_of(seed, random), coverage));
   }
+  std::cout << std::endl;
   coverage.report();
 }
 
 /// The only other way to have intermediates computed again by each reader is to make them huge.
 void make_virtual(language::Program& program, const compiler::Target& target) {
+  const auto work = [&] {
+    double total = 0;
+    for (const compiler::LoweredRoutine& routine : compiler::lower(program, target).routines) total += routine.work;
+    return total;
+  };
+  const double most_work = 10 * work();  // A long sum inside another would keep the simulator busy for hours.
   for (const language::ArrayId id : program.arrays.ids()) {
     if (program.arrays[id].role != language::Role::tmp) continue;
     program.arrays[id].mode = MemoryMode::virtual_array;
     try {
-      compiler::lower(program, target);
+      if (work() > most_work) program.arrays[id].mode.reset();
     } catch (const Error&) {
       program.arrays[id].mode.reset();
     }
