@@ -67,7 +67,7 @@ bool overlaps_along(Frame& frame, ExprId value, IndexId index) {
   for (const ExprId access : accesses) offsets.emplace_back(frame.program[access].array(), frame.offset_form(access));
   return std::any_of(offsets.begin(), offsets.end(), [&](auto next) {
     const std::int64_t step = step_along(frame.program, next.second, index).value_or(0);
-    next.second.constant += step;
+    next.second.add({.terms = {}, .constant = step});
     return step != 0 && contains(offsets, next);
   });
 }

@@ -155,7 +155,7 @@ void Builder::close_block() {
 void Builder::loop(Value begin, Value end, std::int64_t step, const std::function<void(Value)>& body) {
   const auto first = begin.constant();
   const auto last = end.constant();
-  if (first && last && *last - *first <= step) {
+  if (first && last && (*last <= *first || *last - *first <= step)) {
     if (*last > *first) body(begin);
     return;
   }

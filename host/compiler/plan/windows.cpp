@@ -25,7 +25,7 @@ std::optional<Unslid> without_windows(Program& program, ExprId operand, ExprId l
     language::Affine form = affine_form(program, subscript);
     const auto tap = std::find_if(form.terms.begin(), form.terms.end(), [&](const auto& term) {
       const auto index = as_index(program, term.first);
-      return index && contains(bound, *index) && std::abs(term.second) == 1;
+      return index && contains(bound, *index) && (term.second == 1 || term.second == -1);
     });
     if (form.terms.size() < 2 || tap == form.terms.end()) {
       for (const IndexId index : program.free_indices(subscript)) {
@@ -37,7 +37,7 @@ std::optional<Unslid> without_windows(Program& program, ExprId operand, ExprId l
     const language::Interval reach = range_of(program, form);
     if (!reach.within(language::range_of(DType::i32))) return std::nullopt;
     const IndexId place = program.indices.add({fmt::format("i{}", result.indices.size()), reach.high - reach.low + 1});
-    form.constant -= reach.low;
+    form.add({.terms = {}, .constant = -reach.low});
     result.indices.push_back(place);
     result.subscripts.push_back(expression_of(program, form));
 
