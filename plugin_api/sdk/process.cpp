@@ -152,8 +152,11 @@ Shell::Shell(const char* script, std::vector<std::string> arguments, Pipe piped,
 }
 
 Shell::~Shell() {
-  kill(id_, SIGKILL);
-  while (waitpid(id_, nullptr, 0) < 0 && errno == EINTR) continue;
+  // If the application ignores SIGCHLD or reaps every child, the number of one that has ended may be another's by now.
+  if (waitpid(id_, nullptr, WNOHANG) == 0) {
+    kill(id_, SIGKILL);
+    while (waitpid(id_, nullptr, 0) < 0 && errno == EINTR) continue;
+  }
   close(pipe_);
 }
 

@@ -66,6 +66,15 @@ def compilers_file(sandbox, compiler, name):
     return found
 
 
+def build_library(sandbox, code, *flags):
+    """Compiles C into a shared library."""
+    file, library = sandbox.path / "library.c", sandbox.path / "library.so"
+    file.write_text(code)
+    built = sandbox.finish(sandbox.spawn(["cc", "-D_GNU_SOURCE", "-shared", "-fPIC", file, *flags, "-o", library]))
+    assert built.returncode == 0, built.stderr
+    return library
+
+
 def wrap(sandbox, tool, script):
     """Puts a wrapper first on the sandbox's PATH. It runs the script in the sandbox's folder, then the real tool."""
     wrapper = sandbox.path / "wrappers" / tool

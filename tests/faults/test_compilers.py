@@ -10,12 +10,15 @@ from compiling import (
     TOOLS,
     answer,
     blocked_processes,
+    build_library,
     caching_backends,
     check,
     check_nothing_is_left,
     command,
     compute,
     entries,
+    eventually,
+    has_ended,
     needs,
     source,
     wrap,
@@ -104,6 +107,33 @@ IGNORE_CHILDREN = "signal.signal(signal.SIGCHLD, signal.SIG_IGN)"
 def test_the_application_ignores_its_children(sandbox, compiler):
     sandbox.configure(f"plugins: [{{name: cc, options: {{compiler: {compiler}}}}}]")
     check(sandbox.finish(start_after(sandbox, IGNORE_CHILDREN, "cc")))
+
+
+REPORT_KILLS = r"""
+#include <stdio.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+int kill(pid_t process, int signal) {
+  fprintf(stderr, "kill %d\n", process);
+  return syscall(SYS_kill, process, signal);
+}
+"""
+
+
+@pytest.mark.no_asan("its library must be the first to be preloaded")
+def test_no_signal_goes_to_the_number_of_a_child_that_is_long_gone(sandbox):
+    """Ctrl-Z does not stop a compile, and by the time of `fg` some other process may have that number."""
+    reporter = build_library(sandbox, REPORT_KILLS)
+    wrap(sandbox, "cc", "echo $PPID > pids.new; mv pids.new pids; until [ -e stopped ]; do sleep 0.1; done")
+    process = start_after(sandbox, IGNORE_CHILDREN, "cc", env={"LD_PRELOAD": reporter})
+    (child,) = blocked_processes(sandbox)
+    process.send_signal(signal.SIGSTOP)
+    (sandbox.path / "stopped").touch()
+    eventually(lambda: has_ended(child))
+    process.send_signal(signal.SIGCONT)
+    kills = check(sandbox.finish(process)).stderr.splitlines()
+    assert kills and f"kill {child}" not in kills
 
 
 def test_the_half_written_output_of_a_killed_compiler_is_not_used(sandbox):
