@@ -59,7 +59,8 @@ public:
     if (spacious / "" != std::filesystem::path(named == nullptr ? "/tmp" : named) / "") override_variable(spacious);
   }
   ~RoomToCompile() {
-    if (original_ != nullptr) environ = original_;
+    // If another thread has added a variable meanwhile, that replaced the copy, and may have freed the original.
+    if (copy_ != nullptr && environ == copy_) environ = original_;
   }
 
 private:
@@ -71,9 +72,11 @@ private:
       if (!std::string_view(*variable).starts_with("TMPDIR=")) variables.push_back(*variable);
     }
     variables.push_back(nullptr);
-    original_ = std::exchange(environ, variables.data());
+    copy_ = variables.data();
+    original_ = std::exchange(environ, copy_);
   }
 
+  char** copy_ = nullptr;
   char** original_ = nullptr;
 };
 

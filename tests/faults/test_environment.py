@@ -8,6 +8,7 @@ import pytest
 from compiling import (
     PREFIX,
     answer,
+    build_library,
     caching_backends,
     check,
     command,
@@ -124,6 +125,27 @@ def test_gccjit_survives_its_temporary_folder_filling_up(sandbox):
     first, refusal, second = result.stdout.splitlines()
     assert [int(first), int(second)] == [answer(3), answer(4)]
     assert f"no room for its temporary files in {sandbox.tmp}" in refusal
+
+
+# Stands in front of libgccjit, and does what another thread might during a compile.
+ADDS_A_VARIABLE = """
+#include <dlfcn.h>
+#include <stdlib.h>
+
+void gcc_jit_context_compile_to_file(void* context, int kind, const char* path) {
+  setenv("ADDED", "meanwhile", 1);
+  ((__typeof__(&gcc_jit_context_compile_to_file))dlsym(RTLD_NEXT, __func__))(context, kind, path);
+}
+"""
+
+
+@is_built("gccjit")
+def test_the_environment_grows_while_libgccjit_is_given_another_temporary_folder(sandbox):
+    library = build_library(sandbox, ADDS_A_VARIABLE, "-Wl,--no-as-needed", "-l:libgccjit.so.0")
+    sandbox.configure(f"plugins: [{{name: gccjit, options: {{library: '{library}'}}}}]")
+    wrap(sandbox, "as", 'echo "$ADDED" > seen')
+    compute(sandbox, "gccjit", env={"TMPDIR": sandbox.tmp / "gone"})
+    assert (sandbox.path / "seen").read_text() == "meanwhile\n"
 
 
 # ---- Paths
