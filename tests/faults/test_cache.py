@@ -25,7 +25,6 @@ from compiling import (
 )
 
 ANOTHER_USER = 12345
-as_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
 
 
 @pytest.fixture
@@ -119,6 +118,13 @@ def test_racing_processes_keep_to_the_limit_and_evict_what_a_killed_one_left(san
 # ---- Users
 
 
+def give_away(path):
+    try:
+        os.chown(path, ANOTHER_USER, -1)
+    except OSError as error:  # It takes root, and some containers' root has no other user to give it to.
+        pytest.skip(f"cannot give a file away: {error}")
+
+
 @caching_backends
 def test_the_cache_and_the_temporary_files_are_private_whatever_the_umask(sandbox, backend):
     wrap(sandbox, TOOLS[backend], 'stat -c %a "$TMPDIR" > mode')
@@ -136,7 +142,7 @@ def test_the_cache_and_the_temporary_files_are_private_whatever_the_umask(sandbo
     [
         pytest.param(lambda folder: folder.chmod(0o770), id="group"),
         pytest.param(lambda folder: folder.chmod(0o1777), id="sticky"),
-        pytest.param(lambda folder: os.chown(folder, ANOTHER_USER, -1), id="owner", marks=as_root),
+        pytest.param(give_away, id="owner"),
     ],
 )
 def test_a_folder_that_others_can_write_is_neither_read_nor_written(sandbox, expose, way):
@@ -171,10 +177,7 @@ def replace_with_link(file):
     file.symlink_to(file.rename(file.parents[1] / file.name))
 
 
-@pytest.mark.parametrize(
-    "expose",
-    [replace_with_link, pytest.param(lambda file: os.chown(file, ANOTHER_USER, -1), id="owner", marks=as_root)],
-)
+@pytest.mark.parametrize("expose", [replace_with_link, give_away])
 def test_an_entry_that_others_may_have_written_is_replaced(sandbox, expose):
     compute(sandbox, "cc")
     expose(*entries(sandbox.cache))
