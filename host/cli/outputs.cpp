@@ -11,6 +11,7 @@
 #include "arrayjit/internal.hpp"
 #include "arrayjit/io.hpp"
 #include "request.hpp"
+#include "signals.hpp"
 
 namespace arrayjit::cli {
 namespace {
@@ -74,6 +75,7 @@ void write_outputs(const Destinations& destinations, const Results& results) {
   for (const auto& [path, names] : destinations) {
     for (const std::string& name : names) files[path].emplace(name, results.at(name));
   }
+  if (files.size() > 1) leave_signals_to_main_thread();  // So that none comes between two renames.
   internal::write_files(files);
 }
 

@@ -31,6 +31,13 @@ void report_crash(int signal, siginfo_t* info, void* /*context*/) {
   _exit(crash_status);
 }
 
+std::array<struct sigaction, NSIG> earlier_actions;
+
+void pass_to_main_thread(int signal) {
+  if (gettid() == getpid()) sigaction(signal, &earlier_actions[signal], nullptr);
+  tgkill(getpid(), getpid(), signal);
+}
+
 }  // namespace
 
 void turn_signals_into_errors(int status) {
@@ -48,6 +55,13 @@ void turn_signals_into_errors(int status) {
   action.sa_sigaction = report_crash;
   action.sa_flags = SA_SIGINFO | SA_ONSTACK;
   for (const int signal : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT}) sigaction(signal, &action, nullptr);
+}
+
+void leave_signals_to_main_thread() {
+  struct sigaction action {};
+  action.sa_handler = pass_to_main_thread;
+  action.sa_flags = SA_RESTART;
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT}) sigaction(signal, &action, &earlier_actions[signal]);
 }
 
 }  // namespace arrayjit::cli

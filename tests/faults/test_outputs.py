@@ -10,19 +10,32 @@ PROGRAM = "out a, b: f32[N]; a[i] = 1; b[i] = i"
 FORMATS = ["npy", "npz", "safetensors", "csv"]
 
 # Sends the process $SIGNAL after the call that $AFTER names has been made $CALLS times. With $LIKE_NFS, no file can be
-# made without a name.
+# made without a name. With $LIKE_A_DRIVER, the signal lands on a thread that blocks none.
 INTERRUPTER = """
 #include <dlfcn.h>
 #include <errno.h>
 #include <linux/fcntl.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+static void* take_signal(void* unused) {
+  pthread_sigmask(SIG_SETMASK, &(sigset_t){0}, NULL);
+  raise(atoi(getenv("SIGNAL")));
+  return unused;
+}
+
+static void interrupt(void) {
+  pthread_t driver;
+  if (!getenv("LIKE_A_DRIVER")) kill(getpid(), atoi(getenv("SIGNAL")));
+  else if (pthread_create(&driver, NULL, take_signal, NULL) == 0) pthread_join(driver, NULL);
+}
+
 static long after(const char* call, long result) {
   static int calls;
-  if (!strcmp(call, getenv("AFTER")) && ++calls == atoi(getenv("CALLS"))) kill(getpid(), atoi(getenv("SIGNAL")));
+  if (!strcmp(call, getenv("AFTER")) && ++calls == atoi(getenv("CALLS"))) interrupt();
   return result;
 }
 
@@ -42,7 +55,7 @@ int open(const char* path, int flags, mode_t mode) {
 def interrupt(tmp_path_factory):
     """Gives the environment for a run that gets that signal after that call."""
     library = tmp_path_factory.mktemp("interrupter") / "interrupter.so"
-    command = ["cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-x", "c", "-", "-ldl", "-o", library]
+    command = ["cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-x", "c", "-", "-ldl", "-pthread", "-o", library]
     subprocess.run(command, input=INTERRUPTER, text=True, check=True)
     preload = {"LD_PRELOAD": library, "ASAN_OPTIONS": "verify_asan_link_order=0"}
     return lambda sent, call, calls=1: preload | {"SIGNAL": int(sent), "AFTER": call, "CALLS": calls}
@@ -90,8 +103,10 @@ def test_a_kill_once_every_file_is_written(sandbox, disk, interrupt):
     assert (ended.returncode, is_old) == (-signal.SIGKILL, {"a.npy": True, "b.npz": True})
 
 
-def test_ctrl_c_between_two_renames_waits_for_the_second(sandbox, disk, interrupt):
-    ended, is_old = run_over_old_files(sandbox, disk, ["a.npy", "b.npz"], env=interrupt(signal.SIGINT, "rename"))
+@pytest.mark.parametrize("taker", [{}, {"LIKE_A_DRIVER": 1}], ids=["any thread", "a driver's thread"])
+def test_ctrl_c_between_two_renames_waits_for_the_second(sandbox, disk, interrupt, taker):
+    environment = interrupt(signal.SIGINT, "rename") | taker
+    ended, is_old = run_over_old_files(sandbox, disk, ["a.npy", "b.npz"], env=environment)
     assert (ended.returncode, is_old) == (-signal.SIGINT, {"a.npy": False, "b.npz": False})
     assert np.array_equal(np.load(disk / "b.npz")["b"], np.arange(10_000))
 
