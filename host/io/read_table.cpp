@@ -76,19 +76,15 @@ bool is_heading(const Row& row, std::size_t width) {
                                may_be_heading ? "; if this line is a heading, start it with '#'" : ""));
 }
 
-bool is_year(std::string_view numeral) {
-  return numeral.size() == 4 && (numeral.starts_with("19") || numeral.starts_with("20")) &&
-         numeral.find_first_not_of("0123456789") == std::string_view::npos;
-}
-
-/// The line just above the data may instead be its first row, with every number dressed: "$5,$6", "about 15". That is
+/// The line just above the data may instead be its first row, with every number dressed: "$5,$6", "about 1.5". That is
 /// likely if it has a header of its own. Without one, "10%,90%" and "Sales 2024" are the likelier names of columns.
 void refuse_dressed_numbers(const Row& row, bool has_header) {
   const auto cells = filled_cells(row);
   for (std::size_t column = 0; column < cells.size(); ++column) {
     const std::string_view last_word = cells[column].substr(cells[column].rfind(' ') + 1);
     const bool ends_in_number = cells.size() == 1 && is_numeral(last_word);
-    if (has_header ? ends_in_number || !starts_like_name(cells[column]) : ends_in_number && !is_year(last_word)) {
+    if (has_header ? ends_in_number || !starts_like_name(cells[column])
+                   : ends_in_number && last_word.find_first_of(".,") != std::string_view::npos) {
       refuse_cell(row, row.first_filled() + column, true);
     }
   }

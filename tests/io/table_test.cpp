@@ -86,6 +86,7 @@ TEST_CASE("past ten skipped lines, there is only a count") {
 TEST_CASE("one row or column serves as a vector, and one cell as a scalar") {
   CHECK(read_vector("1,5") == Doubles{1, 5});
   CHECK(read_vector("Sales 2024\n1\n\n5\n") == Doubles{1, 5});
+  CHECK(read_vector("Channel 1\n1\n5\n") == Doubles{1, 5});
   CHECK(read_vector("1,\n5,\n") == Doubles{1, 5});
   CHECK(read_csv("1\n5\n").shape() == Shape{2, 1});
   CHECK(read_csv("x\n7\n", {.rank = 0}).shape().empty());
@@ -154,7 +155,6 @@ TEST_CASE("a faulty row is refused, even where it could pass for a heading or a 
       {"\uFF11\n2\n", "line 1, column 1: '\uFF11' is not a number"},
       {"x\nabout 1.5\n2\n", "line 2, column 1: 'about 1.5' is not a number"},
       {"about 1.5\n2\n", "line 1, column 1: 'about 1.5' is not a number; if this line is a heading"},
-      {"about 1200\n3\n", "line 1, column 1: 'about 1200' is not a number"},
       {"a,b\n$1,$2\n3,4\n", "line 2, column 1: '$1' is not a number"},
       {",a,b\n,1 kg,2 kg\n,3,4\n", "line 2, column 2: '1 kg' is not a number"},
       {"1%,2%\n3%,4%\n", "line 2, column 1: '3%' is not a number"},
