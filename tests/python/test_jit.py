@@ -181,6 +181,13 @@ def test_functions_results_and_errors_pickle():
     assert type(pickle.loads(pickle.dumps(arrayjit.Error("cause")))) is arrayjit.Error
 
 
+def test_pickles_of_the_first_release_still_open():
+    function = b"carrayjit._jit\n_restore_function\n(Vin x; out y; y[i] = -x[i]\nVsync_tcc\nI1\nNtR."
+    assert pickle.loads(function)(x=[1, 2]).tolist() == [-1, -2]
+    results = b"carrayjit._jit\n_restore_results\n((Vlow\nVhigh\nt(I1\nI3\nttR."
+    assert pickle.loads(results)._asdict() == {"low": 1, "high": 3}
+
+
 def test_a_pickle_finds_its_config_from_another_folder(tmp_path, monkeypatch):
     (tmp_path / "mine.yaml").write_text("default: [pipes_tcc]")
     monkeypatch.chdir(tmp_path)
