@@ -26,6 +26,9 @@ std::atomic<int> exit_delays = 0;
 std::atomic<bool> exit_has_begun = false;
 
 struct QueuedStreams {
+  explicit QueuedStreams(const QueuedStreams* replaced = nullptr) : before_fork(replaced) {}
+
+  const QueuedStreams* before_fork;  ///< Only so that leak checkers can still reach it.
   std::mutex mutex;
   std::vector<std::weak_ptr<Stream>> all;
 };
@@ -110,7 +113,7 @@ void ExitDelay::drain_at_exit(std::weak_ptr<Stream> stream) {
 
 void ExitDelay::forget_parent() {
   exit_delays = 0;
-  queued_streams = new QueuedStreams;
+  queued_streams = new QueuedStreams(queued_streams);
 }
 
 }  // namespace arrayjit::runtime

@@ -4,6 +4,7 @@
 
 #include "arrays.hpp"
 #include "backends/library.hpp"
+#include "environment.hpp"
 #include "gpu/compilers/real_compiler.hpp"
 
 namespace arrayjit::testing {
@@ -48,6 +49,7 @@ TEST_SUITE("hiprtc") {
 
   TEST_CASE("an architecture that crashes hiprtc is an error") {
     const NoDeviceShell shell;
+    const ScopedVariable unreported("ASAN_OPTIONS", "handle_segv=0");  // The crash is the vendor's.
     shell.fails("compile p.aj --backend hip --arch gfx99f", 1, "hiprtc does not know the architecture 'gfx99f'");
     const std::string errors = shell.run("compile p.aj --backend hip --arch gfx999").err;
     CHECK_MESSAGE(errors.find('\n') == errors.size() - 1, errors);
