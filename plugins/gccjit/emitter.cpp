@@ -8,6 +8,9 @@ Emitter::Emitter(const Api& api, const std::vector<std::string>& flags)
     : api_(api), context_(api.context_acquire(), api.context_release) {
   api_.context_set_bool_print_errors_to_stderr(context(), 0);
   api_.context_set_int_option(context(), GCC_JIT_INT_OPTION_OPTIMIZATION_LEVEL, 2);
+  // On some kernels this pass leads gcc 12 to an internal error, which ends the process. The host has already shared
+  // and hoisted what it can.
+  api_.context_add_command_line_option(context(), "-fno-tree-pre");
   for (const std::string& flag : flags) api_.context_add_command_line_option(context(), flag.c_str());
 }
 

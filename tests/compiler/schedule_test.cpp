@@ -72,6 +72,12 @@ TEST_CASE("reductions with few results are right when threads share their terms"
   agrees("in x: f32[9000, 21]; out y, t\ny[d] = sum[n](x[n, d]) + max[n](x[n, d]); t = sum[n, d](x[n, d] * x[n, d])");
 }
 
+TEST_CASE("short sums of integers inside a repeated term do not crash libgccjit" * doctest::skip(HAS_GCCJIT == 0)) {
+  agrees_in({settings().back()},
+            "in x: u32[5, 8]; out y; t[i < 48, j < 5] = i32(sum[k < 5](i32(x[j, k]) * i32(x[k, 1])))\n"
+            "y[j < 5, i < 48] = sum[k < 8](f64(t[i, j]) + f64(t[i, j]))");
+}
+
 TEST_CASE("a chain of products contracted in pairs is right") {
   agrees("in a, b, c, d: f32[11, 11]; out y\ny[i, m] = sum[j, k, l](a[i, j] * b[j, k] * c[k, l] * d[l, m])");
   agrees(
