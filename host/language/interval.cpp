@@ -57,7 +57,10 @@ Interval exact_range(const Program& program, const Expr& expr) {
     case Op::modulo: return remainder_range(operand(0), operand(1));
     case Op::power: return power_range(operand(0), operand(1));
     case Op::min: return {std::min(operand(0).low, operand(1).low), std::min(operand(0).high, operand(1).high)};
-    case Op::max: return {std::max(operand(0).low, operand(1).low), std::max(operand(0).high, operand(1).high)};
+    case Op::max:
+      // A u64 of 2^63 or more stands here as a negative number, and yet is the greater.
+      if (expr.type == DType::u64 && std::min(operand(0).low, operand(1).low) < 0) return {};
+      return {std::max(operand(0).low, operand(1).low), std::max(operand(0).high, operand(1).high)};
     default: return {};
   }
 }

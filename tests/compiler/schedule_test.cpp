@@ -161,6 +161,15 @@ TEST_CASE("a sum of negative zeros is a positive one, whether it is written out 
       0, [](oracle::Arrays& inputs) { std::ranges::fill(inputs.at("x").values<float>(), -0.0F); });
 }
 
+TEST_CASE("the greater of two u64 may be negative as an i64, so a subscript made of it is checked") {
+  const Array u = array_of(std::vector<std::uint64_t>{std::uint64_t{0} - 3, 7, std::uint64_t{1} << 63U});
+  const Setting& setting = settings()[1];
+  const language::Program signs = checked("in u: u64[3]; out y; y[i] = i64(max(u[i], 5)) < 0");
+  CHECK(elements_of(execute(signs, setting, {{"u", u}}).at("y")) == std::vector{1.0, 0.0, 1.0});
+  const language::Program gather = checked("in u: u64[3]; out y; t[k < 10] = k; y[i] = t[min(i64(relu(u[i])), 9)]");
+  CHECK_REFUSED(execute(gather, setting, {{"u", u}}), "out of range");
+}
+
 TEST_CASE("a virtual sum over windows has one value, however it is read") {
   language::Program program = checked(
       "in x: f32[300]; out y, z; t[i < 292] = sum[r < 9]((x[i + r] + 1) * (x[i + r] - 2))\n"

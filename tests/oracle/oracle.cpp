@@ -155,6 +155,11 @@ private:
 
     const bool outer_read_previous = std::exchange(read_previous_, false);
     const Bounded value = compute(id);
+    // The compiler drops checks and comparisons on the word of these ranges.
+    if (const std::int64_t whole = value.value.integer();
+        is_integer(value.value.type) && !Interval{whole, whole}.within(program_.range(id))) {
+      throw std::logic_error(std::string(name_of(program_[id].op)) + " gave a value outside its proved range");
+    }
     // What the target holds changes with no index moving.
     if (!read_previous_) memory_[slot] = {value, clock_};
     read_previous_ = read_previous_ || outer_read_previous;
