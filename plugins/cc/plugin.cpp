@@ -175,7 +175,14 @@ private:
       for (const std::string& flag : sdk::words_of(flags)) command.push_back(flag == "-Ofast" ? "-O3" : flag);
     }
     command.insert(command.end(), arguments.begin(), arguments.end());
-    sdk::run(command, folder, timeout_);
+    try {
+      sdk::run(command, folder, timeout_);
+    } catch (const std::runtime_error& failure) {
+      if (std::string_view(failure.what()).find("internal compiler error") == std::string_view::npos) throw;
+      // Such as gcc 12's in -ftree-pre, on a few loop nests. With fewer passes the results are the same bits.
+      command.emplace_back("-O1");
+      sdk::run(command, folder, timeout_);
+    }
   }
 
   const aj_host& host_;

@@ -59,7 +59,7 @@ public:
 
   void report() {
     for (const auto& [name, count] : counts_) fmt::print("{:8.0f} {}\n", count, name);
-    constexpr double enough_to_judge = 50;
+    constexpr double enough_to_judge = 12;
     if (counts_["results"] >= enough_to_judge)
       CHECK(counts_["results held, finite and not zero"] > counts_["results"] / 2);
   }

@@ -46,6 +46,15 @@ TEST_CASE("a compiler's failure carries its log") {
   CHECK_REFUSED(silent.load(storing(1)), "kernels.so: No such file");
 }
 
+TEST_CASE("a compiler that fails inside its optimizer is tried again with less of it") {
+  const Scratch scratch;
+  const fs::path fragile = scratch.script(
+      "fragile", R"(case "$*" in *-O1) exec cc "$@";; esac; echo internal compiler error: in some_pass; exit 4)");
+  CHECK(stored_by(Machine("cc", {{"compiler", fragile}}).load(storing(5))) == 5);
+  const Machine broken("cc", {{"compiler", scratch.script("broken", "echo internal compiler error: always; exit 4")}});
+  CHECK_REFUSED(broken.load(storing(1)), "internal compiler error: always");
+}
+
 TEST_CASE("flags reach the compiler as words, with no shell between") {
   const Scratch scratch;
   const Machine machine("cc", {{"compiler", scratch.script("cc", R"(printf '[%s]' "$@"; exit 1)")},
