@@ -85,6 +85,9 @@ foreach(vendor IN LISTS vendors)
   target_link_libraries(test_stand_in PRIVATE ${driver_of_${vendor}})
 
   set(check_plugin arrayjit_cli check-plugin $<TARGET_FILE:arrayjit_${vendor}>)
+  if(has_asan)
+    list(APPEND check_plugin --timeout 600)  # Instrumented, the emulated GPU can take minutes over one check.
+  endif()
   vendor_test(${vendor} check_plugin_descending descending COMMAND ${check_plugin})
   vendor_test(${vendor} check_plugin_ascending ascending SLOW COMMAND ${check_plugin})
   foreach(order ascending descending)
