@@ -48,12 +48,14 @@ function(command_test name)
   endif()
 endfunction()
 
-# Python is not built with AddressSanitizer, so it must be given the library. It frees little at exit.
+# Python is not built with the sanitizers, so it must be given their libraries. It frees little at exit.
 if(CMAKE_CXX_FLAGS_DEBUG MATCHES "-fsanitize=address")
   set(has_asan ON)
-  execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libasan.so
-    OUTPUT_VARIABLE libasan OUTPUT_STRIP_TRAILING_WHITESPACE)
-  set(python_sanitizer "LD_PRELOAD=${libasan} libstdc++.so.6" LSAN_OPTIONS=detect_leaks=0)
+  foreach(library asan ubsan)
+    execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=lib${library}.so
+      OUTPUT_VARIABLE lib${library} OUTPUT_STRIP_TRAILING_WHITESPACE)
+  endforeach()
+  set(python_sanitizer "LD_PRELOAD=${libasan} ${libubsan}" LSAN_OPTIONS=detect_leaks=0)
 endif()
 
 # Runs pytest with these arguments, on the package that was built.

@@ -194,6 +194,7 @@ def upgrade(library):
 @needs("qemu-x86_64")
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="the emulator runs this machine's programs")
 @pytest.mark.parametrize("backend", ["cc", pytest.param("gccjit", marks=[is_built("gccjit"), pytest.mark.slow])])
+@pytest.mark.no_asan("qemu runs out of memory over the shadow")
 def test_processors_share_a_cache(sandbox, backend):
     """Best first, and the emulator refuses the instructions that its model lacks."""
 

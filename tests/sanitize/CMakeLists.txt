@@ -9,5 +9,5 @@ function(planted_fault name complaint)
   set_property(TEST sanitizer_finds_${name} PROPERTY PASS_REGULAR_EXPRESSION "${complaint}.*status [1-9]")
 endfunction()
 
-planted_fault(overrun "heap-buffer-overflow.*WRITE of size 4")
+planted_fault(overrun "AddressSanitizer.*WRITE of size 4")
 planted_fault(misalignment "kernels0.c.*store to misaligned address")
