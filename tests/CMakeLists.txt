@@ -14,12 +14,17 @@ function(keep_from_user_files)
     XDG_CONFIG_HOME=${CMAKE_CURRENT_BINARY_DIR} XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR})
 endfunction()
 
+# ThreadSanitizer cannot follow threads that start in the child of a process that has several.
+if(CMAKE_CXX_FLAGS_DEBUG MATCHES "-fsanitize=thread")
+  set(excluded_cases "--test-case-exclude=the child of a fork*")
+endif()
+
 # One executable, test_NAME, for each folder. It lies in bin/, so it finds the config and plugins as arrayjit does.
 function(arrayjit_test name)
   cmake_parse_arguments(PARSE_ARGV 1 test "" "" "SOURCES;USES")
   add_executable(test_${name} ${test_SOURCES})
   target_link_libraries(test_${name} PRIVATE arrayjit_test_main ${test_USES})
-  add_test(NAME ${name} COMMAND test_${name})
+  add_test(NAME ${name} COMMAND test_${name} ${excluded_cases})
   keep_from_user_files(${name})
 endfunction()
 

@@ -10,6 +10,7 @@ export OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy
 export OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_mpi_yield_when_idle=1
 export OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,tcp OMPI_MCA_btl_tcp_if_include=lo OMPI_MCA_oob_tcp_if_include=lo
 export ARRAYJIT_THREADS=1
+export LSAN_OPTIONS=detect_leaks=0 # Open MPI leaks from modules that it then unloads, so no rule can name them.
 
 work=$(mktemp -d)
 trap 'rm -r "$work"' EXIT
