@@ -1,5 +1,7 @@
 """The GPT-2 example on the real model, which is downloaded, beside the transformers library."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 import tokenizers
@@ -18,8 +20,8 @@ except OSError as error:
 PROMPTS = ["Hello", "Alan Turing theorized that computers would one day become", "Un café, s'il vous plaît. ☕ " * 4]
 NEW_TOKENS = 64
 
-MANUAL = (gpt2.SOURCE.parents[2] / "docs" / "language.md").read_text(encoding="utf-8")
-TEXT = tokenizers.Tokenizer.from_file(str(FOLDER / "tokenizer.json")).encode(MANUAL).ids[:1024]
+SAMPLE = Path(__file__).with_name("gpt2_sample.txt").read_text(encoding="utf-8")
+TEXT = tokenizers.Tokenizer.from_file(str(FOLDER / "tokenizer.json")).encode(SAMPLE).ids[:1024]
 # How much of the text is read, and how many tokens at once.
 READINGS = [(1024, gpt2.PROMPT_BLOCK), (160, 1)]
 
