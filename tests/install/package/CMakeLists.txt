@@ -2,7 +2,7 @@
 cmake_minimum_required(VERSION 3.22)
 project(user LANGUAGES C CXX)
 
-find_package(arrayjit 0.1 REQUIRED ${COMPONENTS})
+find_package(arrayjit 1.0 REQUIRED ${COMPONENTS})
 
 add_executable(softmax ../softmax.cpp)
 target_link_libraries(softmax PRIVATE arrayjit::arrayjit)
