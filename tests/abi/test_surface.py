@@ -68,3 +68,15 @@ def test_the_package_has_the_names_that_are_listed():
 def test_layouts_and_enums_are_as_users_binaries_have_them():
     command = [os.environ["CXX"], "-std=c++20", "-fsyntax-only", "-I", INCLUDE, LISTS / "layouts.cpp"]
     subprocess.run(command, check=True)
+
+
+def test_keywords_are_always_the_programs_own_names():
+    """The extension's methods have no signature to list. This fails if one gains a keyword with a likely name."""
+    names = ["self", "routine", "name", "args", "kwargs", "backend", "threads", "config", "stage", "arch", "stream"]
+    function = arrayjit.jit(f"in {', '.join(names)}: f32; out y; y = {' + '.join(names)}", backend="tcc")
+    ones, twos = (dict.fromkeys(names, value) for value in (1, 2))
+    assert function(**ones) == len(names)
+    assert "y" in function.explain(**ones)
+    binding = function.bind(**ones)
+    binding.run("main", **twos)
+    assert binding.results() == 2 * len(names)

@@ -4,8 +4,10 @@ import os
 
 import pytest
 
+FORK_PATIENCE_SECONDS = 3
+
 PRELUDE = """
-import os, sys
+import os, sys, time
 import numpy as np
 import arrayjit
 double = arrayjit.jit("in x; out y; y[i] = 2 * x[i]", backend=sys.argv[1], threads=3)
@@ -61,18 +63,23 @@ gate = open("gate", "w")
 os.unlink("gate")
 if sys.argv[2] == "soon":
     gate.close()
+start = time.monotonic()
 if os.fork() == 0:
     show(lambda: double(x=np.ones(3)))
     show(lambda: double(x=np.ones(4)))
     sys.exit()
+waited = time.monotonic() - start
 print(os.wait()[1])
+print(waited)
 gate.close()
 show(lambda: double(x=np.ones(4)))
 """
     ended = sandbox.python(PRELUDE + script, "tiered", compile_ends)
     assert ended.returncode == 0, ended.stderr
-    before, *child, status, after = ended.stdout.splitlines()
+    before, *child, status, waited, after = ended.stdout.splitlines()
     assert [before, status, after] == ["6.0", "0", "8.0"]
-    is_refused = ["a long compile in the background" in line for line in child] == [True, True]
-    # On a busy machine, even a short compile can outlast the fork's patience.
-    assert is_refused or (compile_ends == "soon" and child == ["6.0", "8.0"])
+    if compile_ends == "soon" and child == ["6.0", "8.0"]:
+        return
+    # On a busy machine even a short compile can outlast the fork's patience, but the fork must have used that up.
+    assert ["a long compile in the background" in line for line in child] == [True, True]
+    assert float(waited) >= FORK_PATIENCE_SECONDS
