@@ -32,7 +32,7 @@ void check(aj_error* error) {
 
 void abandon_drivers() { drivers_are_abandoned = true; }
 
-bool is_abandoned(const aj_plugin& table) { return table.create_queue != nullptr && drivers_are_abandoned; }
+bool is_abandoned(const aj_plugin& table) { return has_driver(table) && drivers_are_abandoned; }
 
 void Event::wait() const { check(handle_.table->wait_event(handle_.get())); }
 

@@ -10,8 +10,11 @@ namespace arrayjit::backends {
 /// Throws a plugin's failure as an `Error`, and releases it.
 void check(aj_error* error);
 
-/// For `exit`, which may tear a driver down before it destroys the last handles. From now on, what a plugin with
-/// native queues has made is left for the system to free.
+/// Queues and memory of a plugin's own come from a driver, which neither survives a fork nor outlasts `exit`.
+inline bool has_driver(const aj_plugin& table) { return table.create_queue != nullptr || table.allocate != nullptr; }
+
+/// For `exit`, which may tear a driver down before it destroys the last handles. From now on, what a plugin with a
+/// driver has made is left for the system to free.
 void abandon_drivers();
 bool is_abandoned(const aj_plugin& table);
 

@@ -29,7 +29,7 @@ const PluginConfig& find_plugin(const Config& config, std::string_view name) {
 
 /// What lies behind an `aj_host`.
 struct Services {
-  Services(Log log, ParallelFor parallel_for) : log(log), parallel_for(std::move(parallel_for)) {}
+  Services(Log log, Threads threads) : log(log), threads(threads) {}
 
   static void log_message(void* context, std::uint32_t level, const char* message) {
     static_cast<Services*>(context)->log(static_cast<LogLevel>(std::min<std::uint32_t>(level, AJ_LOG_DEBUG)), message);
@@ -38,7 +38,8 @@ struct Services {
   static int run_ranges(void* context, std::int64_t count, std::uint64_t scratch_bytes, aj_range_task task,
                         void* closure) {
     try {
-      static_cast<Services*>(context)->parallel_for(count, scratch_bytes, task, closure);
+      const Threads& lent = static_cast<Services*>(context)->threads;
+      lent.parallel_for(lent.count, count, scratch_bytes, task, closure);
       return 0;
     } catch (const std::exception&) {
       return 1;
@@ -46,8 +47,8 @@ struct Services {
   }
 
   Log log;
-  ParallelFor parallel_for;
-  aj_host table{sizeof(aj_host), this, log_message, run_ranges};
+  Threads threads;
+  aj_host table{sizeof(aj_host), this, log_message, run_ranges, static_cast<std::uint32_t>(threads.count), 0};
 };
 
 Handle<aj_instance> start_instance(const PluginConfig& config, std::shared_ptr<Services> services) {
@@ -132,12 +133,12 @@ std::string text_or_empty(const char* text) { return text == nullptr ? "" : text
 
 }  // namespace
 
-Plugin::Plugin(const Config& config, std::string_view name, ParallelFor parallel_for)
+Plugin::Plugin(const Config& config, std::string_view name, Threads threads)
     : name_(name),
       library_digest_(load_plugin_library(find_plugin(config, name).path).digest),
       log_(config.log),
       cache_(config.cache, config.log),
-      instance_(start_instance(find_plugin(config, name), std::make_shared<Services>(log_, std::move(parallel_for)))) {}
+      instance_(start_instance(find_plugin(config, name), std::make_shared<Services>(log_, threads))) {}
 
 int Plugin::device_count() const {
   std::uint32_t count = 0;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -14,9 +14,12 @@
 
 namespace arrayjit::backends {
 
-/// Does what `aj_host.parallel_for` promises, and throws if there is no memory for the scratch.
-using ParallelFor =
-    std::function<void(std::int64_t count, std::uint64_t scratch_bytes, aj_range_task task, void* closure)>;
+/// The threads that a plugin may borrow.
+struct Threads {
+  int count;
+  /// Does what `aj_host.parallel_for` promises on that many threads, and throws if there is no memory for the scratch.
+  void (*parallel_for)(int threads, std::int64_t count, std::uint64_t scratch_bytes, aj_range_task task, void* closure);
+};
 
 /// A started plugin. Copies share the instance, which stops when they and all that they made are gone.
 /// Any thread may call it. Failures are `Error`s.
@@ -24,7 +27,7 @@ class Plugin {
 public:
   /// Loads the library of the plugin that `config` calls `name`, and starts an instance. If that plugin is unknown,
   /// disabled, broken or cannot work here, the error gives the reason.
-  Plugin(const Config& config, std::string_view name, ParallelFor parallel_for);
+  Plugin(const Config& config, std::string_view name, Threads threads);
 
   const std::string& name() const { return name_; }
 

@@ -80,8 +80,7 @@ bool check_device(Suite& suite, const std::function<Machine()>& start, Options o
 void check_everything(Suite& suite, const std::string& config, int threads) {
   const Options options{.config = file_in_memory(config), .threads = threads};
   const auto start = [&](int ordinal) {
-    return Machine(
-        {backends::load_config(options.config), plugin_name, std::bind_front(runtime::parallel_for, threads)}, ordinal);
+    return Machine({backends::load_config(options.config), plugin_name, {threads, runtime::parallel_for}}, ordinal);
   };
   if (!check_device(suite, std::bind_front(start, 0), options, 0, true)) return;
   const backends::Plugin plugin = start(0).plugin;

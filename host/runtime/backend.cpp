@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <charconv>
-#include <functional>
 #include <utility>
 #include <vector>
 
@@ -64,7 +63,7 @@ std::vector<Tier> start_tiers(const backends::Config& config, const BackendName&
   }
   std::vector<Tier> tiers;
   for (const std::string& part : name.plugin == tiered_name ? config.tiered : std::vector{name.plugin}) {
-    const backends::Plugin plugin(config, part, std::bind_front(parallel_for, threads));
+    const backends::Plugin plugin(config, part, {threads, parallel_for});
     claim_driver(*plugin.instance().table);
     ExitDelay::arm(plugin.instance().table, ExitDelay::After::starting);
     const std::string architecture =

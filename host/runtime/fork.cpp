@@ -92,7 +92,7 @@ void ForkDelay::refuse_if_spoilt() {
 bool ForkDelay::is_spoilt() { return is_spoilt_child; }
 
 void claim_driver(const aj_plugin& table) {
-  if (table.create_queue == nullptr) return;
+  if (!backends::has_driver(table)) return;
   if (has_lost_drivers) {
     throw Error(
         "a device's driver was in use before this process was forked, and works only in the parent; use a CPU "

@@ -66,8 +66,7 @@ std::shared_ptr<T> make_between_forks(Arguments&&... arguments) {
           }};
 }
 
-/// Comes before using a plugin. One with native queues has a driver, and drivers do not survive a fork: this throws for
-/// such a plugin if a parent of this process has used any.
+/// Comes before using a plugin. Throws for one that has a driver, if a parent of this process has used any.
 void claim_driver(const aj_plugin& table);
 
 }  // namespace arrayjit::runtime

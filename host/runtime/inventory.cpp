@@ -28,7 +28,7 @@ internal::PluginReport probe(const backends::Config& config, const backends::Plu
   internal::PluginReport report{{entry.name, entry.path}, entry.entries, entry.missing};
   PluginStatus& status = report.status;
   try {
-    const backends::Plugin plugin(config, entry.name, std::bind_front(runtime::parallel_for, 1));
+    const backends::Plugin plugin(config, entry.name, {1, runtime::parallel_for});
     runtime::claim_driver(*plugin.instance().table);
     const int count = plugin.device_count();
     for (int ordinal = 0; ordinal < count; ++ordinal) {

@@ -97,7 +97,7 @@ backends::Code Module::compile(std::size_t tier) const {
   backends::Code code = chosen.plugin.compile(chosen.architecture, lowered_->tiers[tier].kernels);
   // A driver's compiler has now set up its clean-up, and a launch may use that compiler again, on the driver's threads.
   const aj_plugin* table = chosen.plugin.instance().table;
-  if (table->create_queue != nullptr) ExitDelay::arm(table, ExitDelay::After::compiling);
+  if (backends::has_driver(*table)) ExitDelay::arm(table, ExitDelay::After::compiling);
   return code;
 }
 

@@ -23,8 +23,7 @@ public:
   const std::shared_ptr<Device>& device() const { return device_; }
   const std::string& name() const { return name_; }
   bool has_queue() const { return queue_.has_value(); }
-  /// Whether the plugin has native queues, even if this stream uses none.
-  bool has_driver() const { return device_->driver().handle().table->create_queue != nullptr; }
+  bool has_driver() const { return backends::has_driver(*device_->driver().handle().table); }
   Counter& issued() { return issued_; }
   const Failures& failures() const { return failures_; }
 

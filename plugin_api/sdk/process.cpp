@@ -97,6 +97,11 @@ Shell start_janitor(const fs::path& folder) try {
   throw;
 }
 
+Shell start_runner(std::vector<std::string> command, const TemporaryFolder& folder) {
+  command.insert(command.begin(), folder.path());
+  return {runner_script, std::move(command), Shell::Pipe::output, folder.group()};
+}
+
 struct Outcome {
   std::string log;
   std::string failure;  ///< Empty on success.
@@ -186,15 +191,16 @@ std::chrono::seconds timeout_from(const std::string& option) {
   return std::chrono::seconds(seconds);
 }
 
-std::string run(const std::vector<std::string>& command, const TemporaryFolder& folder, std::chrono::seconds timeout) {
-  std::vector<std::string> arguments = {folder.path()};
-  arguments.insert(arguments.end(), command.begin(), command.end());
-  const Shell sentinel(sentinel_script, {}, Shell::Pipe::input, Shell::same_group);
-  const Shell runner(runner_script, std::move(arguments), Shell::Pipe::output, folder.group());
-  Outcome outcome = await_outcome(runner, sentinel, timeout);
+Process::Process(std::vector<std::string> command, const TemporaryFolder& folder)
+    : command_(std::move(command)),
+      sentinel_(sentinel_script, {}, Shell::Pipe::input, Shell::same_group),
+      runner_(start_runner(command_, folder)) {}
+
+std::string Process::finish(std::chrono::seconds timeout) const {
+  Outcome outcome = await_outcome(runner_, sentinel_, timeout);
   if (outcome.failure.empty()) return std::move(outcome.log);
 
-  std::string message = command[0] + " " + outcome.failure + "\n" + outcome.log.substr(0, longest_log);
+  std::string message = command_[0] + " " + outcome.failure + "\n" + outcome.log.substr(0, longest_log);
   message.erase(message.find_last_not_of('\n') + 1);
   throw std::runtime_error(message);
 }

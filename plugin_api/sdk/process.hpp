@@ -5,6 +5,7 @@
 #include <chrono>
 #include <filesystem>
 #include <string>
+#include <utility>
 #include <vector>
 
 /// Running compilers, so that none hangs this process, and neither they nor their files outlast it.
@@ -62,9 +63,25 @@ std::chrono::seconds timeout_from(const std::string& option);
 /// How much of a compiler's log goes into an error. The first faults say it all, and a kernel can have thousands.
 inline constexpr std::size_t longest_log = 4000;
 
-/// Runs a program, with `folder` for its temporary files, and gives what it printed. Throws that if it fails, takes
-/// too long, or is interrupted by Ctrl-C. Several threads may run programs in one folder.
-std::string run(const std::vector<std::string>& command, const TemporaryFolder& folder,
-                std::chrono::seconds timeout = default_timeout);
+/// A program that has been started, with `folder` for its temporary files. Several may run in one folder.
+class Process {
+public:
+  Process(std::vector<std::string> command, const TemporaryFolder& folder);
+
+  const std::vector<std::string>& command() const { return command_; }
+
+  /// Waits, once, and gives what it printed. Throws that if it fails, takes too long, or is interrupted by Ctrl-C.
+  std::string finish(std::chrono::seconds timeout) const;
+
+private:
+  std::vector<std::string> command_;
+  Shell sentinel_;
+  Shell runner_;
+};
+
+inline std::string run(std::vector<std::string> command, const TemporaryFolder& folder,
+                       std::chrono::seconds timeout = default_timeout) {
+  return Process(std::move(command), folder).finish(timeout);
+}
 
 }  // namespace arrayjit::sdk

@@ -1,11 +1,9 @@
 // The cc plugin: C with explicit vectors, compiled by the system's gcc or clang.
 
 #include <algorithm>
-#include <atomic>
-#include <exception>
 #include <fstream>
+#include <list>
 #include <stdexcept>
-#include <thread>
 
 #include "gnu_c.hpp"
 #include "sdk/boundary.hpp"
@@ -89,13 +87,12 @@ std::string processor_identity() {
 using Part = std::vector<std::uint32_t>;
 
 /// Shares the kernels evenly among as many compilers as could be worth starting.
-std::vector<Part> parts_of(const aj_module& module) {
+std::vector<Part> parts_of(const aj_module& module, std::size_t threads) {
   constexpr std::size_t least_instructions = 1000;  // These take several times as long as starting a compiler.
   constexpr std::size_t most_parts = 8;             // Each compiler needs memory of its own.
   std::size_t total = 0;
   for (const aj_kernel* kernel : std::span(module.kernels, module.kernel_count)) total += kernel->instruction_count;
-  const auto worthwhile = std::min<std::size_t>(
-      {total / least_instructions, module.kernel_count, most_parts, std::thread::hardware_concurrency()});
+  const auto worthwhile = std::min<std::size_t>({total / least_instructions, module.kernel_count, most_parts, threads});
 
   std::vector<Part> parts(std::max<std::size_t>(worthwhile, 1));
   std::vector<std::size_t> sizes(parts.size());
@@ -107,32 +104,11 @@ std::vector<Part> parts_of(const aj_module& module) {
   return parts;
 }
 
-/// Calls `task(begin, end)` on ranges that cover 0 to `count`, on the host's threads, and throws the first failure.
-template <typename Task>
-void share_among_threads(const aj_host& host, std::size_t count, const Task& task) {
-  struct Job {
-    const Task& task;
-    std::atomic<bool> has_failed = false;
-    std::exception_ptr failure = nullptr;
-  } job{task};
-  const aj_range_task run_range = [](void* closure, std::int64_t begin, std::int64_t end, void* /*scratch*/) {
-    Job& shared = *static_cast<Job*>(closure);
-    try {
-      if (begin < end && !shared.has_failed) shared.task(begin, end);
-    } catch (...) {
-      if (!shared.has_failed.exchange(true)) shared.failure = std::current_exception();
-    }
-  };
-  if (host.parallel_for(host.context, static_cast<std::int64_t>(count), 0, run_range, &job) != 0)
-    throw std::bad_alloc();
-  if (job.failure) std::rethrow_exception(job.failure);
-}
-
 class Compiler : public sdk::NativeCompiler {
 public:
   Compiler(const aj_host& host, const sdk::Options& options)
       : NativeCompiler(sdk::architectures(), chosen_architecture(options)),
-        host_(host),
+        threads_(host.threads),
         program_(find_compiler(options.at("compiler"))),
         user_flags_(options.at("flags")),
         timeout_(sdk::timeout_from(options.at("timeout"))) {
@@ -146,46 +122,57 @@ public:
 
   std::string compile(std::string_view name, const aj_module& module) const override {
     const sdk::TemporaryFolder folder;
-    const std::vector<Part> parts = parts_of(module);
-    Words inputs(parts.size());
-    // A range of parts goes to one compiler. With one thread that is all of them, and the same run links them.
-    share_among_threads(host_, parts.size(), [&](std::size_t begin, std::size_t end) {
-      Part kernels;
-      for (std::size_t i = begin; i < end; ++i) kernels.insert(kernels.end(), parts[i].begin(), parts[i].end());
-      const std::string file = folder.path() / ("kernels" + std::to_string(begin) + ".c");
-      sdk::write_file(file, sdk::print(module, kernels, dialect_, level(name).vector_bytes));
-      const bool is_whole = end - begin == parts.size();
-      inputs[begin] = is_whole ? file : file + ".o";
-      if (!is_whole) run(name, {"-c", file, "-o", inputs[begin]}, folder);
-    });
-    std::erase(inputs, "");
+    Words inputs;
+    for (const Part& part : parts_of(module, threads_)) {
+      inputs.push_back(folder.path() / ("kernels" + std::to_string(inputs.size()) + ".c"));
+      sdk::write_file(inputs.back(), sdk::print(module, part, dialect_, level(name).vector_bytes));
+    }
+    // A single part is compiled by the run that links it.
+    if (inputs.size() > 1) inputs = compile_at_once(name, inputs, folder);
 
     const fs::path output = folder.path() / "kernels.so";
     inputs.insert(inputs.end(), {"-o", output, math_flag});
-    run(name, inputs, folder);
+    finish({command(name, inputs), folder}, folder);
     return sdk::read_file(output);
   }
 
 private:
-  void run(std::string_view name, const Words& arguments, const sdk::TemporaryFolder& folder) const {
-    Words command = {program_};
+  /// Gives the object files.
+  Words compile_at_once(std::string_view name, const Words& sources, const sdk::TemporaryFolder& folder) const {
+    Words objects;
+    std::list<sdk::Process> compilers;
+    for (const std::string& source : sources) {
+      objects.push_back(source + ".o");
+      compilers.emplace_back(command(name, {"-c", source, "-o", objects.back()}), folder);
+    }
+    for (const sdk::Process& compiler : compilers) finish(compiler, folder);
+    return objects;
+  }
+
+  Words command(std::string_view name, const Words& arguments) const {
+    Words words = {program_};
     for (const std::string& flags :
          Words{level(name).flags, default_flags, sdk::lean_flags, user_flags_, sdk::exact_flags, required_flags}) {
       // -fno-fast-math does not undo all of -Ofast, which also lets gcc invent stores that race with other threads'.
-      for (const std::string& flag : sdk::words_of(flags)) command.push_back(flag == "-Ofast" ? "-O3" : flag);
+      for (const std::string& flag : sdk::words_of(flags)) words.push_back(flag == "-Ofast" ? "-O3" : flag);
     }
-    command.insert(command.end(), arguments.begin(), arguments.end());
+    words.insert(words.end(), arguments.begin(), arguments.end());
+    return words;
+  }
+
+  void finish(const sdk::Process& compiler, const sdk::TemporaryFolder& folder) const {
     try {
-      sdk::run(command, folder, timeout_);
+      compiler.finish(timeout_);
     } catch (const std::runtime_error& failure) {
       if (std::string_view(failure.what()).find("internal compiler error") == std::string_view::npos) throw;
       // Such as gcc 12's in -ftree-pre, on a few loop nests. With fewer passes the results are the same bits.
-      command.emplace_back("-O1");
-      sdk::run(command, folder, timeout_);
+      Words gentler = compiler.command();
+      gentler.emplace_back("-O1");
+      sdk::run(gentler, folder, timeout_);
     }
   }
 
-  const aj_host& host_;
+  std::size_t threads_;
   fs::path program_;
   std::string user_flags_;
   std::chrono::seconds timeout_;

@@ -1,21 +1,22 @@
-# What a test needs to use the two builds of deferring_plugin.cpp. The config that names them lies beside them.
+# What a test needs to use the builds of deferring_plugin.cpp. The config that names them lies beside them.
 add_library(arrayjit_test_plugins INTERFACE)
 configure_file(config.yaml config.yaml COPYONLY)
 target_compile_definitions(arrayjit_test_plugins INTERFACE TEST_PLUGINS="${CMAKE_CURRENT_BINARY_DIR}")
 target_link_libraries(arrayjit_test_plugins INTERFACE arrayjit_plugin_api ${CMAKE_DL_LIBS})
 add_dependencies(arrayjit_test_plugins arrayjit_plugins)
 
-function(deferring_plugin name device_memory)
+function(deferring_plugin name native_queues device_memory)
   add_library(test_plugin_${name} MODULE deferring_plugin.cpp)
   target_link_libraries(test_plugin_${name} PRIVATE arrayjit_plugin_api ${CMAKE_DL_LIBS})
   target_compile_definitions(test_plugin_${name}
-    PRIVATE WRAPPED="$<TARGET_FILE:arrayjit_tcc>" DEVICE_MEMORY=${device_memory})
+    PRIVATE WRAPPED="$<TARGET_FILE:arrayjit_tcc>" NATIVE_QUEUES=${native_queues} DEVICE_MEMORY=${device_memory})
   set_target_properties(test_plugin_${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
   add_dependencies(arrayjit_test_plugins test_plugin_${name})
 endfunction()
 
-deferring_plugin(queued false)
-deferring_plugin(discrete true)
+deferring_plugin(queued true false)
+deferring_plugin(discrete true true)
+deferring_plugin(blocking false true)
 
 arrayjit_test(api
   SOURCES

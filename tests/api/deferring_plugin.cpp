@@ -1,5 +1,5 @@
-// A plugin that behaves as a GPU's does, over the tcc plugin's compiler: it has two devices, and a thread for each
-// queue. With DEVICE_MEMORY, a memory handle is no address, new memory holds junk, and there is only a little of it.
+// A plugin that behaves as a GPU's does, over the tcc plugin's compiler. It has two devices. With NATIVE_QUEUES, it has
+// a thread for each queue. With DEVICE_MEMORY, a memory handle is no address, and new memory is scarce and holds junk.
 
 #include "deferring_plugin.hpp"
 
@@ -374,6 +374,7 @@ aj_plugin make_table() {
   table.load_custom = load_custom;
   table.launch_custom = launch_custom;
   table.extension = extension;
+  if (!NATIVE_QUEUES) return table;
   table.create_queue = [](aj_device*, aj_queue** queue) { return give(queue, new aj_queue); };
   table.destroy_queue = [](aj_queue* queue) { delete queue; };
   table.record_event = record_event;

@@ -13,10 +13,11 @@
 namespace arrayjit {
 
 /// Host memory and device memory, each with and without a native queue or a worker.
-inline constexpr std::array every_kind_of_backend = {
-    "sync_tcc", "native_tcc", "multicore_tcc", "native_queued", "sync_discrete", "native_discrete", "pipes_discrete"};
+inline constexpr std::array every_kind_of_backend = {"sync_tcc",       "native_tcc",     "multicore_tcc",
+                                                     "native_queued",  "sync_discrete",  "native_discrete",
+                                                     "pipes_discrete", "native_blocking"};
 
-/// Adds the plugins `queued` and `discrete`, from deferring_plugin.cpp.
+/// Adds the plugins `queued`, `discrete` and `blocking`, from deferring_plugin.cpp.
 inline Options on(const std::string& backend) { return {.backend = backend, .config = TEST_PLUGINS "/config.yaml"}; }
 
 inline Controls& controls_of(const std::string& plugin) {

@@ -133,7 +133,7 @@ TEST_CASE("the child of a fork is refused every way of waiting for work that sta
 }
 
 TEST_CASE("the child of a fork is refused its parent's driver, and still has the CPU") {
-  for (const std::string backend : {"sync_discrete", "native_discrete"}) {
+  for (const std::string backend : {"sync_discrete", "native_discrete", "native_queued", "native_blocking"}) {
     const Function function = jit(sum_of_doubles, on(backend));
     REQUIRE(sums_ones(function, on(backend), 3));
     CHECK(holds_in_child([&] {

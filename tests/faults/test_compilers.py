@@ -172,20 +172,29 @@ LARGE = "in x: f32[100]\n" + "".join(
 )
 
 
-@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two processors")
 @pytest.mark.parametrize(
-    ("prefix", "flags", "is_shared"),
+    ("prefix", "flags", "runs"),
     [
-        ([], ["--threads", "2"], True),
-        ([], ["--threads", "1"], False),
-        (["taskset", "-c", min(os.sched_getaffinity(0))], [], False),
+        ([], ["--threads", "2"], 3),
+        ([], ["--threads", "1"], 1),
+        (["taskset", "-c", min(os.sched_getaffinity(0))], [], 1),
     ],
     ids=["two threads", "one thread", "affinity"],
 )
-def test_a_large_module_is_shared_among_no_more_compilers_than_there_are_threads(sandbox, prefix, flags, is_shared):
-    wrap(sandbox, "cc", "echo >> calls")
+def test_a_large_module_is_shared_among_as_many_compilers_as_there_are_threads(sandbox, prefix, flags, runs):
+    # A compiler of a part waits until there is another, so the two must run at once.
+    meet = 'case "$*" in *" -c "*) until [ "$(wc -l < calls)" -gt 1 ]; do sleep 0.01; done;; esac'
+    wrap(sandbox, "cc", f"echo >> calls; {meet}")
     (sandbox.path / "large.aj").write_text(LARGE)
     compiling = [*prefix, os.environ["ARRAYJIT_BINARY"], "compile", "large.aj", "--backend", "cc", *flags]
     result = sandbox.finish(sandbox.spawn(compiling))
     assert result.returncode == 0, result.stderr
-    assert (len((sandbox.path / "calls").read_text()) > 1) == is_shared
+    assert len((sandbox.path / "calls").read_text()) == runs
+
+
+def test_a_compile_leaves_the_thread_pool_to_the_kernels(sandbox):
+    wrap(sandbox, "cc", BLOCK)
+    (sandbox.path / "large.aj").write_text(LARGE)
+    process = sandbox.start("compile", "large.aj", "--backend", "cc", "--threads", "2", env={"BLOCK": "yes"})
+    blocked_processes(sandbox)
+    assert len(os.listdir(f"/proc/{process.pid}/task")) == 1

@@ -17,11 +17,12 @@ backends::Config config_with(const std::string& name, const PluginOptions& optio
   return config;
 }
 
-void in_two_ranges(std::int64_t count, std::uint64_t scratch_bytes, aj_range_task task, void* closure) {
-  const std::shared_ptr<void> scratch = allocate_zeroed(scratch_bytes);
-  task(closure, count / 2, count, scratch.get());
-  task(closure, 0, count / 2, scratch.get());
-}
+constinit const backends::Threads in_two_ranges = {
+    2, [](int, std::int64_t count, std::uint64_t scratch_bytes, aj_range_task task, void* closure) {
+      const std::shared_ptr<void> scratch = allocate_zeroed(scratch_bytes);
+      task(closure, count / 2, count, scratch.get());
+      task(closure, 0, count / 2, scratch.get());
+    }};
 
 Machine::Machine(const std::string& name, const PluginOptions& options, const std::filesystem::path& cache)
     : conformance::Machine({config_with(name, options, cache), name, in_two_ranges}) {}

@@ -15,8 +15,8 @@ using conformance::make_kernel;
 
 using PluginOptions = std::map<std::string, std::string>;
 
-/// A `backends::ParallelFor` that runs two ranges, the later one first, on the caller's thread.
-void in_two_ranges(std::int64_t count, std::uint64_t scratch_bytes, aj_range_task task, void* closure);
+/// Stands for two threads: it runs two ranges, the later one first, on the caller's.
+extern const backends::Threads in_two_ranges;
 
 /// A config of just one of the project's plugins.
 backends::Config config_with(const std::string& name, const PluginOptions& options,

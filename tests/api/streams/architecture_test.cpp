@@ -30,7 +30,12 @@ TEST_CASE("an architecture finds the plugin that knows it, unless a backend is n
 }
 
 TEST_CASE("what a device lacks is listed, and a backend that flushes subnormals says so as it starts") {
-  const auto details = [] { return internal::report_plugins(on("")).back().details.at(0); };
+  const auto details = [] {
+    for (const internal::PluginReport& plugin : internal::report_plugins(on(""))) {
+      if (plugin.status.name == "discrete") return plugin.details.at(0);
+    }
+    throw Error("the plugin is not listed");
+  };
   CHECK(!has(details(), ";"));
   controls_of("discrete").is_lacking = true;
   CHECK(has(details(), "; has no f64; flushes subnormals to zero"));

@@ -44,10 +44,10 @@ ir::Kernel map_kernel(const Formula& formula, int lanes, const compiler::Target&
 backends::Image load_formulas(const Form& form, std::span<const Formula> formulas) {
   backends::Config config = backends::load_config();
   config.cache.directory.clear();
-  const auto in_line = [](std::int64_t count, std::uint64_t, aj_range_task task, void* closure) {
+  const auto in_line = [](int, std::int64_t count, std::uint64_t, aj_range_task task, void* closure) {
     task(closure, 0, count, nullptr);
   };
-  const backends::Plugin plugin(config, form.plugin, in_line);
+  const backends::Plugin plugin(config, form.plugin, {1, in_line});
   const backends::Device device = plugin.open_device(0);
   compiler::Target target = plugin.target(device.info().architecture);
   // Every plugin has FMA, if slowly, and none fuses by itself. So any processor can run both forms.

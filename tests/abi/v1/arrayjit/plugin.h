@@ -13,7 +13,8 @@
  * Threads    Any call may come from any thread, and at the same time as any other, unless it says otherwise. No call
  *            is using a handle while it is released. Plugins own no threads: they borrow the host's, through
  *            `aj_host.parallel_for`.
- * Processes  The child of a fork may go on using a plugin that has no native queues. At exit, handles may be left.
+ * Processes  A plugin with `allocate` or `create_queue` is taken to have a driver, which does not survive a fork: the
+ *            child runs nothing on it. The child may go on using any other plugin. At exit, handles may be left.
  */
 #ifndef ARRAYJIT_PLUGIN_H
 #define ARRAYJIT_PLUGIN_H
@@ -312,8 +313,10 @@ typedef struct aj_host {
   void (*log)(void* context, uint32_t level, const char* message); /* `level` is an aj_log_level */
   /* Calls `task` on disjoint ranges that cover 0 to `count`, on the host's threads and the caller's, and returns when
    * all are done. Each call gets `scratch_bytes` of its own, aligned to 64. Nonzero: there was no memory for that.
-   * A task must return, and must not call `parallel_for`. */
+   * A task must return, and must not call `parallel_for`. Nor should it wait: other kernels need those threads. */
   int (*parallel_for)(void* context, int64_t count, uint64_t scratch_bytes, aj_range_task task, void* closure);
+  uint32_t threads; /* at least 1: the most tasks that run at once, and so the most compilers worth starting */
+  uint32_t reserved;
 } aj_host;
 
 /* A backend. The table lasts until the process ends: the host never unloads a plugin. */
