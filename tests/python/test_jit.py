@@ -217,7 +217,7 @@ def test_many_threads_call_one_function():
 
 
 def test_the_manuals_examples():
-    manual = (Path(__file__).parents[2] / "docs" / "python.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs" / "api.md").read_text()
     names = {}
     exec("\n".join(re.findall(r"```python\n(.*?)```", manual, re.DOTALL)), names)
     assert (names["y"].tolist(), names["z"].shape, names["w"].tolist()) == ([0.5, 1, 1.5], (3, 3), [4, 2])

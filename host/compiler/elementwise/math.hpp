@@ -4,7 +4,7 @@
 #include "compiler/target.hpp"
 
 /// The math functions of f32 and f64, as inlined instructions for any number of lanes. Two operands have the same
-/// lanes. docs/accuracy.md gives the errors.
+/// lanes. docs/limits.md gives the errors.
 namespace arrayjit::compiler::math {
 
 ir::Value exp(ir::Value x, const Target& target);
