@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <fstream>
 #include <functional>
@@ -62,10 +63,10 @@ DType some_type(std::string_view input) {
   return static_cast<DType>(std::hash<std::string_view>{}(input) % (static_cast<std::size_t>(DType::f64) + 1));
 }
 
-void check_archive(std::string_view input, const std::string& extension) {
+bool check_archive(std::string_view input, const std::string& extension) {
   const TemporaryFile file("in" + extension, input);
   const auto keys = unless_refused(file.path().string(), [&] { return list_arrays(file.path()); });
-  if (!keys) return;
+  if (!keys) return false;
   read_or_refuse(file, {.type = some_type(input)});
   read_or_refuse(file, {.key = "weights"});
 
@@ -73,42 +74,47 @@ void check_archive(std::string_view input, const std::string& extension) {
   for (const std::string& key : *keys) {
     if (const std::optional<Array> array = read_or_refuse(file, {.key = key})) arrays.emplace(key, *array);
   }
-  if (arrays.empty()) return;
+  if (arrays.empty()) return false;
   const TemporaryFile copy("out" + extension);
   write_arrays(copy.path(), arrays);
   require(list_arrays(copy.path()).size() == arrays.size(), "an archive keeps its keys");
   for (const auto& [key, array] : arrays) require_same(array, read_array(copy.path(), {.key = key}));
+  return true;
 }
 
-void check_table(std::string_view input, const std::string& extension, DType type, std::size_t rank) {
+bool check_table(std::string_view input, const std::string& extension, DType type, std::size_t rank) {
   const ReadOptions options{.type = type, .rank = rank};
   const std::optional<Array> table = read_or_refuse(TemporaryFile("in" + extension, input), options);
-  if (!table) return;
+  if (!table) return false;
   require(table->shape().size() == rank && table->size() > 0, "a table has cells, and the rank that was asked for");
   const TemporaryFile copy("out" + extension);
   write_array(copy.path(), *table);
   require_same(*table, read_array(copy.path(), options));
+  return true;
 }
 
 }  // namespace
 
-void npy(std::string_view input) {
+bool npy(std::string_view input) {
   if (input.starts_with("PK")) return check_archive(input, ".npz");
   const TemporaryFile file("in.npy", input);
   const std::optional<Array> array = read_or_refuse(file, {});
-  if (!array) return;
+  if (!array) return false;
   read_or_refuse(file, {.type = some_type(input)});
   const TemporaryFile copy("out.npy");
   write_array(copy.path(), *array);
   require_same(*array, read_array(copy.path()));
+  return true;
 }
 
-void safetensors(std::string_view input) { check_archive(input, ".safetensors"); }
+bool safetensors(std::string_view input) { return check_archive(input, ".safetensors"); }
 
-void csv(std::string_view input) {
-  check_table(input, ".csv", DType::f64, 2);
+bool csv(std::string_view input) {
   check_table(input, ".txt", some_type(input), 1);
   check_table(input, ".tsv", some_type(input), input.size() % 3);
+  const auto readings = {check_table(input, ".csv", DType::f64, 2), check_table(input, ".csv", DType::f64, 1),
+                         check_table(input, ".txt", DType::f64, 2)};
+  return std::find(readings.begin(), readings.end(), true) != readings.end();
 }
 
 }  // namespace arrayjit::fuzz

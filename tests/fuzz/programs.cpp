@@ -56,22 +56,40 @@ lang::Signature signature_for(const lang::Syntax& syntax) {
   return signature;
 }
 
-void check_lowering(const lang::Program& program) {
-  const compiler::Target cpu{.vector_bytes = 32, .fast_fma = true, .prefetch = true, .processors = 4};
-  const compiler::Target gpu{.fast_fma = true, .workgroups = {{.subgroup = 32, .atomic_add = true}}};
-  for (const compiler::Target& target : {cpu, gpu}) {
-    const auto lowered = unless_refused("", [&] { return compiler::lower(program, target); });
-    if (!lowered) continue;
-    require(lowered->routines.size() == program.routines.size(), "every routine is lowered");
-    for (const compiler::LoweredRoutine& routine : lowered->routines) {
-      for (const compiler::Launch& launch : routine.launches) {
-        require(launch.kernel < lowered->kernels.size() && launch.groups >= 0, "a launch has a kernel and a size");
-        for (const compiler::Argument& buffer : launch.buffers) {
-          require(buffer.offset >= 0 && buffer.offset <= lowered->workspace_bytes, "a buffer is in the workspace");
-        }
+/// A checked program has no mistake left in it, so only the compiler's limits on size may refuse it.
+std::optional<compiler::Lowered> lower_within_limits(const lang::Program& program, const compiler::Target& target) {
+  try {
+    return compiler::lower(program, target);
+  } catch (const Error& error) {
+    const std::string_view message = error.what();
+    check_message(message);
+    constexpr std::array limits{"too large to store", "its kernel would have more than", "would never end"};
+    const auto is_named = [&](const char* limit) { return message.find(limit) != std::string_view::npos; };
+    require(std::any_of(limits.begin(), limits.end(), is_named), "a checked program is refused only for size", message);
+    return std::nullopt;
+  }
+}
+
+bool is_lowered_for(const lang::Program& program, const compiler::Target& target) {
+  const auto lowered = lower_within_limits(program, target);
+  if (!lowered) return false;
+  require(lowered->routines.size() == program.routines.size(), "every routine is lowered");
+  for (const compiler::LoweredRoutine& routine : lowered->routines) {
+    for (const compiler::Launch& launch : routine.launches) {
+      require(launch.kernel < lowered->kernels.size() && launch.groups >= 0, "a launch has a kernel and a size");
+      for (const compiler::Argument& buffer : launch.buffers) {
+        require(buffer.offset >= 0 && buffer.offset <= lowered->workspace_bytes, "a buffer is in the workspace");
       }
     }
   }
+  return true;
+}
+
+bool is_lowered(const lang::Program& program) {
+  const bool on_cpu =
+      is_lowered_for(program, {.vector_bytes = 32, .fast_fma = true, .prefetch = true, .processors = 4});
+  const bool on_gpu = is_lowered_for(program, {.fast_fma = true, .workgroups = {{.subgroup = 32, .atomic_add = true}}});
+  return on_cpu && on_gpu;
 }
 
 struct EinsumCall {
@@ -125,27 +143,27 @@ void check_notation(const lang::Notation& notation, const EinsumCall& call) {
 
 }  // namespace
 
-void language(std::string_view input) {
+bool language(std::string_view input) {
   const auto checked = unless_refused("p.aj:", [&] {
     const auto syntax = lang::parse({"p.aj", std::string(input)});
     return lang::check(*syntax, signature_for(*syntax));
   });
-  if (checked) check_lowering(checked->program);
+  return checked && is_lowered(checked->program);
 }
 
-void einsum(std::string_view input) {
+bool einsum(std::string_view input) {
   const EinsumCall call = einsum_call(input);
   const auto notation =
       unless_refused("einsum:", [&] { return lang::read_notation(call.subscripts, call.shapes, call.out_shape); });
   const auto type = unless_refused("einsum:", [&] { return lang::einsum_type(call.types, {}, call.out_type); });
-  if (!notation || !type) return;
+  if (!notation || !type) return false;
   check_notation(*notation, call);
   const auto is_empty = [](const auto& label_and_extent) { return label_and_extent.second == 0; };
-  if (std::any_of(notation->extents.begin(), notation->extents.end(), is_empty)) return;
+  if (std::any_of(notation->extents.begin(), notation->extents.end(), is_empty)) return true;
 
   const build::Program built = lang::contraction(*notation, call.types, *type);
   const auto checked = unless_refused("einsum:", [&] { return lang::check(*lang::syntax_of(built, "einsum"), {}); });
-  if (!checked) return;
+  if (!checked) return false;
   const lang::Checked reread = lang::check(*lang::parse({"einsum", built.text()}), {});
   const auto is_same = [](const lang::ArrayDecl& a, const lang::ArrayDecl& b) {
     return a.name == b.name && a.type == b.type && a.shape == b.shape;
@@ -153,7 +171,7 @@ void einsum(std::string_view input) {
   require(std::equal(reread.program.arrays.begin(), reread.program.arrays.end(), checked->program.arrays.begin(),
                      checked->program.arrays.end(), is_same),
           "a built program's text gives the same arrays", built.text());
-  check_lowering(checked->program);
+  return is_lowered(checked->program);
 }
 
 }  // namespace arrayjit::fuzz
