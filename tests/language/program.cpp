@@ -44,6 +44,7 @@ TEST_CASE("conversions are explicit, and constants are folded") {
 
 TEST_CASE("small whole powers are multiplied out") {
   CHECK(lowered("t[i] = x[i] ** 3") == "main: t=*(*(x(i) x(i)) x(i));");
+  CHECK(lowered("t[i] = x[i] ** -2") == "main: t=*(/(1 x(i)) /(1 x(i)));");
   CHECK(lowered("t[i] = x[i] ** 100") == "main: t=**(x(i) 100);");
 }
 

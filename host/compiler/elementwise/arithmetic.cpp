@@ -15,8 +15,8 @@ namespace {
 
 /// A fourth power rounds three times, so it stays within the 4 ULP of other powers.
 constexpr double largest_multiplied_power = 4;
-/// Likewise for a root, its reciprocal and a division.
-constexpr double largest_rooted_power = 2;
+/// Likewise for four divisions, or for a root, its reciprocal and two divisions.
+constexpr double most_rounded_steps = 4;
 /// With an exponent of more bits, every base but 0, 1 and -1 overflows 64 bits.
 constexpr int usual_exponent_bits = 6;
 
@@ -158,10 +158,12 @@ Value multiply_out(Value base, std::uint64_t exponent) {
 
 std::optional<Value> power_by_roots(Value base, Value exponent) {
   const auto known = real_constant(exponent);
-  if (!known || std::abs(*known) > largest_rooted_power || 2 * *known != std::trunc(2 * *known)) return std::nullopt;
+  if (!known || 2 * *known != std::trunc(2 * *known)) return std::nullopt;
   const double whole = std::trunc(std::abs(*known));
+  const bool has_root = whole != std::abs(*known);
+  if (whole + (has_root ? 2 : 0) > most_rounded_steps) return std::nullopt;
   Value power = real_like(base, 1);
-  if (whole != std::abs(*known)) {
+  if (has_root) {
     // Unlike a root, such a power takes -0 and -inf as positive.
     base = select(equal(base, -std::numeric_limits<double>::infinity()), -base, base + 0);
     power = *known < 0 ? 1 / call(AJ_OP_SQRT, base) : call(AJ_OP_SQRT, base);

@@ -13,8 +13,10 @@
 namespace arrayjit::language {
 namespace {
 
-/// Up to here, multiplying out a power is far quicker than calling one, and errs by only a few ULP.
-constexpr int max_multiplied_power = 8;
+/// The powers that are multiplied out here, where sums can fuse with them. Each step rounds, and beyond these a float
+/// could err by more than 4 ULP. Integers are exact, and are limited only to keep formulas short.
+constexpr Interval multiplied_float_powers{-2, 5};
+constexpr Interval multiplied_integer_powers{1, 8};
 
 bool is_logic(Op op) { return op >= Op::logical_and && op <= Op::logical_not; }
 
@@ -167,7 +169,9 @@ ExprId Numbers::power(const Value& base, const Value& exponent, Location place) 
   const ExprId typed_base = convert(base, type);
   if (const auto* constant = std::get_if<Constant>(&exponent)) {
     const double times = as_real(*constant);
-    if (times != 0 && times == std::trunc(times) && std::abs(times) <= max_multiplied_power) {
+    const auto [least, most] = is_float(type) ? multiplied_float_powers : multiplied_integer_powers;
+    if (times != 0 && times == std::trunc(times) && times >= static_cast<double>(least) &&
+        times <= static_cast<double>(most)) {
       // The reciprocal comes first, or a product could overflow where the result does not.
       const ExprId factor = times > 0 ? typed_base : program_.apply(Op::divide, {program_.real(1, type), typed_base});
       return multiply_out(factor, static_cast<int>(std::abs(times)));
