@@ -21,9 +21,8 @@ constexpr double most_shared_repeats = 4;
 constexpr double oversize_ratio = 16;
 /// ...and more than this, which any machine has room for.
 constexpr double least_oversize = 4e6;
-/// The most operations to spend on sparing one element its place. Attention with heads of 512 takes a tenth of this.
-/// Without a bound, each product in a chain of matrices would multiply the work by their size.
-constexpr double most_recomputed_cost = 8e6;
+/// Sparing one element its place may always cost this many operations.
+constexpr double least_recomputing_budget = 8e6;
 
 struct Use {
   std::size_t statement;
@@ -131,13 +130,16 @@ bool is_set_virtual(const Program& program, const Statement& statement) {
   return program.arrays[statement.target].mode == MemoryMode::virtual_array;
 }
 
-double oversize_of(const Program& program) {
-  double limit = least_oversize;
+/// The elements of the largest input or output.
+double data_size(const Program& program) {
+  std::int64_t largest = 0;
   for (const language::ArrayDecl& array : program.arrays) {
-    if (array.role != Role::tmp) limit = std::max(limit, oversize_ratio * static_cast<double>(array.elements()));
+    if (array.role != Role::tmp) largest = std::max(largest, array.elements());
   }
-  return limit;
+  return static_cast<double>(largest);
 }
+
+double oversize_of(const Program& program) { return std::max(least_oversize, oversize_ratio * data_size(program)); }
 
 std::optional<std::string_view> reason_to_inline(const Program& program, const Statements& statements,
                                                  const Statement& producer, const std::vector<Use>& uses) {
@@ -166,12 +168,15 @@ std::optional<std::string_view> reason_to_inline(const Program& program, const S
   return std::nullopt;
 }
 
+/// An element may cost about one pass over the routine's data. Attention's N by N scores cost a few times D * D each,
+/// which is less than the N * D of its data whenever they are oversized. A product of oversized matrices costs N * N
+/// for each element of its operand, which is more; and in a chain, each would multiply the work again.
 bool is_worth_recomputing(const Program& program, const Statement& producer, const std::vector<Use>& uses) {
   if (!program.contains_reduction(producer.value)) return true;
   double evaluations = 0;
   for (const Use& use : uses) evaluations += use.evaluations;
   const double repeats = evaluations / iterations(program, producer.indices);
-  return (repeats - 1) * cost_of(program, producer.value) <= most_recomputed_cost;
+  return (repeats - 1) * cost_of(program, producer.value) <= std::max(least_recomputing_budget, data_size(program));
 }
 
 std::set<ArrayId> find_oversized(const Program& program, const std::vector<Group>& groups) {
