@@ -43,6 +43,8 @@ public:
     kept_ = set_of(indices_);
     for (const Binding& binding : bindings_) indices_.push_back(binding.index);
     for (const ExprId factor : factors) factors_.push_back({factor, set_of(program.free_indices(factor))});
+    unused_ = set_of(indices_) & ~kept_;
+    for (const Factor& factor : factors_) unused_ &= ~factor.indices;
   }
 
   std::optional<ExprId> plan() {
@@ -51,8 +53,7 @@ public:
     while (factors_.size() > most_searched_factors) multiplications += join_cheapest_pair();
     multiplications += search();
     if (multiplications >= worthwhile_share * as_written) return std::nullopt;
-    // What is left of the bound indices is those that no factor uses.
-    return sum_over(set_of(indices_) & ~kept_ & ~summed_, build(everything()).expr);
+    return sum_over(unused_, build(everything()).expr);
   }
 
 private:
@@ -87,7 +88,6 @@ private:
 
   Factor join(const Factor& a, const Factor& b, IndexSet needed) {
     const IndexSet both = a.indices | b.indices;
-    summed_ |= both & ~needed;
     return {sum_over(both & ~needed, program_.apply(Op::multiply, {a.expr, b.expr})), both & needed};
   }
 
@@ -143,8 +143,8 @@ private:
   Indices indices_;
   std::vector<Binding> bindings_;
   std::vector<Factor> factors_;
-  IndexSet kept_ = 0;
-  IndexSet summed_ = 0;
+  IndexSet kept_ = 0;    ///< The free indices.
+  IndexSet unused_ = 0;  ///< The bound ones that no factor has, and so no pair sums over.
   std::vector<Order> orders_;
 };
 
