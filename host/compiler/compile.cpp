@@ -19,15 +19,11 @@ void find_interface(const Program& program, const language::Routine& routine, Lo
     if (role != Role::tmp && role != Role::merged && !replaced.contains(array)) read.insert(array);
   };
   for (const Statement& statement : routine.statements) {
-    std::vector<ExprId> roots = statement.subscripts;
-    roots.push_back(statement.value);
-    for (const ExprId root : roots) {
-      visit(program, root, [&](ExprId id) {
-        if (program[id].op == Op::load) needs(program[id].array());
-        if (program[id].op == Op::run_index) run_indices.insert(program[id].run_index());
-        return true;
-      });
-    }
+    visit(program, statement, [&](ExprId id) {
+      if (program[id].op == Op::load) needs(program[id].array());
+      if (program[id].op == Op::run_index) run_indices.insert(program[id].run_index());
+      return true;
+    });
     if (covers_target(program, statement)) replaced.insert(statement.target);
     needs(statement.target);
     if (program.arrays[statement.target].role != Role::tmp) written.insert(statement.target);

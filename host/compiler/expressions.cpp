@@ -10,6 +10,27 @@
 namespace arrayjit::compiler {
 namespace {
 
+/// Starts from the last of `pending`.
+void visit_from(const Program& program, std::vector<ExprId> pending, const std::function<bool(ExprId)>& enter) {
+  std::unordered_set<ExprId> seen;
+  while (!pending.empty()) {
+    const ExprId id = pending.back();
+    pending.pop_back();
+    if (!seen.insert(id).second || !enter(id)) continue;
+    pending.insert(pending.end(), program[id].operands.rbegin(), program[id].operands.rend());
+  }
+}
+
+template <typename Root>
+std::vector<ExprId> find_loads(const Program& program, const Root& root) {
+  std::vector<ExprId> loads;
+  visit(program, root, [&](ExprId id) {
+    if (program[id].op == Op::load) loads.push_back(id);
+    return true;
+  });
+  return loads;
+}
+
 ExprId rebuild(Program& program, ExprId id, std::map<ExprId, ExprId>& done, const std::function<ExprId(ExprId)>& rule) {
   if (const auto found = done.find(id); found != done.end()) return found->second;
   Expr expr = program[id];
@@ -76,38 +97,33 @@ Indices bound_indices(const Program& program, ExprId reduction) {
 }
 
 void visit(const Program& program, ExprId root, const std::function<bool(ExprId)>& enter) {
-  std::unordered_set<ExprId> seen;
-  std::vector<ExprId> pending{root};
-  while (!pending.empty()) {
-    const ExprId id = pending.back();
-    pending.pop_back();
-    if (!seen.insert(id).second || !enter(id)) continue;
-    pending.insert(pending.end(), program[id].operands.rbegin(), program[id].operands.rend());
-  }
+  visit_from(program, {root}, enter);
 }
 
-std::vector<ExprId> loads_in(const Program& program, ExprId root) {
-  std::vector<ExprId> loads;
-  visit(program, root, [&](ExprId id) {
-    if (program[id].op == Op::load) loads.push_back(id);
-    return true;
-  });
-  return loads;
+void visit(const Program& program, const Statement& statement, const std::function<bool(ExprId)>& enter) {
+  std::vector<ExprId> pending(statement.subscripts.rbegin(), statement.subscripts.rend());
+  pending.push_back(statement.value);
+  visit_from(program, std::move(pending), enter);
 }
+
+std::vector<ExprId> loads_in(const Program& program, ExprId root) { return find_loads(program, root); }
 
 std::vector<ExprId> loads_in(const Program& program, const Statement& statement) {
-  std::vector<ExprId> loads = loads_in(program, statement.value);
-  for (const ExprId subscript : statement.subscripts) {
-    for (const ExprId load : loads_in(program, subscript)) {
-      if (!contains(loads, load)) loads.push_back(load);
-    }
-  }
-  return loads;
+  return find_loads(program, statement);
 }
 
 bool reads(const Program& program, ExprId root, ArrayId array) {
   const std::vector<ExprId> loads = loads_in(program, root);
   return std::any_of(loads.begin(), loads.end(), [&](ExprId load) { return program[load].array() == array; });
+}
+
+std::optional<ExprId> previous_in(const Program& program, ExprId root) {
+  std::optional<ExprId> found;
+  visit(program, root, [&](ExprId id) {
+    if (program[id].op == Op::previous) found = id;
+    return !found;
+  });
+  return found;
 }
 
 std::vector<ExprId> outer_reductions(const Program& program, ExprId root) {

@@ -53,12 +53,17 @@ bool contains(const Range& range, const T& item) {
 
 /// Calls `enter` once for each distinct subexpression, parents first. It returns whether to go on to the operands.
 void visit(const Program& program, ExprId root, const std::function<bool(ExprId)>& enter);
+/// The same, for a statement's value and then the subscripts of its target.
+void visit(const Program& program, const Statement& statement, const std::function<bool(ExprId)>& enter);
 
 inline bool is_access(const Expr& expr) { return expr.op == Op::load || expr.op == Op::previous; }
 /// Every distinct load, those inside subscripts too.
 std::vector<ExprId> loads_in(const Program& program, ExprId root);
 std::vector<ExprId> loads_in(const Program& program, const Statement& statement);
 bool reads(const Program& program, ExprId root, ArrayId array);
+/// The `Op::previous` that a colliding update combines with. Passes must leave it in the update's value, even where its
+/// subscripts are constant or its contents do not matter: schedules find the place, and what to swap, by it.
+std::optional<ExprId> previous_in(const Program& program, ExprId root);
 /// The reductions that are not inside another.
 std::vector<ExprId> outer_reductions(const Program& program, ExprId root);
 std::size_t node_count(const Program& program, ExprId root);

@@ -13,7 +13,7 @@ void require_types(const Program& program, const Target& target) {
   if (target.f64) return;
   for (const language::Routine& routine : program.routines) {
     for (const Statement& statement : routine.statements) {
-      visit(program, statement.value, [&](ExprId id) {
+      visit(program, statement, [&](ExprId id) {
         if (program[id].type != DType::f64) return true;
         throw Error("computing " + program.arrays[statement.target].name + " needs f64, which this device lacks");
       });

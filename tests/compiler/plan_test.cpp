@@ -101,6 +101,31 @@ TEST_CASE("attention needs memory linear in its length") {
   for (const int length : {8'000, 80'000, 800'000}) CHECK(memory(length) <= 2 * 128 * sizeof(float) * length);
 }
 
+TEST_CASE("attention never stores its scores, however wide it is") {
+  const compiler::Target gpu{.fast_fma = true, .processors = 128, .workgroups = {{.subgroup = 32}}};
+  const std::string attention = R"(size N = 100000; in q, k: f32[H, N, D]; in v: f32[H, N, V]; out y
+      s[h, i, j] = where(j <= i, sum[d](q[h, i, d] * k[h, j, d]) / sqrt(D), -inf); m[h, i] = max[j](s[h, i, j])
+      e[h, i, j] = exp(s[h, i, j] - m[h, i]); p[h, i, j] = e[h, i, j] / sum[l](e[h, i, l])
+      y[h, i, c] = sum[j](p[h, i, j] * v[h, j, c])
+      )";
+  // This reads the weights by columns, so that no tile of rows can keep them to itself.
+  const std::string gradient = "in dy: f32[H, N, V]; out dv; dv[h, j, c] = sum[i](p[h, i, j] * dy[h, i, c])";
+  for (const std::string sizes :
+       {"size H = 1; size D = 1024; size V = 1024\n", "size H = 8; size D = 2048; size V = 2048\n",
+        "size H = 1; size D = 512; size V = 6000\n", "size H = 1; size D = 6000; size V = 6000\n"}) {
+    CAPTURE(sizes);
+    CHECK(compiler::lower(checked(sizes + attention), gpu).workspace_bytes < 100 << 20);
+    CHECK(compiler::lower(checked(sizes + attention + gradient), desktop).workspace_bytes < 100 << 20);
+  }
+}
+
+TEST_CASE("a chain of oversized products is stored, since recomputing it would never end") {
+  const Planned chain(R"(in x: f32[100000, 1024]; out y; s[i, j] = sum[d](x[i, d] * x[j, d])
+      t[i, j] = sum[k](s[i, k] * s[k, j]); u[i, j] = sum[k](t[i, k] * t[k, j]); y[i] = max[j](u[i, j]))");
+  CHECK(chain.workspace() >= 40'000'000'000);
+  CHECK(chain.work() < 1e16);
+}
+
 /// `steps` statements, each of which gives t by `formula` from the one before.
 std::string repeated(const std::string& formula, int steps) {
   std::string text = "in x: f32[64, 100]; in w: f32[100, 100]; out t\nt[i, j] = x[i, j]\n";
@@ -227,6 +252,8 @@ TEST_CASE("a routine reads only the arrays whose earlier contents matter") {
 
 TEST_CASE("a device without f64 refuses it by name") {
   CHECK_REFUSED(compiler::lower(checked("in x: f64[4]; out y\ny[i] = x[i] + 1"), {.f64 = false}), "y needs f64");
+  CHECK_REFUSED(compiler::lower(checked("in x: f32[4]; out y: f32[4]; y[i64(f64(x[i]))] += 1"), {.f64 = false}),
+                "y needs f64");
 }
 
 }  // namespace

@@ -170,6 +170,22 @@ TEST_CASE("the greater of two u64 may be negative as an i64, so a subscript made
   CHECK_REFUSED(execute(gather, setting, {{"u", u}}), "out of range");
 }
 
+TEST_CASE("updates add up when their subscripts come to a constant") {
+  for (const std::string bin : {"label[n] % 1", "min(abs(i64(label[n])), 0)"}) {
+    agrees("in label: i32[50]; in w: f32[3]; out y: f32[1, 3]; y[" + bin + ", j] += exp(w[j])", 1e-5);
+  }
+}
+
+TEST_CASE("colliding updates are made when their result does not depend on what was there") {
+  agrees(
+      "in x: f32[6, 9]; in at: i32[6]; inout seen, best: bool[9]; inout kept: i32[9]; inout low: u8[9]\n"
+      "seen[at[n] % 9] max= true; best[argmax[k](x[n, k])] max= true; kept[at[n] % 9] *= 0; low[at[n] % 9] min= 0");
+}
+
+TEST_CASE("a sum that is contracted in pairs counts the values of an index that no factor uses") {
+  agrees("in a, b, c: f32[11, 11]; out y; y[i, l] = sum[j, k, r < 7](a[i, j] * b[j, k] * c[k, l])");
+}
+
 TEST_CASE("a virtual sum over windows has one value, however it is read") {
   language::Program program = checked(
       "in x: f32[300]; out y, z; t[i < 292] = sum[r < 9]((x[i + r] + 1) * (x[i + r] - 2))\n"
@@ -195,6 +211,40 @@ TEST_CASE("small powers in halves are right at the ends of the range") {
       1e-12, [](oracle::Arrays& inputs) {
         inputs.at("x") = array_of(std::vector<double>{0x1p-1074, 0x1p-600, 0x1p-511, 0x1p520, 0x1p700, 0x1p1023}, {6});
       });
+}
+
+/// The largest error of `x ** exponent` in ULP, for results from below the least subnormal to half the largest float.
+template <typename Float>
+long double worst_power_error(double exponent, const Setting& setting) {
+  using Limits = std::numeric_limits<Float>;
+  constexpr int count = 20'000;
+  constexpr int lowest = Limits::min_exponent - Limits::digits - 2;
+  std::vector<Float> x(count);
+  for (int i = 0; i < count; ++i) {
+    const long double result = lowest + (Limits::max_exponent - 1.0L - lowest) * i / count;
+    x[i] = static_cast<Float>(std::exp2(result / exponent));
+  }
+  const std::string type = sizeof(Float) == 4 ? "f32" : "f64";
+  const language::Program program =
+      checked("in x: " + type + "[20000]; out y; y[i] = x[i] ** " + std::to_string(exponent));
+  const std::vector<double> y = elements_of(execute(program, setting, {{"x", array_of(x)}}).at("y"));
+  long double worst = 0;
+  for (int i = 0; i < count; ++i) {
+    const long double exact = std::pow(static_cast<long double>(x[i]), static_cast<long double>(exponent));
+    const int last_place = std::max(std::ilogb(exact) + 1, Limits::min_exponent) - Limits::digits;
+    const long double error = std::ldexp(std::abs(y[i] - exact), -last_place);
+    if (!(error <= worst)) worst = std::isnan(error) ? HUGE_VALL : error;
+  }
+  return worst;
+}
+
+TEST_CASE("a constant power is within 4 ULP, from where it underflows to where it overflows") {
+  const Setting& setting = settings()[1];
+  for (const double exponent : {-8., -6., -5., -4., -3., -2.5, -2., -1.5, 2., 2.5, 3., 3.5, 4., 5., 6., 7., 8.}) {
+    CAPTURE(exponent);
+    CHECK(worst_power_error<float>(exponent, setting) <= 4);
+    CHECK(worst_power_error<double>(exponent, setting) <= 4);
+  }
 }
 
 TEST_CASE("windows over a formula are right, with any stride and direction") {

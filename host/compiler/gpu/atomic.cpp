@@ -9,15 +9,6 @@ namespace {
 
 using ir::Value;
 
-std::optional<ExprId> previous_in(const Program& program, ExprId root) {
-  std::optional<ExprId> found;
-  visit(program, root, [&](ExprId id) {
-    if (program[id].op == Op::previous) found = id;
-    return !found;
-  });
-  return found;
-}
-
 /// What `value` adds to the element's previous contents, if that is all that it does with them.
 std::optional<ExprId> addend_of(Program& program, ExprId value) {
   const Expr& expr = program[value];

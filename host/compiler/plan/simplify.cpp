@@ -93,7 +93,7 @@ ExprId fold(Program& program, ExprId id) {
   if (expr.op == Op::index && program.indices[expr.index()].extent == 0) return id;
   const language::Interval range = program.range(id);
   const bool is_known = is_integer(expr.type) && size_of(expr.type) >= 4 && range.low == range.high;
-  return is_known ? program.integer(range.low, expr.type) : id;
+  return is_known && !previous_in(program, id) ? program.integer(range.low, expr.type) : id;
 }
 
 }  // namespace
@@ -105,7 +105,7 @@ void simplify(Program& program, Statements& statements) {
     rewrite(program, statement, [&](ExprId id) {
       return program[id].op == Op::reduce ? simplify_reduction(program, id) : fold(program, id);
     });
-    // With the target's subscripts as its operands, `previous` varies with all that it should, and stays where it is.
+    // With the target's subscripts as its operands, `previous` is an access like any other.
     const Expr previous{Op::previous, program.arrays[statement.target].type, statement.subscripts,
                         static_cast<std::uint64_t>(statement.target)};
     rewrite(program, statement, [&](ExprId id) { return program[id].op == Op::previous ? program.add(previous) : id; });
