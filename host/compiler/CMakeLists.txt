@@ -1,8 +1,8 @@
 arrayjit_part(compiler
   SOURCES
     compile.cpp explain.cpp expressions.cpp pipeline.cpp print.cpp workspace.cpp
-    cpu/access.cpp cpu/box.cpp cpu/fold.cpp cpu/inner_loops.cpp cpu/limits.cpp cpu/map.cpp cpu/register_tile.cpp
-    cpu/schedule.cpp cpu/tiling.cpp cpu/transpose.cpp
+    cpu/access.cpp cpu/box.cpp cpu/estimate.cpp cpu/fold.cpp cpu/inner_loops.cpp cpu/limits.cpp cpu/map.cpp
+    cpu/register_tile.cpp cpu/schedule.cpp cpu/tiling.cpp cpu/traffic.cpp cpu/transpose.cpp cpu/workload.cpp
     elementwise/arithmetic.cpp elementwise/cast.cpp elementwise/elementwise.cpp elementwise/exponent.cpp
     elementwise/exponential.cpp elementwise/floats.cpp elementwise/logarithm.cpp elementwise/power.cpp
     elementwise/random.cpp elementwise/trigonometry.cpp

@@ -41,6 +41,12 @@ ExprId rebuild(Program& program, ExprId id, std::map<ExprId, ExprId>& done, cons
   return result;
 }
 
+void rebuild(Program& program, Statement& statement, std::map<ExprId, ExprId>& done,
+             const std::function<ExprId(ExprId)>& rule) {
+  for (ExprId& subscript : statement.subscripts) subscript = rebuild(program, subscript, done, rule);
+  statement.value = rebuild(program, statement.value, done, rule);
+}
+
 /// Subscripts and the bodies of reductions are costed apart, and `known` spares doing so again where they are shared.
 double cost_with(const Program& program, ExprId root, std::map<ExprId, double>& known) {
   if (const auto found = known.find(root); found != known.end()) return found->second;
@@ -59,8 +65,7 @@ double cost_with(const Program& program, ExprId root, std::map<ExprId, double>& 
       }
       return false;
     }
-    if (expr.operands.empty()) return false;
-    cost += expr.op >= Op::cast ? operation_cost(expr.op, program[expr.operands.back()].type) : 0;
+    cost += own_cost(program, id);
     return true;
   });
   return known[root] = cost;
@@ -96,6 +101,24 @@ Indices bound_indices(const Program& program, ExprId reduction) {
   return indices;
 }
 
+bool depends_on_any(const Program& program, ExprId id, const Indices& indices) {
+  return std::any_of(indices.begin(), indices.end(), [&](IndexId index) { return program.depends_on(id, index); });
+}
+
+bool depends_on_all(const Program& program, ExprId id, const Indices& indices) {
+  return std::all_of(indices.begin(), indices.end(), [&](IndexId index) { return program.depends_on(id, index); });
+}
+
+Indices used_by(const Program& program, ExprId id, Indices indices) {
+  std::erase_if(indices, [&](IndexId index) { return !program.depends_on(id, index); });
+  return indices;
+}
+
+bool has_bare_indices(Program& program, const Statement& statement) {
+  return std::all_of(statement.indices.begin(), statement.indices.end(),
+                     [&](IndexId index) { return contains(statement.subscripts, program.index(index)); });
+}
+
 void visit(const Program& program, ExprId root, const std::function<bool(ExprId)>& enter) {
   visit_from(program, {root}, enter);
 }
@@ -110,6 +133,12 @@ std::vector<ExprId> loads_in(const Program& program, ExprId root) { return find_
 
 std::vector<ExprId> loads_in(const Program& program, const Statement& statement) {
   return find_loads(program, statement);
+}
+
+std::vector<ExprId> accesses_of(Program& program, const Statement& statement) {
+  std::vector<ExprId> accesses = loads_in(program, statement);
+  accesses.push_back(place_of(program, statement));
+  return accesses;
 }
 
 bool reads(const Program& program, ExprId root, ArrayId array) {
@@ -147,6 +176,11 @@ double iterations(const Program& program, std::span<const IndexId> indices) {
   return product;
 }
 
+double own_cost(const Program& program, ExprId id) {
+  const Expr& expr = program[id];
+  return expr.op >= Op::cast ? operation_cost(expr.op, program[expr.operands.back()].type) : 0;
+}
+
 double cost_of(const Program& program, ExprId root) {
   std::map<ExprId, double> known;
   return cost_with(program, root, known);
@@ -157,13 +191,7 @@ double code_size(const Program& program, ExprId root) {
   double size = 0;
   visit(program, root, [&](ExprId id) {
     const Expr& expr = program[id];
-    if (expr.op == Op::reduce) {
-      size += loop_nest;
-    } else if (is_access(expr)) {
-      size += 1;
-    } else if (expr.op >= Op::cast) {
-      size += operation_cost(expr.op, program[expr.operands.back()].type);
-    }
+    size += expr.op == Op::reduce ? loop_nest : is_access(expr) ? 1 : own_cost(program, id);
     return true;
   });
   return size;
@@ -184,12 +212,15 @@ ExprId rewrite(Program& program, ExprId root, const std::function<ExprId(ExprId)
 
 void rewrite(Program& program, Statement& statement, const std::function<ExprId(ExprId)>& rule) {
   std::map<ExprId, ExprId> done;
-  for (ExprId& subscript : statement.subscripts) subscript = rebuild(program, subscript, done, rule);
-  statement.value = rebuild(program, statement.value, done, rule);
+  rebuild(program, statement, done, rule);
 }
 
 ExprId replace(Program& program, ExprId root, std::map<ExprId, ExprId> replacements) {
   return rebuild(program, root, replacements, {});
+}
+
+void replace(Program& program, Statement& statement, std::map<ExprId, ExprId> replacements) {
+  rebuild(program, statement, replacements, {});
 }
 
 ExprId substitute(Program& program, ExprId root, const std::map<IndexId, ExprId>& values) {

@@ -51,6 +51,13 @@ bool contains(const Range& range, const T& item) {
   return std::find(range.begin(), range.end(), item) != range.end();
 }
 
+bool depends_on_any(const Program& program, ExprId id, const Indices& indices);
+bool depends_on_all(const Program& program, ExprId id, const Indices& indices);
+/// Those of `indices` that an expression depends on, in the same order.
+Indices used_by(const Program& program, ExprId id, Indices indices);
+/// Whether each index of a statement is, by itself, one of the target's subscripts.
+bool has_bare_indices(Program& program, const Statement& statement);
+
 /// Calls `enter` once for each distinct subexpression, parents first. It returns whether to go on to the operands.
 void visit(const Program& program, ExprId root, const std::function<bool(ExprId)>& enter);
 /// The same, for a statement's value and then the subscripts of its target.
@@ -60,6 +67,8 @@ inline bool is_access(const Expr& expr) { return expr.op == Op::load || expr.op 
 /// Every distinct load, those inside subscripts too.
 std::vector<ExprId> loads_in(const Program& program, ExprId root);
 std::vector<ExprId> loads_in(const Program& program, const Statement& statement);
+/// Its loads, and then the place that it writes.
+std::vector<ExprId> accesses_of(Program& program, const Statement& statement);
 bool reads(const Program& program, ExprId root, ArrayId array);
 /// The `Op::previous` that a colliding update combines with. Passes must leave it in the update's value, even where its
 /// subscripts are constant or its contents do not matter: schedules find the place, and what to swap, by it.
@@ -70,6 +79,8 @@ std::size_t node_count(const Program& program, ExprId root);
 
 /// The number of combinations of values that some indices take. A float, since it only weighs and must not overflow.
 double iterations(const Program& program, std::span<const IndexId> indices);
+/// About how many instructions an operation takes, its operands aside. Zero for anything but an operation.
+double own_cost(const Program& program, ExprId id);
 /// About how many instructions one evaluation takes.
 double cost_of(const Program& program, ExprId root);
 /// About how many instructions it takes to write down.
@@ -90,6 +101,8 @@ ExprId rewrite(Program& program, ExprId root, const std::function<ExprId(ExprId)
 void rewrite(Program& program, Statement& statement, const std::function<ExprId(ExprId)>& rule);
 /// Replaces whole subexpressions, and does not look inside what replaces them.
 ExprId replace(Program& program, ExprId root, std::map<ExprId, ExprId> replacements);
+/// The same in a statement's value and in its subscripts, which the value of a colliding update holds again.
+void replace(Program& program, Statement& statement, std::map<ExprId, ExprId> replacements);
 /// Gives values to free indices. Bound ones are renamed, so that none is captured.
 ExprId substitute(Program& program, ExprId root, const std::map<IndexId, ExprId>& values);
 ExprId expression_of(Program& program, const language::Affine& form);

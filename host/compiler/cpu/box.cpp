@@ -25,6 +25,12 @@ void tile_loops(Frame& frame, Box& box, std::span<const IndexId> order, const Le
 
 }  // namespace
 
+double points_in(const Lengths& lengths) {
+  double points = 1;
+  for (const auto& [index, length] : lengths) points *= static_cast<double>(length);
+  return points;
+}
+
 Span fixed_span(Value start, std::int64_t length) { return {start, start.builder().index(length), {length}}; }
 
 Box with_whole(Frame& frame, Box box, const Indices& indices) {

@@ -24,6 +24,9 @@ using Box = std::map<IndexId, Span>;
 /// A length for each of some indices.
 using Lengths = std::map<IndexId, std::int64_t>;
 
+/// Their product.
+double points_in(const Lengths& lengths);
+
 Span fixed_span(ir::Value start, std::int64_t length);
 /// `box`, with all the values of those `indices` that it does not have.
 Box with_whole(Frame& frame, Box box, const Indices& indices);

@@ -37,11 +37,8 @@ void for_each_piece(Frame& frame, const Fold& fold, const Indices& order, const 
 void for_each_chunk(Frame& frame, const Fold& fold, const Indices& order, const Lengths& chunk, const FoldBody& body) {
   const Expr& reduction = frame.program[fold.reduction];
   Lengths chunks = lengths_of(fold.box, order);
-  double total = 1;
-  for (auto& [index, count] : chunks) {
-    count = divide_up(count, chunk.at(index));
-    total *= static_cast<double>(count);
-  }
+  for (auto& [index, count] : chunks) count = divide_up(count, chunk.at(index));
+  const double total = points_in(chunks);
   if (total <= most_chunks_in_series || reduction.reducer() != Reducer::sum || !is_float(reduction.type)) {
     for_each_piece(frame, fold, order, chunk, body);
     return;

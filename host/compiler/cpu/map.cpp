@@ -257,7 +257,7 @@ ExprId new_scratch(Frame& frame, DType type, const Indices& indices, const Box& 
 }
 
 ExprId stage(Frame& frame, ExprId value, Indices order, const Box& box, std::optional<IndexId> innermost) {
-  std::erase_if(order, [&](IndexId index) { return !frame.program.depends_on(value, index); });
+  order = used_by(frame.program, value, std::move(order));
   const ExprId place = new_scratch(frame, frame.program[value].type, order, box, innermost);
   emit_map(frame, {frame.program[place].array(), order, frame.program[place].operands, value}, box);
   return place;

@@ -51,11 +51,7 @@ std::pair<ScheduledKernel, Blocks> fold_in_blocks(Program& program, const Target
 
   Indices stored{program.indices.add({"block", blocks})};
   stored.insert(stored.end(), results.begin(), results.end());
-  const Reduction arithmetic(frame, reduction);
-  PartialPlace partials{new_intermediate(program, name + ".blocks", stored, arithmetic.value_type())};
-  if (const auto type = arithmetic.position_type()) {
-    partials.position = new_intermediate(program, name + ".positions", stored, *type);
-  }
+  const PartialPlace partials = Reduction(frame, reduction).new_blocks(name, stored);
 
   const auto axis = result_axis(frame, reduction, lengths_of(box, axes), std::nullopt);
   const PartialPlace local = new_partials(frame, reduction, box, axis);
@@ -167,10 +163,7 @@ private:
     if (folds_in_place) {
       emit_fold(frame_, statement.value, tile, {place});
     } else {
-      // The value of a colliding update holds its subscripts too, and so any reductions in them.
-      const auto results = stage_reductions(frame_, statement.value, tile, stored_along);
-      statement.subscripts = program_[replace(program_, place, results)].operands;
-      statement.value = replace(program_, statement.value, results);
+      replace(program_, statement, stage_reductions(frame_, statement.value, tile, stored_along));
       emit_map(frame_, statement, tile);
     }
   }

@@ -9,18 +9,8 @@
 namespace arrayjit::compiler::cpu {
 namespace {
 
-/// Starting a new run of consecutive elements costs about as much as streaming this many.
-constexpr double elements_per_jump = 32;
-/// An element from memory takes about as long as eight operations on one.
-constexpr double traffic_per_operation = 1.0 / 8;
-/// A step within a cache line is no jump.
-constexpr double elements_per_line = 16;
 /// A formula without a reduction may still need its tile a few times over, to transpose operands.
 constexpr double copies_for_a_map = 4;
-/// A partial result is written, read back and merged.
-constexpr double traffic_per_partial = 4;
-/// Fetching an array that stays in L2 counts for this much.
-constexpr double cached_traffic = 0.1;
 /// Tiles for each processor: the least that balances the load, and how many are welcome if they come almost free.
 constexpr double tiles_needed = 2;
 constexpr double tiles_welcome = 16;
@@ -36,38 +26,26 @@ constexpr double rows_for_reuse = 48;
 /// The rows that a tile needs when they run along memory, for each piece of it to stream well.
 constexpr double rows_for_streaming = 256;
 
-struct Stream {
-  std::map<IndexId, std::int64_t> steps;  ///< For each index that it depends on; zero if that is not constant.
-  double weight;
-};
-
 class Tiler {
 public:
   Tiler(Program& program, const Target& target, Indices axes, Lengths lengths)
-      : program_(program), target_(target), axes_(std::move(axes)), lengths_(std::move(lengths)), sizes_(lengths_) {}
+      : program_(program),
+        target_(target),
+        axes_(std::move(axes)),
+        lengths_(std::move(lengths)),
+        sizes_(lengths_),
+        traffic_(program, target, axes_, lengths_) {}
 
   /// Counts a formula's scratch memory, its work, and its traffic to arrays other than `ignored`.
   void add(const Formula& formula, const std::vector<ArrayId>& ignored = {}) {
     formulas_.push_back(formula);
     work_ += iterations(program_, formula.indices) * (cost_of(program_, formula.value) + 1);
-    add_shared_formulas(formula.value);
-    std::vector<ExprId> accesses = loads_in(program_, formula.value);
-    if (formula.place) accesses.push_back(*formula.place);
-    std::set<std::pair<ArrayId, std::map<IndexId, std::int64_t>>> seen;  // Neighbouring loads are one stream.
-    for (const ExprId access : accesses) {
-      const ArrayId array = program_[access].array();
-      if (contains(ignored, array) || !seen.emplace(array, steps_of(access)).second) continue;
-      const double bytes =
-          iterations(program_, program_.free_indices(access)) * static_cast<double>(size_of(program_[access].type));
-      streams_.push_back({steps_of(access), bytes <= static_cast<double>(target_.l2_bytes) / 4 ? cached_traffic : 1});
-    }
+    traffic_.add(formula, ignored);
   }
 
   /// Lets `bound` be cut too, for the sake of parallelism, at the cost of a partial result for each piece.
   void allow_partials(const Indices& results, const Indices& bound) {
-    Stream partials{{}, traffic_per_partial};
-    for (const IndexId index : results) partials.steps[index] = 1;
-    streams_.push_back(std::move(partials));
+    traffic_.add_partials(results);
     cut_terms_ = bound;
   }
 
@@ -85,11 +63,9 @@ public:
       const double affordable = traffic(sizes_) + bytes / 4 / 2;
       const auto pays = [&](const Lengths& next) {
         const bool is_free = traffic(next) <= traffic(sizes_) * (1 + negligible_traffic);
-        const bool still_streams = std::all_of(streams_.begin(), streams_.end(), [&](const Stream& stream) {
-          return stream.weight != 1 || elements_of(stream) < negligible_traffic * bytes / 4 ||
-                 run_of(stream, next).first >= std::min(run_of(stream, sizes_).first, rows_for_streaming);
-        });
-        return is_free || (traffic(next) <= affordable && points_in(next) >= rows_for_vectors && still_streams);
+        const bool still_streams =
+            traffic_.keeps_runs(sizes_, next, negligible_traffic * bytes / 4, rows_for_streaming);
+        return is_free || (traffic(next) <= affordable && rows_in(next) >= rows_for_vectors && still_streams);
       };
       if (!halve(pays)) break;
     }
@@ -107,43 +83,7 @@ public:
   const Lengths& sizes() const { return sizes_; }
 
 private:
-  /// A costly part that is the same along an axis is computed again for each piece of it, much as an array is fetched.
-  void add_shared_formulas(ExprId value) {
-    visit(program_, value, [&](ExprId id) {
-      const auto varies = [&](IndexId axis) { return program_.depends_on(id, axis); };
-      if (std::all_of(axes_.begin(), axes_.end(), varies)) return true;
-      const double cost = cost_of(program_, id);
-      if (cost <= cheap_cost || id == value) return id == value;
-      streams_.push_back({{}, cost * traffic_per_operation});
-      for (const IndexId index : program_.free_indices(id)) streams_.back().steps[index] = 1;
-      return false;
-    });
-  }
-
-  std::map<IndexId, std::int64_t> steps_of(ExprId access) const {
-    // Arrays in scratch memory have other strides, but they are near at hand whatever their layout.
-    const Expr& expr = program_[access];
-    language::Affine offset;
-    for (std::size_t axis = 0; axis < expr.operands.size(); ++axis) {
-      language::Affine outer = std::exchange(offset, affine_form(program_, expr.operands[axis]));
-      offset.add(outer, program_.arrays[expr.array()].shape[axis]);
-    }
-    std::map<IndexId, std::int64_t> steps;
-    for (const IndexId index : program_.free_indices(access))
-      steps[index] = step_along(program_, offset, index).value_or(0);
-    return steps;
-  }
-
-  std::int64_t length(IndexId index, const Lengths& known) const {
-    const auto found = known.find(index);
-    return found == known.end() ? program_.indices[index].extent : found->second;
-  }
-
-  double pieces(IndexId axis, const Lengths& sizes) const {
-    return static_cast<double>(divide_up(lengths_.at(axis), sizes.at(axis)));
-  }
-
-  double points_in(const Lengths& sizes) const {
+  double rows_in(const Lengths& sizes) const {
     double points = 1;
     for (const IndexId axis : axes_) points *= static_cast<double>(sizes.at(axis));
     return points;
@@ -151,44 +91,15 @@ private:
 
   double tile_count(const Lengths& sizes) const {
     double count = 1;
-    for (const IndexId axis : axes_) count *= pieces(axis, sizes);
+    for (const IndexId axis : axes_) count *= traffic_.pieces(axis, sizes);
     return count;
   }
 
-  /// The stretch of memory that a stream covers in one tile before it jumps, and the elements that it uses of that.
-  std::pair<double, double> run_of(const Stream& stream, const Lengths& sizes) const {
-    std::multimap<double, IndexId> by_step;
-    for (const auto& [index, step] : stream.steps) by_step.emplace(std::abs(static_cast<double>(step)), index);
-    double run = 1;
-    double used = 1;
-    for (const auto& [step, index] : by_step) {
-      if (step > std::max(run, elements_per_line)) break;
-      const auto count = static_cast<double>(length(index, sizes));
-      run = std::max(run, step * count);
-      used = std::min(used * count, run);
-    }
-    return {run, used};
-  }
-
-  double elements_of(const Stream& stream) const {
-    double elements = 1;
-    for (const auto& [index, step] : stream.steps) elements *= static_cast<double>(length(index, lengths_));
-    return elements;
-  }
-
-  /// Elements moved, if each tile fetches what it needs once.
   double traffic(const Lengths& sizes) const {
-    double total = 0;
-    for (const Stream& stream : streams_) {
-      const auto [run, used] = run_of(stream, sizes);
-      double elements = stream.weight * elements_of(stream) * (run + elements_per_jump) / used;
-      for (const IndexId axis : axes_) elements *= stream.steps.contains(axis) ? 1 : pieces(axis, sizes);
-      total += elements;
-    }
     // Cutting the terms takes a second kernel, so it must save more than a negligible amount.
     const bool cuts_terms =
-        std::any_of(cut_terms_.begin(), cut_terms_.end(), [&](IndexId i) { return pieces(i, sizes) > 1; });
-    return total + (cuts_terms ? 2 * work_ * negligible_traffic_per_operation : 0);
+        std::any_of(cut_terms_.begin(), cut_terms_.end(), [&](IndexId i) { return traffic_.pieces(i, sizes) > 1; });
+    return traffic_.with_tiles(sizes) + (cuts_terms ? 2 * work_ * negligible_traffic_per_operation : 0);
   }
 
   /// Indices that are not cut here will be further in, to about a chunk between them.
@@ -197,7 +108,7 @@ private:
     double further_in = 1;
     for (const IndexId index : indices) {
       (sizes.contains(index) && !contains(cut_terms_, index) ? here : further_in) *=
-          static_cast<double>(length(index, sizes));
+          static_cast<double>(length_in(program_, sizes, index));
     }
     return here * std::min<double>(further_in, standard_chunk);
   }
@@ -241,7 +152,7 @@ private:
   Lengths lengths_;
   Lengths sizes_;
   std::vector<Formula> formulas_;
-  std::vector<Stream> streams_;
+  Traffic traffic_;
   double work_ = 0;
 };
 
@@ -257,15 +168,11 @@ double shared_bytes(Program& program, const Group& group) {
   std::map<ArrayId, double> bytes;
   for (const Statement& statement : group.statements) {
     std::set<ArrayId> used;
-    std::vector<ExprId> accesses = loads_in(program, statement);
-    accesses.push_back(place_of(program, statement));
-    for (const ExprId access : accesses) {
-      const auto follows = [&](IndexId row) { return program.depends_on(access, row); };
-      if (!std::all_of(group.rows.begin(), group.rows.end(), follows)) continue;
+    for (const ExprId access : accesses_of(program, statement)) {
+      if (!depends_on_all(program, access, group.rows)) continue;
       const ArrayId array = program[access].array();
       if (used.insert(array).second) ++users[array];
-      bytes[array] =
-          iterations(program, program.free_indices(access)) * static_cast<double>(size_of(program[access].type));
+      bytes[array] = bytes_reached(program, access);
     }
   }
   double total = 0;

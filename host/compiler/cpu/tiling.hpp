@@ -1,18 +1,11 @@
 #pragma once
 
-#include "compiler/cpu/box.hpp"
+#include "compiler/cpu/traffic.hpp"
 #include "compiler/plan/plan.hpp"
 
 /// Tile sizes. Starting from the whole, each of these halves the axis that adds the least memory traffic, until the
 /// tile is small enough.
 namespace arrayjit::compiler::cpu {
-
-/// A value to compute for some indices, and where it goes, if that is known.
-struct Formula {
-  Indices indices;
-  ExprId value;
-  std::optional<ExprId> place = {};
-};
 
 /// Whether fused statements have rows enough to give every processor tiles of a useful size.
 bool suits_one_kernel(Program& program, const Group& group, const Target& target);

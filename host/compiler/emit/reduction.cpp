@@ -70,6 +70,14 @@ Partial Reduction::merge_lanes(Partial lanes) const {
   return {extract(lanes.value, 0), lanes.position ? extract(lanes.position, 0) : Value{}};
 }
 
+PartialPlace Reduction::new_blocks(const std::string& name, const Indices& indices) const {
+  PartialPlace place{new_intermediate(frame_.program, name + ".blocks", indices, value_type())};
+  if (const auto type = position_type()) {
+    place.position = new_intermediate(frame_.program, name + ".positions", indices, *type);
+  }
+  return place;
+}
+
 void Reduction::accumulate(Evaluator& at, const PartialPlace& place, const Partial& partial, bool is_first) const {
   const Partial total = is_first ? partial : merge(reload(at, place), partial);
   at.store(place.value, total.value);

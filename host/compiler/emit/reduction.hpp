@@ -46,6 +46,8 @@ public:
   Partial merge(const Partial& a, const Partial& b) const;
   Partial merge_lanes(Partial lanes) const;
 
+  /// New intermediates for a partial result at each value of `indices`, which start with a block's number.
+  PartialPlace new_blocks(const std::string& name, const Indices& indices) const;
   /// Stores `partial` if this is the first of its terms to arrive, and otherwise merges it with what is there.
   void accumulate(Evaluator& at, const PartialPlace& place, const Partial& partial, bool is_first) const;
   /// What the reduction comes to, once all of its terms are in `place`.

@@ -25,7 +25,7 @@ std::vector<ExprId> reused_operands(const Program& program, ExprId reduction,
   const Indices bound = bound_indices(program, reduction);
   std::vector<ExprId> operands;
   visit(program, body, [&](ExprId id) {
-    if (std::none_of(bound.begin(), bound.end(), [&](IndexId i) { return program.depends_on(id, i); })) return false;
+    if (!depends_on_any(program, id, bound)) return false;
     if (id == body || !is_shared(id)) return program[id].op != Op::reduce;
     if (!loads_in(program, id).empty()) operands.push_back(id);
     return false;

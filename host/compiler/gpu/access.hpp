@@ -12,8 +12,8 @@ std::optional<IndexId> finest_index(const Program& program, ExprId access);
 /// `indices`, with `last` moved to the end if it is among them.
 Indices with_last(Indices indices, std::optional<IndexId> last);
 
-/// The largest parts of a reduction's body that read memory and change from term to term, but are the same along an
-/// index for which `is_shared` holds. Reductions that are not inside such a part are left to find their own.
+/// The largest parts of a reduction's body that read memory and change from term to term, and for which
+/// `is_shared` holds. Reductions that are not inside such a part are left to find their own.
 std::vector<ExprId> reused_operands(const Program& program, ExprId reduction,
                                     const std::function<bool(ExprId)>& is_shared);
 

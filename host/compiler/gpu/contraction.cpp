@@ -3,7 +3,6 @@
 #include <bit>
 #include <iterator>
 
-#include "compiler/elementwise/elementwise.hpp"
 #include "compiler/gpu/access.hpp"
 #include "compiler/gpu/fold.hpp"
 #include "core/types.hpp"
@@ -31,9 +30,8 @@ struct Sides {
 
 std::optional<Sides> sides_of(const Program& program, ExprId reduction) {
   const Indices& results = program.free_indices(reduction);
-  const std::vector<ExprId> operands = reused_operands(program, reduction, [&](ExprId part) {
-    return std::any_of(results.begin(), results.end(), [&](IndexId i) { return !program.depends_on(part, i); });
-  });
+  const std::vector<ExprId> operands =
+      reused_operands(program, reduction, [&](ExprId part) { return !depends_on_all(program, part, results); });
   const auto only_in = [&](ExprId a, ExprId b) {
     Indices found;
     std::copy_if(results.begin(), results.end(), std::back_inserter(found),
@@ -66,9 +64,8 @@ int most_results(const Program& program, const Target& target, ExprId value) {
   });
   double cost = 0;
   visit(program, value, [&](ExprId id) {
-    const Expr& expr = program[id];
-    if (expr.op >= Op::cast) cost += operation_cost(expr.op, program[expr.operands.back()].type);
-    return !is_access(expr);
+    cost += own_cost(program, id);
+    return !is_access(program[id]);
   });
   const double fitting = std::max(register_share * target.workgroups->registers, 1.0 * fewest_results) / registers;
   return static_cast<int>(std::max(std::min(fitting, most_unrolled_cost / (cost + 1)), 1.0));
@@ -165,11 +162,11 @@ private:
 
 std::optional<Mapping> map_contraction(Program& program, const Target& target, const Statement& statement) {
   if (statement.collides) return std::nullopt;
-  std::vector<ExprId> reductions = outer_reductions(program, statement.value);
-  std::stable_sort(reductions.begin(), reductions.end(),
-                   [&](ExprId a, ExprId b) { return cost_of(program, a) > cost_of(program, b); });
+  const std::vector<ExprId> reductions = outer_reductions(program, statement.value);
   if (reductions.empty()) return std::nullopt;
-  return ContractionMapper(program, target, statement).for_reduction(reductions[0]);
+  const auto is_cheaper = [&](ExprId a, ExprId b) { return cost_of(program, a) < cost_of(program, b); };
+  const ExprId costliest = *std::max_element(reductions.begin(), reductions.end(), is_cheaper);
+  return ContractionMapper(program, target, statement).for_reduction(costliest);
 }
 
 }  // namespace arrayjit::compiler::gpu

@@ -41,7 +41,7 @@ Axis axis_of(const Program& program, Indices indices) {
 }
 
 bool varies_along(const Program& program, ExprId expr, const Axis& axis) {
-  return std::any_of(axis.indices.begin(), axis.indices.end(), [&](IndexId i) { return program.depends_on(expr, i); });
+  return depends_on_any(program, expr, axis.indices);
 }
 
 Coordinate Spread::place_of(int item) const { return {thread * run, item / run * run * threads + item % run}; }

@@ -38,9 +38,7 @@ Streams streams_of(Program& program, const Group& group) {
   const auto is_row = [&](IndexId index) { return contains(group.rows, index); };
   Streams streams;
   for (const Statement& statement : group.statements) {
-    std::vector<ExprId> accesses = loads_in(program, statement);
-    accesses.push_back(place_of(program, statement));
-    for (const ExprId access : accesses) {
+    for (const ExprId access : accesses_of(program, statement)) {
       const Indices& free = program.free_indices(access);
       const auto rows = std::count_if(free.begin(), free.end(), is_row);
       if (rows == 0 || rows == std::ssize(free) || contains(group.locals, program[access].array())) continue;

@@ -47,10 +47,7 @@ ExprId fold_in_blocks(Program& program, const Target& target, const Statement& w
   Workgroup group(program, target, mapping.threads());
   group.frame.note(fmt::format("folds {} blocks of terms, which the next kernel merges", blocks));
   const Reduction arithmetic(group.frame, reduction);
-  PartialPlace place{new_intermediate(program, name + ".blocks", stored, arithmetic.value_type())};
-  if (const auto type = arithmetic.position_type()) {
-    place.position = new_intermediate(program, name + ".positions", stored, *type);
-  }
+  const PartialPlace place = arithmetic.new_blocks(name, stored);
   const Team team = team_of(mapping);
   const std::int64_t groups = for_each_tile(group, mapping, [&](const Layout& layout) {
     const auto partials =
@@ -74,17 +71,14 @@ void schedule_statement(Program& program, const Target& target, Statement statem
                         std::vector<ScheduledKernel>& kernels) {
   std::map<ExprId, ExprId> merged;
   for (const ExprId reduction : outer_reductions(program, statement.value)) {
-    Indices results = statement.indices;
-    std::erase_if(results, [&](IndexId index) { return !program.depends_on(reduction, index); });
+    const Indices results = used_by(program, reduction, statement.indices);
     const Statement alone = define_intermediate(program, program.arrays[statement.target].name, results, reduction);
     const Mapping mapping = map_group(program, target, {{alone}, results, {}});
     if (const auto length = block_length(program, target, reduction, mapping)) {
       merged[reduction] = fold_in_blocks(program, target, alone, mapping, *length, kernels);
     }
   }
-  // The value of a colliding update holds its subscripts too, and so any reductions in them.
-  statement.subscripts = program[replace(program, place_of(program, statement), merged)].operands;
-  statement.value = replace(program, statement.value, merged);
+  replace(program, statement, std::move(merged));
   kernels.push_back(emit_rows(program, target, {{statement}, statement.indices, {}}));
 }
 

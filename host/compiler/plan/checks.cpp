@@ -23,8 +23,7 @@ public:
     for (const ExprId subscript : statement.subscripts) include(faults, in(subscript));
     for (auto& [check, fault] : faults) {
       std::vector<Binding> used;
-      for (const IndexId index : statement.indices) {
-        if (!program_.depends_on(fault, index)) continue;
+      for (const IndexId index : used_by(program_, fault, statement.indices)) {
         used.push_back({index, program_.integer(program_.indices[index].extent)});
       }
       if (!used.empty()) fault = program_.reduce(Reducer::max, used, fault);

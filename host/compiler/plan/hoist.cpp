@@ -21,8 +21,8 @@ public:
     for (const ExprId reduction : outer_reductions(program_, statement.collides ? statement.value : place)) {
       replacements[reduction] = hoist(reduction, statement.indices);
     }
-    statement.subscripts = program_[replace(program_, place, replacements)].operands;
-    statement.value = within(replace(program_, statement.value, replacements), statement.indices);
+    replace(program_, statement, std::move(replacements));
+    statement.value = within(statement.value, statement.indices);
     output_.push_back(std::move(statement));
   }
 
@@ -54,10 +54,10 @@ private:
     return program_.add(std::move(reduction));
   }
 
-  ExprId hoist(ExprId value, Indices loops) {
+  ExprId hoist(ExprId value, const Indices& loops) {
     if (const auto found = hoisted_.find(value); found != hoisted_.end()) return found->second;
-    std::erase_if(loops, [&](IndexId index) { return !program_.depends_on(value, index); });
-    Statement definition = define_intermediate(program_, fmt::format("{}.{}", name_, ++count_), loops, value);
+    Statement definition =
+        define_intermediate(program_, fmt::format("{}.{}", name_, ++count_), used_by(program_, value, loops), value);
     const ExprId place = place_of(program_, definition);
     emit(std::move(definition));
     hoisted_.emplace(value, place);

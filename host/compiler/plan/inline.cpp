@@ -85,9 +85,7 @@ private:
   /// Whether this is the only write to an intermediate, and gives each element by a formula of its subscripts.
   bool is_definition(const Statement& statement) {
     if (program_.arrays[statement.target].role != Role::tmp || writers_[statement.target].size() != 1) return false;
-    return covers_target(program_, statement) &&
-           std::all_of(statement.indices.begin(), statement.indices.end(),
-                       [&](IndexId index) { return contains(statement.subscripts, program_.index(index)); });
+    return covers_target(program_, statement) && has_bare_indices(program_, statement);
   }
 
   /// Whether an array that statement `at` reads is written after it and before statement `until`.

@@ -63,9 +63,8 @@ public:
       return entry.first == statement.target || reads(program_, value, statement.target) ||
              reads(program_, *limit, statement.target);
     });
-    const auto is_bare = [&](IndexId index) { return contains(statement.subscripts, program_.index(index)); };
     if (!covers_target(program_, statement) || reads(program_, statement.value, statement.target) ||
-        !std::all_of(statement.indices.begin(), statement.indices.end(), is_bare)) {
+        !has_bare_indices(program_, statement)) {
       return;
     }
     for (const IndexId index : statement.indices) {

@@ -33,11 +33,7 @@ void separate_versions(Program& program, Statements& statements) {
 }
 
 bool assign_by_cases(Program& program, Statement& statement) {
-  const auto is_bare = [&](IndexId index) { return contains(statement.subscripts, program.index(index)); };
-  if (statement.collides || covers_target(program, statement) ||
-      !std::all_of(statement.indices.begin(), statement.indices.end(), is_bare)) {
-    return false;
-  }
+  if (statement.collides || covers_target(program, statement) || !has_bare_indices(program, statement)) return false;
   Statement whole = copy_of(program, statement.target);
   std::map<IndexId, ExprId> values;
   for (std::size_t axis = 0; axis < whole.subscripts.size(); ++axis) {

@@ -1,0 +1,78 @@
+#include "compiler/cpu/workload.hpp"
+
+#include "compiler/elementwise/elementwise.hpp"
+
+namespace arrayjit::compiler::cpu {
+namespace {
+
+/// To compare a term with the extreme so far, and to choose both a value and a position.
+constexpr double operations_for_position = 4;
+
+}  // namespace
+
+Workload::Workload(Frame& frame, ExprId reduction, ExprId body, const Lengths& box, std::optional<IndexId> wanted_along)
+    : program(frame.program), lengths(box), stored_along(wanted_along) {
+  const Indices bound = bound_indices(program, reduction);
+  for (const auto& [index, length] : lengths) {
+    (contains(bound, index) ? terms : results) *= static_cast<double>(length);
+    if (length > 1) (contains(bound, index) ? long_bound : long_outputs).push_back(index);
+  }
+
+  const Reducer reducer = program[reduction].reducer();
+  const bool fuses = has(program[reduction], ReduceFlag::fused) && program[body].op == Op::multiply;
+  operations = fuses ? 0 : operation_cost(combining_op(reducer), program[body].type);
+  if (gives_position(reducer)) operations += operations_for_position;
+  visit(program, body, [&](ExprId id) {
+    if (!depends_on_any(program, id, long_bound)) return false;
+    const Expr& expr = program[id];
+    const bool is_reused = id != body && elements_of(id) < terms * results && !loads_in(program, id).empty();
+    if (!is_access(expr) && !is_reused) {
+      operations += own_cost(program, id);
+      return true;
+    }
+    const std::vector<ExprId> loads = loads_in(program, id);
+    const auto is_far = [&](ExprId load) { return frame.is_beyond_cache(program[load].array()); };
+    operands.push_back({id, elements_of(id), static_cast<double>(size_of(expr.type)), cost_of(program, id),
+                        std::any_of(loads.begin(), loads.end(), is_far)});
+    return false;
+  });
+  operations = std::max(operations, 1.0);
+}
+
+void Workload::face(Frame& frame, const RegisterTile& tile) {
+  for (Operand& operand : operands) {
+    operand.pattern = varies(operand, tile.axis) ? Pattern::contiguous : Pattern::uniform;
+    operand.widest_step = 0;
+    for (const ExprId access : data_accesses(program, operand.expr)) {
+      operand.pattern = std::max(operand.pattern, pattern_of(frame, access, *tile.axis, tile.width, lengths));
+      const auto step = step_along(program, frame.offset_form(access), tile.term_order.back());
+      const auto bytes = static_cast<std::int64_t>(size_of(program[access].type));
+      operand.widest_step =
+          std::max(operand.widest_step, std::min(std::abs(step.value_or(0)), frame.target.l1_bytes) * bytes);
+    }
+  }
+}
+
+double Workload::elements_of(ExprId id) const {
+  double elements = 1;
+  for (const IndexId index : program.free_indices(id)) elements *= length(index);
+  return elements;
+}
+
+double Workload::reuse_of(const Operand& operand, const RegisterTile& tile) const {
+  double reuse = terms * results / operand.elements;
+  const auto shared_by = [&](std::optional<IndexId> index, int span) {
+    if (index && !varies(operand, index)) reuse /= std::min<double>(span, length(*index));
+  };
+  shared_by(tile.axis, tile.columns * tile.width);
+  shared_by(tile.row_axis, tile.rows);
+  return reuse;
+}
+
+const Packing* packing_of(const Operand& operand, const RegisterTile& tile) {
+  const auto found = std::find_if(tile.packings.begin(), tile.packings.end(),
+                                  [&](const Packing& packing) { return packing.operand == operand.expr; });
+  return found == tile.packings.end() ? nullptr : &*found;
+}
+
+}  // namespace arrayjit::compiler::cpu

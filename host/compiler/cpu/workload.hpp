@@ -1,0 +1,54 @@
+#pragma once
+
+#include "compiler/cpu/access.hpp"
+#include "compiler/cpu/register_tile.hpp"
+
+namespace arrayjit::compiler::cpu {
+
+/// A load, or a formula that is the same all along some index of the box.
+struct Operand {
+  ExprId expr;
+  double elements;
+  double element_bytes;
+  double cost;
+  bool is_far = false;                 ///< Whether it reads an array that is too large to be in L2.
+  Pattern pattern = Pattern::uniform;  ///< The worst among its loads, along the axis being tried.
+  std::int64_t widest_step = 0;        ///< In bytes, from one term to the next.
+
+  double bytes() const { return element_bytes * elements; }
+};
+
+/// What the innermost loops of a reduction have to do in one box, whichever register tile does it.
+struct Workload {
+  /// The arguments are those of `choose_register_tile`.
+  Workload(Frame& frame, ExprId reduction, ExprId body, const Lengths& box, std::optional<IndexId> wanted_along);
+
+  /// Sets each operand's pattern and step for the tile's axis and order of terms.
+  void face(Frame& frame, const RegisterTile& tile);
+
+  double length(IndexId index) const { return static_cast<double>(lengths.at(index)); }
+  bool varies(const Operand& operand, std::optional<IndexId> index) const {
+    return index && program.depends_on(operand.expr, *index);
+  }
+  double elements_of(ExprId id) const;
+  /// How many times the register tiles of the box fetch each element of an operand.
+  double reuse_of(const Operand& operand, const RegisterTile& tile) const;
+
+  const Program& program;
+  const Lengths& lengths;
+  std::optional<IndexId> stored_along;
+  Indices long_bound;    ///< The bound indices with more than one value in the box.
+  Indices long_outputs;  ///< Likewise, the free ones.
+  double terms = 1;
+  double results = 1;
+  std::vector<Operand> operands;
+  double operations = 0;  ///< For each term, operands aside.
+};
+
+/// Null if the tile reads the operand where it lies.
+const Packing* packing_of(const Operand& operand, const RegisterTile& tile);
+
+/// The bytes of L1 that panels may fill. The other operand passes through the rest.
+inline double panel_room(const Target& target) { return 0.75 * static_cast<double>(target.l1_bytes); }
+
+}  // namespace arrayjit::compiler::cpu
