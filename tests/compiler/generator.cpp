@@ -426,12 +426,13 @@ private:
       target.room = std::min(target.room, target.room * size / std::max<std::int64_t>(count, 1));
       return count;
     };
-    const std::int64_t form = size < 2 ? -1 : dice_.below(16);
+    const std::int64_t form = size == 0 ? -1 : size == 1 ? dice_.one_of({-1, 1}) : dice_.below(16);
     target.collides = target.collides || (form >= 0 && form <= 4);
     std::string subscript;
     switch (form) {
-      case 0:
-      case 1: subscript = gathered(over(scatter_size(), true), size, 0); break;
+      case 0: subscript = gathered(over(scatter_size(), true), size, 0); break;
+      // Along an axis of one element this comes to a constant, and yet every update counts.
+      case 1: subscript = fmt::format("{} % {}", gathered(over(scatter_size(), true), size, 0), size); break;
       case 2: subscript = fmt::format("{} // 3", over(size, false).name); break;
       case 3:
         subscript = over(size - 1, false).name;
