@@ -270,13 +270,28 @@ private:
       case 'k': return constant(place.type);
       case 'c': return expand(place.depth < 0 ? "($l > 0)" : dice_.one_of(condition_forms), inside);
       case 'i': return place.scope.empty() ? "step" : dice_.one_of(place.scope).name;
-      case 'j': return place.scope.back().name;
+      case 'j': return place.scope.empty() ? "step" : place.scope.back().name;
+      case 'd': return length(inside);
       case 'o': return place.scope.size() < 2 ? "step" : place.scope[dice_.below(place.scope.size() - 1)].name;
       case 'm': return expand(dice_.one_of(mask_forms), place);
       case 'n': return term({place.scope, dice_.one_of({DType::i32, DType::u64}), inside.depth});
       case 'y': return stored_term(dice_.one_of(every_dtype), inside);
       default: return std::string(name_of(place.type));
     }
+  }
+
+  /// Mostly a scalar or a vector of its own, as a sequence's length would be, and otherwise any small integer.
+  std::string length(Place place) {
+    const std::int64_t size = place.scope.empty() ? steps : place.scope.back().size;
+    if (!place.scope.empty()) place.scope.pop_back();
+    if (dice_.one_in(3)) return fmt::format("i8({})", term(place));
+    if (!place.scope.empty() && dice_.one_in(2)) {
+      const Index row = dice_.one_of(place.scope);
+      return fmt::format("i32({})", gathered(row, size + 1, 2));
+    }
+    const DType type = dice_.one_of({DType::i32, DType::i32, DType::i64, DType::i16, DType::u8});
+    const std::size_t scalar = declare("in", dice_.array(type, {}, -1, size + 2));
+    return arrays_[scalar].name;
   }
 
   std::string constant(DType type) {
@@ -363,7 +378,8 @@ private:
     const Place place = top_of(more_indices({}, 2 + dice_.below(2)));
     if (place.scope.size() < 2) return definition();
     const bool is_softmax = is_float(place.type) && style_.has_math;
-    const std::string value = expand(is_softmax ? "where($j <= $o, $x, -inf)" : "where($j <= $o + step, $x, 0)", place);
+    const std::string_view mask = dice_.one_of<Forms>({"$j <= $o", "$j <= $o + step", "$j < $d"});
+    const std::string value = expand(fmt::format("where({}, $x, {})", mask, is_softmax ? "-inf" : "0"), place);
     const std::string scores = new_target(place.scope, place.type);
     arrays_.back().is_read = true;
     std::vector<std::string> names;

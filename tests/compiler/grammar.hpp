@@ -7,7 +7,7 @@
 ///     $x  a term             $k  a constant        $i  an index
 ///     $l  a load             $c  a condition       $j  the innermost index
 ///     $y  a term of any type $m  a mask            $o  an index outside that
-///     $n  an integer term    $T  the type's name
+///     $n  an integer term    $T  the type's name   $d  a length along $j, from the data
 namespace arrayjit::testing::grammar {
 
 using Forms = std::initializer_list<const char*>;
@@ -33,11 +33,12 @@ inline constexpr Forms condition_forms{
     "($x < $x)", "($x >= $k)", "($l > 0)", "($x == $l)", "($x != $k)", "isnan($x)", "bool($y)", "($m)", "($m)",
     "($i % 2 == 0)", "($c and $c)", "($c or $c)", "(not $c)"};
 inline constexpr Forms mask_forms{
-    "$i <= $i", "$i < $i + 3", "$i > $i", "$i >= 2 * $i - 5", "$i < 4 * step + 2", "$i == $i"};
+    "$i <= $i", "$i < $i + 3", "$i > $i", "$i >= 2 * $i - 5", "$i < 4 * step + 2", "$i == $i", "$j < $d", "$j >= $d"};
 /// The bodies of reductions that schedules have special ways with.
 inline constexpr Forms body_forms{
     "$x", "$x", "$x", "$l", "$l * $l", "$l * $l", "$l * $l", "$x * $x", "$x * $l", "$l * $l * $l", "($l - $l) ** 2",
-    "$l + $l", "where($j <= $o, $x, 0) * $l", "where($j < 9 * step + 1, $x, 0) * $l", "where($j > $o, $k, $x)"};
+    "$l + $l", "where($j <= $o, $x, 0) * $l", "where($j < 9 * step + 1, $x, 0) * $l", "where($j > $o, $k, $x)",
+    "where($j < $d, $x, 0)", "where($j <= $d, $x, 0) * $l", "where($j < $d, $x, $k)"};
 inline constexpr Forms limit_forms{
     "$i + 1", "$i + 1", "$i", "$i - 2", "2 * $i + 1", "40 - $i", "$i // 2", "7 * step"};
 inline constexpr Forms usual_constants{"0", "1", "2", "3", "-1", "-2", "5", "7", "8", "0.5", "-0.0", "-1.25"};

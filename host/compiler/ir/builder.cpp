@@ -43,6 +43,9 @@ constexpr std::size_t most_instructions = 250'000;
 
 constexpr Type no_type{DType::boolean};
 
+/// The depth of a value whose loop or branch has ended.
+constexpr int out_of_scope = -1;
+
 }  // namespace
 
 Type Value::type() const { return builder_->nodes_[id_].instruction.type; }
@@ -59,7 +62,10 @@ Builder::Builder() { blocks_.push_back({BlockKind::phase}); }
 Builder::Instruction Builder::make(aj_op op, Type type, std::initializer_list<Value> operands, std::int64_t imm) {
   Instruction instruction{op, type, {}, imm};
   instruction.operands.fill(AJ_NO_OPERAND);
-  std::transform(operands.begin(), operands.end(), instruction.operands.begin(), [](Value v) { return v.id(); });
+  std::transform(operands.begin(), operands.end(), instruction.operands.begin(), [](Value operand) {
+    if (operand && operand.depth() == out_of_scope) throw std::logic_error("a value is used after its loop or branch");
+    return operand.id();
+  });
   return instruction;
 }
 
@@ -148,7 +154,11 @@ Value Builder::shuffle(Value first, Value second, std::span<const std::uint8_t> 
 
 void Builder::close_block() {
   const std::vector<std::uint32_t> order = std::move(blocks_.back().order);
+  const bool is_scope = blocks_.back().kind != BlockKind::phase;
   blocks_.pop_back();
+  for (const std::uint32_t id : order) {
+    if (int& own = nodes_[id].depth; own != out_of_scope) own = is_scope ? out_of_scope : depth();
+  }
   blocks_.back().order.insert(blocks_.back().order.end(), order.begin(), order.end());
 }
 
