@@ -240,7 +240,8 @@ long double worst_power_error(double exponent, const Setting& setting) {
 
 TEST_CASE("a constant power is within 4 ULP, from where it underflows to where it overflows") {
   const Setting& setting = settings()[1];
-  for (const double exponent : {-8., -6., -5., -4., -3., -2.5, -2., -1.5, 2., 2.5, 3., 3.5, 4., 5., 6., 7., 8.}) {
+  for (const double exponent : {-32., -31., -12., -8., -6., -5., -4., -3., -2.5, -2., -1.5, 2.,
+                                2.5,  3.,   3.5,  4.,  5.,  6.,  7.,  8.,  12.,  31., 32.,  33.}) {
     CAPTURE(exponent);
     CHECK(worst_power_error<float>(exponent, setting) <= 4);
     CHECK(worst_power_error<double>(exponent, setting) <= 4);
@@ -276,6 +277,26 @@ TEST_CASE("small powers in halves keep the special values of a power") {
         const float inf = std::numeric_limits<float>::infinity();
         inputs.at("x") = array_of(std::vector<float>{0, -0.0F, inf, -inf, -2, 3, 1e-15F, 1e15F, inf - inf}, {9});
       });
+}
+
+TEST_CASE("whole powers keep signs, zeros and infinities") {
+  agrees(
+      "in x: f32[9]; out a, b, c, d, e, f; a[i] = x[i] ** 6; b[i] = x[i] ** 7; c[i] = x[i] ** -6; d[i] = x[i] ** -7\n"
+      "e[i] = 1 / x[i] ** 9; f[i] = 1 / x[i] ** -9",
+      4e-7, [](oracle::Arrays& inputs) {
+        const float inf = std::numeric_limits<float>::infinity();
+        inputs.at("x") = array_of(std::vector<float>{0, -0.0F, inf, -inf, -2, 3, -1e-15F, -1e15F, inf - inf}, {9});
+      });
+}
+
+TEST_CASE("a length from the data masks a reduction, whatever its type and however short the axis") {
+  for (const std::string type : {"u8", "i32", "i64"}) {
+    for (const std::string columns : {"6", "200"}) {
+      agrees("in x: f32[5, " + columns + "]; in n: " + type + "; in lengths: " + type + "[5]; out y, z, w\n" +
+             "y = sum[i](where(i < n, x[0, i], 0)); z[r] = max[i](where(i < lengths[r], x[r, i], -inf))\n" +
+             "w[r] = sum[i](where(i >= lengths[0], 0, x[r, i]))");
+    }
+  }
 }
 
 TEST_CASE("a long sum of tenths keeps its accuracy") {

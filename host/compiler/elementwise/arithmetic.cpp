@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "compiler/elementwise/floats.hpp"
+#include "compiler/elementwise/math.hpp"
 #include "core/types.hpp"
 
 namespace arrayjit::compiler {
@@ -17,6 +18,8 @@ namespace {
 constexpr double largest_multiplied_power = 4;
 /// Likewise for four divisions, or for a root, its reciprocal and two divisions.
 constexpr double most_rounded_steps = 4;
+/// Up to here, multiplying in pairs of floats takes at most half the instructions of the general power.
+constexpr double largest_paired_power = 32;
 /// With an exponent of more bits, every base but 0, 1 and -1 overflows 64 bits.
 constexpr int usual_exponent_bits = 6;
 
@@ -171,6 +174,12 @@ std::optional<Value> power_by_roots(Value base, Value exponent) {
   // Each step moves away from 1, so none overflows or underflows unless the result does.
   for (int step = 0; step < whole; ++step) power = *known < 0 ? power / base : power * base;
   return power;
+}
+
+std::optional<Value> power_by_pairs(Value base, Value exponent, const Target& target) {
+  const auto known = real_constant(exponent);
+  if (!known || !target.fast_fma || *known != std::trunc(*known) || std::abs(*known) > largest_paired_power) return {};
+  return math::whole_power(base, static_cast<int>(*known), target);
 }
 
 Value integer_power(Value base, Value exponent) {

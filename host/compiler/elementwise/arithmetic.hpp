@@ -30,5 +30,7 @@ ir::Value integer_power(ir::Value base, ir::Value exponent);
 
 /// A power of a float whose exponent is a small constant multiple of a half; nothing for any other.
 std::optional<ir::Value> power_by_roots(ir::Value base, ir::Value exponent);
+/// Likewise for a whole exponent too large for that, where the target has a fast FMA.
+std::optional<ir::Value> power_by_pairs(ir::Value base, ir::Value exponent, const Target& target);
 
 }  // namespace arrayjit::compiler

@@ -28,6 +28,7 @@ Value raise(Value base, Value exponent, const Target& target) {
   if (const auto whole = whole_exponent(exponent)) return multiply_out(base, *whole);
   if (is_integer(base.type().element)) return integer_power(base, exponent);
   if (const auto simple = power_by_roots(base, exponent)) return *simple;
+  if (const auto paired = power_by_pairs(base, exponent, target)) return *paired;
   return math_function(AJ_OP_POW, math::pow, base, exponent, target);
 }
 

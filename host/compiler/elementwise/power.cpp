@@ -101,9 +101,25 @@ Value pow_of_magnitude(Value a, Value y, const Target& target) {
   return precise_exp({clamp(high, -limit, limit), rest}, target);
 }
 
+Pair pair_power(const Pair& base, int exponent, const Target& target) {
+  if (exponent == 1) return base;
+  const Pair root = pair_power(base, exponent / 2, target);
+  const Pair square = pair_product(root, root, target);
+  return exponent % 2 == 0 ? square : pair_product(square, base, target);
+}
+
 Value is_whole(Value x) { return equal(call(AJ_OP_TRUNC, x), x); }
 
 }  // namespace
+
+Value whole_power(Value x, int exponent, const Target& target) {
+  // The reciprocal comes first, or a product could overflow where the result does not.
+  const Value inverse = 1 / x;
+  const Pair base = exponent > 0 ? Pair{x, real_like(x, 0)} : Pair{inverse, fma(-inverse, x, 1) * inverse};
+  const auto [high, low] = pair_power(base, std::abs(exponent), target);
+  // Beside an infinity the low part is not finite, and adding it to a zero could change the sign.
+  return select(magnitude(low) < magnitude(high), high + low, high);
+}
 
 Value pow(Value x, Value y, const Target& target) {
   const Value a = magnitude(x);
