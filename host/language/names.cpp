@@ -4,30 +4,17 @@
 #include "language/fail.hpp"
 
 namespace arrayjit::language {
-namespace {
-
-void collect_subscripted(const Term& term, std::set<std::string>& arrays) {
-  if (term.kind == Term::Kind::element && !term.operands.empty()) arrays.insert(term.name);
-  for (const Term& operand : term.operands) collect_subscripted(operand, arrays);
-}
-
-}  // namespace
 
 Names::Names(const Syntax& syntax) : syntax_(syntax) {
-  std::set<std::string> subscripted;
   for (const RoutineSyntax& routine : syntax.routines) {
-    for (const Assignment& assignment : routine.assignments) {
-      writer_.emplace(assignment.target.name, routine.name);
-      collect_subscripted(assignment.target, subscripted);
-      collect_subscripted(assignment.value, subscripted);
-    }
+    for (const Assignment& assignment : routine.assignments) writer_.emplace(assignment.target.name, routine.name);
   }
   for (const Declaration& entry : syntax.declarations) {
     if (!declared_.emplace(entry.name, &entry).second)
       fail(*syntax.source, entry.place, "{} is already declared", entry.name);
     // Use tells whether an untyped input is a scalar, so that no name changes its meaning with the data.
     if (entry.type || entry.is_input())
-      has_axes_[entry.name] = entry.type ? !entry.shape.empty() : subscripted.contains(entry.name);
+      has_axes_[entry.name] = entry.type ? !entry.shape.empty() : syntax.subscripts.contains(entry.name);
   }
   for (const Mention& size : syntax.sizes) {
     sizes_.insert(size.name);

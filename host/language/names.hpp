@@ -13,7 +13,7 @@ namespace arrayjit::language {
 /// The arrays, sizes and run-time indices that a statement can see, kept up to date as a program is read in order.
 class Names {
 public:
-  /// Throws if a name has two meanings. `syntax` must outlive this, and have its `sizes`.
+  /// Throws if a name has two meanings. `syntax` must outlive this, and have its `sizes` and `subscripts`.
   explicit Names(const Syntax& syntax);
 
   void begin_routine(const RoutineSyntax& routine);

@@ -24,6 +24,8 @@ std::vector<Parameter> parameters(const Syntax& syntax) {
     if (declared.kind == Declaration::Kind::size && declared.value) sizes_with_defaults.insert(declared.name);
     if (declared.kind == Declaration::Kind::size || declared.kind == Declaration::Kind::tmp) continue;
     Parameter parameter{declared.name, parameter_kind(declared.kind), declared.type};
+    if (const auto used = syntax.subscripts.find(declared.name); used != syntax.subscripts.end())
+      parameter.rank = used->second;
     if (declared.type) parameter.rank = declared.shape.size();
     parameter.has_default = declared.is_array() && declared.value;
     by_place.emplace(declared.place.offset, std::move(parameter));

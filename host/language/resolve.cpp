@@ -91,6 +91,8 @@ public:
 
 private:
   void whole_subscript(Term& term) {
+    // `c[true]` means an element, as it does on the right, though `y[pi]` can only mean an index.
+    if (term.operands.empty() && (term.name == "true" || term.name == "false")) return;
     if (!names_.meaning(term.name)) {
       if (!find_index(term, target_indices_)) introduce(term, target_indices_);
     } else if (!term.operands.empty()) {
@@ -223,6 +225,11 @@ void resolve_default(const Source& source, const Names& names, Declaration& arra
   Resolver(source, names).term(*array.value, Position::default_value);
 }
 
+void count_subscripts(const Term& term, std::map<std::string, std::size_t>& counts) {
+  if (term.kind == Term::Kind::element && !term.operands.empty()) counts.emplace(term.name, term.operands.size());
+  for (const Term& operand : term.operands) count_subscripts(operand, counts);
+}
+
 }  // namespace
 
 std::optional<Constant> constant_named(std::string_view name) {
@@ -237,6 +244,12 @@ std::shared_ptr<const Syntax> resolve(Syntax syntax) {
   const Source& source = *syntax.source;
   SizeCollector sizes(syntax);
   for (Declaration& declaration : syntax.declarations) sizes.declaration(declaration);
+  for (const RoutineSyntax& routine : syntax.routines) {
+    for (const Assignment& assignment : routine.assignments) {
+      count_subscripts(assignment.target, syntax.subscripts);
+      count_subscripts(assignment.value, syntax.subscripts);
+    }
+  }
 
   Names names(syntax);
   for (Declaration& declaration : syntax.declarations) {

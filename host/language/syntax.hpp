@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -98,6 +99,8 @@ struct Syntax {
 
   /// Set by `resolve`: every size, declared or not, in order of first appearance.
   std::vector<Mention> sizes = {};
+  /// Set by `resolve`: for each array that is used with subscripts, how many it has where it first does.
+  std::map<std::string, std::size_t> subscripts = {};
 };
 
 /// For keeping. Any thread may be the last to let go of it, however small its stack.

@@ -78,6 +78,11 @@ TEST_CASE("any name may shadow a constant") {
   CHECK(run("out y; y[inf < 2] = inf + sum[pi < 3](pi)") == "y = i64[3, 4]");
 }
 
+TEST_CASE("true and false are elements of a target, unless they are given a range") {
+  CHECK(run("out c: i32[2]; c[true] += 1; c[false] = 7") == "c = i32[7, 1]");
+  CHECK(run("out c; c[true < 2] = true + 3") == "c = i64[3, 4]");
+}
+
 TEST_CASE("a reduction's range may use enclosing and run-time indices") {
   const std::string given = "x = i32[1, 2, 4]";
   CHECK(run("in x; out y: i32[3]; y[i] = sum[j < i + 1](x[j])", given) == "y = i32[1, 3, 7]");

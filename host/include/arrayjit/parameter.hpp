@@ -16,7 +16,7 @@ struct Parameter {
   std::string name;
   Kind kind;
   std::optional<DType> type = {};        ///< If declared.
-  std::optional<std::size_t> rank = {};  ///< If declared.
+  std::optional<std::size_t> rank = {};  ///< If declared, or shown by its subscripts.
   bool has_default = false;
 };
 
