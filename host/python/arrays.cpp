@@ -157,10 +157,28 @@ nb::object from_dlpack(nb::handle value) {
   return array;
 }
 
+bool holds_only_integers(nb::handle value) {
+  if (!PyList_Check(value.ptr()) && !PyTuple_Check(value.ptr()))
+    return PyLong_Check(value.ptr()) || PyArray_IsScalar(value.ptr(), Integer);
+  for (const nb::handle item : value) {
+    if (!holds_only_integers(item)) return false;
+  }
+  return true;
+}
+
+/// NumPy makes floats of integers that lie on both sides of 2^63, and so rounds them.
+nb::object from_sequence(nb::handle value) {
+  nb::object array = checked(PyArray_FROM_O(value.ptr()));
+  const bool is_real = PyArray_TYPE(ndarray(array)) == NPY_FLOAT64 && PyArray_SIZE(ndarray(array)) > 0;
+  if (!is_real || !holds_only_integers(value)) return array;
+  if (nb::cast<double>(array.attr("min")()) < 0) throw Error("its integers fit neither i64 nor u64");
+  return checked(PyArray_FROM_OT(value.ptr(), NPY_UINT64));
+}
+
 nb::object from_other(nb::handle value) {
   // The buffer protocol goes first, because JAX's immutable arrays say so there and not through DLPack.
   if (!PyObject_CheckBuffer(value.ptr()) && nb::hasattr(value, "__dlpack__")) return from_dlpack(value);
-  nb::object array = checked(PyArray_FROM_O(value.ptr()));
+  nb::object array = from_sequence(value);
   const bool has_numbers = PyArray_ISNUMBER(ndarray(array)) || PyArray_ISUSERDEF(ndarray(array));
   if (!has_numbers && PyArray_NDIM(ndarray(array)) == 0) {
     if (PyLong_Check(value.ptr())) throw Error("the integer does not fit in 64 bits");
@@ -179,7 +197,11 @@ const char* why_it_cannot_be_viewed(PyArrayObject* array) {
 }
 
 nb::object any_numpy(nb::handle value) {
-  return PyArray_Check(value.ptr()) ? nb::borrow(value) : asking_python([&] { return from_other(value); });
+  if (!PyArray_Check(value.ptr())) return asking_python([&] { return from_other(value); });
+  if (!PyArray_CheckExact(value.ptr()) && nb::bool_(nb::module_::import_("numpy.ma").attr("is_masked")(value))) {
+    throw Error("some of its elements are masked; fill them, or pass the mask as an array of its own");
+  }
+  return nb::borrow(value);
 }
 
 }  // namespace

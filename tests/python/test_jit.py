@@ -101,6 +101,8 @@ def test_numbers_give_scalars_sizes_and_indices():
     assert ramp(N=3, k=1, step=2, up=True).tolist() == [1, 3, 5]
     assert ramp(N=np.int32(2), k=np.uint8(0), step=np.float64(0.5), up=np.True_).tolist() == [0, 0.5]
     assert jit("in n: u64; out m; m = n")(n=2**64 - 1) == 2**64 - 1
+    keys = [[2**63 + 1, 1], [np.int8(2), 2**64 - 1]]
+    assert jit("in x; out y; y[i, j] = x[i, j]")(x=keys).tolist() == keys
 
 
 def test_an_inout_is_updated_in_place_and_returned():
@@ -125,6 +127,8 @@ def test_buffers_and_dlpack_share_their_memory(wrap):
         (SCALE, {"x": np.zeros(2, complex)}, "'x'.* complex128"),
         (SCALE, {"x": [[1], [2, 3]]}, "'x'"),
         (SCALE, {"x": [1e300]}, "'x'"),
+        (SCALE, {"x": [2**63, -1]}, "'x'.* neither i64 nor u64"),
+        (SCALE, {"x": np.ma.array([1, 2], mask=[0, 1])}, "'x'.* masked"),
         (SCALE, {"x": np.zeros((2, 2))}, r"\bx\b"),
         (SCALE, {"x": [1], "gain": [1, 2]}, r"\bgain\b"),
         (SCALE, {"x": [1], "gain": 2**64}, "'gain'.* 64 bits"),
