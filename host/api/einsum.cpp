@@ -154,8 +154,9 @@ private:
     elements.reserve(operands_.size() + 1);
     std::forward_list<Array> stored;
     for (const Array& operand : operands_) {
-      const Array& dense = operand.is_dense() ? operand : stored.emplace_front(dense_argument({}, as_stored(operand)));
-      elements.push_back(const_cast<void*>(dense.data()));
+      if (!operand.is_dense())
+        stored.push_front(dense_argument(language::operand_name(elements.size()), as_stored(operand)));
+      elements.push_back(const_cast<void*>((operand.is_dense() ? operand : stored.front()).data()));
     }
     elements.push_back(into.writable_data());
     run_directly(module, stream, elements, {});

@@ -100,7 +100,9 @@ void add_commands(CLI::App& app, Request& request) {
   const auto command = [&](const char* name, void (*function)(const Request&), const char* help) -> CLI::App& {
     return add_command(app, request, name, function, help);
   };
-  const auto add_json = [&](CLI::App& to) { to.add_flag("--json", request.json, "Report in JSON"); };
+  const auto add_json = [&](CLI::App& to) {
+    to.add_flag("--json", request.json, "Report in JSON")->disable_flag_override();
+  };
   add_run_flags(add_program(command("run", run, "Run a program"), request), request);
   add_json(add_program(command("bench", bench, "Time a program"), request));
   CLI::App& explaining = add_program(command("explain", explain, "Show what the compiler makes of a program"), request);

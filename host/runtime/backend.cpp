@@ -22,7 +22,7 @@ constexpr std::string_view tiered_name = "tiered";
 int device_number(std::string_view text) {
   int number = -1;
   const char* const last = text.data() + text.size();
-  if (std::from_chars(text.data(), last, number).ptr != last || number < 0) {
+  if (std::from_chars(text.data(), last, number).ptr != last || text.starts_with('-') || number < 0) {
     throw Error(fmt::format("'{}' is not a device number", text));
   }
   return number;
@@ -87,6 +87,15 @@ std::vector<std::string> candidates(const Options& options, const backends::Conf
     if (plugin.enabled && plugin.fault.empty() && !is_listed) names.push_back(plugin.name);
   }
   return names;
+}
+
+/// Whether a backend that cannot start can only be lacking something on this machine. Any other may be a slip in the
+/// config, which would otherwise show only as slow code.
+bool is_above_suspicion(const BackendName& name, const backends::Config& config) {
+  const auto is_plain = [&](const backends::PluginConfig& plugin) {
+    return plugin.name == name.plugin && plugin.fault.empty() && (plugin.options.empty() || !plugin.enabled);
+  };
+  return is_scheduler(name.scheduler) && std::ranges::any_of(config.plugins, is_plain);
 }
 
 }  // namespace
@@ -195,14 +204,16 @@ std::shared_ptr<const Backend> start_backend(const Options& options) {
   if (names.empty()) throw Error("no backend was named, and the config has no default");
   std::string reasons;
   for (const std::string& name : names) {
+    bool may_fail_quietly = !options.architecture.empty();
     try {
       BackendName parts = parse_backend_name(name, config);
       parts.architecture = options.architecture;
+      may_fail_quietly = may_fail_quietly || is_above_suspicion(parts, config);
       return std::make_shared<const Backend>(config, parts, threads, recorder);
     } catch (const Error& error) {
       const std::string reason = fmt::format("cannot start the backend '{}': {}", name, error.what());
       if (names.size() == 1) throw Error(reason);
-      config.log(backends::LogLevel::info, reason);
+      config.log(may_fail_quietly ? LogLevel::info : LogLevel::warning, reason);
       reasons += "\n  " + reason;
     }
   }

@@ -28,6 +28,7 @@ TEST_CASE_FIXTURE(Doubling, "wrong usage gives status 2") {
   fails("run p.aj --repeat 1.5", 2, "--repeat takes a whole number");
   fails("explain p.aj --stage machine", 2, "machine");
   fails("cache purge", 2, "purge");
+  fails("backends --json=false", 2, "json");
 }
 
 TEST_CASE_FIXTURE(Shell, "help lists the commands, and each command's flags") {

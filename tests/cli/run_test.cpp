@@ -27,6 +27,29 @@ TEST_CASE_FIXTURE(Scaling, "run prints the results in the order of their declara
         "y: f32[2] = [ -0.5 -1.25]\ntotal: f32 = -1.75\n");
 }
 
+TEST_CASE_FIXTURE(Shell, "a table of one column takes the rank that an untyped input's subscripts show") {
+  folder.write("x.csv", "1\n2\n");
+  folder.write("p.aj", "in a, b; out y\ny[i] = a[i] + b[i, 0]");
+  CHECK(output_of("run p.aj a=x.csv b=x.csv") == "y: f64[2] = [2 4]\n");
+}
+
+TEST_CASE_FIXTURE(Scaling,
+                  "passing over a default backend brings a warning, unless the machine alone can be to blame") {
+  before_exec = [] { unsetenv("ARRAYJIT_BACKEND"); };
+  const auto complaint = [&](const std::string& first, const std::string& plugins) {
+    folder.write("c.yaml", "default: ['" + first + "', tcc]\nplugins: [" + plugins + "]");
+    const Outcome outcome = run("run p.aj x=x.csv --config c.yaml");
+    CHECK(outcome.status == 0);
+    return outcome.err;
+  };
+  CHECK(has(complaint("cc", "{name: cc, options: {compilr: clang}}"), "compilr"));
+  CHECK(has(complaint("sinc_cc", ""), "sinc"));
+  CHECK(has(complaint("ccc", ""), "did you mean 'cc'"));
+  CHECK(has(complaint("cc:-0", ""), "not a device number"));
+  CHECK(complaint("cc:5", "").empty());
+  CHECK(complaint("cc", "{name: cc, enabled: false, options: {compiler: clang}}").empty());
+}
+
 TEST_CASE_FIXTURE(Shell, "long results are abridged and wrapped") {
   folder.write("p.aj", "size A = 1; size B = 1; size C = 1; out y\ny[a < A, b < B, c < C] = (a * B + b) * C + c");
   CHECK(output_of("run p.aj A=2 B=2 C=3") ==
