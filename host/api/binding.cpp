@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "arrayjit/error.hpp"
@@ -55,24 +56,18 @@ const Routine& BindingState::routine_named(std::string_view name) const {
   throw Error(fmt::format("the program has no routine '{}'{}", name, did_you_mean(name, routines())));
 }
 
-bool BindingState::set_index(std::string_view name, const Argument& value) {
-  std::size_t position = 0;
-  for (const language::Index& index : program().run_indices) {
-    if (index.name == name) {
-      indices_[position] = integer_argument(name, value);
-      return true;
-    }
-    ++position;
-  }
-  return false;
+std::optional<std::size_t> BindingState::index_named(std::string_view name) const {
+  const std::span<const language::Index> indices(program().run_indices);
+  const auto found = std::ranges::find(indices, name, &language::Index::name);
+  return found == indices.end() ? std::nullopt : std::optional(found - indices.begin());
 }
 
-void BindingState::set_scalar(const Parameter& parameter, const Argument& value) {
+Array BindingState::scalar_value(const Parameter& parameter, const Argument& value) const {
   const auto scalar = linked_.context->find(parameter.name);
   if (parameter.kind != Parameter::Kind::in || !scalar->shape.empty()) {
     throw Error(fmt::format("'{}' is fixed once bound: only scalar inputs and indices can change", parameter.name));
   }
-  from_host(stream(), scalar_argument(parameter.name, value, scalar->type), *scalar);
+  return scalar_argument(parameter.name, value, scalar->type);
 }
 
 template <typename Work>
@@ -89,10 +84,20 @@ void BindingState::reporting_once(Work work) {
 
 void BindingState::run(std::string_view routine, const Arguments& values) {
   const Routine& found = routine_named(routine);
-  reporting_once([&] {
-    for (const auto& [name, value] : values) {
-      if (!set_index(name, value)) set_scalar(find_parameter(*parameters_, name), value);
+  // All is checked before anything is kept, so that a refused call changes nothing.
+  std::vector<std::int64_t> indices = indices_;
+  std::map<std::string, Array> scalars;
+  for (const auto& [name, value] : values) {
+    if (const auto position = index_named(name)) {
+      indices[*position] = integer_argument(name, value);
+    } else {
+      scalars.emplace(name, scalar_value(find_parameter(*parameters_, name), value));
     }
+  }
+  found.check(indices);
+  indices_ = std::move(indices);
+  reporting_once([&] {
+    for (const auto& [name, scalar] : scalars) from_host(stream(), scalar, *linked_.context->at(name));
     found.run(indices_);
   });
 }

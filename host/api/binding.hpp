@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -35,9 +36,8 @@ private:
   template <typename Work>
   void reporting_once(Work work);
   const Routine& routine_named(std::string_view name) const;
-  /// False if there is no such index.
-  bool set_index(std::string_view name, const Argument& value);
-  void set_scalar(const Parameter& parameter, const Argument& value);
+  std::optional<std::size_t> index_named(std::string_view name) const;
+  Array scalar_value(const Parameter& parameter, const Argument& value) const;
 
   Parameters parameters_;
   std::shared_ptr<Module> module_;

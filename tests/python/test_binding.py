@@ -36,6 +36,16 @@ def test_routines_run_by_name_with_indices_and_scalars(descent):
     assert model.results().w.tolist() == [4, -2]
 
 
+@pytest.mark.parametrize("wrong", [{"step": 7, "rate": 5}, {"step": 1, "rate": 5, "unknown": 0}])
+def test_a_refused_run_changes_nothing(wrong):
+    model = arrayjit.jit("inout w: f32[N]; in rate: f32; index step < N; w[step] += rate", backend="tcc")
+    bound = model.bind(w=np.zeros(2, np.float32), rate=2, step=0)
+    with pytest.raises(arrayjit.Error):
+        bound.run("main", **wrong)
+    bound.run("main")
+    assert bound.results().tolist() == [2, 0]
+
+
 def test_a_binding_holds_its_arrays_and_its_results_outlive_it(descent):
     targets = np.float32([[1, 2]])
     alive = weakref.ref(targets)
