@@ -59,6 +59,7 @@ def test_several_results_are_a_named_tuple_in_the_order_declared():
 
 def test_names_may_be_ones_that_python_uses():
     assert jit("in self; out lambda, _x; lambda = self; _x = self + 1")(self=1) == (1, 2)
+    assert jit("out \u00b5, \u03bc; \u00b5 = 1; \u03bc = 2")() == (1, 2)
 
 
 def test_results_are_not_copied_and_outlive_the_function():

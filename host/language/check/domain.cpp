@@ -118,7 +118,8 @@ void Domain::enter(Binding binding, Location place) {
     const std::int64_t extent = std::max<std::int64_t>(program_.indices[bound.index].extent, 1);
     if (extent > max_iterations / points) {
       fail(*program_.source, place,
-           "the range of {} is too large: with the indices around it, it may take more than {} steps",
+           "the range of {} is too large: with the indices around it, it may take more than {} steps; "
+           "if it cannot, bound it with min(..., N)",
            program_.indices[binding.index].name, max_iterations);
     }
     points *= extent;

@@ -6,6 +6,7 @@ Pickles refer to `_restore_function` and `_restore_results` by name, so those mu
 import collections
 import functools
 import os
+import unicodedata
 from pathlib import Path
 from typing import Any
 
@@ -48,7 +49,10 @@ def _restore_function(source: str, backend: str | None, threads: int | None, con
 
 @functools.lru_cache(maxsize=256)
 def _results_type(*names: str) -> type:
-    class Results(collections.namedtuple("Results", names, rename=True)):  # type: ignore[misc]
+    # Python reads identifiers in this form, in which two of a program's names may be the same.
+    fields = [unicodedata.normalize("NFKC", name) for name in names]
+
+    class Results(collections.namedtuple("Results", fields, rename=True)):  # type: ignore[misc]
         __slots__ = ()
 
         def __reduce__(self) -> tuple[Any, ...]:
