@@ -18,11 +18,13 @@ struct AddressRange {
   std::uintptr_t end;
 };
 
-AddressRange address_range(const Array& array) {
+/// With a `period` in bytes, the axes that step by whole periods are left out.
+AddressRange address_range(const Array& array, std::size_t period = 0) {
   const std::size_t element = size_of(array.dtype());
   const auto origin = reinterpret_cast<std::uintptr_t>(array.data());
   AddressRange range{origin, origin + element};
   for (std::size_t axis = 0; axis < array.shape().size(); ++axis) {
+    if (period != 0 && std::abs(array.strides()[axis]) * element % period == 0) continue;
     const std::int64_t reach = (array.shape()[axis] - 1) * array.strides()[axis];
     (reach < 0 ? range.begin : range.end) += static_cast<std::uintptr_t>(reach) * element;
   }
@@ -42,6 +44,18 @@ bool has_nested_axes(const Array& array) {
     reach += stride * (extent - 1);
   }
   return true;
+}
+
+/// Whether two arrays keep to different parts of each stride of `a`, as different columns of one matrix do.
+bool take_turns(const Array& a, const Array& b) {
+  return std::ranges::any_of(a.strides(), [&](std::int64_t stride) {
+    const std::size_t period = std::abs(stride) * size_of(a.dtype());
+    if (period == 0) return false;
+    const AddressRange first = address_range(a, period);
+    const AddressRange second = address_range(b, period);
+    const std::size_t offset = (second.begin % period + period - first.begin % period) % period;
+    return offset >= first.end - first.begin && offset + (second.end - second.begin) <= period;
+  });
 }
 
 /// Of every element of an array that is not empty, lowest first.
@@ -101,6 +115,7 @@ bool repeats_elements(const Array& array) {
 bool share_elements(const Array& a, const Array& b) {
   if (!may_overlap(a, b)) return false;
   if (a.data() == b.data() || (a.is_dense() && b.is_dense())) return true;
+  if (take_turns(a, b) || take_turns(b, a)) return false;
   const std::vector<std::uintptr_t> in_b = sorted_addresses(b);
   auto next = in_b.begin();
   for (const std::uintptr_t address : sorted_addresses(a)) {

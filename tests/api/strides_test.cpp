@@ -1,8 +1,11 @@
 #include <doctest/doctest.h>
 
 #include <numeric>
+#include <random>
+#include <set>
 
 #include "api/fixtures.hpp"
+#include "core/layout.hpp"
 
 namespace arrayjit::runtime {
 namespace {
@@ -87,6 +90,45 @@ TEST_CASE("two inouts are refused exactly when they share an element") {
       }
     }
   }
+}
+
+TEST_CASE("arrays of any widths and strides share elements exactly when they share a byte") {
+  std::mt19937 random(1);
+  std::vector<std::uint64_t> memory(512);
+  const auto below = [&](int limit) { return static_cast<std::int64_t>(random() % limit); };
+  int sharing = 0;
+  int interleaved = 0;
+  for (int round = 0; round < 4000; ++round) {
+    std::vector<Array> arrays;
+    std::set<std::int64_t> bytes;
+    std::size_t total = 0;
+    while (arrays.size() < 2) {
+      const std::int64_t width = 1 << below(3);
+      const std::int64_t origin = 2048 + below(24);
+      const Shape shape = {1 + below(3), 1 + below(3)};
+      const Strides strides = {(below(5) - 2) * 12 / width, below(9) - 4};
+      const DType type = width == 1 ? DType::u8 : width == 2 ? DType::u16 : DType::u32;
+      const Array array(type, shape, strides, reinterpret_cast<char*>(memory.data()) + origin);
+      if (repeats_elements(array)) continue;
+      for (std::int64_t at = 0; at < array.size() * width; ++at, ++total) {
+        bytes.insert(origin + (at / width / shape[1] * strides[0] + at / width % shape[1] * strides[1]) * width +
+                     at % width);
+      }
+      arrays.push_back(array);
+    }
+    const bool shares = bytes.size() < total;
+    REQUIRE(share_elements(arrays[0], arrays[1]) == shares);
+    sharing += shares;
+    interleaved += !shares && may_overlap(arrays[0], arrays[1]);
+  }
+  CHECK(std::min(sharing, interleaved) > 400);
+}
+
+TEST_CASE("different columns of one matrix are told apart by their strides, however many rows they have") {
+  constexpr std::int64_t rows = std::int64_t{1} << 40;
+  Floats first_row(8);
+  CHECK(!share_elements(view(first_row.data(), {rows}, {8}), view(&first_row[1], {rows}, {8})));
+  CHECK(!share_elements(view(&first_row[5], {rows, 3}, {8, 1}), view(first_row.data(), {5, rows}, {1, 8})));
 }
 
 }  // namespace
