@@ -56,12 +56,17 @@ int spawn_shell(pid_t& child, std::vector<std::string>& command, Shell::Pipe pip
   // The host's own threads block every signal, and a compiler must be able to wait for its own children.
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
+  const bool changes_group = group != Shell::same_group;
   sigset_t signals;
   sigemptyset(&signals);
+  if (!changes_group) {  // Of the signals that the application's group gets, only Ctrl-C is for a compile.
+    sigfillset(&signals);
+    sigdelset(&signals, SIGINT);
+  }
   posix_spawnattr_setsigmask(&attributes, &signals);
+  sigemptyset(&signals);
   sigaddset(&signals, SIGCHLD);
   posix_spawnattr_setsigdefault(&attributes, &signals);
-  const bool changes_group = group != Shell::same_group;
   posix_spawnattr_setpgroup(&attributes, group);
   posix_spawnattr_setflags(
       &attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | (changes_group ? POSIX_SPAWN_SETPGROUP : 0));
@@ -117,15 +122,16 @@ std::string describe_status(const std::string& digits) {
 }
 
 /// Reads up to the status, and not to the pipe's end: a wrapper may leave a server behind that holds the pipe open.
-Outcome await_outcome(const Shell& runner, const Shell& sentinel, std::chrono::seconds timeout) {
+Outcome await_outcome(const Shell& runner, const Shell& sentinel, std::chrono::steady_clock::time_point start,
+                      std::chrono::seconds timeout) {
   constexpr std::size_t most_kept = 1 << 20;  // A compiler that hangs may print without end.
-  const auto deadline = std::chrono::steady_clock::now() + timeout;
+  const auto deadline = start + timeout;
   std::array<pollfd, 2> pipes = {{{runner.pipe(), POLLIN, 0}, {sentinel.pipe(), 0, 0}}};
-  std::array<char, 1 << 12> chunk{};
+  std::vector<char> chunk(1 << 16);  // All that a pipe holds.
   std::string log;
   for (bool is_late = false; !is_late;) {
     const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - std::chrono::steady_clock::now());
-    is_late = left.count() <= 0;  // It gets one more look, in case this process was only stopped.
+    is_late = left.count() <= 0;  // It gets one more look, in case this process was stopped, or busy with another.
     if (poll(pipes.data(), pipes.size(), is_late ? 0 : static_cast<int>(left.count())) <= 0) continue;
     if (pipes[0].revents == 0) return {log, "was interrupted"};
     const ssize_t length = read(runner.pipe(), chunk.data(), chunk.size());
@@ -197,7 +203,7 @@ Process::Process(std::vector<std::string> command, const TemporaryFolder& folder
       runner_(start_runner(command_, folder)) {}
 
 std::string Process::finish(std::chrono::seconds timeout) const {
-  Outcome outcome = await_outcome(runner_, sentinel_, timeout);
+  Outcome outcome = await_outcome(runner_, sentinel_, start_, timeout);
   if (outcome.failure.empty()) return std::move(outcome.log);
 
   std::string message = command_[0] + " " + outcome.failure + "\n" + outcome.log.substr(0, longest_log);

@@ -70,13 +70,15 @@ public:
 
   const std::vector<std::string>& command() const { return command_; }
 
-  /// Waits, once, and gives what it printed. Throws that if it fails, takes too long, or is interrupted by Ctrl-C.
+  /// Waits, once, and gives what it printed. Throws that if it fails, is interrupted by Ctrl-C, or has not ended
+  /// within `timeout` of its start.
   std::string finish(std::chrono::seconds timeout) const;
 
 private:
   std::vector<std::string> command_;
   Shell sentinel_;
   Shell runner_;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
 
 inline std::string run(std::vector<std::string> command, const TemporaryFolder& folder,

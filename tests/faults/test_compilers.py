@@ -68,6 +68,23 @@ except arrayjit.Error as error:
     check_nothing_is_left(sandbox, compiler)
 
 
+def test_other_signals_that_the_application_handles_do_not_end_a_compile(sandbox):
+    wrap(sandbox, "cc", "echo $$ > pids.new; mv pids.new pids; until [ -e sent ]; do sleep 0.01; done")
+    numbers = [int(number) for number in (signal.SIGUSR1, signal.SIGHUP, signal.SIGTERM)]
+    script = f"""
+import signal, arrayjit
+for number in {numbers}:
+    signal.signal(number, lambda *_: None)
+print(arrayjit.jit({source(3)!r}, backend="cc")())
+"""
+    process = sandbox.spawn([sys.executable, "-B", "-c", script])
+    blocked_processes(sandbox)
+    for number in numbers:
+        os.killpg(process.pid, number)
+    (sandbox.path / "sent").touch()
+    check(sandbox.finish(process))
+
+
 def test_ctrl_c_during_a_compile_is_pythons_keyboard_interrupt(sandbox):
     wrap(sandbox, "cc", BLOCK)
     script = f"""
@@ -190,6 +207,14 @@ def test_a_large_module_is_shared_among_as_many_compilers_as_there_are_threads(s
     result = sandbox.finish(sandbox.spawn(compiling))
     assert result.returncode == 0, result.stderr
     assert len((sandbox.path / "calls").read_text()) == runs
+
+
+def test_the_timeout_of_each_compiler_counts_from_its_own_start(sandbox):
+    """The second part is late, but would end within the timeout if that counted from the end of the first."""
+    wrap(sandbox, "cc", 'case "$*" in *"-c "*kernels0.c*) sleep 2; exit;; *"-c "*) sleep 4; exit;; esac')
+    sandbox.configure("plugins: [{name: cc, options: {timeout: 3}}]")
+    (sandbox.path / "large.aj").write_text(LARGE)
+    assert "was stopped at its timeout" in sandbox.run("compile", "large.aj", "--backend", "cc", "--threads", 2).stderr
 
 
 def test_a_compile_leaves_the_thread_pool_to_the_kernels(sandbox):
