@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "api/entry.hpp"
 #include "arrayjit/error.hpp"
 #include "arrayjit/extension.hpp"
 #include "arrayjit/runtime.hpp"
@@ -125,13 +126,15 @@ Device Backend::device(int ordinal) const { return runtime::Handles::make<Device
 int Backend::suggested_streams() const { return state().get()->suggested_streams(); }
 
 Lowered Backend::lower(std::string_view source, const BatchOptions& options) const {
-  const runtime::ForkDelay delay;
-  return lower_batch(*state().get(), *language::parse({state().source_name(options), std::string(source)}), options);
+  return runtime::enter([&] {
+    return lower_batch(*state().get(), *language::parse({state().source_name(options), std::string(source)}), options);
+  });
 }
 
 Lowered Backend::lower(const build::Program& program, const BatchOptions& options) const {
-  const runtime::ForkDelay delay;
-  return lower_batch(*state().get(), *language::syntax_of(program, state().source_name(options)), options);
+  return runtime::enter([&] {
+    return lower_batch(*state().get(), *language::syntax_of(program, state().source_name(options)), options);
+  });
 }
 
 Module Backend::compile(const Lowered& lowered) const {
@@ -139,7 +142,8 @@ Module Backend::compile(const Lowered& lowered) const {
   if (!state().get()->made(*batch)) {
     throw Error(fmt::format("the batch was lowered by another instance of a backend ({})", batch->session->name));
   }
-  return runtime::Handles::make<Module>(runtime::make_between_forks<runtime::Module>(batch));
+  return runtime::Handles::make<Module>(
+      runtime::enter([&] { return runtime::make_between_forks<runtime::Module>(batch); }));
 }
 
 bool Backend::is_initialized() const { return state().find() != nullptr; }

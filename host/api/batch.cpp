@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "api/entry.hpp"
 #include "arrayjit/error.hpp"
 #include "arrayjit/runtime.hpp"
 #include "core/nearest.hpp"
@@ -65,7 +66,9 @@ MemoryMode Lowered::memory_mode(std::string_view array) const {
   throw Error(fmt::format("the batch has no array '{}'{}", array, did_you_mean(array, known)));
 }
 
-std::string Lowered::explain(Stage stage) const { return state().explain(stage); }
+std::string Lowered::explain(Stage stage) const {
+  return runtime::enter([&] { return state().explain(stage); });
+}
 
 std::vector<std::string> Module::routines() const { return Handles::make<Lowered>(state().lowered()).routines(); }
 

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "api/entry.hpp"
 #include "arrayjit/error.hpp"
 #include "core/nearest.hpp"
 #include "runtime/arguments.hpp"
-#include "runtime/fork.hpp"
 #include "runtime/transfer.hpp"
 
 namespace arrayjit {
@@ -75,6 +75,7 @@ void BindingState::reporting_once(Work work) {
   try {
     work();
   } catch (const std::exception&) {
+    unsent_ = scalars_;  // A failed stream passes over its commands, and so may have over any of their copies.
     const std::exception_ptr failure = stream().timeline().failures().current();
     if (!failure) throw;
     stream().clear_error();
@@ -96,6 +97,8 @@ void BindingState::run(std::string_view routine, const Arguments& values) {
   }
   found.check(indices);
   indices_ = std::move(indices);
+  for (const auto& [name, scalar] : scalars) scalars_.insert_or_assign(name, scalar);
+  scalars.merge(std::exchange(unsent_, {}));
   reporting_once([&] {
     for (const auto& [name, scalar] : scalars) from_host(stream(), scalar, *linked_.context->at(name));
     found.run(indices_);
@@ -136,18 +139,15 @@ Results BindingState::results() {
 std::vector<std::string> Binding::routines() const { return state_->routines(); }
 
 void Binding::run(std::string_view routine, const Arguments& values) {
-  const runtime::ForkDelay delay;
-  state_->run(routine, values);
+  runtime::enter([&] { state_->run(routine, values); });
 }
 
 void Binding::wait() {
-  const runtime::ForkDelay delay;
-  state_->wait();
+  runtime::enter([&] { state_->wait(); });
 }
 
 Results Binding::results() {
-  const runtime::ForkDelay delay;
-  return state_->results();
+  return runtime::enter([&] { return state_->results(); });
 }
 
 }  // namespace arrayjit

@@ -43,6 +43,8 @@ private:
   std::shared_ptr<Module> module_;
   std::map<std::string, Array> inputs_;
   std::vector<std::int64_t> indices_;
+  std::map<std::string, Array> scalars_;  ///< The latest value of each that `run` has set.
+  std::map<std::string, Array> unsent_;   ///< Those of them that the device may lack.
   Linked linked_;
 };
 

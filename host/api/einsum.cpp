@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "api/cache_key.hpp"
+#include "api/entry.hpp"
 #include "api/recent.hpp"
 #include "arrayjit/error.hpp"
 #include "core/layout.hpp"
@@ -188,8 +189,7 @@ private:
 
 Array einsum(std::string_view subscripts, const std::vector<Array>& operands, const EinsumOutput& output,
              const Options& options) {
-  const runtime::ForkDelay delay;
-  return runtime::EinsumCall(subscripts, operands, output, options).result();
+  return runtime::enter([&] { return runtime::EinsumCall(subscripts, operands, output, options).result(); });
 }
 
 }  // namespace arrayjit

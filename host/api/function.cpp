@@ -4,6 +4,7 @@
 
 #include "api/binding.hpp"
 #include "api/cache_key.hpp"
+#include "api/entry.hpp"
 #include "api/recent.hpp"
 #include "arrayjit/jit.hpp"
 #include "runtime/arguments.hpp"
@@ -141,40 +142,37 @@ private:
 }  // namespace runtime
 
 Function jit(std::string_view source, const Options& options) {
-  const runtime::ForkDelay delay;
-  return Function(runtime::make_between_forks<runtime::FunctionState>(
-      language::parse({options.source_name, std::string(source)}), options));
+  return Function(runtime::enter([&] {
+    return runtime::make_between_forks<runtime::FunctionState>(
+        language::parse({options.source_name, std::string(source)}), options);
+  }));
 }
 
 Function jit(const build::Program& program, const Options& options) {
-  const runtime::ForkDelay delay;
-  return Function(
-      runtime::make_between_forks<runtime::FunctionState>(language::syntax_of(program, options.source_name), options));
+  return Function(runtime::enter([&] {
+    return runtime::make_between_forks<runtime::FunctionState>(language::syntax_of(program, options.source_name),
+                                                               options);
+  }));
 }
 
 Results Function::operator()(const Arguments& arguments) const {
-  const runtime::ForkDelay delay;
-  return state_->call(arguments);
+  return runtime::enter([&] { return state_->call(arguments); });
 }
 
 Binding Function::bind(const Arguments& arguments) const {
-  const runtime::ForkDelay delay;
-  return Binding(state_->bind(arguments));
+  return Binding(runtime::enter([&] { return state_->bind(arguments); }));
 }
 
 void Function::compile(const Arguments& arguments) const {
-  const runtime::ForkDelay delay;
-  state_->module_for(runtime::signature_of(parameters(), arguments));
+  runtime::enter([&] { state_->module_for(runtime::signature_of(parameters(), arguments)); });
 }
 
 std::string Function::explain(const Arguments& arguments, Stage stage) const {
-  const runtime::ForkDelay delay;
-  return state_->backend().lower(state_->check(arguments))->explain(stage);
+  return runtime::enter([&] { return state_->backend().lower(state_->check(arguments))->explain(stage); });
 }
 
 std::map<std::string, ArrayType> Function::array_types(const Arguments& arguments) const {
-  const runtime::ForkDelay delay;
-  const language::Checked checked = state_->check(arguments);
+  const language::Checked checked = runtime::enter([&] { return state_->check(arguments); });
   std::map<std::string, ArrayType> types;
   for (const language::ArrayDecl& array : checked.program.arrays) {
     if (array.role != language::Role::tmp && array.role != language::Role::merged)

@@ -6,6 +6,7 @@
 #include <functional>
 
 #include "arrayjit/error.hpp"
+#include "core/float_mode.hpp"
 #include "core/memory.hpp"
 
 namespace arrayjit::backends {
@@ -70,6 +71,7 @@ void Image::launch(const Queue* queue, std::uint32_t kernel, std::span<const aj_
                          .buffer_count = static_cast<std::uint32_t>(buffers.size()),
                          .scalar_count = static_cast<std::uint32_t>(scalars.size()),
                          .workgroup = needs.workgroup};
+  const DefaultFloatMode mode;
   check(handle_.table->launch(handle_.get(), native(queue), &launch));
 }
 

@@ -12,6 +12,7 @@
 
 #include "arrayjit/array.hpp"
 #include "arrayjit/error.hpp"
+#include "core/float_mode.hpp"
 #include "core/narrow.hpp"
 
 // Every value passes through the 64-bit type of its kind, which holds it exactly. That takes one loop into the wide
@@ -155,6 +156,7 @@ template std::size_t store_converted(std::span<const double>, DType, void*);
 
 Array convert(const Array& array, DType type) {
   if (array.dtype() == type) return array;
+  const DefaultFloatMode mode;
   const Array source = array.dense();
   Array result(type, array.shape());
   with_stored_type(array.dtype(), [&]<typename Stored>(Stored) {

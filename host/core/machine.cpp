@@ -2,6 +2,7 @@
 
 #include <sched.h>
 #include <sys/sysinfo.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -20,8 +21,10 @@ namespace fs = std::filesystem;
 
 constexpr int no_quota = std::numeric_limits<int>::max();
 
+using Affinity = std::array<cpu_set_t, 8>;  // One holds 1024 processors, and Linux can be built for 8192.
+
 int processors_in_affinity() {
-  std::array<cpu_set_t, 8> sets{};  // One holds 1024 processors, and Linux can be built for 8192.
+  Affinity sets{};
   if (sched_getaffinity(0, sizeof sets, sets.data()) == 0) return CPU_COUNT_S(sizeof sets, sets.data());
   return static_cast<int>(std::max(1U, std::thread::hardware_concurrency()));
 }
@@ -94,6 +97,15 @@ std::uint64_t usable_memory(const fs::path& root) {
     }
   }
   return tightest + std::uint64_t{machine.totalswap} * machine.mem_unit;
+}
+
+void add_main_threads_processors() {
+  Affinity own{};
+  Affinity main{};
+  if (sched_getaffinity(0, sizeof own, own.data()) != 0) return;
+  if (sched_getaffinity(getpid(), sizeof main, main.data()) != 0) return;
+  CPU_OR_S(sizeof own, own.data(), own.data(), main.data());
+  sched_setaffinity(0, sizeof own, own.data());
 }
 
 int usable_processors() { return std::min(processors_in_affinity(), cgroup_quota().value_or(no_quota)); }

@@ -7,6 +7,7 @@
 
 #include "arrayjit/error.hpp"
 #include "arrayjit/internal.hpp"
+#include "core/float_mode.hpp"
 #include "core/nearest.hpp"
 #include "core/signals.hpp"
 #include "core/text.hpp"
@@ -64,6 +65,7 @@ const FileFormat& file_format_to_hold(const std::filesystem::path& file, std::si
 
 /// Does `work`, and makes whatever goes wrong an `Error` that starts with `place`.
 auto naming_failures(const std::string& place, const auto& work) {
+  const DefaultFloatMode mode;
   try {
     return work();
   } catch (const Error& error) {

@@ -196,6 +196,8 @@ std::string Backend::debug_info() const {
 }
 
 std::shared_ptr<const Backend> start_backend(const Options& options) {
+  // By then the static objects of the YAML library are gone.
+  if (ExitDelay::is_exiting()) throw Error("cannot start a backend: the process is exiting");
   backends::Config config = backends::load_config(options.config);
   config.log.threshold = options.log_level.value_or(config.log.threshold);
   const std::shared_ptr<Recorder> recorder = options.trace ? Handles::of(*options.trace) : nullptr;

@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "arrayjit/error.hpp"
+#include "core/float_mode.hpp"
 #include "core/signals.hpp"
 #include "runtime/stream.hpp"
 
@@ -72,6 +73,7 @@ std::thread start_thread(std::function<void()> body) {
     return std::thread([body = std::move(body)] {
       pthread_setname_np(pthread_self(), "arrayjit");
       thread_is_ours = true;
+      const DefaultFloatMode mode;
       body();
     });
   } catch (const std::system_error& error) {
@@ -96,7 +98,7 @@ bool ExitDelay::is_exiting() { return exit_has_begun; }
 
 void ExitDelay::arm(const void* plugin, After moment) {
   static Mutex mutex;
-  // Never destroyed, since destructors may start backends too.
+  // Never destroyed, since destructors may open devices and compile too.
   static auto& armed = *new std::set<std::pair<const void*, After>>;
   const std::lock_guard lock(mutex);
   if (armed.emplace(plugin, moment).second) std::atexit(wait_for_delays);

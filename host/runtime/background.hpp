@@ -10,8 +10,8 @@ namespace arrayjit::runtime {
 
 class Stream;
 
-/// A thread that takes no signals but its own faults: the rest are for the application's threads. Throws `Error` if
-/// there can be no more.
+/// A thread in the default floating-point mode, which takes no signals but its own faults: the rest are for the
+/// application's threads. Throws `Error` if there can be no more.
 std::thread start_thread(std::function<void()> body);
 
 /// Whether the caller's thread came from `start_thread`.

@@ -12,6 +12,18 @@
 #include "runtime/stream.hpp"
 
 namespace arrayjit::runtime {
+namespace {
+
+/// Another pointer to `stream`, with a count of its own. Its last copy takes `last_step`.
+std::shared_ptr<Stream> ending_with(std::shared_ptr<Stream> stream, void (*last_step)(const Stream&)) {
+  Stream* const address = stream.get();
+  return {address, [held = std::move(stream), last_step](const Stream*) mutable {
+            if (!held->timeline().is_stranded()) last_step(*held);
+            held.reset();
+          }};
+}
+
+}  // namespace
 
 std::shared_ptr<Storage> storage_of(const Array& array) {
   backends::Memory memory(std::make_shared<Array>(array), const_cast<void*>(array.data()));
@@ -90,12 +102,17 @@ std::shared_ptr<Stream> Device::make_stream(std::string name) {
   streams_.push_back(stream);
   lock.unlock();
   if (stream->timeline().has_queue()) ExitDelay::drain_at_exit(stream);
-  return stream;
+  // Its destructor waits too, but runs later if another thread is going through `streams()`.
+  return ending_with(std::move(stream), [](const Stream& dropped) {
+    if (!Timeline::is_issuing()) dropped.timeline().finish(dropped.submitted());
+  });
 }
 
 std::shared_ptr<Stream> Device::make_waiting_stream() {
-  return std::make_shared<Stream>(shared_from_this(), scheduler_named("sync"), "transfer",
-                                  Track::of_this_thread(session_->recorder));
+  auto stream = std::make_shared<Stream>(shared_from_this(), scheduler_named("sync"), "transfer",
+                                         Track::of_this_thread(session_->recorder));
+  // The caller has been told of any failure, and no one else could clear it.
+  return ending_with(std::move(stream), [](const Stream& used) { used.timeline().clear_failure(used.submitted()); });
 }
 
 std::vector<std::shared_ptr<Stream>> Device::streams() const {

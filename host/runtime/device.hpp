@@ -63,7 +63,7 @@ public:
   /// The device's one storage for that, from `make` if no other is alive.
   std::shared_ptr<Storage> shared_storage(const Origin& origin, const std::function<std::shared_ptr<Storage>()>& make);
 
-  /// Under the backend's scheduler. One without a name is given a number.
+  /// Under the backend's scheduler. One without a name is given a number. Dropping it waits for its work.
   std::shared_ptr<Stream> make_stream(std::string name = {});
   /// Under `sync`, for a transfer that the caller waits for.
   std::shared_ptr<Stream> make_waiting_stream();

@@ -47,7 +47,6 @@ Lowered::Lowered(std::shared_ptr<const Session> of_backend, language::Checked ba
 }
 
 std::string Lowered::explain(Stage stage) const {
-  const ForkDelay delay;
   const Tier& best = session->tiers.back();
   if (stage == Stage::plan) return compiler::explain_plan(program(), best.target);
   if (stage == Stage::loops) return compiler::explain_loops(tiers.back());

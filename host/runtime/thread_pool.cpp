@@ -13,6 +13,7 @@
 
 #include "arrayjit/internal.hpp"
 #include "arrayjit/options.hpp"
+#include "core/machine.hpp"
 #include "core/memory.hpp"
 #include "runtime/background.hpp"
 
@@ -150,6 +151,7 @@ private:
   }
 
   [[noreturn]] void serve() {
+    add_main_threads_processors();  // It serves every caller, though the one that hired it may be pinned.
     while (true) {
       idle_.wait_until([this] { return take_seat(); });
       help(*job_);

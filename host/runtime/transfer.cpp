@@ -47,6 +47,11 @@ std::shared_ptr<Storage> upload(Stream& stream, const Array& dense, std::string_
   return storage;
 }
 
+/// A storage holds only the array that it was made from, which may be a mere view of the one that owns the memory.
+std::shared_ptr<Storage> also_holding(const std::shared_ptr<Storage>& storage, const Array& array) {
+  return {std::make_shared<std::pair<std::shared_ptr<Storage>, Array>>(storage, array), storage.get()};
+}
+
 std::shared_ptr<const DeviceArray> placed(std::shared_ptr<Device> device, const Array& array,
                                           std::shared_ptr<Storage> storage) {
   return std::make_shared<const DeviceArray>(
@@ -64,7 +69,8 @@ std::shared_ptr<const DeviceArray> place_shared(const std::shared_ptr<Device>& d
   const std::uint64_t bytes = byte_size(array.dtype(), array.shape());
   if (device->uses_host_memory() && array.is_dense()) {
     // Commands are ordered by storage, so the same memory must get the same one, whatever its shape and type.
-    return placed(device, array, device->shared_storage({array.data(), bytes, {}}, [&] { return storage_of(array); }));
+    const auto storage = device->shared_storage({array.data(), bytes, {}}, [&] { return storage_of(array); });
+    return placed(device, array, also_holding(storage, array));
   }
   const std::shared_ptr<Stream> stream = device->make_waiting_stream();
   if (array.is_writable()) return place(*stream, array);

@@ -6,6 +6,7 @@
 #include <exception>
 #include <initializer_list>
 #include <map>
+#include <new>
 #include <span>
 #include <string>
 #include <string_view>
@@ -23,6 +24,8 @@ aj_error* guarded(const Body& body) noexcept {
   try {
     body();
     return nullptr;
+  } catch (const std::bad_alloc&) {
+    return make_error("out of memory");
   } catch (const std::exception& failure) {
     return make_error(failure.what());
   }

@@ -22,7 +22,8 @@ std::string prototype(const MathFunction& function) {
 
 const std::vector<MathFunction>& math_functions() {
 #define BOTH_WIDTHS(name) math_function(#name "f", ::name##f), math_function(#name, ::name)
-  static const std::vector<MathFunction> functions = {
+  // Never destroyed, since the application's static destructors may compile too.
+  static const auto& functions = *new std::vector<MathFunction>{
       BOTH_WIDTHS(fmod),  BOTH_WIDTHS(fma),   BOTH_WIDTHS(sqrt),  BOTH_WIDTHS(floor), BOTH_WIDTHS(ceil),
       BOTH_WIDTHS(trunc), BOTH_WIDTHS(rint),  BOTH_WIDTHS(exp),   BOTH_WIDTHS(exp2),  BOTH_WIDTHS(expm1),
       BOTH_WIDTHS(log),   BOTH_WIDTHS(log2),  BOTH_WIDTHS(log1p), BOTH_WIDTHS(sin),   BOTH_WIDTHS(cos),

@@ -20,7 +20,7 @@ SHA256 = {
     "arrayjit/cuda.h": "df1a491096f4ef3eadffa44029b039c82ad5ad072819fb1fdd63b75e6bd63235",
     "arrayjit/driver_hook.h": "cc88cc35421aa85ae69a71c2be88e5b60c0e14979a87b1075707571ce6ec789e",
     "arrayjit/hip.h": "53bfec746ced09776a31d93260095afcdc6d4be93c9896532a411d684e014738",
-    "arrayjit/plugin.h": "7a0557180aae13f8c5055ce9a1bd6753b36536d723f8be84124453c28c4b51f8",
+    "arrayjit/plugin.h": "adb39e820f7b81df51e0ad7c4d6dd6bebfcc3027249eb8f5126217eb88d0683c",
     "interpreter.c": "7c17d5099654ebfa67e34683ffaa4e77b057be97ef8a26002cbdd707fdc02a7f",
 }
 

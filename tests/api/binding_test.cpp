@@ -1,5 +1,8 @@
 #include <doctest/doctest.h>
 
+#include <functional>
+#include <iterator>
+
 #include "api/fixtures.hpp"
 
 namespace arrayjit::runtime {
@@ -104,6 +107,46 @@ TEST_CASE("a gather past the end names the array and leaves the stream usable") 
     CHECK(gather(1) == Floats{6});
     CHECK_REFUSED(gather(-7), "-7");
   }
+}
+
+TEST_CASE("values that were set behind a failed run hold for the runs after it") {
+  constexpr const char* source = R"(
+in table: f32[1]; in id: i32 = 7; in rate: f32 = 1; index step < 9; out y, z
+routine look {
+  y = table[id] + sum[i < 100000](sin(i))
+}
+routine use {
+  z = 10 * rate + step
+})";
+  for (const std::string backend : every_kind_of_backend) {
+    CAPTURE(backend);
+    Floats table = {5};
+    Binding binding = jit(source, on(backend)).bind({{"table", view_of(table)}});
+    int failures = 0;
+    const auto attempt = [&](const std::function<void()>& call) {
+      try {
+        call();
+      } catch (const Error&) {
+        ++failures;
+      }
+    };
+    attempt([&] { binding.run("look"); });
+    attempt([&] { binding.run("use", {{"rate", 4}, {"step", 2}}); });
+    attempt([&] { binding.wait(); });
+    CHECK(failures == 1);
+    binding.run("use");
+    CHECK(elements_of<float>(binding.results().at("z")) == Floats{42});
+  }
+}
+
+TEST_CASE("a function or a binding that has been moved from still works") {
+  std::vector<Function> functions = {jit("out y; y = 3", on("tcc"))};
+  const std::vector<Function> other_functions(std::move_iterator(functions.begin()),
+                                              std::move_iterator(functions.end()));
+  std::vector<Binding> bindings = {functions[0].bind()};
+  const std::vector<Binding> other_bindings(std::move_iterator(bindings.begin()), std::move_iterator(bindings.end()));
+  bindings[0].run("main");
+  CHECK(elements_of<std::int64_t>(bindings[0].results().at("y")) == std::vector<std::int64_t>{3});
 }
 
 }  // namespace

@@ -87,6 +87,29 @@ def test_calls_from_python_go_on_afterwards(sandbox):
     assert afterwards == "[2. 2.] 2.0"
 
 
+def test_memory_that_runs_out_while_compiling(sandbox):
+    script = """
+        import resource, arrayjit
+        steps = "".join(f"t{k + 1}[i] = tanh(t{k}[i]) + {k}\\n" for k in range(100))
+        function = arrayjit.jit(f"out t100\\nt0[i < 9] = f32(i)\\n{steps}", backend="tcc", threads=1)
+        unlimited = resource.getrlimit(resource.RLIMIT_AS)
+        in_use = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+        for room in range(0, 64 << 20, 128 << 10):
+            resource.setrlimit(resource.RLIMIT_AS, (in_use + room, unlimited[1]))
+            try:
+                outcome = function()[8]
+            except arrayjit.Error as error:
+                outcome = error
+            resource.setrlimit(resource.RLIMIT_AS, unlimited)
+            print(*str(outcome).splitlines())
+            if not isinstance(outcome, arrayjit.Error):
+                break
+    """
+    *refusals, result = sandbox.python(script, limits={resource.RLIMIT_AS: 64 << 30}).stdout.splitlines()
+    assert refusals and all("memory" in refusal for refusal in refusals), refusals
+    assert result == "100.0"
+
+
 def mebibytes_of(name):
     lines = Path("/proc/meminfo").read_text().splitlines()
     return next(int(line.split()[1]) for line in lines if line.startswith(f"{name}:")) // 1024

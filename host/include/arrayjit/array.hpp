@@ -34,7 +34,8 @@ constexpr DType dtype_of() {
   }
 }
 
-/// Elements in host memory, with a type and a shape. A handle: copies share the elements.
+/// Elements in host memory, with a type and a shape. A handle: copies share the elements. One that has been moved from
+/// may only be assigned to or destroyed.
 class ARRAYJIT_API Array {
 public:
   /// A new array of zeros, in row-major order.
@@ -69,6 +70,7 @@ public:
   void assign(const Array& source) const;
 
   /// The elements of a dense array of `T`; ask for `const T` to read a read-only one. Throws otherwise.
+  /// The span does not hold the elements, so keep the array in a variable before you loop over it.
   template <typename T>
   std::span<T> values() const {
     return {static_cast<T*>(dense_data(dtype_of<T>(), !std::is_const_v<T>)), static_cast<std::size_t>(size())};

@@ -53,6 +53,10 @@ using Results = std::map<std::string, Array>;
 /// The arrays given to `Function::bind` must outlive it, and the caller must not change them meanwhile.
 class ARRAYJIT_API Binding {
 public:
+  // With no moves, there is no empty state.
+  Binding(const Binding&) = default;
+  Binding& operator=(const Binding&) = default;
+
   /// In the order of the file. A program without routines has one, called "main".
   std::vector<std::string> routines() const;
 
@@ -89,6 +93,10 @@ struct ArrayType {
 /// that any number of threads may use.
 class ARRAYJIT_API Function {
 public:
+  // With no moves, there is no empty state.
+  Function(const Function&) = default;
+  Function& operator=(const Function&) = default;
+
   /// Runs every routine in the order of the file, and waits. An `inout` array is updated in place.
   Results operator()(const Arguments& arguments = {}) const;
 

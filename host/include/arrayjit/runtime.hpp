@@ -71,7 +71,8 @@ private:
 /// The first failure sticks: commands after it do not run, and every call that submits or waits throws it until it is
 /// cleared. It spreads to streams that read what a failed command should have written, or that wait for its event.
 /// In a native queue, commands that were queued before the failure came to light still run.
-/// Dropping the last handle waits for the stream's work, and logs a warning if it has failed unnoticed.
+/// Dropping the last handle waits for the stream's work, except in a host task, and logs a warning if it has failed
+/// unnoticed.
 class ARRAYJIT_API Stream : public runtime::Handle<runtime::Stream> {
 public:
   const std::string& name() const;
@@ -85,7 +86,7 @@ public:
   /// What is submitted from now on waits for an event, which may be of any backend.
   void will_wait_for(const Event& event) const;
   /// Calls `task` when all before it is finished, and before anything after it starts. The task must not submit to a
-  /// stream or wait for one. What it throws is a failure of the stream.
+  /// stream or wait for one, as calling a `Function` or `einsum` does. What it throws is a failure of the stream.
   void host_task(std::function<void()> task) const;
 
   /// Waits, and forgets any failure. What the failed commands should have written is unspecified.

@@ -12,7 +12,7 @@
  *            Pointers are 64 bits. Strings end in a zero byte.
  * Threads    Any call may come from any thread, and at the same time as any other, unless it says otherwise. No call
  *            is using a handle while it is released. Plugins own no threads: they borrow the host's, through
- *            `aj_host.parallel_for`.
+ *            `aj_host.parallel_for`. Its tasks and `launch` run in the default floating-point mode, and keep it.
  * Processes  A plugin with `allocate` or `create_queue` is taken to have a driver, which does not survive a fork: the
  *            child runs nothing on it. The child may go on using any other plugin. At exit, handles may be left.
  */
@@ -315,7 +315,7 @@ typedef struct aj_host {
    * all are done. Each call gets `scratch_bytes` of its own, aligned to 64. Nonzero: there was no memory for that.
    * A task must return, and must not call `parallel_for`. Nor should it wait: other kernels need those threads. */
   int (*parallel_for)(void* context, int64_t count, uint64_t scratch_bytes, aj_range_task task, void* closure);
-  uint32_t threads; /* at least 1: the most tasks that run at once, and so the most compilers worth starting */
+  uint32_t threads; /* at least 1: the most threads that one `parallel_for` uses, or compilers worth starting */
   uint32_t reserved;
 } aj_host;
 

@@ -139,5 +139,41 @@ TEST_CASE("a buffer is refused by another device") {
   });
 }
 
+TEST_CASE("dropping a stream waits for its work, even while another thread waits for the device") {
+  on_every_worker([](const Rig& rig) {
+    std::atomic<bool> is_done = false;
+    std::jthread waiter;
+    {
+      const Stream stream = rig.device.make_stream();
+      stream.host_task([&] {
+        std::this_thread::sleep_for(std::chrono::milliseconds(60));
+        is_done = true;
+      });
+      waiter = std::jthread([&] { rig.device.await(); });
+      std::this_thread::sleep_for(std::chrono::milliseconds(20));  // For the waiter to get hold of the stream.
+    }
+    CHECK(is_done);
+  });
+}
+
+TEST_CASE("a buffer and its commands hold their array, though a view of it was placed first") {
+  const Rig& rig = rig_of("multicore", "tcc");
+  auto owner = std::make_shared<Values>(4, 5);
+  const std::weak_ptr<Values> watched = owner;
+  std::vector<Buffer> buffers = {rig.device.place(view(owner->data(), {2, 2}))};
+  buffers[0] = rig.device.place(Array(DType::i64, {4}, {}, owner->data(), owner));
+  owner.reset();
+  REQUIRE(!watched.expired());
+
+  const Lane lane(rig);
+  Gate gate(rig, lane.stream);
+  lane.context.copy_from(Context(lane.stream).with("y", buffers[0]), "y");
+  buffers.clear();
+  CHECK(!watched.expired());
+  gate.open();
+  CHECK(lane.read("y") == Values(4, 5));
+  CHECK(watched.expired());
+}
+
 }  // namespace
 }  // namespace arrayjit

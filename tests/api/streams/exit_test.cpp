@@ -36,5 +36,13 @@ TEST_CASE("nothing hangs or crashes at exit with work still queued, or cc still 
   }
 }
 
+TEST_CASE("a static destructor may call a function with a new shape, and is refused a new backend") {
+  for (const std::string backend : {"tcc", "cc", "tiered"}) {
+    CAPTURE(backend);
+    const Scratch empty;
+    CHECK(status_of_exiting(backend, "late", "ARRAYJIT_CACHE_DIR=" + empty.path().string()) == 7);
+  }
+}
+
 }  // namespace
 }  // namespace arrayjit

@@ -7,6 +7,7 @@
 #include <atomic>
 #include <chrono>
 #include <cstdlib>
+#include <optional>
 #include <string>
 #include <thread>
 #include <vector>
@@ -27,6 +28,22 @@ struct Witness {
   ~Witness() { is_gone = true; }
   static inline std::atomic<bool> is_gone = false;
 } const witness;
+
+/// Compiles for a new shape as late as can be, and tries to start a backend.
+struct LateCaller {
+  ~LateCaller() {
+    if (!function) return;
+    if ((*function)({{"N", 5}}).at("y").values<float>()[4] != 2) std::abort();
+    try {
+      jit("out y; y = 1");
+    } catch (const Error& refusal) {
+      if (std::string(refusal.what()).ends_with("the process is exiting")) return;
+    }
+    std::abort();
+  }
+
+  std::optional<Function> function;
+} late_caller;
 
 /// Two streams that take turns on one array, with kernels large enough to use the pool.
 std::vector<Routine> link_routines(const std::string& name) {
@@ -52,6 +69,11 @@ void queue_work(const std::vector<Routine>& routines, bool has_worker) {
 }
 
 [[noreturn]] void run_and_exit(const std::string& backend, const std::string& how) {
+  if (how == "late") {
+    late_caller.function = jit("out y: f32[N]; y[i] = sqrt(i) * exp(4 - i)", {.backend = backend});
+    (*late_caller.function)({{"N", 4}});
+    std::exit(status);
+  }
   const bool has_worker = backend.starts_with("multicore") || backend.starts_with("pipes");
   std::vector<Routine> local = link_routines(backend);
   if (how == "static") outliving.swap(local);

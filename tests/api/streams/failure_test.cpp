@@ -187,5 +187,16 @@ TEST_CASE("a failure is logged when its stream is dropped, unless someone has se
   });
 }
 
+TEST_CASE("a device's copy throws the failure that it meets once, and leaves none behind") {
+  on_every_backend([](const Rig& rig) {
+    const Lane lane(rig);
+    const Lane other(rig);
+    spoil_y(lane);
+    CHECK_REFUSED(rig.device.copy(other.at("y"), lane.at("y")), bad_gather);
+    lane.stream.clear_error();
+    CHECK_NOTHROW(other.read("y"));
+  });
+}
+
 }  // namespace
 }  // namespace arrayjit
