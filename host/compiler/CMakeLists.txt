@@ -11,6 +11,6 @@ arrayjit_part(compiler
     gpu/rows.cpp gpu/schedule.cpp gpu/stage.cpp gpu/workgroup.cpp
     ir/builder.cpp ir/listing.cpp ir/value.cpp
     plan/checks.cpp plan/fuse_multiply_adds.cpp plan/group.cpp plan/hazards.cpp plan/hoist.cpp plan/inline.cpp
-    plan/masks.cpp plan/narrow.cpp plan/pairwise.cpp plan/plan.cpp plan/rows.cpp plan/simplify.cpp plan/versions.cpp
-    plan/windows.cpp
+    plan/inliner.cpp plan/masks.cpp plan/narrow.cpp plan/pairwise.cpp plan/plan.cpp plan/recompute.cpp plan/rows.cpp
+    plan/simplify.cpp plan/versions.cpp plan/windows.cpp
   USES arrayjit_language arrayjit_plugin_api)

@@ -126,6 +126,45 @@ TEST_CASE("a chain of oversized products is stored, since recomputing it would n
   CHECK(chain.work() < 1e16);
 }
 
+TEST_CASE("a chain of oversized stencils is stored, and costs no more than one just under that size") {
+  for (const std::string stencil :
+       {"sum[r < 3, s < 3](pad(u[i + r - 1, j + s - 1], 0))",
+        "tanh(u[(i + 1) % N, j] + u[(i + N - 1) % N, j] + u[i, (j + 1) % N] + u[i, (j + N - 1) % N])"}) {
+    const auto work_of_element = [&](double size, int steps) {
+      std::string text = "size N = " + std::to_string(static_cast<int>(size)) + "; in a: f32[N]; out total\n";
+      text += "u[i, j] = exp(a[i] * a[j])\n";
+      for (int step = 0; step < steps; ++step) text += "u[i < N, j < N] = " + stencil + "\n";
+      return Planned(text + "total = sum[i, j](u[i, j])").work() / (size * size);
+    };
+    CAPTURE(stencil);
+    CHECK(work_of_element(2001, 1) <= 2 * work_of_element(1990, 1));
+    for (const int size : {2001, 20'000}) CHECK(work_of_element(size, 6) <= 1.1 * work_of_element(1990, 6));
+  }
+}
+
+TEST_CASE("stencils that must be stored do not make a far larger intermediate be stored too") {
+  std::string text = R"(in p: f32[100000, 8]; in a: f32[2100]; out x, y, total
+      u[i, j] = exp(a[i] * a[j])
+      d[i, j] = sum[k]((p[i, k] - p[j, k]) ** 2); x[i] = min[j](d[i, j]); y[j] = max[i](d[i, j]))";
+  for (int step = 0; step < 8; ++step) text += "\nu[i < 2100, j < 2100] = sum[r < 3](pad(u[i + r - 1, j + r - 1], 0))";
+  CHECK(Planned(text + "\ntotal = sum[i, j](u[i, j])").workspace() < 100 << 20);
+}
+
+TEST_CASE("the row sums on the diagonal of an oversized matrix are computed once") {
+  const std::string laplacian = R"(in x: f32[N, 2]; in v: f32[N]; out u
+      l[i, j] = -abs(x[i, 0] - x[j, 1]); l[i, i] = 0; l[i, i] = -sum[k](l[i, k]); u[j] = sum[i](l[i, j] * v[i]))";
+  const Planned planned("size N = 50000\n" + laplacian);
+  CHECK(planned.workspace() < 16 << 20);
+  CHECK(planned.work() < 100.0 * 50'000 * 50'000);
+  agrees_in({settings().front()}, "size N = 2001\n" + laplacian);
+}
+
+TEST_CASE("a subscript whose parts are shared at every level is planned in no time") {
+  std::string text = "in x: i64[8]; in t: f32[16]; out y\nh[i] = x[i]\n";
+  for (int step = 0; step < 44; ++step) text += "h[i] = h[i] + h[i] * -2\n";
+  agrees_in(settings(), text + "y[i] = pad(t[h[i]], 0)");
+}
+
 /// `steps` statements, each of which gives t by `formula` from the one before.
 std::string repeated(const std::string& formula, int steps) {
   std::string text = "in x: f32[64, 100]; in w: f32[100, 100]; out t\nt[i, j] = x[i, j]\n";

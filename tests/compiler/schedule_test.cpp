@@ -186,6 +186,31 @@ TEST_CASE("a sum that is contracted in pairs counts the values of an index that 
   agrees("in a, b, c: f32[11, 11]; out y; y[i, l] = sum[j, k, r < 7](a[i, j] * b[j, k] * c[k, l])");
 }
 
+TEST_CASE("a scale that keeps a sum in range is not taken out of it") {
+  for (const float size : {1e25F, 1e-25F}) {
+    const auto scaled = [&](oracle::Arrays& inputs) {
+      for (float& x : inputs.at("x").values<float>()) x *= size;
+      inputs.at("s").values<float>()[0] = 1 / size;
+    };
+    agrees(R"(in x, w: f32[40, 50]; in s: f32; out square, fourth, written, product
+        square[i] = sum[k]((x[i, k] * s) ** 2); fourth = mean[i, k]((x[i, k] * s) ** 4)
+        written[i] = sum[k](s * x[i, k] * x[i, k]) * s
+        product[i, j] = sum[k]((abs(x[i, k]) * s) ** 3 * abs(w[j, k])))",
+           1e-5, scaled);
+  }
+}
+
+TEST_CASE("a softmax whose scaled input is written out at each use has no NaN, however large that is") {
+  const auto enlarge = [](oracle::Arrays& inputs) {
+    for (float& x : inputs.at("x").values<float>()) x = x * 1.1e30F - 1e31F;
+  };
+  agrees(R"(in x: f32[9, 40]; out p, q, r
+      m[i] = max[j](x[i, j] * 0.0883); e[i, j] = exp(x[i, j] * 0.0883 - m[i]); p[i, j] = e[i, j] / sum[k](e[i, k])
+      both[i] = m[i] + log(sum[k](e[i, k])); q[i, j] = exp(x[i, j] * 0.0883 - both[i])
+      r[i, j] = exp(min[k](x[i, k] * 0.0883) - x[i, j] * 0.0883))",
+         1e-5, enlarge);
+}
+
 TEST_CASE("a virtual sum over windows has one value, however it is read") {
   language::Program program = checked(
       "in x: f32[300]; out y, z; t[i < 292] = sum[r < 9]((x[i + r] + 1) * (x[i + r] - 2))\n"
@@ -340,7 +365,7 @@ TEST_CASE("assignments to parts of an array that is too large to store keep thei
 
 TEST_CASE("an intermediate that is computed twice has one value") {
   // d is too large to store, and its two readers run along different axes.
-  const language::Program program = checked(R"(in p, q: f32[2100, 19]; out same
+  const language::Program program = checked(R"(in p, q: f32[4200, 19]; out same
       d[i, j] = sum[k](sin(p[i, k] + i) * cos(q[j, k] * j))
       by_row[i] = max[j](d[i, j])
       by_column[j] = max[i](d[i, j])

@@ -1,10 +1,25 @@
+#include <set>
+
 #include "compiler/plan/passes.hpp"
 #include "core/types.hpp"
 
 namespace arrayjit::compiler {
 namespace {
 
-ExprId fuse(Program& program, ExprId id) {
+/// Whether an expression takes a largest or smallest term, or reads one of `extremes`, the arrays that are made from
+/// such.
+bool involves_extreme(const Program& program, ExprId root, const std::set<ArrayId>& extremes) {
+  bool found = false;
+  visit(program, root, [&](ExprId id) {
+    const Expr& expr = program[id];
+    found = found || (expr.op == Op::load && extremes.contains(expr.array())) ||
+            (expr.op == Op::reduce && (expr.reducer() == Reducer::max || expr.reducer() == Reducer::min));
+    return !found;
+  });
+  return found;
+}
+
+ExprId fuse(Program& program, ExprId id, const std::set<ArrayId>& extremes) {
   const Expr& expr = program[id];
   if (!is_float(expr.type)) return id;
   const auto is_product = [&](std::size_t i) { return program[expr.operands[i]].op == Op::multiply; };
@@ -16,6 +31,9 @@ ExprId fuse(Program& program, ExprId id) {
   if (expr.op == Op::subtract && is_product(0) && is_product(1)) return id;
 
   const std::size_t product = is_product(1) ? 1 : 0;
+  // Likewise in a softmax, where x * scale - largest must be zero for the largest x, or its exponential may overflow.
+  if (expr.op == Op::subtract && involves_extreme(program, expr.operands[1 - product], extremes)) return id;
+
   std::vector<ExprId> operands = program[expr.operands[product]].operands;
   operands.push_back(expr.operands[1 - product]);
   if (expr.op == Op::subtract) {
@@ -28,7 +46,11 @@ ExprId fuse(Program& program, ExprId id) {
 }  // namespace
 
 void fuse_multiply_adds(Program& program, Statements& statements) {
-  for (Statement& statement : statements) rewrite(program, statement, [&](ExprId id) { return fuse(program, id); });
+  std::set<ArrayId> extremes;
+  for (Statement& statement : statements) {
+    rewrite(program, statement, [&](ExprId id) { return fuse(program, id, extremes); });
+    if (involves_extreme(program, statement.value, extremes)) extremes.insert(statement.target);
+  }
 }
 
 }  // namespace arrayjit::compiler

@@ -28,8 +28,18 @@ bool is_plain_sum(const Program& program, ExprId id) {
                      [&](const Binding& binding) { return program[binding.limit].op == Op::constant; });
 }
 
+/// Whether an expression is `base` multiplied out, as a whole power is.
+bool is_power_of(const Program& program, ExprId id, ExprId base) {
+  if (id == base || program[id].op != Op::multiply) return id == base;
+  const std::vector<ExprId>& operands = program[id].operands;
+  return (operands[1] == operands[0] || operands[1] == base) && is_power_of(program, operands[0], base);
+}
+
+/// A power is one factor: in `(x[i] * scale) ** 2`, the scale may be what keeps the square in range.
 void find_factors(const Program& program, ExprId id, std::vector<ExprId>& factors) {
-  if (program[id].op != Op::multiply || factors.size() > most_factors) {
+  const Expr& expr = program[id];
+  if (expr.op != Op::multiply || is_power_of(program, expr.operands[0], expr.operands[1]) ||
+      factors.size() > most_factors) {
     factors.push_back(id);
     return;
   }
@@ -48,6 +58,9 @@ public:
   }
 
   std::optional<ExprId> plan() {
+    // A factor with every index is needed for each term in any order, so another order would risk overflow for little.
+    const auto is_whole = [&](const Factor& factor) { return factor.indices == set_of(indices_); };
+    if (std::any_of(factors_.begin(), factors_.end(), is_whole)) return std::nullopt;
     const double as_written = size(set_of(indices_)) * static_cast<double>(factors_.size() - 1);
     double multiplications = 0;
     while (factors_.size() > most_searched_factors) multiplications += join_cheapest_pair();

@@ -9,7 +9,8 @@ namespace arrayjit::compiler {
 /// so later passes may move, copy or drop any of them; loads that might stray are guarded as they are emitted.
 void extract_checks(Program& program, Statements& statements, ArrayId status);
 
-/// Splits a sum of three or more factors into sums of two, nested in the order that multiplies least.
+/// Splits a sum of three or more factors into sums of two, nested in the order that multiplies least, unless one
+/// factor has every index.
 void contract_pairwise(Program& program, Statements& statements);
 
 /// Folds integers whose value is known, drops empty statements and indices that take one value, writes out short
@@ -53,9 +54,12 @@ void break_hazards(Program& program, Statements& statements);
 std::vector<Group> group_statements(Program& program, const Statements& statements, const Target& target,
                                     FusionTest suits_one_kernel);
 
-/// Inlines, whatever it costs, one intermediate that `groups` would store though it dwarfs the routine's own data.
-/// One that is assigned in parts is first made of whole assignments. Returns whether anything changed, in which case
-/// the statements must be grouped again.
-bool recompute_oversized(Program& program, Statements& statements, const std::vector<Group>& groups, Inlined& inlined);
+/// The three passes above, in one.
+using Grouping = std::function<std::vector<Group>(Statements)>;
+
+/// Groups the statements, and does so again after inlining each intermediate that the groups would store though it
+/// dwarfs the routine's own data. The larger it is, the more work that may add.
+std::vector<Group> recompute_oversized(Program& program, const Statements& statements, const Grouping& group,
+                                       Inlined& inlined);
 
 }  // namespace arrayjit::compiler

@@ -18,12 +18,12 @@ Plan plan_routine(Program& program, Statements statements, ArrayId status, const
   Plan plan;
   inline_producers(program, statements, plan.inlined);
   if (!target.workgroups) store_windowed_operands(program, statements);
-  do {
-    Statements final = statements;
+  const auto group = [&](Statements final) {
     narrow_index_arithmetic(program, final);
     break_hazards(program, final);
-    plan.groups = group_statements(program, final, target, suits_one_kernel);
-  } while (recompute_oversized(program, statements, plan.groups, plan.inlined));
+    return group_statements(program, final, target, suits_one_kernel);
+  };
+  plan.groups = recompute_oversized(program, statements, group, plan.inlined);
   return plan;
 }
 
