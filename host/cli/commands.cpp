@@ -37,7 +37,7 @@ std::string in_mebibytes(std::uint64_t bytes) { return fmt::format("{:.1f} MiB",
 struct Job {
   explicit Job(const Request& request)
       : function(load_program(request)),
-        destinations(plan_outputs(function, request.outputs)),
+        destinations(plan_outputs(function, request)),
         arguments(read_arguments(function, request)) {}
 
   Function function;

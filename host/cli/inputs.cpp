@@ -53,13 +53,18 @@ Array read_file(const std::string& path, std::optional<std::string> key, const P
   return read_array(path, {.key = std::move(key), .type = wanted_type(parameter), .rank = rank, .on_note = note});
 }
 
+/// Where the colon of ARCHIVE:KEY is. Both a path and a key may have colons of their own.
+std::optional<std::size_t> end_of_archive(const std::string& text) {
+  for (std::size_t colon = text.find(':'); colon != std::string::npos; colon = text.find(':', colon + 1)) {
+    if (internal::is_archive(text.substr(0, colon))) return colon;
+  }
+  return std::nullopt;
+}
+
 Argument read_value(const std::string& text, const Parameter& parameter) {
   if (std::optional<Argument> number = parse_number(text, parameter)) return std::move(*number);
-  // Both a path and a key may have colons of their own.
-  for (std::size_t colon = text.find(':'); colon != std::string::npos; colon = text.find(':', colon + 1)) {
-    if (internal::is_archive(text.substr(0, colon)))
-      return read_file(text.substr(0, colon), text.substr(colon + 1), parameter);
-  }
+  if (const auto colon = end_of_archive(text))
+    return read_file(text.substr(0, *colon), text.substr(*colon + 1), parameter);
   if (internal::is_array_file(text)) return read_file(text, std::nullopt, parameter);
   throw Error(fmt::format("'{}': '{}' is not a number, nor a .npy, .npz, .safetensors, .csv, .tsv or .txt file",
                           parameter.name, text));
@@ -96,6 +101,14 @@ std::string read_program(const std::string& path) {
   }
   if (!file.eof()) throw Error(fmt::format("cannot read {}: {}", path, std::generic_category().message(errno)));
   return text;
+}
+
+std::vector<std::string> archives_read(const Request& request) {
+  std::vector<std::string> paths = request.archives;
+  for (const auto& [name, text] : request.values) {
+    if (const auto colon = end_of_archive(text)) paths.push_back(text.substr(0, *colon));
+  }
+  return paths;
 }
 
 Arguments read_arguments(const Function& function, const Request& request) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "arrayjit/jit.hpp"
 #include "request.hpp"
@@ -12,6 +13,9 @@ inline bool is_input(const Parameter& parameter) {
 }
 
 std::string read_program(const std::string& path);
+
+/// Those of -i, and of NAME=ARCHIVE:KEY.
+std::vector<std::string> archives_read(const Request& request);
 
 /// The values of NAME=VALUE, and for the inputs that those leave out, what the archives of -i hold.
 Arguments read_arguments(const Function& function, const Request& request);

@@ -1,7 +1,6 @@
 #include "outputs.hpp"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <cerrno>
 #include <cstdio>
@@ -10,6 +9,7 @@
 #include "arrayjit/error.hpp"
 #include "arrayjit/internal.hpp"
 #include "arrayjit/io.hpp"
+#include "inputs.hpp"
 #include "request.hpp"
 #include "signals.hpp"
 
@@ -18,22 +18,31 @@ namespace {
 
 /// The entry for a file, however it was spelt before: writing it twice would lose what went in first.
 std::set<std::string>& names_for(Destinations& destinations, const std::filesystem::path& path) {
-  const auto resolved = [](const std::filesystem::path& spelt) {
-    std::error_code fault;
-    const std::filesystem::path real = weakly_canonical(absolute(spelt, fault), fault);
-    return fault ? spelt : real;
-  };
+  const std::filesystem::path file = internal::replaced_file(path);
   for (auto& [earlier, names] : destinations) {
-    if (resolved(earlier) == resolved(path)) return names;
+    if (internal::replaced_file(earlier) == file) return names;
   }
   return destinations[path];
 }
 
+/// Whoever updates one array of an archive expects the others to stay, but a file is replaced whole.
+void refuse_dropping_arrays(const std::filesystem::path& path, const std::set<std::string>& names,
+                            const Request& request) {
+  for (const std::string& archive : archives_read(request)) {
+    if (std::error_code absent; !equivalent(path, archive, absent)) continue;
+    for (const std::string& key : list_arrays(archive)) {
+      if (names.contains(key)) continue;
+      throw Error(fmt::format("{}: writing this input anew would lose its array '{}'; write to another file",
+                              path.string(), key));
+    }
+  }
+}
+
 }  // namespace
 
-Destinations plan_outputs(const Function& function, const std::vector<std::string>& outputs) {
+Destinations plan_outputs(const Function& function, const Request& request) {
   Destinations destinations;
-  for (const std::string& word : outputs) {
+  for (const std::string& word : request.outputs) {
     if (word.empty() || word.ends_with('=')) throw UsageError(fmt::format("-o {}: expected a file", word));
     const std::size_t equals = word.find('=');
     if (equals < word.find('/')) {  // A name has no slash, so ./a=b.npz is a file.
@@ -47,7 +56,10 @@ Destinations plan_outputs(const Function& function, const std::vector<std::strin
       if (is_result(parameter)) names.insert(parameter.name);
     }
   }
-  for (const auto& [path, names] : destinations) internal::check_destination(path, names.size());
+  for (const auto& [path, names] : destinations) {
+    internal::check_destination(path, names.size());
+    refuse_dropping_arrays(path, names, request);
+  }
   return destinations;
 }
 
@@ -59,9 +71,7 @@ void check_trace_path(const Request& request) {
   for (const std::string& read : {request.options.source_name, request.options.config}) {
     if (std::filesystem::equivalent(path, read, absent)) refuse("the trace would overwrite this file");
   }
-  if (std::filesystem::is_directory(path, absent)) refuse("it is a folder");
-  if (access(path.parent_path().c_str(), W_OK) != 0)
-    refuse("cannot write there: " + std::generic_category().message(errno));
+  internal::replaced_file(request.trace);
 }
 
 void note(const std::string& text) { (void)std::fprintf(stderr, "arrayjit: note: %s\n", text.c_str()); }

@@ -4,7 +4,6 @@
 #include <map>
 #include <set>
 #include <string>
-#include <vector>
 
 #include "arrayjit/jit.hpp"
 #include "request.hpp"
@@ -18,8 +17,9 @@ inline bool is_result(const Parameter& parameter) {
 /// The results that each file is to hold.
 using Destinations = std::map<std::filesystem::path, std::set<std::string>>;
 
-/// Reads the words given to -o. Throws if a name is no result or a file cannot be written, and changes nothing.
-Destinations plan_outputs(const Function& function, const std::vector<std::string>& outputs);
+/// Reads the words given to -o. Throws if a name is no result, a file cannot be written, or an archive that the run
+/// reads would lose an array. Changes nothing.
+Destinations plan_outputs(const Function& function, const Request& request);
 
 /// Throws if the trace cannot be written, or might take the place of a file that the run reads or writes.
 void check_trace_path(const Request& request);

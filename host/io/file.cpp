@@ -2,8 +2,10 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <linux/magic.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -49,12 +51,31 @@ FileBytes read_to_end(const Descriptor& file, std::size_t expected_size) {
   }
 }
 
+/// Such a link, as /dev/stdout leads to, stands for a file that someone has open, and only seems to hold its name.
+bool is_link_of_procfs(const std::filesystem::path& link) {
+  struct statfs system {};
+  return statfs((link.parent_path() / ".").c_str(), &system) == 0 && system.f_type == PROC_SUPER_MAGIC;
+}
+
+/// In a folder such as /tmp, only the owner of a file or of the folder may replace it.
+bool is_kept_by_sticky_folder(const std::filesystem::path& path) {
+  struct stat file {};
+  struct stat folder {};
+  if (stat(path.c_str(), &file) != 0 || stat((path.parent_path() / ".").c_str(), &folder) != 0) return false;
+  const uid_t user = geteuid();
+  return (folder.st_mode & S_ISVTX) != 0 && user != 0 && user != file.st_uid && user != folder.st_uid;
+}
+
 /// The file that writing to `path` should make or replace: links are kept, and lead to the new file.
 std::filesystem::path file_to_replace(std::filesystem::path path) {
-  for (int links = 0; links < most_links && is_symlink(path); ++links) path = path.parent_path() / read_symlink(path);
+  for (int links = 0; links < most_links && is_symlink(path); ++links) {
+    if (is_link_of_procfs(path)) throw Error("cannot replace it: it is an open descriptor, not a file's name");
+    path = path.parent_path() / read_symlink(path);
+  }
   if (exists(path)) {
     if (!is_regular_file(path)) throw Error("cannot replace it: it is not a regular file");
     if (access(path.c_str(), W_OK) != 0) fail_with_errno("cannot replace it");
+    if (is_kept_by_sticky_folder(path)) throw Error("cannot replace it: it is another user's, in a sticky folder");
   }
   return path;
 }
@@ -99,9 +120,13 @@ Replacement::Replacement(const std::filesystem::path& destination)
     : destination_(file_to_replace(destination)),
       hidden_(hidden_beside(destination_)),
       file_(create(), "cannot write in its folder") {
-  // Some file systems keep no permissions, which is no reason to give up.
   struct stat old {};
-  if (stat(destination_.c_str(), &old) == 0) fchmod(file_.get(), old.st_mode & 0777);
+  if (stat(destination_.c_str(), &old) != 0) return;
+  // Only root may give a file away, and some file systems keep no permissions. Neither is a reason to give up.
+  for (const uid_t owner : {old.st_uid, geteuid()}) {
+    if (fchown(file_.get(), owner, old.st_gid) == 0) break;
+  }
+  fchmod(file_.get(), old.st_mode & 0777);
 }
 
 int Replacement::create() {

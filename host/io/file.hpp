@@ -59,6 +59,9 @@ public:
   Replacement& operator=(const Replacement&) = delete;
   ~Replacement();
 
+  /// With links followed.
+  const std::filesystem::path& destination() const { return destination_; }
+
   void write(std::string_view bytes) const;
   /// As lseek(2).
   std::int64_t seek(std::int64_t offset, int whence) const;

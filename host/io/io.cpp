@@ -170,10 +170,12 @@ void internal::write_files(const std::map<std::filesystem::path, NamedArrays>& f
 }
 
 void internal::check_destination(const std::filesystem::path& path, std::size_t count) {
-  naming_failures(path.string(), [&] {
-    file_format_to_hold(path, count);
-    const Replacement trial(path);
-  });
+  naming_failures(path.string(), [&] { file_format_to_hold(path, count); });
+  replaced_file(path);
+}
+
+std::filesystem::path internal::replaced_file(const std::filesystem::path& path) {
+  return naming_failures(path.string(), [&] { return weakly_canonical(absolute(Replacement(path).destination())); });
 }
 
 }  // namespace arrayjit

@@ -159,5 +159,23 @@ TEST_CASE_FIXTURE(Shell, "a closed pipe, a full disk and too little memory give 
   CHECK(run("run p.aj").status == 1);
 }
 
+TEST_CASE_FIXTURE(Shell, "an archive that the run reads is written over only if it loses no array") {
+  folder.write("bump.aj", "inout w; w += 1");
+  write_arrays(folder / "m.npz", {{"w", Array(DType::f32, {})}, {"other", Array(DType::f32, {})}});
+  fails("run bump.aj -i m.npz -o ./m.npz", 1, "would lose its array 'other'");
+  fails("run bump.aj w=m.npz:w -o w=m.npz", 1, "would lose its array 'other'");
+  CHECK(list_arrays(folder / "m.npz").size() == 2);
+  output_of("run bump.aj -i m.npz -o w.npz");
+  output_of("run bump.aj -i w.npz -o w.npz");
+  CHECK(output_of("run bump.aj -i w.npz") == "w: f32 = 3\n");
+}
+
+TEST_CASE_FIXTURE(Shell, "two outputs that meet through a link to nothing yet are one file") {
+  folder.write("two.aj", "out a, b; a = 1; b = 2");
+  std::filesystem::create_symlink("target.npz", folder / "link.npz");
+  output_of("run two.aj -o a=link.npz -o b=target.npz");
+  CHECK(list_arrays(folder / "target.npz") == std::vector<std::string>{"a", "b"});
+}
+
 }  // namespace
 }  // namespace arrayjit::cli

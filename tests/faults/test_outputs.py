@@ -119,3 +119,15 @@ def test_where_files_must_have_names_only_a_signal_leaves_one_behind(sandbox, in
     assert (ended.returncode, is_old) == (0, dict.fromkeys(outputs, False))
     _, is_old = run_over_old_files(sandbox, disk, outputs, size=10, env=interrupt(signal.SIGKILL, "write") | nfs)
     assert is_old["a.npy"] and is_old["b.npz"] and len(is_old) == 3
+
+
+@pytest.mark.parametrize("flag", [("-o", "b=link.csv"), ("--trace", "link.json")])
+def test_the_file_behind_standard_output_is_not_replaced(sandbox, flag):
+    (sandbox.path / "p.aj").write_text(PROGRAM)
+    (sandbox.path / flag[1].removeprefix("b=")).symlink_to("/proc/self/fd/1")  # As /dev/stdout is.
+    log = sandbox.path / "log"
+    log.write_text("earlier")
+    with log.open("a") as appended:
+        ended = sandbox.run("run", "p.aj", "N=2", "--backend", "tcc", *flag, stdout=appended)
+    assert ended.returncode == 1 and "it is an open descriptor" in ended.stderr
+    assert log.read_text() == "earlier"

@@ -1,4 +1,6 @@
 #include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include <csignal>
 
@@ -113,6 +115,28 @@ TEST_CASE("a write that fails leaves the old file and nothing else") {
     CHECK(scratch.read(name) == "old");
     CHECK(entries_in(scratch) == 1);
   }
+}
+
+constexpr uid_t some_user = 1234;
+constexpr gid_t some_group = 2345;
+
+TEST_CASE("root keeps the owner and group of a file that it replaces" * doctest::skip(geteuid() != 0)) {
+  const Scratch scratch;
+  const fs::path file = scratch.write("x.npy", "old");
+  REQUIRE(chown(file.c_str(), some_user, some_group) == 0);
+  write_array(file, sample_matrix());
+  struct stat status {};
+  REQUIRE(stat(file.c_str(), &status) == 0);
+  CHECK((status.st_uid == some_user && status.st_gid == some_group));
+}
+
+TEST_CASE("another user's file in a sticky folder is refused before any is written" * doctest::skip(geteuid() != 0)) {
+  const Scratch scratch;
+  permissions(scratch.path(), fs::perms::all | fs::perms::sticky_bit);
+  permissions(scratch.write("x.npy", "old"), fs::perms::all);
+  REQUIRE(seteuid(some_user) == 0);
+  CHECK_REFUSED(internal::check_destination(scratch / "x.npy"), "sticky folder");
+  REQUIRE(seteuid(0) == 0);
 }
 
 TEST_CASE("replacing a file keeps its permissions and the links to it") {

@@ -75,4 +75,7 @@ ARRAYJIT_API void write_files(const std::map<std::filesystem::path, std::map<std
 /// Changes nothing: it is for failing before a long computation instead of after it.
 ARRAYJIT_API void check_destination(const std::filesystem::path& path, std::size_t count = 1);
 
+/// The one spelling of the file that writing to `path` would make or replace. Throws if it could not. Changes nothing.
+ARRAYJIT_API std::filesystem::path replaced_file(const std::filesystem::path& path);
+
 }  // namespace arrayjit::internal
