@@ -26,6 +26,8 @@ namespace fs = std::filesystem;
 
 constexpr std::size_t digest_length = 32;
 constexpr const char* entry_extension = ".kernel";
+/// Follows the name of an entry while it is written, and comes before six random characters.
+constexpr const char* unfinished_mark = ".unfinished-";
 
 /// Covers the key too, so that an entry is no good under another's name.
 std::string checksum(const std::string& key, std::string_view code) { return digest(key + digest(code)); }
@@ -67,7 +69,7 @@ void make_private_directories(const fs::path& path) {
 }
 
 void write_atomically(const fs::path& path, std::string_view bytes) {
-  std::string temporary = path.string() + ".XXXXXX";
+  std::string temporary = path.string() + unfinished_mark + "XXXXXX";
   const OpenFile file(mkostemp(temporary.data(), O_CLOEXEC));
   if (file.get() < 0) fail_with_errno();
   errno = ENOSPC;  // What a short write means.
@@ -85,15 +87,19 @@ struct CacheFile {
   fs::file_time_type used;
 };
 
+/// The user may have chosen a folder with other files in it.
+bool is_name_of_entry(const std::string& name) {
+  if (name.find_first_not_of("0123456789abcdef") != digest_length) return false;
+  const std::string rest = name.substr(digest_length);
+  return rest == entry_extension || rest.starts_with(std::string(entry_extension) + unfinished_mark);
+}
+
 /// The entries, and any that a killed process left unfinished.
 std::vector<CacheFile> list_cache_files(const fs::path& directory) {
   std::vector<CacheFile> files;
   if (!fs::is_directory(directory)) return files;
   for (const fs::directory_entry& file : fs::directory_iterator(directory)) {
-    const std::string name = file.path().filename();
-    if (name.find_first_not_of("0123456789abcdef") != digest_length || name.find(entry_extension) != digest_length) {
-      continue;
-    }
+    if (!is_name_of_entry(file.path().filename())) continue;
     std::error_code gone;  // Another process may be evicting too.
     const std::uint64_t bytes = file.file_size(gone);
     if (!gone) files.push_back({file.path(), bytes, file.last_write_time(gone)});

@@ -122,11 +122,13 @@ TEST_CASE("clearing removes entries, finished or not, and no other file") {
   const CacheFolder folder;
   CHECK(folder.cache.clear().entries == 0);
   folder.cache.store(key_of(1), "code");
-  folder.scratch.write(CacheFolder::entry(2) + ".a1B2c3", "unfinished");
-  const fs::path other = folder.scratch.write("a/b/notes.kernel", "mine");
+  folder.scratch.write(CacheFolder::entry(2) + ".unfinished-a1B2c3", "unfinished");
+  const std::vector<std::string> others = {"a/b/notes.kernel", CacheFolder::entry(1) + ".backup",
+                                           CacheFolder::entry(1) + "s.txt"};
+  for (const std::string& name : others) folder.scratch.write(name, "mine");
   CHECK(folder.cache.clear().entries == 2);
   CHECK(folder.cache.usage().bytes == 0);
-  CHECK(exists(other));
+  for (const std::string& name : others) CHECK(folder.scratch.read(name) == "mine");
 }
 
 TEST_CASE("readers never see an entry half written") {

@@ -104,7 +104,7 @@ def test_racing_processes_keep_to_the_limit_and_evict_what_a_killed_one_left(san
     compute(sandbox, "cc")
     (first,) = entries(sandbox.cache)
     limit = 4 * first.stat().st_size
-    unfinished = first.rename(f"{first}.a1B2c3")
+    unfinished = first.rename(f"{first}.unfinished-a1B2c3")
     os.utime(unfinished, (0, 0))
     sandbox.configure(f"cache: {{max_size: {limit}}}")
 
