@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "arrayjit/error.hpp"
+#include "gil.hpp"
 
 namespace arrayjit::python {
 namespace {
@@ -63,7 +64,7 @@ nb::object checked(PyObject* made) {
 template <typename Work>
 auto asking_python(Work work) {
   try {
-    return work();
+    return stopping_at_exit(work);
   } catch (const nb::python_error& error) {
     if (!error.matches(PyExc_Exception)) throw;
     const std::string cause = nb::str(error.value()).c_str();
@@ -132,6 +133,11 @@ nb::object dlpack_capsule(nb::handle value) {
 
 /// `numpy.from_dlpack` knows no bf16, and makes the tensors of older producers read-only.
 nb::object from_dlpack(nb::handle value) {
+  // PyTorch negates some tensors lazily, and leaves that out of their DLPack.
+  if (const nb::object is_negated = nb::getattr(value, "is_neg", nb::none());
+      !is_negated.is_none() && nb::bool_(is_negated())) {
+    throw Error("its negation is pending; call resolve_neg() first");
+  }
   const nb::object capsule = dlpack_capsule(value);
   nb::ndarray<> writable;
   nb::ndarray<nb::ro> tensor;
@@ -198,10 +204,20 @@ const char* why_it_cannot_be_viewed(PyArrayObject* array) {
 
 nb::object any_numpy(nb::handle value) {
   if (!PyArray_Check(value.ptr())) return asking_python([&] { return from_other(value); });
-  if (!PyArray_CheckExact(value.ptr()) && nb::bool_(nb::module_::import_("numpy.ma").attr("is_masked")(value))) {
+  const auto is_masked = [&] { return nb::module_::import_("numpy.ma").attr("is_masked")(value); };
+  if (!PyArray_CheckExact(value.ptr()) && nb::bool_(asking_python(is_masked))) {
     throw Error("some of its elements are masked; fill them, or pass the mask as an array of its own");
   }
   return nb::borrow(value);
+}
+
+/// Whether `array`, which was made of `value`, is over that value's own elements.
+bool is_over(nb::handle array, nb::handle value) {
+  if (array.is(value)) return true;
+  if (PyObject_CheckBuffer(value.ptr()) || nb::hasattr(value, "__dlpack__"))
+    return PyArray_BASE(ndarray(array)) != nullptr;
+  // `__array__` may give a view of a copy, as a table of several blocks does. Then a second one lies elsewhere.
+  return PyArray_DATA(ndarray(any_numpy(value))) == PyArray_DATA(ndarray(array));
 }
 
 }  // namespace
@@ -221,7 +237,7 @@ nb::object as_numpy(nb::handle value) {
 nb::object as_shared_numpy(nb::handle value) {
   nb::object array = any_numpy(value);
   const char* reason = why_it_cannot_be_viewed(ndarray(array));
-  if (!array.is(value) && PyArray_BASE(ndarray(array)) == nullptr) reason = "it does not share its memory";
+  if (!is_over(array, value)) reason = "it does not share its memory";
   if (reason == nullptr) return array;
   throw Error("it is updated in place, but this " + std::string(Py_TYPE(value.ptr())->tp_name) +
               " would have to be copied, since " + reason);

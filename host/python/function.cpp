@@ -57,26 +57,26 @@ private:
 class PythonFunction {
 public:
   /// `tuple_type` makes a named tuple's class from its names.
-  PythonFunction(Function function, nb::handle tuple_type) : function_(std::move(function)) {
+  PythonFunction(std::shared_ptr<const Function> function, nb::handle tuple_type) : function_(std::move(function)) {
     nb::list names;
-    for (const Parameter& parameter : function_.parameters()) {
+    for (const Parameter& parameter : function_->parameters()) {
       if (parameter.kind != Parameter::Kind::out && parameter.kind != Parameter::Kind::inout) continue;
       results_.push_back(&parameter);
       names.append(parameter.name);
     }
-    if (results_.size() != 1) tuple_type_ = tuple_type(*names);
+    if (results_.size() != 1) tuple_type_ = stopping_at_exit([&] { return tuple_type(*names); });
   }
 
-  const Function& function() const { return function_; }
+  const Function& function() const { return *function_; }
 
   nb::object call(const nb::args& positional, const nb::kwargs& keywords) const {
-    const Keywords given(function_, positional, keywords);
-    return package(without_gil([&] { return function_(given.arguments()); }), given);
+    const Keywords given(*function_, positional, keywords);
+    return package(without_gil([&] { return (*function_)(given.arguments()); }), given);
   }
 
   std::string explain(const nb::args& positional, const nb::kwargs& keywords) const {
-    const Keywords given(function_, positional, keywords);
-    return without_gil([&] { return function_.explain(given.arguments()); });
+    const Keywords given(*function_, positional, keywords);
+    return without_gil([&] { return function_->explain(given.arguments()); });
   }
 
   /// One array, or a named tuple. An `inout` comes back as the array that was given.
@@ -96,7 +96,7 @@ public:
   }
 
 private:
-  Function function_;
+  std::shared_ptr<const Function> function_;
   std::vector<const Parameter*> results_;  ///< In the order declared.
   nb::object tuple_type_;
 };
@@ -106,7 +106,7 @@ public:
   PythonBinding(PythonFunction function, const nb::args& positional, const nb::kwargs& keywords)
       : function_(std::move(function)),
         given_(function_.function(), positional, keywords),
-        binding_(without_gil([&] { return function_.function().bind(given_.arguments()); })) {}
+        binding_(held_without_gil([&] { return function_.function().bind(given_.arguments()); })) {}
   PythonBinding(const PythonBinding&) = delete;
   PythonBinding& operator=(const PythonBinding&) = delete;
 
@@ -119,20 +119,20 @@ public:
     }
   }
 
-  std::vector<std::string> routines() const { return binding_.routines(); }
+  std::vector<std::string> routines() const { return binding_->routines(); }
 
   void run(nb::handle routine, const nb::args& positional, const nb::kwargs& keywords) {
     const std::string_view name = text_of(routine, "a routine's name");
     const Keywords values(function_.function(), positional, keywords);
-    alone([&] { binding_.run(name, values.arguments()); });
+    alone([&] { binding_->run(name, values.arguments()); });
   }
 
   void wait() {
-    alone([&] { binding_.wait(); });
+    alone([&] { binding_->wait(); });
   }
 
   nb::object results() {
-    return function_.package(alone([&] { return binding_.results(); }), given_);
+    return function_.package(alone([&] { return binding_->results(); }), given_);
   }
 
 private:
@@ -149,7 +149,7 @@ private:
 
   PythonFunction function_;
   Keywords given_;
-  Binding binding_;
+  std::shared_ptr<Binding> binding_;
   bool is_in_use_ = false;  ///< Guarded by the GIL.
 };
 
@@ -171,7 +171,7 @@ void define_function(nb::module_& module) {
              nb::handle tuple_type) {
             const std::string_view text = text_of(source, "source");
             const Options options = options_from(backend, threads, config);
-            new (self) PythonFunction(without_gil([&] { return jit(text, options); }), tuple_type);
+            new (self) PythonFunction(held_without_gil([&] { return jit(text, options); }), tuple_type);
           },
           any, any, any, any, any)
       .def("__call__", &PythonFunction::call, "Runs every routine, and returns one array or a named tuple of them.")

@@ -112,6 +112,18 @@ def test_a_compiler_that_hangs_is_stopped(sandbox, backend, hang):
     check_nothing_is_left(sandbox, [pid for file in sandbox.path.glob("pids") for pid in file.read_text().split()])
 
 
+def test_other_python_threads_run_while_a_dropped_function_waits_for_its_compiler(sandbox):
+    wrap(sandbox, "cc", "until [ -e ran ]; do sleep 0.01; done")
+    script = f"""
+        import threading, arrayjit
+        function = arrayjit.jit({source(3)!r}, backend="tiered")
+        print(function())
+        threading.Timer(0.2, open, ["ran", "w"]).start()
+        del function
+    """
+    check(sandbox.python(script))
+
+
 def test_a_server_that_a_wrapper_starts_does_not_hold_up_the_compile(sandbox):
     wrap(sandbox, "cc", "sleep 600 &")
     compute(sandbox, "cc")

@@ -151,6 +151,18 @@ def test_a_bad_argument_is_named(source, arguments, message):
         jit(source)(**arguments)
 
 
+def test_an_inout_with_only_an_array_method_must_give_its_own_memory():
+    class Table:
+        def __init__(self, give):
+            self.__array__ = lambda *_, **__: give()
+
+    w = np.zeros(2)
+    jit(BUMP)(w=Table(lambda: w))
+    assert w.tolist() == [1, 1]
+    with pytest.raises(arrayjit.Error, match="does not share its memory"):
+        jit(BUMP)(w=Table(lambda: w.copy().T))
+
+
 def test_arguments_need_names():
     with pytest.raises(arrayjit.Error, match="by name"):
         jit(SCALE)([1])

@@ -101,6 +101,23 @@ def test_exit_with_daemon_threads_and_routines_at_work(backend):
     assert run(script, backend) == "done\n"
 
 
+def test_exit_while_a_daemon_thread_converts_an_argument():
+    script = """
+        class Slow:
+            def __array__(self, *_, **__):
+                entered.set()
+                while True:
+                    time.sleep(0.001)
+        class Lingering:
+            def __del__(self, sleep=time.sleep):
+                sleep(0.1)  # The interpreter is exiting by now, and the thread asks for the GIL.
+        entered, sys.lingering = threading.Event(), Lingering()
+        threading.Thread(target=arrayjit.jit(DOUBLE, backend="tcc"), kwargs={"x": Slow()}, daemon=True).start()
+        entered.wait()
+    """
+    assert run(script) == ""
+
+
 @pytest.mark.parametrize("backend", ["cc", "multicore_tcc"])
 def test_the_child_of_a_fork_computes_and_exits(backend):
     script = """

@@ -33,6 +33,7 @@ def test_out_may_be_a_tensor():
     [
         (torch.zeros(2, 2, requires_grad=True), "'w'.*detach"),
         (torch.zeros(2, 2, dtype=torch.complex64), "'w'.* no type"),
+        (torch.ones(2, 2, dtype=torch.complex64).conj().imag, "'w'.*resolve_neg"),
         (torch.zeros(2, 2, device="meta"), "'w'"),
     ],
 )
