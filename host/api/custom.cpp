@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "api/entry.hpp"
 #include "arrayjit/error.hpp"
 #include "runtime/handles.hpp"
 #include "runtime/stream.hpp"
@@ -27,8 +28,10 @@ CustomModule load_custom(const Device& on, aj_custom_form form, const std::strin
   const runtime::Track track = runtime::Track::of_this_thread(device->session()->recorder);
   const runtime::Span span(track, "compile", "load hand-written kernels");
   try {
-    return runtime::Handles::make<CustomModule>(std::make_shared<const runtime::CustomModule>(
-        runtime::CustomModule{device, device->driver().load_custom(form, content)}));
+    backends::CustomImage image = runtime::enter([&] { return device->driver().load_custom(form, content); });
+    runtime::ExitDelay::arm(device->driver().handle().table, runtime::ExitDelay::After::compiling);
+    return runtime::Handles::make<CustomModule>(
+        std::make_shared<const runtime::CustomModule>(runtime::CustomModule{device, std::move(image)}));
   } catch (const Error& error) {
     throw Error(fmt::format("cannot load {} on {}: {}", form == AJ_CUSTOM_FILE ? content : "hand-written kernels",
                             device->description(), error.what()));

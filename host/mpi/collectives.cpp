@@ -66,6 +66,8 @@ std::vector<Array> agreed_arrays(const Ranks& ranks, const std::string& action, 
     }
   } catch (const std::exception& error) {
     intent = {error.what(), true};
+  } catch (...) {
+    intent = {"a host task threw something that is no std::exception", true};
   }
   ranks.agree_on(intent);
   return arrays;

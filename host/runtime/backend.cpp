@@ -195,10 +195,14 @@ std::string Backend::debug_info() const {
   return text;
 }
 
-std::shared_ptr<const Backend> start_backend(const Options& options) {
+backends::Config config_for(const Options& options) {
   // By then the static objects of the YAML library are gone.
-  if (ExitDelay::is_exiting()) throw Error("cannot start a backend: the process is exiting");
-  backends::Config config = backends::load_config(options.config);
+  if (ExitDelay::is_exiting()) throw Error("cannot read the config: the process is exiting");
+  return backends::load_config(options.config);
+}
+
+std::shared_ptr<const Backend> start_backend(const Options& options) {
+  backends::Config config = config_for(options);
   config.log.threshold = options.log_level.value_or(config.log.threshold);
   const std::shared_ptr<Recorder> recorder = options.trace ? Handles::of(*options.trace) : nullptr;
   const int threads = thread_count(options, config);

@@ -73,6 +73,9 @@ private:
   mutable std::vector<std::shared_ptr<Stream>> idle_streams_;
 };
 
+/// Throws once the process has begun to exit.
+backends::Config config_for(const Options& options);
+
 /// The backend that the options name, with no fallback. If they name none, the first default that works; or for an
 /// architecture, failing those, the first other plugin that does.
 std::shared_ptr<const Backend> start_backend(const Options& options);

@@ -4,6 +4,7 @@
 #include "arrayjit/internal.hpp"
 #include "backends/plugin.hpp"
 #include "core/text.hpp"
+#include "runtime/backend.hpp"
 #include "runtime/fork.hpp"
 #include "runtime/thread_pool.hpp"
 
@@ -46,7 +47,7 @@ internal::PluginReport probe(const backends::Config& config, const backends::Plu
 
 internal::CacheStatus visit_cache(const Options& options,
                                   backends::CacheUsage (backends::KernelCache::*visit)() const) {
-  const backends::Config config = backends::load_config(options.config);
+  const backends::Config config = runtime::config_for(options);
   const backends::CacheUsage usage = (backends::KernelCache(config.cache, config.log).*visit)();
   return {config.cache.directory.string(), usage.entries, usage.bytes, config.cache.max_bytes};
 }
@@ -54,7 +55,7 @@ internal::CacheStatus visit_cache(const Options& options,
 }  // namespace
 
 std::vector<internal::PluginReport> internal::report_plugins(const Options& options) {
-  const backends::Config config = backends::load_config(options.config);
+  const backends::Config config = runtime::config_for(options);
   std::vector<PluginReport> plugins;
   plugins.reserve(config.plugins.size());
   for (const backends::PluginConfig& entry : config.plugins) plugins.push_back(probe(config, entry));

@@ -136,7 +136,7 @@ std::optional<Array> mirror_of(const DeviceArray& array) {
   const auto [mirror, write] = find_mirror(array.storage);
   if (!mirror) return std::nullopt;
   if (write.ticket.timeline) write.ticket.timeline->wait(write.ticket.number, write.must_succeed);
-  return Array(array.type, array.shape, {}, static_cast<const void*>(mirror->memory.get()), mirror->memory);
+  return Array(array.type, array.shape, {}, static_cast<const void*>(mirror->memory.get()), mirror);
 }
 
 }  // namespace arrayjit::runtime

@@ -107,6 +107,19 @@ TEST_CASE("the failure of one rank's stream reaches every rank") {
   context.stream().clear_error();
 }
 
+TEST_CASE("so does one that is no std::exception") {
+  struct Strange {};
+  const Context context = context_on("multicore_tcc").with("x", array_of(Values{1}));
+  std::promise<void> submitted;
+  context.stream().host_task([&] {
+    submitted.get_future().wait();
+    if (own_rank() == 1) throw Strange{};
+  });
+  submitted.set_value();
+  CHECK_REFUSED(mpi::broadcast(context, {"x"}), "rank 1 cannot take part");
+  context.stream().clear_error();
+}
+
 TEST_CASE("a thread that MPI's level does not allow is refused") {
   const Context context = holding(array_of(Values{1}));
   CHECK_REFUSED(std::async(std::launch::async, [&] { mpi::all_reduce(context, {"x"}); }).get(),

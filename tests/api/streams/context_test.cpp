@@ -201,6 +201,22 @@ TEST_CASE("a memory mode that cannot be had is refused") {
                 "several routines have an intermediate 't'");
 }
 
+TEST_CASE("a mirror holds the array that it shows, though a view of that was placed first") {
+  const Rig& rig = rig_of("sync", "tcc");
+  auto owner = std::make_shared<Values>(4, 5);
+  const std::weak_ptr<Values> watched = owner;
+  const Array mirror = [&] {
+    const Buffer flat = rig.device.place(view(owner->data(), {2, 2}));
+    const Lane lane(rig, {{"y", rig.device.place(Array(DType::i64, {4}, {}, owner->data(), owner))}});
+    return rig.backend.compile(ledger, {.memory_modes = {{"y", MemoryMode::hosted}}})
+        .link(lane.context)
+        .context.mirror("y");
+  }();
+  owner.reset();
+  REQUIRE(!watched.expired());
+  CHECK(elements_of<std::int64_t>(mirror) == Values(4, 5));
+}
+
 TEST_CASE("the mirror of a hosted array follows every write, from any stream") {
   on_every_backend([](const Rig& rig) {
     const Lane lane(rig);
