@@ -3,8 +3,10 @@
 
 #include <doctest/doctest.h>
 
+#include <algorithm>
 #include <array>
 
+#include "arrayjit/io.hpp"
 #include "arrays.hpp"
 #include "cli/shell.hpp"
 #include "environment.hpp"
@@ -27,6 +29,23 @@ ir::Kernel storing_alone(std::int32_t number) {
 
 TEST_CASE("opencl gives each instruction its meaning" * doctest::test_suite("instructions")) {
   check_conformance(Machine("opencl"));
+}
+
+TEST_CASE("a product whose last row has a tile to itself is stored whole") {
+  const cli::Shell shell;
+  shell.folder.write("product.aj", "in a, b; out c; c[i, j] = sum[k](a[i, k] * b[j, k])");
+  const auto write_ones = [&](const std::string& name, const Shape& shape) {
+    const Array ones(DType::f32, shape);
+    std::ranges::fill(ones.values<float>(), 1);
+    write_array(shell.folder / name, ones);
+  };
+  for (const auto& [rows, columns, depth] : {std::array{33, 19, 67}, {49, 40, 50}}) {
+    write_ones("a.npy", {rows, depth});
+    write_ones("b.npy", {columns, depth});
+    shell.output_of("run product.aj a=a.npy b=b.npy -o c.npy --backend opencl");
+    const std::vector<double> product = elements_of(read_array(shell.folder / "c.npy"));
+    CHECK(std::ranges::count(product, depth) == rows * columns);
+  }
 }
 
 TEST_CASE("opencl chooses devices by platform and type, and says why there is none") {
