@@ -204,7 +204,9 @@ TEST_CASE("a softmax whose scaled input is written out at each use has no NaN, h
   const auto enlarge = [](oracle::Arrays& inputs) {
     for (float& x : inputs.at("x").values<float>()) x = x * 1.1e30F - 1e31F;
   };
-  agrees(R"(in x: f32[9, 40]; out p, q, r
+  agrees(R"(in x: f32[9, 40]; out p, q, r, pair
+      top[i] = max(x[i, 0] * 0.0883, x[i, 1] * 0.0883); gap[i, j < 2] = x[i, j] * 0.0883 - top[i]
+      pair[i] = sum[j](exp(gap[i, j]))
       m[i] = max[j](x[i, j] * 0.0883); e[i, j] = exp(x[i, j] * 0.0883 - m[i]); p[i, j] = e[i, j] / sum[k](e[i, k])
       both[i] = m[i] + log(sum[k](e[i, k])); q[i, j] = exp(x[i, j] * 0.0883 - both[i])
       r[i, j] = exp(min[k](x[i, k] * 0.0883) - x[i, j] * 0.0883))",
