@@ -94,6 +94,7 @@ TEST_CASE("casts round to even, truncate, saturate or wrap") {
   CHECK(run("in x; out y; y[i] = i8(x[i])", given) == "y = i8[127, -128, 0, -2]");
   CHECK(run("in x; out y; y[i] = bool(x[i])", "x = f32[0.5, -0, nan]") == "y = bool[true, false, true]");
   CHECK(value("u8(300.5) + i8(200) + i32(nan)") == "i32(199)");
+  CHECK(value("i64(bf16(2 ** 60 + 2 ** 52 + 1)) // 2 ** 53") == "i64(129)");  // Through f64, it would be a tie.
   CHECK(value("i64(1e30)") == "i64(9223372036854775807)");
   CHECK(value("i64(u32(a))", "a = i8(-1)") == "i64(4294967295)");
   CHECK(run("in x; out h, b, e; h[i] = f16(x[i]); b[i] = bf16(x[i]); e[i] = f8e5m2(x[i])",

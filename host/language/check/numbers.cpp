@@ -73,7 +73,11 @@ ExprId Numbers::convert(const Value& value, DType type) {
 ExprId Numbers::convert_constant(const Constant& constant, DType type) {
   const double real = as_real(constant);
   if (type == DType::boolean) return program_.integer(real != 0 ? 1 : 0, type);
-  if (is_float(type) && size_of(type) < 4) return program_.cast(program_.real(round_to_odd(real), DType::f32), type);
+  if (is_float(type) && size_of(type) < 4) {
+    const bool is_real = std::holds_alternative<double>(constant);
+    return program_.cast(
+        is_real ? program_.real(round_to_odd(real), DType::f32) : program_.integer(as_integer(constant)), type);
+  }
   if (!std::holds_alternative<double>(constant)) return program_.integer(as_integer(constant), type);
   return is_float(type) ? program_.real(real, type) : program_.integer(saturate(real, type), type);
 }
