@@ -222,6 +222,20 @@ TEST_CASE("a chain of four matrices costs three matrix products") {
   CHECK(chain.work() == doctest::Approx(3 * one.work()).epsilon(0.01));
 }
 
+TEST_CASE("a long chain with an index that many factors share is contracted link by link") {
+  std::string indices = "s0";
+  std::string product = "e[n, 0, s0]";
+  for (int step = 1; step <= 10; ++step) {
+    const std::string state = "s" + std::to_string(step);
+    indices += ", " + state;
+    product +=
+        " * t[s" + std::to_string(step - 1) + ", " + state + "] * e[n, " + std::to_string(step) + ", " + state + "]";
+  }
+  const Planned chain("in t: f32[16, 16]; in e: f32[5000, 11, 16]; out y; y[n] = sum[" + indices + "](" + product +
+                      ")");
+  CHECK(chain.work() < 10 * (10 * 5000 * 16 * 16));
+}
+
 TEST_CASE("intermediates whose lifetimes do not meet share the workspace") {
   std::string text = "in t0: f32[1000, 1000]; out y\n";
   for (int i = 1; i <= 6; ++i) {

@@ -63,7 +63,7 @@ public:
     if (std::any_of(factors_.begin(), factors_.end(), is_whole)) return std::nullopt;
     const double as_written = size(set_of(indices_)) * static_cast<double>(factors_.size() - 1);
     double multiplications = 0;
-    while (factors_.size() > most_searched_factors) multiplications += join_cheapest_pair();
+    while (factors_.size() > most_searched_factors) multiplications += join_best_pair();
     multiplications += search();
     if (multiplications >= worthwhile_share * as_written) return std::nullopt;
     return sum_over(unused_, build(everything()).expr);
@@ -104,25 +104,33 @@ private:
     return {sum_over(both & ~needed, program_.apply(Op::multiply, {a.expr, b.expr})), both & needed};
   }
 
-  double join_cheapest_pair() {
+  /// The indices that the result needs, and the factors other than these two.
+  IndexSet needed_beyond(std::size_t first, std::size_t second) const {
+    IndexSet needed = kept_;
+    for (std::size_t i = 0; i < factors_.size(); ++i) needed |= i == first || i == second ? 0 : factors_[i].indices;
+    return needed;
+  }
+
+  /// Joins the pair whose result is smallest beside what it replaces, and gives the multiplications that this takes.
+  double join_best_pair() {
     std::pair<std::size_t, std::size_t> best;
-    double least = std::numeric_limits<double>::infinity();
+    std::pair least{true, std::numeric_limits<double>::infinity()};
     for (std::size_t second = 1; second < factors_.size(); ++second) {
       for (std::size_t first = 0; first < second; ++first) {
-        // A pair with nothing in common looks cheap, but makes an outer product that later steps pay for.
-        const bool shares = (factors_[first].indices & factors_[second].indices) != 0;
-        const double cost = shares ? size(factors_[first].indices | factors_[second].indices) : size(set_of(indices_));
+        const IndexSet a = factors_[first].indices;
+        const IndexSet b = factors_[second].indices;
+        // A pair with nothing in common comes last, since later steps would pay for its outer product.
+        const std::pair cost{(a & b) == 0, size((a | b) & needed_beyond(first, second)) - size(a) - size(b)};
         if (cost > least) continue;
         best = {first, second};
         least = cost;
       }
     }
+    const IndexSet needed = needed_beyond(best.first, best.second);
     const Factor first = factors_[best.first];
     const Factor second = factors_[best.second];
     factors_.erase(factors_.begin() + static_cast<std::ptrdiff_t>(best.second));
     factors_.erase(factors_.begin() + static_cast<std::ptrdiff_t>(best.first));
-    IndexSet needed = kept_;
-    for (const Factor& other : factors_) needed |= other.indices;
     factors_.push_back(join(first, second, needed));
     return size(first.indices | second.indices);
   }

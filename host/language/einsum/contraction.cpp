@@ -32,7 +32,7 @@ public:
     const build::Variable result = program_.out(std::string(result_name), type_, shape_of(notation_.result));
     if (factors_.size() > 1) sum_lone_labels();
     // The compiler orders the rest, once they make a sum that the language allows.
-    while (factors_.size() > 2 && points(live_) >= static_cast<double>(max_iterations)) contract_cheapest_pair();
+    while (factors_.size() > 2 && points(live_) >= static_cast<double>(max_iterations)) contract_best_pair();
     for (const Label label : notation_.result) live_.erase(label);
     result.at(subscripts(notation_.result)) = sum_of_products(factors_, live_);
     return program_;
@@ -118,15 +118,21 @@ private:
     for (std::size_t left = factors_.size(); left > 0; --left) factors_.push_back(contract({take(0)}));
   }
 
-  /// A pair with no label in common comes last, since later steps would pay for its outer product.
-  void contract_cheapest_pair() {
+  /// Takes the pair whose result is smallest beside what it replaces. A pair with no label in common comes last, since
+  /// later steps would pay for its outer product.
+  void contract_best_pair() {
+    std::multiset<Label> uses(notation_.result.begin(), notation_.result.end());
+    for (const Factor& factor : factors_) uses.insert(factor.labels.begin(), factor.labels.end());
     std::pair<bool, double> least{true, std::numeric_limits<double>::infinity()};
     std::pair<std::size_t, std::size_t> best{0, 1};
     for (std::size_t second = 1; second < factors_.size(); ++second) {
       for (std::size_t first = 0; first < second; ++first) {
-        const LabelSet both = labels_of({factors_[first], factors_[second]});
-        const std::pair cost{both.size() == factors_[first].labels.size() + factors_[second].labels.size(),
-                             points(both)};
+        const LabelSet& a = factors_[first].labels;
+        const LabelSet& b = factors_[second].labels;
+        LabelSet kept = labels_of({factors_[first], factors_[second]});
+        const bool is_outer = kept.size() == a.size() + b.size();
+        std::erase_if(kept, [&](Label label) { return uses.count(label) == a.count(label) + b.count(label); });
+        const std::pair cost{is_outer, points(kept) - points(a) - points(b)};
         if (cost >= least) continue;
         least = cost;
         best = {first, second};
