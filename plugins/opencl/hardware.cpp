@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <stdexcept>
+#include <string_view>
 
 #include "sdk/table.hpp"
 
@@ -41,6 +43,13 @@ void require_usable(const Api& cl, cl_device_id device) {
   require(cl.GetDeviceInfo.get<cl_bool>(device, CL_DEVICE_COMPILER_AVAILABLE) != 0, "has no compiler");
 }
 
+/// With AVX-512, PoCL 3.1 vectorizes some tiled kernels wrongly, and aborts on others. No later version has been tried.
+bool vectorizes_wrongly(const std::string& architecture) {
+  const char* method = std::getenv("POCL_WORK_GROUP_METHOD");
+  if (method != nullptr && std::string_view(method) == "loops") return false;  // That one does not vectorize.
+  return architecture.ends_with("Portable Computing Language") && architecture.find("avx512") != std::string::npos;
+}
+
 }  // namespace
 
 Hardware::Hardware(const Api& api, cl_device_id id)
@@ -49,8 +58,9 @@ Hardware::Hardware(const Api& api, cl_device_id id)
       name(cl.GetDeviceInfo.get_text(id, CL_DEVICE_NAME)),
       architecture(name + " on " +
                    cl.GetPlatformInfo.get_text(get<cl_platform_id>(CL_DEVICE_PLATFORM), CL_PLATFORM_NAME)),
+      has_faulty_optimizer(vectorizes_wrongly(architecture)),
       fingerprint_(architecture + "\n" + cl.GetDeviceInfo.get_text(id, CL_DEVICE_VERSION) + "\n" +
-                   cl.GetDeviceInfo.get_text(id, CL_DRIVER_VERSION)) {}
+                   cl.GetDeviceInfo.get_text(id, CL_DRIVER_VERSION) + (has_faulty_optimizer ? "\nunoptimized" : "")) {}
 
 cl_context Hardware::context() const {
   const std::scoped_lock lock(mutex_);

@@ -35,6 +35,7 @@ public:
   const std::string name;
   /// The device's name and its platform's, since two drivers may offer one device.
   const std::string architecture;
+  const bool has_faulty_optimizer;
 
 private:
   bool f32_has(cl_device_fp_config feature) const {

@@ -6,8 +6,6 @@ namespace arrayjit::opencl {
 namespace {
 
 void declare_types(sdk::Dialect& dialect) {
-  // With an int, PoCL 3.1 can drop a store whose condition was computed before a loop that has barriers.
-  dialect.declare("flag", "typedef bool flag;");
   dialect.declare("i64", "typedef long i64;");
   dialect.declare("u64", "typedef ulong u64;");
   dialect.declare("f64", "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\ntypedef double f64;");

@@ -36,8 +36,10 @@ Program::Program(const Hardware& hardware, std::string_view binary) : hardware_(
 void Program::build() const {
   const Api& cl = hardware_.cl;
   // Without -w, some drivers count their warnings on the process's standard error.
-  const char* flags = hardware_.divides_exactly() ? "-w -cl-fp32-correctly-rounded-divide-sqrt" : "-w";
-  const cl_int status = cl.BuildProgram.unchecked(get(), 1, &hardware_.id, flags, nullptr, nullptr);
+  std::string flags = "-w";
+  if (hardware_.divides_exactly()) flags += " -cl-fp32-correctly-rounded-divide-sqrt";
+  if (hardware_.has_faulty_optimizer) flags += " -cl-opt-disable";
+  const cl_int status = cl.BuildProgram.unchecked(get(), 1, &hardware_.id, flags.c_str(), nullptr, nullptr);
   if (status == CL_SUCCESS) return;
   throw std::runtime_error(describe_failure(cl.BuildProgram.name, status) + ":\n" +
                            cl.GetProgramBuildInfo.get_text(get(), hardware_.id, CL_PROGRAM_BUILD_LOG));

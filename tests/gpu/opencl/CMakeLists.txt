@@ -32,7 +32,8 @@ if(ARRAYJIT_POCL_ICD)
     WITH ${everywhere})
   driver_test(pocl conformance_quick COMMAND ${conformance} --test-suite=quick WITH ${everywhere})
   driver_test(pocl random COMMAND test_compiler --no-skip --test-suite=random_runtime WITH ${everywhere})
-  driver_test(pocl conformance SLOW COMMAND ${conformance} WITH ARRAYJIT_TEST_BACKENDS=opencl)
+  driver_test(pocl conformance SLOW COMMAND ${conformance}
+    WITH ARRAYJIT_TEST_BACKENDS=opencl POCL_WORK_GROUP_METHOD=loops)
   driver_test(pocl exit SLOW COMMAND test_streams --source-file=*/exit_test.cpp
     WITH ARRAYJIT_TEST_BACKENDS=opencl)
   driver_test(pocl check_plugin SLOW COMMAND ${check_plugin} WITH "POCL_DEVICES=pthread pthread")

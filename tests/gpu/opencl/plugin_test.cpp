@@ -31,7 +31,7 @@ TEST_CASE("opencl gives each instruction its meaning" * doctest::test_suite("ins
   check_conformance(Machine("opencl"));
 }
 
-TEST_CASE("a product whose last row has a tile to itself is stored whole") {
+TEST_CASE("products that PoCL's vectorizer gets wrong with AVX-512 are right") {
   const cli::Shell shell;
   shell.folder.write("product.aj", "in a, b; out c; c[i, j] = sum[k](a[i, k] * b[j, k])");
   const auto write_ones = [&](const std::string& name, const Shape& shape) {
@@ -39,7 +39,7 @@ TEST_CASE("a product whose last row has a tile to itself is stored whole") {
     std::ranges::fill(ones.values<float>(), 1);
     write_array(shell.folder / name, ones);
   };
-  for (const auto& [rows, columns, depth] : {std::array{33, 19, 67}, {49, 40, 50}}) {
+  for (const auto& [rows, columns, depth] : {std::array{33, 19, 67}, {49, 40, 50}, {75, 64, 54}}) {
     write_ones("a.npy", {rows, depth});
     write_ones("b.npy", {columns, depth});
     shell.output_of("run product.aj a=a.npy b=b.npy -o c.npy --backend opencl");
