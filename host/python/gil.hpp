@@ -1,9 +1,9 @@
 #pragma once
 
-#include <cxxabi.h>
 #include <nanobind/nanobind.h>
 #include <unistd.h>
 
+#include <exception>
 #include <memory>
 
 namespace arrayjit::python {
@@ -15,7 +15,8 @@ template <typename Work>
 auto stopping_at_exit(Work work) {
   try {
     return work();
-  } catch (const abi::__forced_unwind&) {
+  } catch (...) {
+    if (std::current_exception()) throw;  // That unwinding is no C++ exception, so has none.
     for (;;) pause();
   }
 }
