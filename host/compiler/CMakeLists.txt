@@ -6,7 +6,7 @@ arrayjit_part(compiler
     elementwise/arithmetic.cpp elementwise/cast.cpp elementwise/elementwise.cpp elementwise/exponent.cpp
     elementwise/exponential.cpp elementwise/floats.cpp elementwise/logarithm.cpp elementwise/power.cpp
     elementwise/random.cpp elementwise/trigonometry.cpp
-    emit/evaluate.cpp emit/frame.cpp emit/reduction.cpp
+    emit/evaluate.cpp emit/frame.cpp emit/pick.cpp emit/reduction.cpp
     gpu/access.cpp gpu/atomic.cpp gpu/contraction.cpp gpu/fold.cpp gpu/grid.cpp gpu/layout.cpp gpu/mapping.cpp
     gpu/rows.cpp gpu/schedule.cpp gpu/stage.cpp gpu/workgroup.cpp
     ir/builder.cpp ir/listing.cpp ir/value.cpp

@@ -195,7 +195,7 @@ Trial sum_with_branches(const std::string& name, int lanes, bool prefetches) {
       b.branch(
           equal(i % 2, 0),
           [&] {
-            if (prefetches) b.effect(AJ_OP_PREFETCH, {DType::boolean}, {out, i * 1'000'000});
+            if (prefetches) b.prefetch(out, i * 1'000'000);
           },
           [&] { b.set(sum, before - 1); });
     });

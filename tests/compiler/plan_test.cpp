@@ -8,7 +8,7 @@
 namespace arrayjit::testing {
 namespace {
 
-constexpr compiler::Target desktop{.vector_bytes = 32, .fast_fma = true, .processors = 4};
+constexpr compiler::Target desktop{.vector_bytes = 32, .fast_fma = true, .prefetch = true, .processors = 4};
 
 struct Planned {
   explicit Planned(const std::string& text) : all(compiler::run_pipeline(checked(text), desktop)) {}
@@ -41,6 +41,22 @@ struct Planned {
 
   compiler::ScheduledProgram all;
 };
+
+TEST_CASE("short rows are loaded and stored in whole vectors") {
+  const Planned normalize("in x: f32[4096, 3]; out y; y[n, d] = x[n, d] / sqrt(sum[k](x[n, k] ** 2))");
+  CHECK(normalize.count(AJ_OP_SQRT, 8) == 1);
+  CHECK(normalize.count(AJ_OP_STORE, 8) == 3);
+  CHECK(normalize.count(AJ_OP_LOAD, 1) == 0);
+}
+
+TEST_CASE("results are prefetched only if they are far away and have few terms") {
+  const auto prefetches = [](const std::string& inputs) {
+    return Planned(inputs + "; out y; y[i, j] = sum[k](a[i, k] * b[k, j])").count(AJ_OP_PREFETCH, 1) > 0;
+  };
+  CHECK(prefetches("in a: f32[2000, 12]; in b: f32[12, 2000]"));
+  CHECK_FALSE(prefetches("in a: f32[100, 12]; in b: f32[12, 100]"));
+  CHECK_FALSE(prefetches("in a, b: f32[2000, 2000]"));
+}
 
 TEST_CASE("softmax is one kernel over rows, and stores nothing") {
   const Planned softmax(R"(in x: f32[4096, 1000]; out y

@@ -68,6 +68,28 @@ TEST_CASE("transposes are right for each width of element") {
       1e-12);
 }
 
+TEST_CASE("elements a short step apart are right, and nothing past the first or the last is read") {
+  for (const std::string type : {"u8", "i16", "f32", "f64"}) {
+    agrees("in x: " + type + R"([421]; out back, two, three, five, eight, down
+        back[i < 421] = x[420 - i]; two[i < 211] = x[2 * i]; three[i < 141] = x[3 * i]; five[i < 85] = x[5 * i]
+        eight[i < 53] = x[8 * i + 4]; down[i < 61] = x[420 - 7 * i] > 0)");
+  }
+  agrees("in x: f32[3, 10, 74]; out y: f32[3, 5, 37]; y[c, i, j] = max[r < 2, s < 2](x[c, 2 * i + r, 2 * j + s])");
+  agrees("in x: i32[203, 6]; in b: bool[203, 3]; out y, z; y[i] = argmax[j](x[i, j]); z[i] = any[j](b[i, j])");
+}
+
+TEST_CASE("short rows that are computed a column at a time are stored in order") {
+  for (const std::string columns : {"2", "3", "4", "7"}) {
+    agrees("inout x: f32[2, 203, " + columns + "]; in n: u8[203, " + columns + R"(]; out flags, bytes
+        flags[i, d] = sqrt(f32(n[i, 0])) < n[i, d] + d; bytes[i, d] = u8(sqrt(f32(n[i, 1]))) + n[i, d]
+        x[b, i, d] = x[b, i, d] / sqrt(1 + f32(n[i, 0])))");
+  }
+}
+
+TEST_CASE("a product of few terms, whose results are prefetched, is right") {
+  agrees("in a: f32[45, 6]; in b: f32[6, 301]; out y; y[i, j] = sum[k](a[i, k] * b[k, j])");
+}
+
 TEST_CASE("reductions with few results are right when threads share their terms") {
   agrees("in x: f32[9000, 21]; out y, t\ny[d] = sum[n](x[n, d]) + max[n](x[n, d]); t = sum[n, d](x[n, d] * x[n, d])");
 }

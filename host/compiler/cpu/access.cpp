@@ -4,6 +4,8 @@
 #include <cmath>
 #include <limits>
 
+#include "compiler/emit/pick.hpp"
+
 namespace arrayjit::compiler::cpu {
 namespace {
 
@@ -34,6 +36,12 @@ Pattern pattern_of(Frame& frame, ExprId access, IndexId axis, int width, const L
   const auto other = contiguous_index(frame, access, lengths);
   const bool fills_a_block = other && 2 * std::min(lengths.at(*other), lengths.at(axis)) >= std::max(width, 8);
   return fills_a_block ? Pattern::transposed : Pattern::scattered;
+}
+
+double gather_cost(Frame& frame, ExprId access, IndexId axis, int width) {
+  const std::int64_t step = step_along(frame.program, frame.offset_form(access), axis).value_or(width);
+  const std::int64_t length = std::abs(std::clamp<std::int64_t>(step, -width, width)) * (width - 1) + 1;
+  return 2.0 * vectors_to_pick_from(length, width, width).value_or(width);
 }
 
 std::vector<ExprId> data_accesses(const Program& program, ExprId root) {

@@ -10,13 +10,16 @@ enum class Pattern : std::uint8_t {
   uniform,     ///< One element for all lanes.
   contiguous,  ///< One vector.
   transposed,  ///< Contiguous along another index, so whole vectors can be fetched and turned.
-  scattered,   ///< An element for each lane.
+  scattered,   ///< Picked from a few vectors, or else loaded lane by lane.
 };
 
 /// The index along which an access is contiguous, if it has more than one value in `lengths`.
 std::optional<IndexId> contiguous_index(Frame& frame, ExprId access, const Lengths& lengths);
 
 Pattern pattern_of(Frame& frame, ExprId access, IndexId axis, int width, const Lengths& lengths);
+
+/// The instructions that load one vector of a scattered access.
+double gather_cost(Frame& frame, ExprId access, IndexId axis, int width);
 
 /// The accesses that give an expression its data: not those inside subscripts.
 std::vector<ExprId> data_accesses(const Program& program, ExprId root);

@@ -82,8 +82,7 @@ private:
 
   double packing_cycles(const Operand& operand) const {
     if (packing_of(operand, tile_) == nullptr) return 0;
-    double operations = operand.cost + 2;
-    if (operand.pattern == Pattern::scattered) operations += 2 * tile_.width;
+    double operations = operand.cost + 2 + operand.gathering;
     if (operand.pattern == Pattern::transposed) operations += operations_to_transpose;
     return operand.elements / tile_.width * operations / operations_per_cycle;
   }
@@ -98,8 +97,7 @@ private:
                                               (work_.varies(operand, tile_.row_axis) ? rows : 1));
       loads += copies;
       if (packing_of(operand, tile_) != nullptr) continue;
-      operations += copies * (operand.cost - 1);
-      if (operand.pattern == Pattern::scattered) operations += copies * 2 * tile_.width;
+      operations += copies * (operand.cost - 1 + operand.gathering);
     }
     return std::max({operations / operations_per_cycle, loads / loads_per_cycle, latency}) +
            loads * cycles_per_hidden_load + loop_overhead;

@@ -9,6 +9,9 @@ namespace {
 
 using ir::Value;
 
+/// More terms than this take long enough to hide the wait for a tile's results to reach the cache.
+constexpr double few_terms = 64;
+
 /// `length` values of an index from `start`; one point where the tile has no such index.
 struct Strip {
   Value start = {};
@@ -72,9 +75,9 @@ private:
     for (const Packing& packing : tile_.packings) {
       if (packing.is_panel != is_panel) continue;
       const Indices& free = frame_.program.free_indices(packing.operand);
-      const bool is_vector = tile_.axis && contains(free, *tile_.axis);
-      const auto innermost = is_vector ? tile_.axis : natural_axis(frame_, packing.operand, lengths_of(fold.box, free));
-      packed_[packing.operand] = stage(frame_, packing.operand, order, fold.box, innermost);
+      const auto along =
+          packing.along ? packing.along : natural_axis(frame_, packing.operand, lengths_of(fold.box, free));
+      packed_[packing.operand] = stage(frame_, packing.operand, order, fold.box, along);
     }
     return replace(frame_.program, unpacked_body_, packed_);
   }
@@ -138,9 +141,20 @@ private:
         fold.is_first, [&] { store_all(true); }, [&] { store_all(false); });
   }
 
+  /// Some processors do not foresee stores to many rows at once, so each tile asks for the memory of the one beside it.
+  void prefetch_next_results(const Fold& fold, const std::vector<Point>& points) const {
+    const ExprId place = fold.place.value;
+    if (!frame_.target.prefetch || tile_.rows == 1 || points_in(tile_.chunk) > few_terms ||
+        !frame_.is_beyond_cache(frame_.program[place].array()) || step_across(frame_, place, points[0].lanes) != 1) {
+      return;
+    }
+    for (const Point& point : points) Evaluator(frame_, point).prefetch(place, strip_length_);
+  }
+
   /// Each lane is a result of its own.
   void emit_in_lanes(const Fold& fold, const std::vector<Point>& rows, Strip columns) const {
     const std::vector<Point> points = vectors_of(rows, columns);
+    prefetch_next_results(fold, points);
     const std::vector<Accumulator> accumulators = new_accumulators(fold, points.size());
     for_each_point(frame_, fold.box, tile_.term_order, {}, [&](const Point& term) {
       for (std::size_t i = 0; i < points.size(); ++i) {

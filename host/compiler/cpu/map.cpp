@@ -7,6 +7,7 @@
 #include "compiler/arithmetic.hpp"
 #include "compiler/cpu/access.hpp"
 #include "compiler/cpu/transpose.hpp"
+#include "compiler/emit/pick.hpp"
 
 namespace arrayjit::compiler::cpu {
 namespace {
@@ -46,7 +47,9 @@ std::optional<IndexId> cheapest_axis(Frame& frame, ExprId value, std::optional<E
     const int width = vector_width(frame, value, axis, length);
     double cost = arithmetic + 1;
     for (const ExprId access : accesses) {
-      const double fetching = access_cost(pattern_of(frame, access, axis, width, lengths), width, false);
+      const Pattern pattern = pattern_of(frame, access, axis, width, lengths);
+      const double fetching =
+          pattern == Pattern::scattered ? gather_cost(frame, access, axis, width) : access_cost(pattern, width, false);
       cost += std::min(fetching, 2 + fetching / repeats_of(frame.program, access, lengths));
     }
     if (place) cost += access_cost(pattern_of(frame, *place, axis, width, lengths), width, true);
@@ -128,6 +131,46 @@ void emit_transposing(Frame& frame, ExprId place, ExprId value, const Indices& o
   });
 }
 
+/// Lanes that run on through the short rows of `place`, if vectors along `row` are best stored that way.
+std::optional<Lanes> interleaving_lanes(Frame& frame, ExprId place, ExprId value, const Indices& order, const Box& box,
+                                        IndexId row, int width) {
+  const IndexId column = order.back();
+  const std::int64_t extent = frame.program.indices[column].extent;
+  const Lanes lanes{column, width, width, row};
+  const bool suits = column != row && box.at(column).possible_lengths == std::set{extent} && extent <= width &&
+                     vectors_to_pick_from(extent * width, width, width) && step_across(frame, place, lanes) == 1 &&
+                     static_cast<double>(extent) * cost_of(frame.program, value) <= most_wrapped_cost;
+  return suits ? std::optional(lanes) : std::nullopt;
+}
+
+/// Evaluates a vector down each column of some short rows, and shuffles those into the order of memory.
+void emit_interleaving(Frame& frame, ExprId place, ExprId value, const Indices& order, const Box& box, Lanes lanes) {
+  const IndexId column = lanes.index.value();
+  const IndexId row = lanes.carry.value();
+  const auto extent = static_cast<int>(box.at(column).most());
+  const Value zero = frame.builder.index(0);
+  const auto emit_rows = [&](const Point& outer, Value start, int rows) {
+    std::vector<Value> columns(extent);
+    for (int at = 0; at < extent; ++at) {
+      const Point point = outer.with(column, zero, at).with(Lanes{row, lanes.width, rows}, start);
+      columns[at] = broadcast(Evaluator(frame, point)(value), lanes.width);
+    }
+    for (int first = 0; first < rows * extent; first += lanes.width) {
+      lanes.active = std::min(lanes.width, rows * extent - first);
+      std::vector<Origin> origins;
+      for (int at = first; at < first + lanes.active; ++at) origins.push_back({at % extent, at / extent});
+      const Point point = outer.with(row, start, first / extent).with(lanes, zero, first % extent);
+      Evaluator(frame, point).store(place, pick(columns, origins));
+    }
+  };
+  frame.note(fmt::format("interleaves {} in registers", frame.program.indices[column].name));
+  frame.builder.phase([&] {
+    for_each_point(frame, box, without(without(order, row), column), {}, [&](const Point& outer) {
+      for_each_strip(frame, box.at(row), lanes.width, [&](Value start, int rows) { emit_rows(outer, start, rows); });
+    });
+  });
+}
+
 /// With `axis` as the vector axis.
 void emit_along(Frame& frame, ExprId place, ExprId value, const Indices& indices, const Box& box, IndexId axis) {
   Program& program = frame.program;
@@ -154,8 +197,10 @@ void emit_along(Frame& frame, ExprId place, ExprId value, const Indices& indices
   if (pattern_of(frame, place, axis, width, lengths) != Pattern::transposed) {
     const Indices outer = without(order, axis);
     const double cost = cost_of(program, value);
-    if (!outer.empty() && cost > cheap_cost && cost <= most_stencil_cost &&
-        overlaps_along(frame, value, outer.back())) {
+    if (const auto lanes = interleaving_lanes(frame, place, value, order, box, axis, width)) {
+      emit_interleaving(frame, place, value, order, box, *lanes);
+    } else if (!outer.empty() && cost > cheap_cost && cost <= most_stencil_cost &&
+               overlaps_along(frame, value, outer.back())) {
       frame.note(fmt::format("takes {} of {} at a time", stencil_rows, program.indices[outer.back()].name));
       emit_stencil(frame, place, value, without(outer, outer.back()), box, outer.back(), axis, width);
     } else {

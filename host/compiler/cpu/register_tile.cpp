@@ -116,7 +116,12 @@ private:
         const bool jumps = is_vector || operand.widest_step >= cache_line_bytes;
         packs = packs || reuse >= (jumps ? reuse_to_pack_jumps : reuse_to_pack_runs);
       }
-      if (packs) packings.push_back({operand.expr, is_vector && tile.lanes_are_results});
+      if (!packs) continue;
+      // Each broadcast operand that is much used is laid out so that a row's terms share cache lines.
+      const IndexId last_term = tile.term_order.back();
+      const bool runs_along_terms = reuse >= reuse_to_pack_jumps && work_.varies(operand, last_term);
+      const auto along = is_vector ? tile.axis : runs_along_terms ? std::optional(last_term) : std::nullopt;
+      packings.push_back({operand.expr, is_vector && tile.lanes_are_results, along});
     }
     return packings;
   }

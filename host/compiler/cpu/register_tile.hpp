@@ -8,6 +8,8 @@ namespace arrayjit::compiler::cpu {
 struct Packing {
   ExprId operand;
   bool is_panel;  ///< Packed a piece at a time, so as to stay in L1 for all the rows. Else once for each chunk.
+  /// The index that is contiguous in the copy, if that matters to the loops.
+  std::optional<IndexId> along = {};
 };
 
 /// The innermost loops of a reduction: `rows` by `columns` vectors of partial results that stay in registers while a

@@ -42,9 +42,14 @@ Workload::Workload(Frame& frame, ExprId reduction, ExprId body, const Lengths& b
 void Workload::face(Frame& frame, const RegisterTile& tile) {
   for (Operand& operand : operands) {
     operand.pattern = varies(operand, tile.axis) ? Pattern::contiguous : Pattern::uniform;
+    operand.gathering = 0;
     operand.widest_step = 0;
     for (const ExprId access : data_accesses(program, operand.expr)) {
-      operand.pattern = std::max(operand.pattern, pattern_of(frame, access, *tile.axis, tile.width, lengths));
+      const Pattern pattern = pattern_of(frame, access, *tile.axis, tile.width, lengths);
+      operand.pattern = std::max(operand.pattern, pattern);
+      if (pattern == Pattern::scattered) {
+        operand.gathering = std::max(operand.gathering, gather_cost(frame, access, *tile.axis, tile.width));
+      }
       const auto step = step_along(program, frame.offset_form(access), tile.term_order.back());
       const auto bytes = static_cast<std::int64_t>(size_of(program[access].type));
       operand.widest_step =

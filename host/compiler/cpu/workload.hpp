@@ -13,6 +13,7 @@ struct Operand {
   double cost;
   bool is_far = false;                 ///< Whether it reads an array that is too large to be in L2.
   Pattern pattern = Pattern::uniform;  ///< The worst among its loads, along the axis being tried.
+  double gathering = 0;                ///< The instructions for the worst of those loads, if it is scattered.
   std::int64_t widest_step = 0;        ///< In bytes, from one term to the next.
 
   double bytes() const { return element_bytes * elements; }

@@ -1,9 +1,9 @@
 #include "compiler/emit/evaluate.hpp"
 
 #include <stdexcept>
-#include <tuple>
 
 #include "compiler/elementwise/elementwise.hpp"
+#include "compiler/emit/pick.hpp"
 #include "core/types.hpp"
 
 namespace arrayjit::compiler {
@@ -171,44 +171,68 @@ std::pair<Value, Value> Evaluator::locate(ExprId place) {
   return {view.start ? view.start + offset : offset, guard};
 }
 
-/// The lanes that are both active and inside the array; empty if that is all of them.
-Value Evaluator::guard_for(ExprId access, Value offset, int width) const {
-  if (!may_stray(frame_.program, access)) return point_.lanes.active < width ? active_lanes() : Value{};
+/// Those of the first `count` lanes that are inside the array; empty if that is the whole vector.
+Value Evaluator::guard_for(ExprId access, Value offset, int count) const {
+  const Value lane = iota(frame_.builder, {DType::i32, point_.lanes.width});
+  if (!may_stray(frame_.program, access)) return count < point_.lanes.width ? lane < count : Value{};
   const std::int64_t size = frame_.view(frame_.program[access].array()).size;
-  const auto lanes_up_to = [&](Value count) { return convert(min(max(count, 0), point_.lanes.active), DType::i32); };
-  const Value lane = iota(frame_.builder, {DType::i32, width});
+  const auto lanes_up_to = [&](Value end) { return convert(min(max(end, 0), count), DType::i32); };
   return (lanes_up_to(0 - offset) <= lane) & (lane < lanes_up_to(size - offset));
 }
 
 Value Evaluator::load(ExprId access, bool is_stable) {
   if (const Value held = frame_.view(frame_.program[access].array()).held) return held;
   const auto step = step_across_lanes(access);
-  const Value stored = step == 0 || step == 1
-                           ? load_contiguous(access, is_stable)
-                           : lane_by_lane([&](Evaluator lane) { return lane.load_contiguous(access, is_stable); });
+  Value stored = step == 0   ? load_scalar(access, is_stable)
+                 : step == 1 ? load_run(access, offset_of(access), point_.lanes.active, is_stable)
+                             : load_nearby(access, is_stable);
+  if (!stored) stored = lane_by_lane([&](Evaluator lane) { return lane.load_scalar(access, is_stable); });
   return frame_.program[access].type == DType::boolean ? not_equal(convert(stored, DType::i32), 0) : stored;
 }
 
-Value Evaluator::load_contiguous(ExprId access, bool is_stable) {
+Value Evaluator::load_scalar(ExprId access, bool is_stable) {
+  const Value buffer = frame_.view(frame_.program[access].array()).buffer;
+  const auto [offset, guard] = locate(access);
+  return is_stable ? frame_.builder.read(buffer, offset, 1, guard) : frame_.builder.load(buffer, offset, 1, guard);
+}
+
+/// A vector whose first `count` lanes are the elements from `offset` on.
+Value Evaluator::load_run(ExprId access, Value offset, int count, bool is_stable) {
   ir::Builder& builder = frame_.builder;
   const View& view = frame_.view(frame_.program[access].array());
-  const int width = step_across_lanes(access) == 0 ? 1 : point_.lanes.width;
-  const auto fetch = [&](Value at, Value guard) {
-    return is_stable ? builder.read(view.buffer, at, width, guard) : builder.load(view.buffer, at, width, guard);
-  };
-  if (width == 1) return std::apply(fetch, locate(access));
-  const Value offset = offset_of(access);
+  const int width = point_.lanes.width;
   // Masked loads stream badly from memory.
-  const bool avoids_mask = point_.lanes.active < width && frame_.is_beyond_cache(frame_.program[access].array());
+  const bool avoids_mask = count < width && frame_.is_beyond_cache(frame_.program[access].array());
   if (!may_stray(frame_.program, access) && !avoids_mask) {
-    return fetch(offset, view.reads_may_overrun ? Value{} : guard_for(access, offset, width));
+    const Value guard = view.reads_may_overrun ? Value{} : guard_for(access, offset, count);
+    return is_stable ? builder.read(view.buffer, offset, width, guard)
+                     : builder.load(view.buffer, offset, width, guard);
   }
   // A lane that strays is never used, so it may read any element. Only at the array's very ends is a mask needed.
   const Value result = builder.variable(builder.integer({view.buffer.type().element, width}, 0));
   builder.branch(
       is_below(offset, view.size - width + 1), [&] { builder.set(result, builder.load(view.buffer, offset, width)); },
-      [&] { builder.set(result, builder.load(view.buffer, offset, width, guard_for(access, offset, width))); });
+      [&] { builder.set(result, builder.load(view.buffer, offset, width, guard_for(access, offset, count))); });
   return builder.get(result);
+}
+
+/// Empty unless the lanes' elements lie at short, constant distances.
+Value Evaluator::load_nearby(ExprId access, bool is_stable) {
+  if (may_stray(frame_.program, access)) return {};
+  const language::Affine form = frame_.offset_form(access);
+  std::vector<std::int64_t> positions(point_.lanes.active);
+  for (const std::optional<IndexId> index : {point_.lanes.index, point_.lanes.carry}) {
+    if (!index) continue;
+    const auto step = step_along(frame_.program, form, *index);
+    if (!step) return {};
+    const std::int64_t first = point_.coordinates.at(*index).offset;
+    for (int lane = 0; lane < point_.lanes.active; ++lane) {
+      positions[lane] += *step * (in_lane(lane).point_.coordinates.at(*index).offset - first);
+    }
+  }
+  return load_and_pick(positions, point_.lanes.width, [&](std::int64_t start, int count) {
+    return load_run(access, offset_of(access) + start, count, is_stable);
+  });
 }
 
 void Evaluator::store(ExprId place, Value value) {
@@ -219,10 +243,14 @@ void Evaluator::store(ExprId place, Value value) {
     return;
   }
   auto [offset, guard] = locate(place);
-  if (width > 1) guard = guard_for(place, offset, width);
+  if (width > 1) guard = guard_for(place, offset, point_.lanes.active);
   if (view.writes_may_overrun && !point_.lanes.carry) guard = {};
   if (value.type().is_condition()) value = convert(value, DType::u8);
   frame_.builder.store(view.buffer, offset, broadcast(value, width), guard);
+}
+
+void Evaluator::prefetch(ExprId place, std::int64_t ahead) {
+  frame_.builder.prefetch(frame_.view(frame_.program[place].array()).buffer, offset_of(place) + ahead);
 }
 
 }  // namespace arrayjit::compiler

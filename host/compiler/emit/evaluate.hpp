@@ -49,6 +49,8 @@ public:
   /// Loads a place whose contents change while the loops around run.
   ir::Value reload(ExprId place) { return load(place, false); }
   void store(ExprId place, ir::Value value);
+  /// Says that the element `ahead` of a place will soon be needed. It need not be in the array.
+  void prefetch(ExprId place, std::int64_t ahead);
   /// The offset of one element, and whether it may be touched, if there is any doubt.
   std::pair<ir::Value, ir::Value> locate(ExprId place);
   /// Which lanes are active.
@@ -57,10 +59,12 @@ public:
 private:
   ir::Value compute(ExprId id);
   ir::Value load(ExprId access, bool is_stable);
-  ir::Value load_contiguous(ExprId access, bool is_stable);
+  ir::Value load_scalar(ExprId access, bool is_stable);
+  ir::Value load_run(ExprId access, ir::Value offset, int count, bool is_stable);
+  ir::Value load_nearby(ExprId access, bool is_stable);
   std::optional<std::int64_t> step_across_lanes(ExprId access) const;
   ir::Value offset_of(ExprId access);
-  ir::Value guard_for(ExprId access, ir::Value offset, int width) const;
+  ir::Value guard_for(ExprId access, ir::Value offset, int count) const;
   Evaluator in_lane(int lane) const;
   ir::Value lane_by_lane(const std::function<ir::Value(Evaluator)>& element) const;
 

@@ -210,6 +210,8 @@ void Builder::store(Value buffer, Value offset, Value value, Value guard) {
   effect(AJ_OP_STORE, value.type(), {buffer, offset, value, guard});
 }
 
+void Builder::prefetch(Value buffer, Value offset) { effect(AJ_OP_PREFETCH, no_type, {buffer, offset}); }
+
 Value Builder::workgroup_buffer(DType element, std::int64_t count) {
   return place(make(AJ_OP_WORKGROUP_BUFFER, {element}, {}, count), 0);
 }

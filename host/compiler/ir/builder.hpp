@@ -86,6 +86,7 @@ public:
   Value read(Value buffer, Value offset, int lanes, Value guard = {});
   Value load(Value buffer, Value offset, int lanes, Value guard = {});
   void store(Value buffer, Value offset, Value value, Value guard = {});
+  void prefetch(Value buffer, Value offset);
 
   /// A new one at each call.
   Value workgroup_buffer(DType element, std::int64_t count);

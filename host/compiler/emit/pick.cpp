@@ -1,0 +1,64 @@
+#include "compiler/emit/pick.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "compiler/arithmetic.hpp"
+
+namespace arrayjit::compiler {
+namespace {
+
+/// Each vector costs a load and a shuffle, as each element would, and a blend too.
+constexpr int least_lanes_per_vector = 2;
+
+/// Puts in place the elements that come from vectors `first` to `last`. Pairs of those are shuffled, and then blended.
+ir::Value join(std::span<const ir::Value> vectors, std::span<const Origin> origins, int first, int last) {
+  const bool is_pair = last - first < 2;
+  const int split = is_pair ? first + 1 : first + round_up((last - first + 1) / 2, 2);
+  const ir::Value low = is_pair ? vectors[first] : join(vectors, origins, first, split - 1);
+  const ir::Value high = is_pair ? vectors[last] : join(vectors, origins, split, last);
+
+  const int width = low.type().lanes;
+  std::vector<std::uint8_t> lanes(width);
+  std::iota(lanes.begin(), lanes.end(), 0);
+  for (int lane = 0; lane < std::ssize(origins); ++lane) {
+    const Origin origin = origins[lane];
+    if (origin.vector < first || origin.vector > last) continue;
+    lanes[lane] = static_cast<std::uint8_t>((is_pair ? origin.lane : lane) + (origin.vector < split ? 0 : width));
+  }
+  return low.builder().shuffle(low, high, lanes);
+}
+
+}  // namespace
+
+ir::Value pick(std::span<const ir::Value> vectors, std::span<const Origin> origins) {
+  return join(vectors, origins, 0, static_cast<int>(vectors.size()) - 1);
+}
+
+std::optional<int> vectors_to_pick_from(std::int64_t length, int lanes, int width) {
+  const std::int64_t vectors = divide_up(length, width);
+  return vectors <= lanes / least_lanes_per_vector ? std::optional(static_cast<int>(vectors)) : std::nullopt;
+}
+
+ir::Value load_and_pick(std::span<const std::int64_t> positions, int width, const LoadRun& load) {
+  const auto [lowest, highest] = std::ranges::minmax(positions);
+  const std::int64_t length = highest - lowest + 1;
+  if (!vectors_to_pick_from(length, static_cast<int>(positions.size()), width)) return {};
+
+  // The last vector overlaps the one before it, so as to end with the last element.
+  const auto each = static_cast<int>(std::min<std::int64_t>(length, width));
+  std::vector<std::int64_t> starts;
+  std::vector<ir::Value> vectors;
+  for (std::int64_t start = lowest; start <= highest; start += width) {
+    starts.push_back(std::min(start, highest + 1 - each));
+    vectors.push_back(load(starts.back(), each));
+  }
+  std::vector<Origin> origins;
+  for (const std::int64_t position : positions) {
+    const auto vector = static_cast<int>((position - lowest) / width);
+    origins.push_back({vector, static_cast<int>(position - starts[vector])});
+  }
+  return pick(vectors, origins);
+}
+
+}  // namespace arrayjit::compiler
