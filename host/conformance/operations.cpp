@@ -231,12 +231,15 @@ struct Catalogue {
     std::minstd_rand random(lanes);
     std::vector<std::uint8_t> interleaved;
     std::vector<std::uint8_t> scattered;
+    std::vector<std::uint8_t> nearly_same;
     for (int lane = 0; lane < lanes; ++lane) {
       interleaved.push_back(lane / 2 + lane % 2 * lanes);
       scattered.push_back(random() % (2 * lanes));
+      nearly_same.push_back(lane == lanes / 2 - 1 ? last : lane);
     }
     shuffle("shuffle, interleaving", interleaved);
     shuffle("shuffle, scattering", scattered);
+    shuffle("shuffle, moving one lane", nearly_same);
   }
 
   void add_conversions(DType to) const {

@@ -141,6 +141,9 @@ void add_x86_for_gcc(Rules& rules) {
   assembly("convert_[iu]16x*_of_[iu]32x[481]*", "vpmovdw %1", in_register, "__AVX512VL__");
   assembly("convert_[iu]32x*_of_[iu]64x*", "vpmovqd %1", in_register, "__AVX512VL__");
 
+  // gcc 12 and 13 take some of these shuffles for ones that stay within 16 bytes, and give wrong lanes.
+  rules.push_back({"shuffle_f64x8", "($T)__builtin_shuffle(($U)$a, ($U)$b, ($U){$i})", gcc_with("__AVX512F__")});
+
   // Before AVX-512, narrowing is best done as a shuffle.
   for (const auto& [to, from] : {std::pair{8, 32}, {16, 32}, {32, 64}}) {
     for (const int bits : {128, 256}) {

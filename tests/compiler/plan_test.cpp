@@ -49,6 +49,14 @@ TEST_CASE("short rows are loaded and stored in whole vectors") {
   CHECK(normalize.count(AJ_OP_LOAD, 1) == 0);
 }
 
+TEST_CASE("loads that go lane by lane are not written out again for each column of short rows") {
+  const Planned padded("in x: f32[4006, 3]; out y: f32[2003, 3]; y[i, d] = pad(x[i - 1, d], 0) * x[i, 0]");
+  CHECK(padded.count(AJ_OP_LOAD, 1) < 8);
+  const Planned far(R"(in x: f32[4, 1000, 40]; in z: f32[4, 1000]; out y: f32[1000, 4]
+      y[i, d] = exp(z[d, i]) + x[d, i, 0] + x[d, i, 1] + x[d, i, 2] + x[d, i, 3] + x[d, i, 4] + x[d, i, 5])");
+  CHECK(far.count(AJ_OP_LOAD, 1) <= 6 * 8);
+}
+
 TEST_CASE("results are prefetched only if they are far away and have few terms") {
   const auto prefetches = [](const std::string& inputs) {
     return Planned(inputs + "; out y; y[i, j] = sum[k](a[i, k] * b[k, j])").count(AJ_OP_PREFETCH, 1) > 0;

@@ -79,6 +79,7 @@ private:
       {"arrays made virtual", "its memory mode says so"},
       {"transposes", "transposes"},
       {"vectors across rows", "runs vectors on"},
+      {"interleaved rows", "interleaves"},
       {"teams of threads", "threads share the terms"},
       {"operands in workgroup memory", "workgroup memory holds"},
       {"atomics", "atomic"},

@@ -74,6 +74,7 @@ TEST_CASE("elements a short step apart are right, and nothing past the first or 
         back[i < 421] = x[420 - i]; two[i < 211] = x[2 * i]; three[i < 141] = x[3 * i]; five[i < 85] = x[5 * i]
         eight[i < 53] = x[8 * i + 4]; down[i < 61] = x[420 - 7 * i] > 0)");
   }
+  agrees("in x: f64[19]; out y; y[i < 57, d < 7] = x[3 * d]");
   agrees("in x: f32[3, 10, 74]; out y: f32[3, 5, 37]; y[c, i, j] = max[r < 2, s < 2](x[c, 2 * i + r, 2 * j + s])");
   agrees("in x: i32[203, 6]; in b: bool[203, 3]; out y, z; y[i] = argmax[j](x[i, j]); z[i] = any[j](b[i, j])");
 }

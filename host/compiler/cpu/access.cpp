@@ -39,9 +39,9 @@ Pattern pattern_of(Frame& frame, ExprId access, IndexId axis, int width, const L
 }
 
 double gather_cost(Frame& frame, ExprId access, IndexId axis, int width) {
-  const std::int64_t step = step_along(frame.program, frame.offset_form(access), axis).value_or(width);
-  const std::int64_t length = std::abs(std::clamp<std::int64_t>(step, -width, width)) * (width - 1) + 1;
-  return 2.0 * vectors_to_pick_from(length, width, width).value_or(width);
+  const auto step = step_along(frame.program, frame.offset_form(access), axis);
+  if (!step || may_stray(frame.program, access)) return 2.0 * width;
+  return 2.0 * vectors_to_pick_from(std::abs(*step) * (width - 1) + 1, width, width).value_or(width);
 }
 
 std::vector<ExprId> data_accesses(const Program& program, ExprId root) {

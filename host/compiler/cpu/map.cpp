@@ -137,10 +137,16 @@ std::optional<Lanes> interleaving_lanes(Frame& frame, ExprId place, ExprId value
   const IndexId column = order.back();
   const std::int64_t extent = frame.program.indices[column].extent;
   const Lanes lanes{column, width, width, row};
-  const bool suits = column != row && box.at(column).possible_lengths == std::set{extent} && extent <= width &&
-                     vectors_to_pick_from(extent * width, width, width) && step_across(frame, place, lanes) == 1 &&
-                     static_cast<double>(extent) * cost_of(frame.program, value) <= most_wrapped_cost;
-  return suits ? std::optional(lanes) : std::nullopt;
+  if (column == row || box.at(column).possible_lengths != std::set{extent} ||
+      !vectors_to_pick_from(extent * width, width, width) || step_across(frame, place, lanes) != 1) {
+    return std::nullopt;
+  }
+  double cost = cost_of(frame.program, value);
+  for (const ExprId load : data_accesses(frame.program, value)) {
+    const auto step = step_along(frame.program, frame.offset_form(load), row);
+    if (frame.program.depends_on(load, column) && step != 0 && step != 1) cost += gather_cost(frame, load, row, width);
+  }
+  return static_cast<double>(extent) * cost <= most_wrapped_cost ? std::optional(lanes) : std::nullopt;
 }
 
 /// Evaluates a vector down each column of some short rows, and shuffles those into the order of memory.

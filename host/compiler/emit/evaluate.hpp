@@ -23,6 +23,9 @@ struct Lanes {
   std::optional<IndexId> carry = {};
 };
 
+/// Whether an access is not proved to stay inside its array, and so needs a guard.
+bool may_stray(const Program& program, ExprId access);
+
 /// How far an access moves from one lane to the next, if that is constant.
 std::optional<std::int64_t> step_across(Frame& frame, ExprId access, const Lanes& lanes);
 

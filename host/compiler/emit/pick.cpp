@@ -11,12 +11,13 @@ namespace {
 /// Each vector costs a load and a shuffle, as each element would, and a blend too.
 constexpr int least_lanes_per_vector = 2;
 
-/// Puts in place the elements that come from vectors `first` to `last`. Pairs of those are shuffled, and then blended.
+/// Puts in place the elements that come from vectors `first` to `last`, by shuffling pairs and blending those.
 ir::Value join(std::span<const ir::Value> vectors, std::span<const Origin> origins, int first, int last) {
-  const bool is_pair = last - first < 2;
-  const int split = is_pair ? first + 1 : first + round_up((last - first + 1) / 2, 2);
-  const ir::Value low = is_pair ? vectors[first] : join(vectors, origins, first, split - 1);
-  const ir::Value high = is_pair ? vectors[last] : join(vectors, origins, split, last);
+  const int split = first + (last - first < 2 ? 1 : static_cast<int>(round_up((last - first + 1) / 2, 2)));
+  const bool low_is_raw = split - 1 == first;
+  const bool high_is_raw = split >= last;
+  const ir::Value low = low_is_raw ? vectors[first] : join(vectors, origins, first, split - 1);
+  const ir::Value high = high_is_raw ? vectors[last] : join(vectors, origins, split, last);
 
   const int width = low.type().lanes;
   std::vector<std::uint8_t> lanes(width);
@@ -24,7 +25,9 @@ ir::Value join(std::span<const ir::Value> vectors, std::span<const Origin> origi
   for (int lane = 0; lane < std::ssize(origins); ++lane) {
     const Origin origin = origins[lane];
     if (origin.vector < first || origin.vector > last) continue;
-    lanes[lane] = static_cast<std::uint8_t>((is_pair ? origin.lane : lane) + (origin.vector < split ? 0 : width));
+    const bool is_low = origin.vector < split;
+    const int from = (is_low ? low_is_raw : high_is_raw) ? origin.lane : lane;
+    lanes[lane] = static_cast<std::uint8_t>(is_low ? from : from + width);
   }
   return low.builder().shuffle(low, high, lanes);
 }
