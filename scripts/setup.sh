@@ -85,6 +85,11 @@ update_package_lists() {
   lists_updated=yes
 }
 
+# The lists are updated only if they do not have the package.
+is_offered() {
+  can_install && { apt-cache show "$1" &>/dev/null || { update_package_lists && apt-cache show "$1" &>/dev/null; }; }
+}
+
 install_packages() {
   has_apt || fail "please install these, given by their Debian names, and try again: $*"
   can_install || fail "please run this as root, and try again: apt-get install $*"
@@ -93,21 +98,28 @@ install_packages() {
   apt_get install --yes --no-install-recommends "$@" || fail "could not install $*"
 }
 
+# Prints the packages of those of the given needs that are missing.
+missing_packages() {
+  local need
+  for need in "$@"; do
+    is_here "${need#*:}" || echo "${need%%:*}"
+  done
+}
+
 # Installs those of the given needs that are missing.
 require() {
-  local need missing=()
-  for need in "$@"; do
-    is_here "${need#*:}" || missing+=("${need%%:*}")
-  done
+  local missing
+  mapfile -t missing < <(missing_packages "$@")
   ((${#missing[@]} == 0)) || install_packages "${missing[@]}"
 }
 
-# Likewise, but goes on without those that cannot be had.
+# Likewise, but goes on without those that cannot be had. Each call of apt is slow, so all are first tried together.
 prefer() {
-  local wish
-  for wish in "$@"; do
-    if is_here "${wish#*:}"; then continue; fi
-    (can_install && install_packages "${wish%%:*}") || say "going on without ${wish%%:*}"
+  local missing package
+  mapfile -t missing < <(missing_packages "$@")
+  if ((${#missing[@]} > 1)) && (can_install && install_packages "${missing[@]}"); then return; fi
+  for package in "${missing[@]}"; do
+    (can_install && install_packages "$package") || say "going on without $package"
   done
 }
 

@@ -76,10 +76,9 @@ struct Api {
 
   sdk::VendorLibrary library;
 
-// NOLINTBEGIN(bugprone-macro-parentheses)
+// NOLINTBEGIN(bugprone-macro-parentheses, readability-identifier-naming)
 #define FUNCTION(name) \
   Call<decltype(cl##name)> name { library.find<decltype(cl##name)>("cl" #name), "cl" #name }
-  // NOLINTEND(bugprone-macro-parentheses)
   FUNCTION(BuildProgram);
   FUNCTION(CreateBuffer);
   FUNCTION(CreateCommandQueue);
@@ -114,6 +113,7 @@ struct Api {
   FUNCTION(SetKernelArg);
   FUNCTION(WaitForEvents);
 #undef FUNCTION
+  // NOLINTEND(bugprone-macro-parentheses, readability-identifier-naming)
 };
 
 }  // namespace arrayjit::opencl

@@ -181,7 +181,7 @@ private:
           dice_.one_of<Forms>({"$i % {}", "$i % {}", "min($i, {} - 1)", "step % {}", "{} // 2"});
       return element.add(fmt::format(fmt::runtime(expand(form, place)), size), size);
     }
-    const Index index = *match;
+    const Index index = *match;  // NOLINT(performance-unnecessary-copy-initialization): it may be erased
     if (!dice_.one_in(12)) unused.erase(match);
     if (!style_.has_odd_subscripts || size == 0 || !dice_.one_in(4)) return element.add(index.name, size);
     if (dice_.one_in(4)) {

@@ -137,7 +137,7 @@ void try_random_programs(unsigned usual_count, const std::function<Trial(unsigne
     INFO("seed ", seed, "\n", random.text);
     CHECK_NOTHROW(check_trial(random, trial_of(seed, random), coverage));
   }
-  std::cout << std::endl;
+  std::cout << '\n' << std::flush;
   coverage.report();
 }
 

@@ -325,7 +325,7 @@ TEST_CASE("small powers in halves keep the special values of a power") {
       "d[i] = x[i] ** -1.5; e[i] = 1 / x[i] ** -1; f[i] = 1 / x[i] ** -2",
       4e-7, [](oracle::Arrays& inputs) {
         const float inf = std::numeric_limits<float>::infinity();
-        inputs.at("x") = array_of(std::vector<float>{0, -0.0F, inf, -inf, -2, 3, 1e-15F, 1e15F, inf - inf}, {9});
+        inputs.at("x") = array_of(std::vector<float>{0, -0.0F, inf, -inf, -2, 3, 1e-15F, 1e15F, NAN}, {9});
       });
 }
 
@@ -335,7 +335,7 @@ TEST_CASE("whole powers keep signs, zeros and infinities") {
       "e[i] = 1 / x[i] ** 9; f[i] = 1 / x[i] ** -9",
       4e-7, [](oracle::Arrays& inputs) {
         const float inf = std::numeric_limits<float>::infinity();
-        inputs.at("x") = array_of(std::vector<float>{0, -0.0F, inf, -inf, -2, 3, -1e-15F, -1e15F, inf - inf}, {9});
+        inputs.at("x") = array_of(std::vector<float>{0, -0.0F, inf, -inf, -2, 3, -1e-15F, -1e15F, NAN}, {9});
       });
 }
 

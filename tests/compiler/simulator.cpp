@@ -76,6 +76,7 @@ public:
     group_ = group;
     shared_history_.clear();
     std::vector<SimulatedThread> threads;
+    threads.reserve(size_);
     for (std::int64_t number = 0; number < size_; ++number)
       threads.push_back({number, std::vector<Word>(code_.size())});
     for (;;) {
