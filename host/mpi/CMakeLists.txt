@@ -18,7 +18,7 @@ if(NOT MPI_CXX_FOUND)
   return()
 endif()
 
-add_library(arrayjit_mpi SHARED collectives.cpp ranks.cpp)
+add_library(arrayjit_mpi SHARED collectives.cpp ranks.cpp reduce.cpp)
 add_library(arrayjit::mpi ALIAS arrayjit_mpi)
 target_link_libraries(arrayjit_mpi PUBLIC arrayjit MPI::MPI_CXX PRIVATE fmt::fmt)
 target_link_options(arrayjit_mpi PRIVATE LINKER:--no-undefined,--version-script=${PROJECT_SOURCE_DIR}/host/exports.map)

@@ -9,6 +9,7 @@
 #include "arrayjit/error.hpp"
 #include "arrayjit/mpi.hpp"
 #include "ranks.hpp"
+#include "reduce.hpp"
 
 namespace arrayjit::mpi {
 namespace {
@@ -16,34 +17,25 @@ namespace {
 /// MPI counts in `int`, and may set aside as much again as it is given. This is still far more than repays a call.
 constexpr std::size_t most_bytes_in_a_call = std::size_t{16} << 20;
 
-/// Calls `send` with the start and the bytes of each piece of a dense array.
+/// Calls `send` with each piece of a dense array.
 template <typename Send>
 void in_pieces(const Array& array, Send send) {
   auto* const elements = static_cast<std::byte*>(array.writable_data());
   const std::size_t bytes = array.size() * size_of(array.dtype());
   for (std::size_t start = 0; start < bytes; start += most_bytes_in_a_call) {
-    send(elements + start, static_cast<int>(std::min(most_bytes_in_a_call, bytes - start)));
+    send({elements + start, std::min(most_bytes_in_a_call, bytes - start)});
   }
 }
 
 /// MPI has no small floats, and its libraries differ in how small integers overflow.
-MPI_Datatype reducible_type(const std::string& name, DType type) {
-  switch (type) {
-    case DType::i32: return MPI_INT32_T;
-    case DType::i64: return MPI_INT64_T;
-    case DType::u32: return MPI_UINT32_T;
-    case DType::u64: return MPI_UINT64_T;
-    case DType::f32: return MPI_FLOAT;
-    case DType::f64: return MPI_DOUBLE;
-    default:
-      throw Error(fmt::format("'{}' is {}, and only types of 32 or 64 bits can be reduced", name, name_of(type)));
-  }
+void require_reducible(const std::string& name, DType type) {
+  if (size_of(type) >= 4) return;
+  throw Error(fmt::format("'{}' is {}, and only types of 32 or 64 bits can be reduced", name, name_of(type)));
 }
 
-std::pair<const char*, MPI_Op> operation_of(Reduction reduction) {
-  if (reduction == Reduction::min) return {"min", MPI_MIN};
-  if (reduction == Reduction::max) return {"max", MPI_MAX};
-  return {"sum", MPI_SUM};
+const char* word_for(Reduction reduction) {
+  if (reduction == Reduction::sum) return "sum";
+  return reduction == Reduction::min ? "min" : "max";
 }
 
 Buffer writable_buffer(const Context& context, const std::string& name) {
@@ -87,8 +79,8 @@ void broadcast(const Context& context, const std::vector<std::string>& names, in
   };
   const auto arrays = agreed_arrays(ranks, fmt::format("broadcast from rank {}", root), context, names, stage);
   for (const Array& array : arrays) {
-    in_pieces(array, [&](void* piece, int bytes) {
-      check(MPI_Bcast(piece, bytes, MPI_BYTE, root, communicator), "MPI_Bcast");
+    in_pieces(array, [&](std::span<std::byte> piece) {
+      check(MPI_Bcast(piece.data(), static_cast<int>(piece.size()), MPI_BYTE, root, communicator), "MPI_Bcast");
     });
   }
   if (ranks.own() == root) return;
@@ -98,18 +90,13 @@ void broadcast(const Context& context, const std::vector<std::string>& names, in
 void all_reduce(const Context& context, const std::vector<std::string>& names, Reduction reduction,
                 MPI_Comm communicator) {
   const Ranks ranks(communicator);
-  const std::pair operation = operation_of(reduction);
-  std::vector<MPI_Datatype> types;
   const auto stage = [&](const std::string& name) {
-    types.push_back(reducible_type(name, writable_buffer(context, name).dtype()));
+    require_reducible(name, writable_buffer(context, name).dtype());
     return context.to_host(name);
   };
-  const auto arrays = agreed_arrays(ranks, fmt::format("take the {} of", operation.first), context, names, stage);
-  for (std::size_t i = 0; i < names.size(); ++i) {
-    in_pieces(arrays[i], [&](void* piece, int bytes) {
-      const auto count = static_cast<int>(bytes / size_of(arrays[i].dtype()));
-      check(MPI_Allreduce(MPI_IN_PLACE, piece, count, types[i], operation.second, communicator), "MPI_Allreduce");
-    });
+  const auto arrays = agreed_arrays(ranks, fmt::format("take the {} of", word_for(reduction)), context, names, stage);
+  for (const Array& array : arrays) {
+    in_pieces(array, [&](std::span<std::byte> piece) { reduce(piece, array.dtype(), reduction, communicator); });
   }
   // Only now, since a failure here must not keep this rank from a call that the others have made.
   for (std::size_t i = 0; i < names.size(); ++i) context.from_host(names[i], arrays[i]);

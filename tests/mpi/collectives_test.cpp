@@ -2,12 +2,24 @@
 #define DOCTEST_CONFIG_IMPLEMENT
 #include <doctest/doctest.h>
 
+#include <cfenv>
+#include <cmath>
 #include <future>
+#include <limits>
 #include <numeric>
 #include <string_view>
 
 #include "api/fixtures.hpp"
 #include "arrayjit/mpi.hpp"
+
+/// Gives any MPI the fault of MPICH 4.0, which compares unsigned integers as signed.
+// NOLINTNEXTLINE(readability-identifier-naming, readability-inconsistent-declaration-parameter-name): it is MPI's.
+[[gnu::visibility("default")]] int MPI_Allreduce(const void* from, void* to, int count, MPI_Datatype type,
+                                                 MPI_Op operation, MPI_Comm communicator) {
+  if (type == MPI_UINT32_T) type = MPI_INT32_T;
+  if (type == MPI_UINT64_T) type = MPI_INT64_T;
+  return PMPI_Allreduce(from, to, count, type, operation, communicator);
+}
 
 namespace arrayjit {
 namespace {
@@ -53,6 +65,54 @@ TEST_CASE("each reduction works on each type of 32 or 64 bits") {
       CHECK(elements_of<std::int64_t>(convert(context.to_host("x"), i64)) == expected);
     }
   }
+}
+
+/// The reduction of `a` on one rank and `b` on the other, which must be the same both ways round.
+template <typename Number>
+Number reduced(mpi::Reduction reduction, Number a, Number b) {
+  const Context context = holding(array_of(own_rank() == 0 ? std::vector{a, b} : std::vector{b, a}));
+  mpi::all_reduce(context, {"x"}, reduction);
+  const std::vector<Number> both = elements_of<Number>(context.to_host("x"));
+  CHECK((both[0] == both[1] || (std::isnan(both[0]) && std::isnan(both[1]))));
+  return both[0];
+}
+
+TEST_CASE_TEMPLATE("min and max order all the values of a type", Number, std::int32_t, std::int64_t, std::uint32_t,
+                   std::uint64_t, float, double) {
+  using Limits = std::numeric_limits<Number>;
+  std::vector<Number> rising = {Limits::lowest(),      Limits::lowest() / 2, 0, Limits::denorm_min(), 1,
+                                Limits::max() / 2 + 1, Limits::max()};
+  if constexpr (Limits::has_infinity) {
+    rising.insert(rising.begin(), -Limits::infinity());
+    rising.push_back(Limits::infinity());
+  }
+  for (std::size_t high = 1; high < rising.size(); ++high) {
+    for (const Number low : {rising[0], rising[high - 1]}) {
+      CHECK(reduced(mpi::Reduction::min, low, rising[high]) == low);
+      CHECK(reduced(mpi::Reduction::max, low, rising[high]) == rising[high]);
+    }
+  }
+}
+
+TEST_CASE_TEMPLATE("min and max pass on a NaN of either sign", Real, float, double) {
+  using Limits = std::numeric_limits<Real>;
+  for (const mpi::Reduction reduction : {mpi::Reduction::min, mpi::Reduction::max}) {
+    for (const Real nan : {Limits::quiet_NaN(), -Limits::quiet_NaN()}) {
+      for (const Real other : {-Limits::infinity(), Real{1}, Limits::infinity()}) {
+        CHECK(std::isnan(reduced(reduction, nan, other)));
+      }
+    }
+  }
+}
+
+TEST_CASE("integer sums wrap, and float sums round to nearest whatever the caller's mode") {
+  using enum mpi::Reduction;
+  CHECK(reduced(sum, 0xffff'ffffU, 3U) == 2U);
+  CHECK(reduced(sum, 0x7fff'ffffU, 3U) == 0x8000'0002U);
+  std::fesetround(FE_UPWARD);
+  CHECK(reduced(sum, 1.0F, 1e-20F) == 1.0F);
+  CHECK(std::fegetround() == FE_UPWARD);
+  std::fesetround(FE_TONEAREST);
 }
 
 TEST_CASE("several arrays go together, be they empty, scalar or larger than one message") {

@@ -23,6 +23,7 @@ ARRAYJIT_API void broadcast(const Context& context, const std::vector<std::strin
                             MPI_Comm communicator = MPI_COMM_WORLD);
 
 /// Replaces each element of the named arrays by its reduction over all ranks. Their types have 32 or 64 bits.
+/// As in the language, integer sums wrap, and `min` and `max` pass NaN on.
 ARRAYJIT_API void all_reduce(const Context& context, const std::vector<std::string>& names,
                              Reduction reduction = Reduction::sum, MPI_Comm communicator = MPI_COMM_WORLD);
 
