@@ -65,8 +65,8 @@ constexpr auto release = [](auto* handle) { delete &own(handle); };
 template <typename Add>
 aj_error* enqueue(const Device& device, const aj_queue* queue, const Add& add) {
   return guarded([&] {
-    const Event event = add(queue == nullptr ? device.queue : own(queue));
-    if (queue == nullptr) event.wait();
+    if (queue == nullptr) return add(device.queue).wait();
+    own(queue).watch(add(own(queue)));
   });
 }
 

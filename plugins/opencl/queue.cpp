@@ -17,14 +17,23 @@ void Event::wait() const {
   const auto& wait_for_events = hardware_.cl.WaitForEvents;
   cl_event event = event_.get();
   const cl_int status = wait_for_events.unchecked(1, &event);
-  if (status == CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST) is_done();  // It throws the command's own status.
+  is_done();  // It throws a command's own status, which says more.
   check(wait_for_events.name, status);
 }
 
 bool Event::is_done() const {
-  const auto status = hardware_.cl.GetEventInfo.get<cl_int>(event_.get(), CL_EVENT_COMMAND_EXECUTION_STATUS);
-  if (status < 0) throw std::runtime_error(describe_failure("a command on " + hardware_.name, status));
-  return status == CL_COMPLETE;
+  const auto require_sound = [&](cl_int status) {
+    if (status < 0) throw std::runtime_error(describe_failure("a command on " + hardware_.name, status));
+  };
+  const cl_int own = status();  // First, so that if it is complete, the others' are final.
+  if (own > CL_COMPLETE) return false;
+  for (const Event& command : watched_) require_sound(command.status());
+  require_sound(own);
+  return true;
+}
+
+cl_int Event::status() const {
+  return hardware_.cl.GetEventInfo.get<cl_int>(event_.get(), CL_EVENT_COMMAND_EXECUTION_STATUS);
 }
 
 double Event::seconds_until(const Event& last) const {
@@ -69,7 +78,17 @@ Event Queue::reserve(cl_mem memory) const {
   return submit(cl_.EnqueueMigrateMemObjects, 1, &memory, CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED);
 }
 
-Event Queue::mark() const { return submit(cl_.EnqueueMarkerWithWaitList); }
+void Queue::watch(Event command) const {
+  while (!watched_.empty() && watched_.front().status() == CL_COMPLETE) watched_.pop_front();
+  watched_.push_back(std::move(command));
+}
+
+Event Queue::mark() const {
+  Event mark = submit(cl_.EnqueueMarkerWithWaitList);
+  for (Event& command : watched_) mark.watched_.push_back(std::move(command));
+  watched_.clear();
+  return mark;
+}
 
 void Queue::follow(const Event& event) const {
   // Each device has a context of its own, and a queue cannot wait for an event of another context.

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <deque>
 #include <utility>
+#include <vector>
 
 #include "hardware.hpp"
 
@@ -13,7 +15,7 @@ public:
   Event(const Hardware& hardware, cl_event event)
       : hardware_(hardware), event_(event, hardware.cl.ReleaseEvent.unchecked) {}
 
-  /// These two throw if the command has failed.
+  /// These two throw if the command has failed, or for a mark, one of those that it answers for.
   void wait() const;
   bool is_done() const;
   /// Both are done.
@@ -21,8 +23,11 @@ public:
 
 private:
   friend class Queue;
+  cl_int status() const;
+
   const Hardware& hardware_;
   Owned<cl_event> event_;
+  std::vector<Event> watched_;
 };
 
 /// A command queue that runs in order. Any thread may add to it.
@@ -38,6 +43,9 @@ public:
   Event run(cl_kernel kernel, std::size_t groups, std::size_t workgroup) const;
   /// Has the device make room for the memory now. Drivers otherwise wait for its first use, and fail there.
   Event reserve(cl_mem memory) const;
+  /// Has the next mark answer for a command that nobody waits for. AMD's driver reports a failure only on the command's
+  /// own event, and later commands succeed. One thread at a time may call these two.
+  void watch(Event command) const;
   Event mark() const;
   /// What is added from now on waits for the event.
   void follow(const Event& event) const;
@@ -56,6 +64,7 @@ private:
   const Hardware& hardware_;
   const Api& cl_;
   Owned<cl_command_queue> queue_;
+  mutable std::deque<Event> watched_;
 };
 
 }  // namespace arrayjit::opencl

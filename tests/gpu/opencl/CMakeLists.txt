@@ -13,7 +13,14 @@ endif()
 
 add_executable(test_opencl faults_test.cpp plugin_test.cpp)
 target_link_libraries(test_opencl PRIVATE arrayjit_test_main arrayjit_test_harness arrayjit_test_shell)
-add_dependencies(test_opencl arrayjit_plugins)
+add_dependencies(test_opencl arrayjit_plugins failing_opencl_loader)
+target_compile_definitions(test_opencl PRIVATE FAILING_LOADER="$<TARGET_FILE:failing_opencl_loader>")
+
+add_library(failing_opencl_loader MODULE failing_loader.cpp)
+target_link_libraries(failing_opencl_loader PRIVATE ${ARRAYJIT_OPENCL_LOADER})
+target_include_directories(failing_opencl_loader SYSTEM PRIVATE ${OPENCL_INCLUDE_DIR})
+set_target_properties(failing_opencl_loader PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR} CXX_VISIBILITY_PRESET default)
 
 # Adds the test DRIVER_NAME, in which the loader sees only that driver, whatever else this machine has.
 function(driver_test driver name)

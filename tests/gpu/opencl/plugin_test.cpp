@@ -99,6 +99,13 @@ TEST_CASE_FIXTURE(WithProgram, "opencl runs on the device that is named, and ref
   fails("run p.aj --backend opencl:2", 1, "has no device 2: it has 2");
 }
 
+TEST_CASE_FIXTURE(WithProgram, "a failure that only the kernel's own event reports fails the run") {
+  folder.write("failing.yaml", "plugins: [{name: opencl, options: {library: '" FAILING_LOADER "'}}]");
+  for (const std::string scheduler : {"native", "sync"}) {
+    fails("run p.aj --config failing.yaml --backend " + scheduler + "_opencl", 1, "failed with CL_OUT_OF_RESOURCES");
+  }
+}
+
 TEST_CASE_FIXTURE(WithProgram, "an array too large for an OpenCL device fails with the limit") {
   const ScopedVariable one_gibibyte("POCL_MEMORY_LIMIT", "1");
   fails("run p.aj N=300000000 --backend opencl", 1, "out of memory: the driver allows at most ");
