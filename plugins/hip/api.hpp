@@ -40,6 +40,7 @@
   X(hipModuleLoad)                    \
   X(hipModuleLoadData)                \
   X(hipModuleUnload)                  \
+  X(hipPeekAtLastError)               \
   X(hipRuntimeGetVersion)             \
   X(hipSetDevice)                     \
   X(hipStreamCreateWithFlags)         \

@@ -22,11 +22,14 @@ public:
 
 private:
   std::pair<std::string, std::string> explain(int status) const override {
-    // The runtime keeps a failure for the thread's next hipGetLastError, where the application would take it as its
-    // own.
-    static_cast<void>(hipGetLastError.directly());
     const auto error = static_cast<hipError_t>(status);
     return {hipGetErrorName.directly(error), hipGetErrorString.directly(error)};
+  }
+
+  /// The runtime keeps a failure for the thread's next hipGetLastError, where the application would take it as its own.
+  /// ROCm 5 keeps hipErrorNotReady too. ROCm 7 does not, and what it holds then is the application's.
+  void forget(int status) const override {
+    if (hipPeekAtLastError.directly() == status) static_cast<void>(hipGetLastError.directly());
   }
 };
 

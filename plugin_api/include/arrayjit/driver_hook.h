@@ -8,7 +8,8 @@ extern "C" {
 
 /* Runs after each call that the plugin makes to its driver, on the thread that made it, and for one call at a time.
  * `call` is the name in the vendor's manual. `status` is what the call returned, zero on success. The hook does not
- * see the calls that put a failure into words. It must not throw, or call arrayjit. */
+ * see the calls that put a failure into words, or clear the driver's record of it. It must not throw, or call
+ * arrayjit. */
 typedef void (*aj_driver_hook)(void* closure, const char* call, int status);
 
 #ifdef __cplusplus

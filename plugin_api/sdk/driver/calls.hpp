@@ -43,6 +43,8 @@ private:
 
   /// The vendor's name for a failed status, and what it means. Either may be empty.
   virtual std::pair<std::string, std::string> explain(int status) const = 0;
+  /// Follows each call that fails, even as expected, for a library that keeps a record of failures.
+  virtual void forget(int /*status*/) const {}
   [[noreturn]] void fail(const char* call, int status, const std::string& log) const;
 
   VendorLibrary library_;
@@ -65,6 +67,7 @@ public:
   /// For a caller that cannot report a failure, or has more to do before it calls `check`.
   Status status(Parameters... arguments) const {
     const Status result = function_(arguments...);
+    if (result != Status{}) table_.forget(result);
     if (table_.hook_ != nullptr) (*table_.hook_)(name_, result);
     return result;
   }
@@ -80,7 +83,7 @@ public:
     return result != expected;
   }
 
-  /// Neither checked nor shown to the hook: for the functions that explain a status.
+  /// Neither checked nor shown to the hook: for the functions that explain or forget a status.
   Status directly(Parameters... arguments) const { return function_(arguments...); }
 
 private:

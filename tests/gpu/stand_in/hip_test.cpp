@@ -43,6 +43,7 @@ TEST_CASE("hip's extension describes a device, synchronizes it, and shows every 
 
 TEST_CASE("the application's current device and last error are left as they were, on any thread") {
   const ScopedVariable devices("STAND_IN_DEVICES", "3");
+  const ScopedVariable lasting("STAND_IN_LAST_ERROR", "failed_call");  // Else a later success would hide an error.
   const auto work_with = [](int chosen, const char* scheduler) {
     REQUIRE(hipSetDevice(chosen) == hipSuccess);
     (void)hipGetLastError();
@@ -57,6 +58,24 @@ TEST_CASE("the application's current device and last error are left as they were
     std::thread(work_with, 2, scheduler).join();
     work_with(0, scheduler);
   }
+}
+
+TEST_CASE("polling leaves no error for the application, and keeps one that the runtime keeps") {
+  const Backend backend({.backend = "native_hip"});
+  const Context context = holding(backend.device(), {1, 2, 3});
+  const CustomModule module = load_kernels(hip, backend.device());
+  const auto last_error_after_polling = [&] {
+    scale(module, context, 2);
+    const Event event = context.stream().all_work();
+    REQUIRE(hipSetDevice(-1) == hipErrorInvalidDevice);
+    REQUIRE_FALSE(event.is_done());
+    const hipError_t error = hipGetLastError();
+    context.stream().await();
+    return error;
+  };
+  CHECK(last_error_after_polling() == hipSuccess);
+  const ScopedVariable lasting("STAND_IN_LAST_ERROR", "failed_call");
+  CHECK(last_error_after_polling() == hipErrorInvalidDevice);
 }
 
 TEST_CASE("the hip stand-in gives wrong data after a missing wait, and refuses another device's stream") {

@@ -22,5 +22,8 @@ inline bool descending() { return text("STAND_IN_ORDER", "ascending") == "descen
 inline bool launches_fault() { return text("STAND_IN_FAULT", "") == "launch"; }
 /// The driver is of the major version before the compiler's.
 inline bool driver_is_old() { return text("STAND_IN_FAULT", "") == "old_driver"; }
+/// HIP's last error is that of the last call that failed, and "not ready" is no failure, as in ROCm 7. Otherwise it is
+/// the status of the last call, as in ROCm 5.
+inline bool keeps_only_errors() { return text("STAND_IN_LAST_ERROR", "any_call") == "failed_call"; }
 
 }  // namespace arrayjit::stand_in::settings

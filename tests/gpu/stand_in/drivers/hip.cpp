@@ -56,7 +56,7 @@ hipError_t call(const std::function<void()>& body) {
     body();
   });
   const hipError_t result = find_code(codes, &Code<hipError_t>::status, status)->result;
-  if (result != hipSuccess) last_error = result;
+  if (!settings::keeps_only_errors() || (result != hipSuccess && result != hipErrorNotReady)) last_error = result;
   return result;
 }
 
@@ -113,6 +113,7 @@ hipError_t copy_with_host(hipStream_t stream, Side to_side, void* to, Side from_
 const char* hipGetErrorName(hipError_t result) { return describe(result, &Code<hipError_t>::name); }
 const char* hipGetErrorString(hipError_t result) { return describe(result, &Code<hipError_t>::text); }
 hipError_t hipGetLastError() { return std::exchange(last_error, hipSuccess); }
+hipError_t hipPeekAtLastError() { return last_error; }
 
 hipError_t hipInit(unsigned flags) {
   return call([&] { require(flags == 0, Status::invalid_value, "flags must be zero"); });
