@@ -5,7 +5,7 @@ target_include_directories(arrayjit_plugin_api INTERFACE $<BUILD_INTERFACE:${CMA
 
 add_library(arrayjit_sdk STATIC
   sdk/boundary.cpp sdk/cpu_plugin.cpp sdk/legalize.cpp sdk/library.cpp sdk/native_compiler.cpp sdk/plain_c.cpp
-  sdk/gpu_c.cpp sdk/printer.cpp sdk/process.cpp sdk/system.cpp sdk/vendor_library.cpp)
+  sdk/gpu_c.cpp sdk/helper.cpp sdk/printer.cpp sdk/process.cpp sdk/system.cpp sdk/vendor_library.cpp)
 # As an object of its own, it stays out of the CPU plugins.
 set_property(SOURCE sdk/gpu_c.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(arrayjit_sdk PUBLIC .)
@@ -16,3 +16,15 @@ add_library(arrayjit_driver_sdk STATIC EXCLUDE_FROM_ALL
   sdk/driver/calls.cpp sdk/driver/compiling.cpp sdk/driver/devices.cpp sdk/driver/memory.cpp sdk/driver/modules.cpp
   sdk/driver/plugin.cpp sdk/driver/queues.cpp)
 target_link_libraries(arrayjit_driver_sdk PUBLIC arrayjit_sdk)
+
+# The program in which a plugin compiles (see sdk/helper.hpp). It is built and installed beside the plugin.
+function(arrayjit_helper plugin name)
+  cmake_parse_arguments(PARSE_ARGV 2 helper "" "" "SOURCES;USES")
+  add_executable(${name} ${helper_SOURCES})
+  target_link_libraries(${name} PRIVATE arrayjit_sdk ${helper_USES})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/arrayjit)
+  add_dependencies(arrayjit_${plugin} ${name})
+  if(ARRAYJIT_INSTALL)
+    install(TARGETS ${name} DESTINATION ${arrayjit_libdir}/arrayjit COMPONENT ${plugin})
+  endif()
+endfunction()

@@ -9,43 +9,65 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cerrno>
 #include <charconv>
 #include <csignal>
 #include <cstdlib>
+#include <fstream>
 #include <stdexcept>
+#include <string_view>
 #include <system_error>
-
-// A library cannot take the application's signals, and nothing can take SIGKILL. So three small shells stand in.
 
 namespace arrayjit::sdk {
 namespace {
 
 namespace fs = std::filesystem;
 
+// A library cannot take the application's signals, and nothing can take SIGKILL. So each folder has two idle processes
+// that watch for them.
+
 /// Leads the process group of a folder's programs. Its input ends only if this process dies, and it then cleans up.
 /// The second `rm` is for a system without the standard $PATH, or a file that a program made as it died.
 constexpr const char* janitor_script =
-    R"(trap '' TERM; while read -r _; do :; done; kill 0; command -p rm -rf "$1" || rm -rf "$1"; kill -9 0)";
-
-/// Follows a program's output with a zero byte and its status, which waitpid would not give in an application that
-/// ignores SIGCHLD or reaps every child.
-constexpr const char* runner_script = R"(export TMPDIR="$1"; shift; "$@"; printf '\000%03d' $?)";
-constexpr std::size_t status_digits = 3;
-constexpr int signal_statuses = 128;  // A shell adds this to the number of the signal that ended a program.
+    R"(trap '' TERM; read -r _; kill 0; command -p rm -rf "$1" || rm -rf "$1"; kill -9 0)";
 
 /// Stays in this process's group, where Ctrl-C ends it. That is how an application that handles the signal, such as
 /// Python, gets out of a compile.
-constexpr const char* sentinel_script = "while read -r _; do :; done";
+constexpr const char* sentinel_script = "read -r _";
+
+/// Set once the application has been seen to take its children's statuses. Programs then run under a shell, which
+/// leaves the status in a file.
+std::atomic<bool> application_reaps_children = false;
+
+std::vector<std::string> under_shell(std::vector<std::string> command) {
+  command.insert(command.begin(), {"/bin/sh", "-c", R"("$@"; echo $? > "$TMPDIR/$$.status")", "arrayjit"});
+  return command;
+}
+
+int status_left_by(const Child& shell, const fs::path& folder) {
+  constexpr int signalled = 128;  // A shell adds this to the number of the signal that ended a program.
+  int code = 0;
+  if (!(std::ifstream(folder / (std::to_string(shell.id()) + ".status")) >> code)) return W_EXITCODE(0, SIGKILL);
+  return code > signalled && code < signalled + NSIG ? W_EXITCODE(0, code - signalled) : W_EXITCODE(code, 0);
+}
 
 /// Gives the cause of a failure, or zero.
-int spawn_shell(pid_t& child, std::vector<std::string>& command, Shell::Pipe piped, int pipe, pid_t group) {
+int spawn(pid_t& child, std::vector<std::string>& command, Child::Pipe piped, int pipe, pid_t group,
+          const fs::path& folder) {
   std::vector<char*> words(command.size() + 1);
   std::ranges::transform(command, words.begin(), [](std::string& word) { return word.data(); });
 
+  std::string setting = "TMPDIR=" + folder.string();
+  std::vector<char*> variables = {setting.data()};
+  for (char** variable = environ; variable != nullptr && *variable != nullptr; ++variable) {
+    if (!std::string_view(*variable).starts_with("TMPDIR=")) variables.push_back(*variable);
+  }
+  variables.push_back(nullptr);
+
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
-  const bool is_input = piped == Shell::Pipe::input;
+  const bool is_input = piped == Child::Pipe::input;
   posix_spawn_file_actions_adddup2(&actions, pipe, is_input ? STDIN_FILENO : STDOUT_FILENO);
   posix_spawn_file_actions_addopen(&actions, is_input ? STDOUT_FILENO : STDIN_FILENO, "/dev/null", O_RDWR, 0);
   posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
@@ -56,7 +78,7 @@ int spawn_shell(pid_t& child, std::vector<std::string>& command, Shell::Pipe pip
   // The host's own threads block every signal, and a compiler must be able to wait for its own children.
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
-  const bool changes_group = group != Shell::same_group;
+  const bool changes_group = group != Child::same_group;
   sigset_t signals;
   sigemptyset(&signals);
   if (!changes_group) {  // Of the signals that the application's group gets, only Ctrl-C is for a compile.
@@ -71,11 +93,17 @@ int spawn_shell(pid_t& child, std::vector<std::string>& command, Shell::Pipe pip
   posix_spawnattr_setflags(
       &attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF | (changes_group ? POSIX_SPAWN_SETPGROUP : 0));
 
-  const int cause = posix_spawn(&child, words[0], &actions, &attributes, words.data(), environ);
+  const int cause = posix_spawn(&child, words[0], &actions, &attributes, words.data(), variables.data());
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&actions);
   if (cause == 0 && changes_group) setpgid(child, group);  // Under an emulator, the child may not have got that far.
   return cause;
+}
+
+bool has_room(const fs::path& folder) {
+  constexpr std::uintmax_t enough = 16 << 20;  // Room for a large module, and less than a container has in /dev/shm.
+  std::error_code failure;
+  return fs::space(folder, failure).available >= enough && !failure;
 }
 
 fs::path make_temporary_folder() {
@@ -95,89 +123,49 @@ fs::path make_temporary_folder() {
                           "cannot make a temporary folder in $TMPDIR, /tmp or /dev/shm");
 }
 
-Shell start_janitor(const fs::path& folder) try {
-  return {janitor_script, {folder}, Shell::Pipe::input, Shell::new_group};
+Child watch(const fs::path& folder, const char* script, pid_t group) try {
+  return {{"/bin/sh", "-c", script, "arrayjit", folder}, Child::Pipe::input, group, folder};
 } catch (const std::exception&) {
   rmdir(folder.c_str());
   throw;
 }
 
-Shell start_runner(std::vector<std::string> command, const TemporaryFolder& folder) {
-  command.insert(command.begin(), folder.path());
-  return {runner_script, std::move(command), Shell::Pipe::output, folder.group()};
-}
-
-struct Outcome {
-  std::string log;
-  std::string failure;  ///< Empty on success.
-};
-
-std::string describe_status(const std::string& digits) {
-  int status = -1;
-  std::from_chars(digits.data(), digits.data() + digits.size(), status);
-  if (status == 0) return "";
-  return status > signal_statuses && status < signal_statuses + NSIG
-             ? "was ended by signal " + std::to_string(status - signal_statuses)
-             : "failed with status " + std::to_string(status);
-}
-
-/// Reads up to the status, and not to the pipe's end: a wrapper may leave a server behind that holds the pipe open.
-Outcome await_outcome(const Shell& runner, const Shell& sentinel, std::chrono::steady_clock::time_point start,
-                      std::chrono::seconds timeout) {
-  constexpr std::size_t most_kept = 1 << 20;  // A compiler that hangs may print without end.
-  const auto deadline = start + timeout;
-  std::array<pollfd, 2> pipes = {{{runner.pipe(), POLLIN, 0}, {sentinel.pipe(), 0, 0}}};
-  std::vector<char> chunk(1 << 16);  // All that a pipe holds.
-  std::string log;
-  for (bool is_late = false; !is_late;) {
-    const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - std::chrono::steady_clock::now());
-    is_late = left.count() <= 0;  // It gets one more look, in case this process was stopped, or busy with another.
-    if (poll(pipes.data(), pipes.size(), is_late ? 0 : static_cast<int>(left.count())) <= 0) continue;
-    if (pipes[0].revents == 0) return {log, "was interrupted"};
-    const ssize_t length = read(runner.pipe(), chunk.data(), chunk.size());
-    if (length <= 0) return {log, "was killed"};
-    log.append(chunk.data(), length);
-    const std::size_t end = log.find('\0');
-    if (end == std::string::npos) {
-      log.resize(std::min(log.size(), most_kept));
-    } else if (log.size() > end + status_digits) {
-      return {log.substr(0, end), describe_status(log.substr(end + 1, status_digits))};
-    }
-  }
-  return {log, "was stopped at its timeout of " + std::to_string(timeout.count()) + " s"};
-}
-
 }  // namespace
 
-Shell::Shell(const char* script, std::vector<std::string> arguments, Pipe piped, pid_t group) {
-  arguments.insert(arguments.begin(), {"/bin/sh", "-c", script, "arrayjit"});
+Child::Child(std::vector<std::string> command, Pipe piped, pid_t group, const fs::path& folder) {
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) throw std::system_error(errno, std::generic_category(), "cannot make a pipe");
   const int theirs = ends[piped == Pipe::input ? 0 : 1];
   pipe_ = ends[piped == Pipe::input ? 1 : 0];
-  const int cause = spawn_shell(id_, arguments, piped, theirs, group);
+  const int cause = spawn(id_, command, piped, theirs, group, folder);
   close(theirs);
   if (cause == 0) return;
   close(pipe_);
-  throw std::system_error(cause, std::generic_category(), "cannot start /bin/sh");
+  throw std::system_error(cause, std::generic_category(), "cannot start " + command[0]);
 }
 
-Shell::~Shell() {
-  // If the application ignores SIGCHLD or reaps every child, the number of one that has ended may be another's by now.
-  if (waitpid(id_, nullptr, WNOHANG) == 0) {
+Child::~Child() {
+  // The number of one that has ended may be another process's by now.
+  if (!has_ended()) {
     kill(id_, SIGKILL);
     while (waitpid(id_, nullptr, 0) < 0 && errno == EINTR) continue;
   }
   close(pipe_);
 }
 
-bool has_room(const fs::path& folder) {
-  constexpr std::uintmax_t enough = 16 << 20;  // Room for a large module, and less than a container has in /dev/shm.
-  std::error_code failure;
-  return fs::space(folder, failure).available >= enough && !failure;
+bool Child::has_ended() {
+  if (has_ended_) return true;
+  int status = 0;
+  const pid_t found = waitpid(id_, &status, WNOHANG);
+  if (found == id_) status_ = status;
+  has_ended_ = found != 0;
+  return has_ended_;
 }
 
-TemporaryFolder::TemporaryFolder() : path_(make_temporary_folder()), janitor_(start_janitor(path_)) {}
+TemporaryFolder::TemporaryFolder()
+    : path_(make_temporary_folder()),
+      janitor_(watch(path_, janitor_script, Child::new_group)),
+      sentinel_(watch(path_, sentinel_script, Child::same_group)) {}
 
 TemporaryFolder::~TemporaryFolder() {
   killpg(group(), SIGKILL);
@@ -186,7 +174,7 @@ TemporaryFolder::~TemporaryFolder() {
 }
 
 std::chrono::seconds timeout_from(const std::string& option) {
-  constexpr int longest = 1'000'000;  // As milliseconds, it fits in poll's int.
+  constexpr int longest = 1'000'000;
   if (option.empty()) return default_timeout;
   int seconds = 0;
   const char* end = option.data() + option.size();
@@ -199,14 +187,47 @@ std::chrono::seconds timeout_from(const std::string& option) {
 
 Process::Process(std::vector<std::string> command, const TemporaryFolder& folder)
     : command_(std::move(command)),
-      sentinel_(sentinel_script, {}, Shell::Pipe::input, Shell::same_group),
-      runner_(start_runner(command_, folder)) {}
+      folder_(folder),
+      is_under_shell_(application_reaps_children),
+      child_(is_under_shell_ ? under_shell(command_) : command_, Child::Pipe::output, folder.group(), folder.path()) {}
 
-std::string Process::finish(std::chrono::seconds timeout) const {
-  Outcome outcome = await_outcome(runner_, sentinel_, start_, timeout);
-  if (outcome.failure.empty()) return std::move(outcome.log);
+std::string Process::finish(std::chrono::seconds timeout) {
+  std::string log = await(timeout);
+  const std::optional<int> status = is_under_shell_ ? status_left_by(child_, folder_.path()) : child_.status();
+  if (!status) {  // Its output may be half written, so it runs again.
+    application_reaps_children = true;
+    return run(command_, folder_, timeout);
+  }
+  if (WIFSIGNALED(*status)) fail("was ended by signal " + std::to_string(WTERMSIG(*status)), log);
+  if (*status != 0) fail("failed with status " + std::to_string(WEXITSTATUS(*status)), log);
+  return log;
+}
 
-  std::string message = command_[0] + " " + outcome.failure + "\n" + outcome.log.substr(0, longest_log);
+/// Waits for the program's end, and not the pipe's: a wrapper may leave a server behind that holds the pipe open.
+std::string Process::await(std::chrono::seconds timeout) {
+  constexpr std::size_t most_kept = 1 << 20;  // A compiler that hangs may print without end.
+  std::vector<char> chunk(1 << 16);           // All that a pipe holds.
+  std::string log;
+  pollfd output{child_.pipe(), POLLIN, 0};
+  const auto read_for = [&](int milliseconds) {
+    if (poll(&output, 1, milliseconds) <= 0) return;
+    const ssize_t length = read(output.fd, chunk.data(), chunk.size());
+    if (length == 0) output.fd = -1;
+    if (length > 0 && log.size() < most_kept) log.append(chunk.data(), length);
+  };
+  while (!child_.has_ended()) {
+    if (folder_.was_interrupted()) fail("was interrupted", log);
+    if (std::chrono::steady_clock::now() > start_ + timeout) {
+      fail("was stopped at its timeout of " + std::to_string(timeout.count()) + " s", log);
+    }
+    read_for(output.fd < 0 ? 1 : 20);  // A program that has closed its output is about to end.
+  }
+  read_for(0);
+  return log;
+}
+
+void Process::fail(const std::string& how, const std::string& log) const {
+  std::string message = command_[0] + " " + how + "\n" + log.substr(0, longest_log);
   message.erase(message.find_last_not_of('\n') + 1);
   throw std::runtime_error(message);
 }

@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -11,8 +12,8 @@
 /// Running compilers, so that none hangs this process, and neither they nor their files outlast it.
 namespace arrayjit::sdk {
 
-/// A /bin/sh that runs a script, and shares no descriptor with this process but a pipe. Destroying it kills it.
-class Shell {
+/// A child process that shares no descriptor with this one but a pipe. Destroying it kills it.
+class Child {
 public:
   /// Which of its streams are the pipe. The rest are /dev/null.
   enum class Pipe : bool { input, output };
@@ -20,22 +21,25 @@ public:
   static constexpr pid_t same_group = -1;
   static constexpr pid_t new_group = 0;
 
-  /// `arguments` are the script's "$@", so are never read as commands. `group` is the process group that it joins.
-  Shell(const char* script, std::vector<std::string> arguments, Pipe piped, pid_t group);
-  Shell(const Shell&) = delete;
-  Shell& operator=(const Shell&) = delete;
-  ~Shell();
+  /// `command` starts with a program's path. `group` is the process group that it joins, and `folder` its $TMPDIR.
+  Child(std::vector<std::string> command, Pipe piped, pid_t group, const std::filesystem::path& folder);
+  Child(const Child&) = delete;
+  Child& operator=(const Child&) = delete;
+  ~Child();
 
   pid_t id() const { return id_; }
   int pipe() const { return pipe_; }
+  /// Does not wait.
+  bool has_ended();
+  /// How it ended, as waitpid says. There is none if the application ignores SIGCHLD, or reaped the child itself.
+  std::optional<int> status() const { return status_; }
 
 private:
   pid_t id_ = 0;
   int pipe_ = -1;
+  bool has_ended_ = false;
+  std::optional<int> status_;
 };
-
-/// Whether the disk under a folder has room for the files of a compile.
-bool has_room(const std::filesystem::path& folder);
 
 /// A private folder. It is removed, and all that still runs in it is killed, when it is destroyed or when this process
 /// dies, even by SIGKILL.
@@ -48,10 +52,13 @@ public:
   const std::filesystem::path& path() const { return path_; }
   /// The process group of what runs in it.
   pid_t group() const { return janitor_.id(); }
+  /// Whether Ctrl-C has been pressed since it was made.
+  bool was_interrupted() const { return sentinel_.has_ended(); }
 
 private:
   std::filesystem::path path_;
-  Shell janitor_;
+  Child janitor_;
+  mutable Child sentinel_;
 };
 
 /// Far more than a large module takes, so only a compiler that hangs meets it.
@@ -72,12 +79,16 @@ public:
 
   /// Waits, once, and gives what it printed. Throws that if it fails, is interrupted by Ctrl-C, or has not ended
   /// within `timeout` of its start.
-  std::string finish(std::chrono::seconds timeout) const;
+  std::string finish(std::chrono::seconds timeout);
 
 private:
+  std::string await(std::chrono::seconds timeout);
+  [[noreturn]] void fail(const std::string& how, const std::string& log) const;
+
   std::vector<std::string> command_;
-  Shell sentinel_;
-  Shell runner_;
+  const TemporaryFolder& folder_;
+  bool is_under_shell_;
+  Child child_;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
 

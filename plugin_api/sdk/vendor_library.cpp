@@ -5,12 +5,14 @@
 
 #include <stdexcept>
 
+#include "sdk/system.hpp"
+
 namespace arrayjit::sdk {
 
 VendorLibrary::VendorLibrary(const std::string& what, const std::vector<std::string>& candidates) {
   std::string causes;
   for (const std::string& candidate : candidates) {
-    handle_ = dlopen(candidate.c_str(), RTLD_NOW | RTLD_LOCAL);
+    handle_ = open_library(candidate);
     link_map* loaded = nullptr;
     if (handle_ != nullptr && dlinfo(handle_, RTLD_DI_LINKMAP, &loaded) == 0) {
       path_ = std::filesystem::absolute(loaded->l_name);
@@ -20,6 +22,8 @@ VendorLibrary::VendorLibrary(const std::string& what, const std::vector<std::str
   }
   throw std::runtime_error("cannot open " + what + ": " + causes);
 }
+
+bool VendorLibrary::has(const char* symbol) const { return dlsym(handle_, symbol) != nullptr; }
 
 void* VendorLibrary::address_of(const char* symbol) const {
   if (void* address = dlsym(handle_, symbol)) return address;

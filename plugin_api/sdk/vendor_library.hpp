@@ -18,6 +18,8 @@ public:
   /// Opens the first of `candidates` that loads, each a soname or a path. Else throws "cannot open `what`", and why.
   VendorLibrary(const std::string& what, const std::vector<std::string>& candidates);
 
+  bool has(const char* symbol) const;
+
   /// Throws if there is no such symbol. Use as `find<decltype(cuInit)>(ARRAYJIT_SYMBOL(cuInit))`.
   template <typename Function>
   Function* find(const char* symbol) const {

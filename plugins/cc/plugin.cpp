@@ -132,7 +132,8 @@ public:
 
     const fs::path output = folder.path() / "kernels.so";
     inputs.insert(inputs.end(), {"-o", output, math_flag});
-    finish({command(name, inputs), folder}, folder);
+    sdk::Process linker(command(name, inputs), folder);
+    finish(linker, folder);
     return sdk::read_file(output);
   }
 
@@ -145,7 +146,7 @@ private:
       objects.push_back(source + ".o");
       compilers.emplace_back(command(name, {"-c", source, "-o", objects.back()}), folder);
     }
-    for (const sdk::Process& compiler : compilers) finish(compiler, folder);
+    for (sdk::Process& compiler : compilers) finish(compiler, folder);
     return objects;
   }
 
@@ -160,7 +161,7 @@ private:
     return words;
   }
 
-  void finish(const sdk::Process& compiler, const sdk::TemporaryFolder& folder) const {
+  void finish(sdk::Process& compiler, const sdk::TemporaryFolder& folder) const {
     try {
       compiler.finish(timeout_);
     } catch (const std::runtime_error& failure) {

@@ -17,4 +17,8 @@ endif()
 
 arrayjit_plugin(cuda SOURCES compiler.cpp context.cpp driver.cpp extension.cpp plugin.cpp
   USES arrayjit_driver_sdk)
-target_include_directories(arrayjit_cuda SYSTEM PRIVATE ${ARRAYJIT_CUDA_INCLUDE_DIR})
+arrayjit_helper(cuda arrayjit-nvrtc SOURCES nvrtc_main.cpp USES arrayjit_driver_sdk)
+
+foreach(target arrayjit_cuda arrayjit-nvrtc)
+  target_include_directories(${target} SYSTEM PRIVATE ${ARRAYJIT_CUDA_INCLUDE_DIR})
+endforeach()

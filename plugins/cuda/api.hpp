@@ -55,7 +55,8 @@
   X(cuStreamSynchronize)              \
   X(cuStreamWaitEvent)
 
-/// What it binds in libnvrtc.so.N, where N is the major version of these headers.
+/// What it binds in libnvrtc.so.N, where N is the major version of these headers. Compiling is done in a process
+/// of its own.
 #define ARRAYJIT_NVRTC_CALLS(X) \
   X(nvrtcCompileProgram)        \
   X(nvrtcCreateProgram)         \

@@ -1,7 +1,5 @@
 #include "compiler.hpp"
 
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <array>
 #include <stdexcept>
@@ -54,41 +52,16 @@ bool bears_on_rounding(const std::string& flag) {
                              [&](const char* name) { return flag.find(name) <= 1; });
 }
 
-std::string dotted(int version) { return std::to_string(version / 1000) + "." + std::to_string(version % 1000 / 10); }
-
-/// One compilation.
-class Program {
-public:
-  Program(const Nvrtc& nvrtc, const std::string& source)
-      : nvrtc_(nvrtc),
-        handle_(result_of(nvrtc.nvrtcCreateProgram, source.c_str(), "kernels.cu", 0, nullptr, nullptr)) {}
-  Program(const Program&) = delete;
-  Program& operator=(const Program&) = delete;
-  ~Program() { nvrtc_.nvrtcDestroyProgram.status(&handle_); }
-
-  nvrtcProgram get() const { return handle_; }
-
-private:
-  const Nvrtc& nvrtc_;
-  nvrtcProgram handle_;
-};
-
 }  // namespace
 
 Compiler::Compiler(const std::string& directory, std::string flags)
     : nvrtc_({"NVRTC", sdk::places_of("libnvrtc.so." + std::to_string(CUDA_VERSION / 1000), directory,
                                       "/usr/local/cuda/lib64")}),
+      helper_("arrayjit-nvrtc", nvrtc_.library().path()),
       flags_(std::move(flags)),
       dialect_(cuda_dialect()),
       known_(result_of(nvrtc_.nvrtcGetNumSupportedArchs)) {
-  int major = 0;
-  int minor = 0;
-  nvrtc_.nvrtcVersion(&major, &minor);
-  version_ = 1000 * major + 10 * minor;
   nvrtc_.nvrtcGetSupportedArchs(known_.data());
-  // NVRTC opens this by its bare name, which works outside the loader's search path only if it is open already.
-  const auto builtins = nvrtc_.library().path().parent_path() / ("libnvrtc-builtins.so." + dotted(version_));
-  dlopen(builtins.c_str(), RTLD_LAZY | RTLD_LOCAL);
 }
 
 std::string Compiler::architecture_for(int major, int minor) const {
@@ -109,7 +82,7 @@ void Compiler::require_known(const std::string& architecture) const {
     if (plain == "sm_" + number || plain == "compute_" + number) return;
     names.append(names.empty() ? "sm_" : ", sm_").append(number);
   }
-  throw std::runtime_error("unknown architecture '" + architecture + "'; NVRTC " + dotted(version_) + " has " + names);
+  throw std::runtime_error("unknown architecture '" + architecture + "'; NVRTC " + nvrtc_.release() + " has " + names);
 }
 
 aj_target Compiler::target(const std::string& architecture) const {
@@ -129,24 +102,13 @@ std::vector<std::string> Compiler::flags_for(const std::string& architecture, sd
   }
   flags.insert(flags.end(), {"--gpu-architecture=" + architecture, "--ptxas-options=--verbose"});
   // The host has a cache. NVRTC's own would start the driver, and leave ptxas's report out of the log.
-  if (version_ >= 12090) flags.emplace_back("--no-cache");
+  if (version() >= 12090) flags.emplace_back("--no-cache");
   return flags;
 }
 
 sdk::Compiled Compiler::compile(const std::string& architecture, const std::string& source, sdk::Author author) const {
   require_known(architecture);
-  const std::vector<std::string> flags = flags_for(architecture, author);
-  std::vector<const char*> pointers(flags.size());
-  std::ranges::transform(flags, pointers.begin(), [](const std::string& flag) { return flag.c_str(); });
-
-  const Program program(nvrtc_, source);
-  const nvrtcResult status =
-      nvrtc_.nvrtcCompileProgram.status(program.get(), static_cast<int>(pointers.size()), pointers.data());
-  const std::string log = sdk::text_of(nvrtc_.nvrtcGetProgramLogSize, nvrtc_.nvrtcGetProgramLog, program.get());
-  nvrtc_.nvrtcCompileProgram.check(status, log);
-  if (architecture.starts_with("compute_"))
-    return {sdk::text_of(nvrtc_.nvrtcGetPTXSize, nvrtc_.nvrtcGetPTX, program.get()), log};
-  return {sdk::bytes_of(nvrtc_.nvrtcGetCUBINSize, nvrtc_.nvrtcGetCUBIN, program.get()), log};
+  return helper_.compile(source, flags_for(architecture, author));
 }
 
 }  // namespace arrayjit::cuda

@@ -3,31 +3,20 @@
 #include <string>
 #include <vector>
 
-#include "api.hpp"
+#include "nvrtc.hpp"
 #include "sdk/driver/vendor.hpp"
 
 namespace arrayjit::cuda {
 
-class Nvrtc : public sdk::VendorCalls {
-public:
-  using VendorCalls::VendorCalls;
-
-  ARRAYJIT_NVRTC_CALLS(ARRAYJIT_VENDOR_CALL)
-
-private:
-  std::pair<std::string, std::string> explain(int status) const override {
-    return {nvrtcGetErrorString.directly(static_cast<nvrtcResult>(status)), ""};
-  }
-};
-
-/// NVRTC. For `sm_90` it gives a cubin, which unlike PTX loads on an older driver too. For `compute_90` it gives PTX.
+/// NVRTC, which the program arrayjit-nvrtc runs. For `sm_90` it gives a cubin, which unlike PTX loads on an older
+/// driver too. For `compute_90` it gives PTX.
 class Compiler : public sdk::GpuCompiler {
 public:
   /// `directory` holds the library. If it is empty, the usual places are searched.
   Compiler(const std::string& directory, std::string flags);
 
   /// 1000 * major + 10 * minor.
-  int version() const { return version_; }
+  int version() const { return nvrtc_.version(); }
   /// A device that NVRTC does not know gets the PTX of an older one, which the driver compiles.
   std::string architecture_for(int major, int minor) const;
 
@@ -40,10 +29,10 @@ private:
   void require_known(const std::string& architecture) const;
   std::vector<std::string> flags_for(const std::string& architecture, sdk::Author author) const;
 
-  Nvrtc nvrtc_;
+  Nvrtc nvrtc_;  ///< Here it is only asked what it knows.
+  sdk::Helper helper_;
   std::string flags_;
   sdk::Dialect dialect_;
-  int version_ = 0;
   std::vector<int> known_;  ///< Each is 10 * major + minor. Lowest first.
 };
 

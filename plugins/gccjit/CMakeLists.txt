@@ -9,6 +9,7 @@ if(NOT has_bitcast)
   return()
 endif()
 
-arrayjit_plugin(gccjit SOURCES api.cpp avx2.cpp emitter.cpp operations.cpp plugin.cpp walk.cpp)
+arrayjit_plugin(gccjit SOURCES plugin.cpp)
+arrayjit_helper(gccjit arrayjit-gccjit SOURCES api.cpp avx2.cpp emitter.cpp gccjit_main.cpp operations.cpp walk.cpp)
 # Searched last, so that gcc's other headers do not hide another compiler's.
-target_compile_options(arrayjit_gccjit PRIVATE -idirafter${GCCJIT_INCLUDE_DIR})
+target_compile_options(arrayjit-gccjit PRIVATE -idirafter${GCCJIT_INCLUDE_DIR})

@@ -47,17 +47,17 @@ namespace arrayjit::gccjit {
   X(type_get_pointer)                        \
   X(type_get_vector)
 
-/// The functions of libgccjit that the plugin calls, without their prefix.
+/// The functions of libgccjit that arrayjit-gccjit calls, without their prefix.
 struct Api {
 #define DECLARE(name) decltype(&gcc_jit_##name) name;  // NOLINT(bugprone-macro-parentheses)
   ARRAYJIT_GCCJIT_FUNCTIONS(DECLARE)
 #undef DECLARE
 
   /// Opens the library, which then stays for the life of the process. Throws if it is missing or too old.
-  explicit Api(const std::string& library);
+  explicit Api(const std::string& path);
 
-  /// Compiles a context to assembly, and throws its first error. libgccjit could also assemble and link, but ends the
-  /// process if that goes wrong.
+  /// Compiles a context to assembly, and throws its first error. libgccjit could also assemble and link, but needs
+  /// gcc's own libraries for that. $TMPDIR must be private, as a helper's is.
   std::string compile(gcc_jit_context* context) const;
 };
 

@@ -1,15 +1,17 @@
 // The gccjit plugin: libgccjit makes assembly from the instructions themselves, with no C between.
 
 #include <algorithm>
+#include <functional>
 #include <stdexcept>
 
+#include "bodies.hpp"
 #include "sdk/boundary.hpp"
+#include "sdk/helper.hpp"
 #include "sdk/legalize.hpp"
 #include "sdk/native_compiler.hpp"
-#include "sdk/printer.hpp"
 #include "sdk/process.hpp"
 #include "sdk/system.hpp"
-#include "walk.hpp"
+#include "sdk/vendor_library.hpp"
 
 namespace arrayjit::gccjit {
 namespace {
@@ -30,29 +32,26 @@ fs::path find_tool(const std::string& name) {
   return found.front();
 }
 
+/// The plugin opens the library only to find its file, and to check its version.
+fs::path find_library(const std::string& chosen) {
+  const sdk::VendorLibrary library("libgccjit", {chosen.empty() ? "libgccjit.so.0" : chosen});
+  if (library.has("gcc_jit_context_new_bitcast")) return library.path();
+  throw std::runtime_error(library.path().string() + " lacks a function; the plugin needs libgccjit 12 or later");
+}
+
 class Compiler : public sdk::NativeCompiler {
 public:
   explicit Compiler(const sdk::Options& options)
       : NativeCompiler(up_to_avx2(), options.at("architecture")),
         timeout_(sdk::timeout_from(options.at("timeout"))),
-        api_(options.at("library").empty() ? "libgccjit.so.0" : options.at("library")) {
-    for (const fs::path& file :
-         {sdk::file_holding(reinterpret_cast<void*>(api_.context_acquire)), assembler_, linker_}) {
-      add_to_fingerprint(sdk::file_identity(file));
-    }
+        helper_("arrayjit-gccjit", find_library(options.at("library")), timeout_) {
+    for (const fs::path& file : {helper_.library(), assembler_, linker_}) add_to_fingerprint(sdk::file_identity(file));
+    // By its contents, as the host knows the plugin, so that copies of the two share a cache.
+    add_to_fingerprint(std::to_string(std::hash<std::string>{}(sdk::read_file(helper_.program()))));
   }
 
   std::string source(std::string_view name, const aj_module& module) const override {
-    const sdk::Architecture& architecture = level(name);
-    const bool has_avx2 = architecture.vector_bytes == avx2_bytes;
-    // Of what is done lane by lane, the straight-line vectorizer puts much together again.
-    const char* vectorizer = has_avx2 ? "" : " -ftree-slp-vectorize";
-    Emitter emit(api_, sdk::words_of(architecture.flags + " " + sdk::lean_flags + " " + sdk::exact_flags + vectorizer));
-    for (std::uint32_t position = 0; position < module.kernel_count; ++position) {
-      const sdk::Body body = sdk::legalize(*module.kernels[position], architecture.vector_bytes);
-      emit_kernel(emit, sdk::kernel_name(position), body, has_avx2);
-    }
-    return emit.compile();
+    return assembly_of(level(name), module, {});
   }
 
   std::string compile(std::string_view name, const aj_module& module) const override {
@@ -60,7 +59,7 @@ public:
     const fs::path assembly = folder.path() / "kernels.s";
     const fs::path object = folder.path() / "kernels.o";
     const fs::path library = folder.path() / "kernels.so";
-    sdk::write_file(assembly, source(name, module));
+    sdk::write_file(assembly, assembly_of(level(name), module, folder));
     sdk::run({assembler_, assembly, "-o", object}, folder, timeout_);
     // Not every linker knows where the system's libraries are.
     sdk::run({linker_, "-shared", object, sdk::math_library(), "-o", library}, folder, timeout_);
@@ -68,10 +67,22 @@ public:
   }
 
 private:
+  std::string assembly_of(const sdk::Architecture& architecture, const aj_module& module,
+                          const sdk::TemporaryFolder& folder) const {
+    std::string bodies;
+    for (const aj_kernel* kernel : std::span(module.kernels, module.kernel_count)) {
+      bodies += serialize(sdk::legalize(*kernel, architecture.vector_bytes));
+    }
+    // Of what is done lane by lane, the straight-line vectorizer puts much together again.
+    const char* vectorizer = architecture.vector_bytes == avx2_bytes ? "" : " -ftree-slp-vectorize";
+    const std::string flags = architecture.flags + " " + sdk::lean_flags + " " + sdk::exact_flags + vectorizer;
+    return helper_.compile(bodies, sdk::words_of(flags), folder).code;
+  }
+
   fs::path assembler_ = find_tool("as");
   fs::path linker_ = find_tool("ld");
   std::chrono::seconds timeout_;
-  Api api_;
+  sdk::Helper helper_;
 };
 
 std::unique_ptr<sdk::CpuCompiler> start(const aj_host& /*host*/, std::span<const aj_option> options) {

@@ -12,12 +12,7 @@ if(NOT EXISTS ${ARRAYJIT_HIP_INCLUDE_DIR}/hip/hip_runtime_api.h)
 endif()
 
 arrayjit_plugin(hip SOURCES compiler.cpp plugin.cpp USES arrayjit_driver_sdk)
-
-# The plugin looks for this program in its own folder.
-add_executable(arrayjit-hiprtc hiprtc_main.cpp)
-target_link_libraries(arrayjit-hiprtc PRIVATE arrayjit_driver_sdk)
-set_target_properties(arrayjit-hiprtc PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/arrayjit)
-add_dependencies(arrayjit_hip arrayjit-hiprtc)
+arrayjit_helper(hip arrayjit-hiprtc SOURCES hiprtc_main.cpp USES arrayjit_driver_sdk)
 
 foreach(target arrayjit_hip arrayjit-hiprtc)
   target_include_directories(${target} SYSTEM PRIVATE ${ARRAYJIT_HIP_INCLUDE_DIR})

@@ -5,7 +5,6 @@
 #include <stdexcept>
 
 #include "runtime.hpp"
-#include "sdk/process.hpp"
 #include "sdk/system.hpp"
 
 namespace arrayjit::hip {
@@ -30,19 +29,11 @@ sdk::Dialect hip_dialect() {
   return dialect;
 }
 
-fs::path find_program() {
-  fs::path path = fs::absolute(sdk::file_holding(&exact_flags)).parent_path() / "arrayjit-hiprtc";
-  if (sdk::find_programs(path).empty()) {
-    throw std::runtime_error(path.string() + ", which belongs beside the plugin, is missing or not executable");
-  }
-  return path;
-}
-
 }  // namespace
 
 Compiler::Compiler(const std::string& directory, std::string flags)
-    : library_(open_rocm("hiprtc", HIP_VERSION_MAJOR < 6 ? "libamdhip64" : "libhiprtc", directory).path()),
-      program_(find_program()),
+    : helper_("arrayjit-hiprtc",
+              open_rocm("hiprtc", HIP_VERSION_MAJOR < 6 ? "libamdhip64" : "libhiprtc", directory).path()),
       flags_(std::move(flags)),
       dialect_(hip_dialect()) {
   // Kernels are scheduled for the width that `target` gives, and would shuffle the wrong lanes at another.
@@ -52,10 +43,11 @@ Compiler::Compiler(const std::string& directory, std::string flags)
 }
 
 std::string Compiler::identity() const {
-  std::string identity = sdk::file_identity(library_);
+  std::string identity = sdk::file_identity(helper_.library());
   // hiprtc leaves the work to this library, which can be upgraded without it.
   for (const char* name : {"libamd_comgr.so.2", "libamd_comgr.so.3"}) {
-    if (const fs::path path = library_.parent_path() / name; fs::exists(path)) identity += sdk::file_identity(path);
+    if (const fs::path path = helper_.library().parent_path() / name; fs::exists(path))
+      identity += sdk::file_identity(path);
   }
   return identity + flags_;
 }
@@ -76,14 +68,9 @@ aj_target Compiler::target(const std::string& architecture) const {
 
 sdk::Compiled Compiler::run(const std::string& architecture, const std::string& source,
                             const std::string& flags) const {
-  const sdk::TemporaryFolder folder;
-  const fs::path input = folder.path() / "kernels.hip";
-  const fs::path output = folder.path() / "kernels.co";
-  sdk::write_file(input, source);
-  std::vector<std::string> command = {program_, library_, input, output, "--offload-arch=" + architecture};
-  for (const std::string& flag : sdk::words_of(flags)) command.push_back(flag);
-  std::string log = sdk::run(command, folder);
-  return {sdk::read_file(output), std::move(log)};
+  std::vector<std::string> words = sdk::words_of(flags);
+  words.insert(words.begin(), "--offload-arch=" + architecture);
+  return helper_.compile(source, words);
 }
 
 sdk::Compiled Compiler::compile(const std::string& architecture, const std::string& source, sdk::Author author) const {

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <filesystem>
 #include <string>
-#include <vector>
 
 #include "sdk/driver/vendor.hpp"
 
@@ -22,8 +20,7 @@ public:
 private:
   sdk::Compiled run(const std::string& architecture, const std::string& source, const std::string& flags) const;
 
-  std::filesystem::path library_;
-  std::filesystem::path program_;
+  sdk::Helper helper_;
   std::string flags_;
   sdk::Dialect dialect_;
 };

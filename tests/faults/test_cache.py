@@ -5,6 +5,7 @@ import platform
 import shutil
 import signal
 import stat
+from pathlib import Path
 
 import pytest
 from compiling import (
@@ -270,7 +271,19 @@ def test_copies_of_a_plugin_share_entries_and_other_versions_do_not(sandbox, bac
     assert not was_cached(check(first))
 
     copy = shutil.copy(PREFIX / f"lib/arrayjit/libarrayjit_{backend}.so", sandbox.path / "copy.so")
+    for helper in PREFIX.glob(f"lib/arrayjit/arrayjit-{backend}"):
+        shutil.copy(helper, sandbox.path)
     sandbox.configure(f"log_level: debug\nplugins: [{{name: {backend}, path: '{copy}'}}]")
     assert hits(sandbox, backend)
     upgrade(copy)
     assert not hits(sandbox, backend)
+
+
+@is_built("gccjit")
+def test_another_version_of_the_program_that_runs_libgccjit_has_entries_of_its_own(sandbox):
+    folder = PREFIX / "lib/arrayjit"
+    plugin, helper = (shutil.copy(folder / name, sandbox.path) for name in ("libarrayjit_gccjit.so", "arrayjit-gccjit"))
+    sandbox.configure(f"log_level: debug\nplugins: [{{name: gccjit, path: '{plugin}'}}]")
+    check_new_entry(sandbox, "gccjit")
+    upgrade(Path(helper))
+    check_new_entry(sandbox, "gccjit")

@@ -154,7 +154,7 @@ int kill(pid_t process, int signal) {
 def test_no_signal_goes_to_the_number_of_a_child_that_is_long_gone(sandbox):
     """Ctrl-Z does not stop a compile, and by the time of `fg` some other process may have that number."""
     reporter = build_library(sandbox, REPORT_KILLS)
-    wrap(sandbox, "cc", "echo $PPID > pids.new; mv pids.new pids; until [ -e stopped ]; do sleep 0.1; done")
+    wrap(sandbox, "cc", "echo $$ > pids.new; mv pids.new pids; until [ -e stopped ]; do sleep 0.1; done")
     process = start_after(sandbox, IGNORE_CHILDREN, "cc", env={"LD_PRELOAD": reporter})
     (child,) = blocked_processes(sandbox)
     process.send_signal(signal.SIGSTOP)

@@ -103,49 +103,53 @@ def test_an_odd_temporary_folder(sandbox, backend, state):
     assert names_in(sandbox.tmp) == []
 
 
-@is_built("gccjit")
-def test_gccjit_survives_its_temporary_folder_filling_up(sandbox):
-    """libgccjit keeps to the folder of its first compile, and would end the process."""
+@caching_backends
+def test_the_temporary_folder_fills_up_between_compiles(sandbox, backend):
     sandbox.mount("tmp", "size=20m")
     result = sandbox.python(
         """
         import os, sys, arrayjit
-        print(arrayjit.jit(sys.argv[1], backend="gccjit")())
+        print(arrayjit.jit(sys.argv[2], backend=sys.argv[1])())
         os.system("cat /dev/zero > tmp/ballast")
-        try:
-            arrayjit.jit(sys.argv[2], backend="gccjit")()
-        except arrayjit.Error as error:
-            print(error)
-        os.remove("tmp/ballast")
-        print(arrayjit.jit(sys.argv[2], backend="gccjit")())
+        print(arrayjit.jit(sys.argv[3], backend=sys.argv[1])())
         """,
+        backend,
         source(3),
         source(4),
     )
-    first, refusal, second = result.stdout.splitlines()
-    assert [int(first), int(second)] == [answer(3), answer(4)]
-    assert f"no room for its temporary files in {sandbox.tmp}" in refusal
+    assert result.stdout.split() == [str(answer(3)), str(answer(4))], result.stderr
 
 
-# Stands in front of libgccjit, and does what another thread might during a compile.
-ADDS_A_VARIABLE = """
-#include <dlfcn.h>
+# Stands in front of libgccjit, and ends the process as that does on an internal error or a full disk.
+GIVES_UP = """
+#include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 void gcc_jit_context_compile_to_file(void* context, int kind, const char* path) {
-  setenv("ADDED", "meanwhile", 1);
-  ((__typeof__(&gcc_jit_context_compile_to_file))dlsym(RTLD_NEXT, __func__))(context, kind, path);
+  if (chdir(getenv("TMPDIR")) == 0) mkdir("libgccjit-left", 0700);
+  fputs("internal compiler error: in some_pass", stderr);
+  exit(4);
 }
 """
 
 
 @is_built("gccjit")
-def test_the_environment_grows_while_libgccjit_is_given_another_temporary_folder(sandbox):
-    library = build_library(sandbox, ADDS_A_VARIABLE, "-Wl,--no-as-needed", "-l:libgccjit.so.0")
+def test_a_fatal_error_in_libgccjit_is_an_exception_and_leaves_no_files(sandbox):
+    library = build_library(sandbox, GIVES_UP, "-Wl,--no-as-needed", "-l:libgccjit.so.0")
     sandbox.configure(f"plugins: [{{name: gccjit, options: {{library: '{library}'}}}}]")
-    wrap(sandbox, "as", 'echo "$ADDED" > seen')
-    compute(sandbox, "gccjit", env={"TMPDIR": sandbox.tmp / "gone"})
-    assert (sandbox.path / "seen").read_text() == "meanwhile\n"
+    script = """
+        import sys, arrayjit
+        try:
+            arrayjit.jit(sys.argv[1], backend="gccjit")()
+        except arrayjit.Error as error:
+            print(error)
+    """
+    result = sandbox.python(script, source(3))
+    assert result.returncode == 0, result.stderr
+    assert "failed with status 4\ninternal compiler error: in some_pass" in result.stdout
+    assert names_in(sandbox.tmp) == []
 
 
 # ---- Paths

@@ -62,12 +62,10 @@ def test_memory_mappings_and_descriptors_stay_flat(sandbox, plugin, warm_up, cou
     listed = json.loads(sandbox.run("backends", "--json").stdout)
     if any(entry["name"] == plugin and not entry["available"] for entry in listed):
         pytest.skip(f"{plugin} is not available")
-    # libgccjit keeps memory from each compile. Its second round finds all in the cache, and shows the rest to be flat.
-    for _ in range(2 if plugin == "gccjit" else 1):
-        ended = sandbox.python(CHURN, plugin, warm_up, count, timeout=3000 if count >= 1000 else 300)
-        assert ended.returncode == 0, ended.stderr
-        growth = json.loads(ended.stdout)
-        print(plugin, count, growth)
+    ended = sandbox.python(CHURN, plugin, warm_up, count, timeout=3000 if count >= 1000 else 300)
+    assert ended.returncode == 0, ended.stderr
+    growth = json.loads(ended.stdout)
+    print(plugin, count, growth)
     assert growth["descriptors"] == 0
     assert growth["threads"] <= 1  # One that has done its work may not be gone yet.
     assert not list(sandbox.tmp.iterdir())

@@ -1,4 +1,5 @@
 #include <doctest/doctest.h>
+#include <unistd.h>
 
 #include <filesystem>
 
@@ -53,6 +54,12 @@ TEST_CASE("a compiler that fails inside its optimizer is tried again with less o
   CHECK(stored_by(Machine("cc", {{"compiler", fragile}}).load(storing(5))) == 5);
   const Machine broken("cc", {{"compiler", scratch.script("broken", "echo internal compiler error: always; exit 4")}});
   CHECK_REFUSED(broken.load(storing(1)), "internal compiler error: always");
+}
+
+TEST_CASE("the compiler is a child of this process") {
+  const Scratch scratch;
+  const Machine machine("cc", {{"compiler", scratch.script("cc", R"(echo "[$PPID]"; exit 1)")}});
+  CHECK_REFUSED(machine.load(storing(1)), "[" + std::to_string(getpid()) + "]");
 }
 
 TEST_CASE("flags reach the compiler as words, with no shell between") {

@@ -1,5 +1,7 @@
 #include <doctest/doctest.h>
+#include <sys/resource.h>
 
+#include <algorithm>
 #include <clocale>
 #include <filesystem>
 #include <future>
@@ -63,6 +65,18 @@ TEST_SUITE("gccjit" * doctest::skip(HAS_GCCJIT == 0)) {
     for (int number = 0; auto& thread : threads) thread = std::async(std::launch::async, round_trip, number++);
     for (int number = 0; auto& thread : threads) CHECK(thread.get() == number++);
     CHECK(std::setlocale(LC_ALL, nullptr) == before);
+  }
+
+  TEST_CASE("gccjit leaves the stack limit as it was") {
+    rlimit usual{};
+    getrlimit(RLIMIT_STACK, &usual);
+    rlimit limit = {std::min<rlim_t>(usual.rlim_cur, 8 << 20), usual.rlim_max};
+    const rlim_t before = limit.rlim_cur;
+    setrlimit(RLIMIT_STACK, &limit);
+    CHECK(stored_by(Machine("gccjit").load(storing(3))) == 3);
+    getrlimit(RLIMIT_STACK, &limit);
+    setrlimit(RLIMIT_STACK, &usual);
+    CHECK(limit.rlim_cur == before);
   }
 }
 

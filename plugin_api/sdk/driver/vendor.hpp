@@ -9,6 +9,7 @@
 #include "arrayjit/plugin.h"
 #include "sdk/dialect.hpp"
 #include "sdk/driver/calls.hpp"
+#include "sdk/helper.hpp"
 
 // All that a plugin over a driver like CUDA's or HIP's has to write. Any thread may call it, and failures are
 // exceptions.
@@ -17,11 +18,6 @@ namespace arrayjit::sdk {
 
 /// Generated kernels must follow plugin.h's arithmetic. Hand-written ones get the vendor's defaults.
 enum class Author : bool { host, user };
-
-struct Compiled {
-  std::string code;
-  std::string log;
-};
 
 /// Needs no device and no driver.
 class GpuCompiler {

@@ -4,6 +4,7 @@
 
 #include "arrays.hpp"
 #include "gpu/compilers/real_compiler.hpp"
+#include "gpu/undisturbed.hpp"
 
 namespace arrayjit::testing {
 namespace {
@@ -43,6 +44,12 @@ TEST_SUITE("nvrtc") {
 
   TEST_CASE("NVRTC lets buffers of two types overlap") {
     CHECK(has(compiled(start_plugin("cuda"), "compute_90", std::array{reload_after_another_type()}), "ld.global"));
+  }
+
+  TEST_CASE("NVRTC leaves the application its signals and its locale") {
+    const backends::Plugin cuda = start_plugin("cuda");
+    check_undisturbed_by(
+        [&] { CHECK(compiled(cuda, "sm_90", std::array{division(DType::f64)}).starts_with("\177ELF")); });
   }
 
   TEST_CASE("a user's flags reach NVRTC, and its log reaches the error") {

@@ -1,5 +1,6 @@
 // Hand-written kernels, streams, events and copies, through both plugins.
 
+#include "gpu/undisturbed.hpp"
 #include "vendors.hpp"
 
 namespace arrayjit::stand_in {
@@ -35,6 +36,13 @@ TEST_CASE("a hand-written module comes from source, from memory or from a file")
     scale(CustomModule::from_file(device, folder.write("a module", prebuilt_kernels(vendor.architecture))), context, 10,
           3);
     CHECK(x_of(context) == Ints{1123, 2123});
+  });
+}
+
+TEST_CASE("compiling a hand-written module leaves the application its signals and its locale") {
+  for_each_vendor([](const Vendor& vendor) {
+    const Device device = Backend({.backend = vendor.plugin}).device();
+    testing::check_undisturbed_by([&] { CustomModule::from_source(device, "extern \"C\" __global__ void idle() {}"); });
   });
 }
 

@@ -2,9 +2,12 @@
 
 #include <cuda.h>
 #include <nvrtc.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
+#include <clocale>
+#include <csignal>
 #include <cstring>
 #include <string_view>
 
@@ -41,6 +44,23 @@ bool is_ignored(std::string_view option) {
                                 "no-cache"};
   return std::find(known.begin(), known.end(), option.substr(0, option.find('='))) != known.end();
 }
+
+/// What the real one does to its process during a compile. It puts the handlers back without their flags, and versions
+/// 12.1 to 12.4 never put back the thread's locale.
+class Takeover {
+public:
+  Takeover() { uselocale(newlocale(LC_ALL_MASK, "C", nullptr)); }
+  ~Takeover() {
+    (void)std::signal(SIGINT, on_interrupt_);
+    (void)std::signal(SIGTERM, on_terminate_);
+  }
+
+private:
+  static void give_up(int /*signal*/) { _exit(4); }
+
+  void (*on_interrupt_)(int) = std::signal(SIGINT, give_up);
+  void (*on_terminate_)(int) = std::signal(SIGTERM, give_up);
+};
 
 template <typename Read>
 nvrtcResult read(nvrtcProgram program, const void* result, const Read& read) {
@@ -96,6 +116,7 @@ nvrtcResult nvrtcDestroyProgram(nvrtcProgram* program) {
 
 nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int count, const char* const* options) {
   if (program == nullptr) return NVRTC_ERROR_INVALID_PROGRAM;
+  const Takeover takeover;
   std::string architecture;
   std::vector<std::string> definitions;
   for (const std::string& option : std::vector<std::string>(options, options + count)) {
