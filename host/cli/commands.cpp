@@ -38,21 +38,23 @@ struct Job {
   explicit Job(const Request& request)
       : function(load_program(request)),
         destinations(plan_outputs(function, request)),
-        arguments(read_arguments(function, request)) {}
+        arguments(read_arguments(function, request, mapped)) {}
 
   Function function;
   Destinations destinations;
+  MappedInputs mapped;
   Arguments arguments;
 };
 
 void compute(const Job& job, const Request& request) {
-  const auto& [function, destinations, arguments] = job;
+  const auto& [function, destinations, mapped, arguments] = job;
   Binding binding = function.bind(arguments);
   const std::vector<std::string> routines = chosen_routines(request, binding);
   for (std::int64_t round = 0; round < request.repeat; ++round) {
     for (const std::string& routine : routines) binding.run(routine);
   }
   const Results results = binding.results();
+  mapped.check_unchanged();
   if (!destinations.empty()) return write_outputs(destinations, results);
   for (const Parameter& parameter : function.parameters()) {
     if (is_result(parameter)) fmt::print("{}\n", format_result(parameter.name, results.at(parameter.name)));

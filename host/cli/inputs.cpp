@@ -48,9 +48,12 @@ std::optional<Argument> parse_number(std::string_view text, const Parameter& par
   return real;
 }
 
-Array read_file(const std::string& path, std::optional<std::string> key, const Parameter& parameter) {
+Array read_file(const std::string& path, std::optional<std::string> key, const Parameter& parameter,
+                MappedInputs& mapped) {
   const std::optional<std::size_t> rank = is_input(parameter) ? parameter.rank : 0;
-  return read_array(path, {.key = std::move(key), .type = wanted_type(parameter), .rank = rank, .on_note = note});
+  const ReadOptions options{.key = std::move(key), .type = wanted_type(parameter), .rank = rank, .on_note = note};
+  // An inout is still read after the run, when it is written out.
+  return is_result(parameter) ? read_array(path, options) : mapped.load(path, options);
 }
 
 /// Where the colon of ARCHIVE:KEY is. Both a path and a key may have colons of their own.
@@ -61,16 +64,16 @@ std::optional<std::size_t> end_of_archive(const std::string& text) {
   return std::nullopt;
 }
 
-Argument read_value(const std::string& text, const Parameter& parameter) {
+Argument read_value(const std::string& text, const Parameter& parameter, MappedInputs& mapped) {
   if (std::optional<Argument> number = parse_number(text, parameter)) return std::move(*number);
   if (const auto colon = end_of_archive(text))
-    return read_file(text.substr(0, *colon), text.substr(*colon + 1), parameter);
-  if (internal::is_array_file(text)) return read_file(text, std::nullopt, parameter);
+    return read_file(text.substr(0, *colon), text.substr(*colon + 1), parameter, mapped);
+  if (internal::is_array_file(text)) return read_file(text, std::nullopt, parameter, mapped);
   throw Error(fmt::format("'{}': '{}' is not a number, nor a .npy, .npz, .safetensors, .csv, .tsv or .txt file",
                           parameter.name, text));
 }
 
-void read_archives(const Function& function, const Request& request, Arguments& arguments) {
+void read_archives(const Function& function, const Request& request, Arguments& arguments, MappedInputs& mapped) {
   std::map<std::string, std::string> found_in;
   for (const std::string& path : request.archives) {
     const std::vector<std::string> keys = list_arrays(path);
@@ -83,7 +86,7 @@ void read_archives(const Function& function, const Request& request, Arguments& 
         throw Error(fmt::format("both {1} and {2} hold '{0}'; choose one, as in {0}={2}:{0}", parameter.name,
                                 first->second, path));
       }
-      arguments.emplace(parameter.name, read_file(path, parameter.name, parameter));
+      arguments.emplace(parameter.name, read_file(path, parameter.name, parameter, mapped));
     }
     if (!holds_an_input) note(fmt::format("{} holds no input of the program", path));
   }
@@ -111,7 +114,7 @@ std::vector<std::string> archives_read(const Request& request) {
   return paths;
 }
 
-Arguments read_arguments(const Function& function, const Request& request) {
+Arguments read_arguments(const Function& function, const Request& request, MappedInputs& mapped) {
   for (const auto& [name, text] : request.values) function.parameter(name);  // Before any long read.
   Arguments arguments;
   for (const auto& [name, text] : request.values) {
@@ -119,10 +122,15 @@ Arguments read_arguments(const Function& function, const Request& request) {
     if (parameter.kind == Parameter::Kind::out) {
       throw Error(fmt::format("'{0}' is an out; to write it to a file, use -o {0}={1}", name, text));
     }
-    arguments.emplace(name, read_value(text, parameter));
+    arguments.emplace(name, read_value(text, parameter, mapped));
   }
-  read_archives(function, request, arguments);
+  read_archives(function, request, arguments, mapped);
   return arguments;
+}
+
+Arguments read_arguments(const Function& function, const Request& request) {
+  MappedInputs mapped;
+  return read_arguments(function, request, mapped);
 }
 
 }  // namespace arrayjit::cli

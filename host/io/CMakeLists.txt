@@ -6,5 +6,6 @@ pkg_check_modules(arrayjit_libzip REQUIRED IMPORTED_TARGET GLOBAL libzip)
 
 arrayjit_part(io
   SOURCES
-    dialect.cpp file.cpp io.cpp npy.cpp npz.cpp numeral.cpp read_table.cpp rows.cpp safetensors.cpp write_table.cpp
+    dialect.cpp file.cpp headings.cpp io.cpp npy.cpp npz.cpp numeral.cpp read_table.cpp rows.cpp safetensors.cpp
+    write_table.cpp
   USES arrayjit_core nlohmann_json::nlohmann_json PkgConfig::arrayjit_libzip)

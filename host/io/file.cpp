@@ -10,9 +10,11 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cstdio>
 #include <random>
 #include <string>
 #include <system_error>
+#include <tuple>
 #include <utility>
 
 #include "arrayjit/error.hpp"
@@ -22,9 +24,6 @@
 
 namespace arrayjit {
 namespace {
-
-/// A smaller file is cheap to copy, and the copy is safe from whatever happens to the file afterwards.
-constexpr std::size_t least_mapped_file = std::size_t{1} << 20;
 
 /// As many links as Linux follows before it takes them for a loop.
 constexpr int most_links = 40;
@@ -36,9 +35,9 @@ constexpr const char* own_descriptors = "/proc/self/fd";
   throw Error(fmt::format("{}: {}", action, std::generic_category().message(errno)));
 }
 
-/// Reads up to the end, which for a pipe may be anywhere past `expected_size`.
-FileBytes read_to_end(const Descriptor& file, std::size_t expected_size) {
-  FileBytes buffer = FileBytes::allocate(expected_size + 1);
+/// For a file whose size is not known beforehand.
+FileBytes read_to_end(const Descriptor& file) {
+  FileBytes buffer = FileBytes::allocate(BUFSIZ);
   for (std::size_t size = 0;;) {
     if (size == buffer.bytes.size()) {
       const FileBytes full = std::exchange(buffer, FileBytes::allocate(2 * size));
@@ -50,6 +49,20 @@ FileBytes read_to_end(const Descriptor& file, std::size_t expected_size) {
     if (count > 0) size += static_cast<std::size_t>(count);
   }
 }
+
+std::optional<FileBytes> map_file(const Descriptor& file, std::size_t size) {
+  void* const start = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, file.get(), 0);
+  if (start == MAP_FAILED) return std::nullopt;
+  return FileBytes{{static_cast<char*>(start), size}, {start, [size](void* mapping) { munmap(mapping, size); }}};
+}
+
+struct stat status_of(const Descriptor& file) {
+  struct stat status {};
+  if (fstat(file.get(), &status) != 0) fail_with_errno("cannot read it");
+  return status;
+}
+
+auto version_of(const struct stat& file) { return std::tuple(file.st_size, file.st_mtim.tv_sec, file.st_mtim.tv_nsec); }
 
 /// Such a link, as /dev/stdout leads to, stands for a file that someone has open, and only seems to hold its name.
 bool is_link_of_procfs(const std::filesystem::path& link) {
@@ -93,19 +106,6 @@ FileBytes FileBytes::allocate(std::size_t size) {
   return {{static_cast<char*>(memory.get()), size}, memory};
 }
 
-FileBytes load_file(const std::filesystem::path& path) {
-  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC), "cannot open it");
-  struct stat status {};
-  if (fstat(file.get(), &status) != 0) fail_with_errno("cannot read it");
-  const auto size = static_cast<std::size_t>(status.st_size);
-  if (size >= least_mapped_file) {
-    void* const start = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, file.get(), 0);
-    const auto unmap = [size](void* mapping) { munmap(mapping, size); };
-    if (start != MAP_FAILED) return {{static_cast<char*>(start), size}, {start, unmap}};
-  }
-  return read_to_end(file, size);
-}
-
 std::string_view bytes_of(const Array& dense) {
   return {static_cast<const char*>(dense.data()), byte_size(dense.dtype(), dense.shape())};
 }
@@ -115,6 +115,32 @@ Descriptor::Descriptor(int opened, std::string_view action) : descriptor_(opened
 }
 
 Descriptor::~Descriptor() { close(descriptor_); }
+
+InputFile::InputFile(const std::filesystem::path& path, Access access)
+    : file_(open(path.c_str(), O_RDONLY | O_CLOEXEC), "cannot open it"), opened_(status_of(file_)) {
+  if (!S_ISREG(opened_.st_mode) || opened_.st_size == 0) {
+    whole_ = read_to_end(file_);
+  } else if (access == Access::map) {
+    whole_ = map_file(file_, size());
+  }
+  if (size() == 0) throw Error("it is empty");
+}
+
+FileBytes InputFile::read(std::size_t offset, std::size_t count) const {
+  if (whole_) return {whole_->bytes.subspan(offset, count), whole_->owner};
+  FileBytes part = FileBytes::allocate(count);
+  std::size_t done = 0;
+  while (done < count) {
+    const ssize_t got = pread(file_.get(), &part.bytes[done], count - done, static_cast<off_t>(offset + done));
+    if (got == 0) break;
+    if (got < 0 && errno != EINTR) fail_with_errno("cannot read it");
+    if (got > 0) done += static_cast<std::size_t>(got);
+  }
+  if (done < count || version_of(status_of(file_)) != version_of(opened_)) {
+    throw Error("it changed while it was being read");
+  }
+  return part;
+}
 
 Replacement::Replacement(const std::filesystem::path& destination)
     : destination_(file_to_replace(destination)),

@@ -1,10 +1,13 @@
 #pragma once
 
+#include <sys/stat.h>
+
 #include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -26,9 +29,6 @@ struct FileBytes {
   std::string_view view() const { return {bytes.data(), bytes.size()}; }
 };
 
-/// Maps a large file, copy-on-write, and reads any other.
-FileBytes load_file(const std::filesystem::path& path);
-
 /// The elements of a dense array.
 std::string_view bytes_of(const Array& dense);
 
@@ -45,6 +45,30 @@ public:
 
 private:
   int descriptor_;
+};
+
+enum class Access : bool { copy, map };
+
+/// A file that is read in parts, so that one array of a large archive costs only its own bytes.
+class InputFile {
+public:
+  /// A mapping is copy-on-write. What cannot be mapped is copied.
+  explicit InputFile(const std::filesystem::path& path, Access access = Access::copy);
+
+  std::size_t size() const { return whole_ ? whole_->bytes.size() : static_cast<std::size_t>(opened_.st_size); }
+
+  /// The part must lie within `size`. Throws if it is to be copied from a file that has changed since it was opened.
+  FileBytes read(std::size_t offset, std::size_t count) const;
+  FileBytes read_all() const { return read(0, size()); }
+
+  /// Whether all of it is in memory: it is mapped, or is such as a pipe, which can be read only once.
+  bool is_in_memory() const { return whole_.has_value(); }
+  int descriptor() const { return file_.get(); }
+
+private:
+  Descriptor file_;
+  struct stat opened_ {};
+  std::optional<FileBytes> whole_;
 };
 
 /// A new file that takes the place of another in one step, or else leaves no trace. Arrays that are mapped from the

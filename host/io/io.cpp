@@ -22,17 +22,21 @@ namespace {
 /// An archive if it has the functions of one, else a table if it has a separator, else .npy.
 struct FileFormat {
   std::string_view extension;
-  Members (*open_archive)(const FileBytes&) = nullptr;
+  Members (*open_archive)(const InputFile&) = nullptr;
   void (*write_archive)(const Replacement&, const NamedArrays&) = nullptr;
   char separator = '\0';
+  bool can_be_mapped = false;
 
   bool is_archive() const { return open_archive != nullptr; }
 };
 
 constexpr std::array<FileFormat, 6> file_formats{{
-    {.extension = ".npy"},
+    {.extension = ".npy", .can_be_mapped = true},
     {.extension = ".npz", .open_archive = open_npz, .write_archive = write_npz},
-    {.extension = ".safetensors", .open_archive = open_safetensors, .write_archive = write_safetensors},
+    {.extension = ".safetensors",
+     .open_archive = open_safetensors,
+     .write_archive = write_safetensors,
+     .can_be_mapped = true},
     {.extension = ".csv", .separator = ','},
     {.extension = ".tsv", .separator = '\t'},
     {.extension = ".txt", .separator = ' '},
@@ -77,16 +81,10 @@ auto naming_failures(const std::string& place, const auto& work) {
   }
 }
 
-FileBytes load_nonempty_file(const std::filesystem::path& file) {
-  FileBytes content = load_file(file);
-  if (content.bytes.empty()) throw Error("it is empty");
-  return content;
-}
-
-Members open_members(const std::filesystem::path& file) {
+const FileFormat& archive_format(const std::filesystem::path& file) {
   const FileFormat& format = file_format(file);
   if (!format.is_archive()) throw Error(fmt::format("a {} file is one array, and has no keys", format.extension));
-  return format.open_archive(load_nonempty_file(file));
+  return format;
 }
 
 std::vector<std::string> member_keys(const Members& members) {
@@ -105,16 +103,25 @@ const Members::value_type& choose_member(const Members& members, const std::opti
                           excerpt(fmt::to_string(fmt::join(keys, ", ")))));
 }
 
-Array read_any_format(const std::filesystem::path& file, const ReadOptions& options) {
+Array read_any_format(const std::filesystem::path& path, const ReadOptions& options, Access access) {
   const auto converted = [&](const Array& array) { return convert(array, options.type.value_or(array.dtype())); };
-  const FileFormat& format = file_format(file);
-  if (format.is_archive() || options.key) {
-    const Members members = open_members(file);
+  const FileFormat& format = options.key ? archive_format(path) : file_format(path);
+  const InputFile file(path, format.can_be_mapped ? access : Access::copy);
+  if (format.is_archive()) {
+    const Members members = format.open_archive(file);
     const auto& member = choose_member(members, options.key);
     return naming_failures("array " + excerpt(member.first), [&] { return converted(member.second()); });
   }
-  const FileBytes content = load_nonempty_file(file);
+  const FileBytes content = file.read_all();
   return format.separator != '\0' ? read_table(content, format.separator, options) : converted(read_npy(content));
+}
+
+Array read_naming_file(const std::filesystem::path& path, const ReadOptions& options, Access access) {
+  ReadOptions naming_notes = options;
+  naming_notes.on_note = [&](const std::string& note) {
+    if (options.on_note) options.on_note(fmt::format("{}: {}", path.string(), note));
+  };
+  return naming_failures(path.string(), [&] { return read_any_format(path, naming_notes, access); });
 }
 
 void write_as(const FileFormat& format, const Replacement& file, const NamedArrays& arrays) {
@@ -131,11 +138,11 @@ void write_as(const FileFormat& format, const Replacement& file, const NamedArra
 }  // namespace
 
 Array read_array(const std::filesystem::path& path, const ReadOptions& options) {
-  ReadOptions naming_notes = options;
-  naming_notes.on_note = [&](const std::string& note) {
-    if (options.on_note) options.on_note(fmt::format("{}: {}", path.string(), note));
-  };
-  return naming_failures(path.string(), [&] { return read_any_format(path, naming_notes); });
+  return read_naming_file(path, options, Access::copy);
+}
+
+Array map_array(const std::filesystem::path& path, const ReadOptions& options) {
+  return read_naming_file(path, options, Access::map);
 }
 
 bool internal::is_array_file(const std::filesystem::path& path) { return find_file_format(path) != nullptr; }
@@ -145,7 +152,8 @@ bool internal::is_archive(const std::filesystem::path& path) {
 }
 
 std::vector<std::string> list_arrays(const std::filesystem::path& path) {
-  return naming_failures(path.string(), [&] { return member_keys(open_members(path)); });
+  return naming_failures(path.string(),
+                         [&] { return member_keys(archive_format(path).open_archive(InputFile(path))); });
 }
 
 void write_array(const std::filesystem::path& path, const Array& array) { write_arrays(path, {{"arr_0", array}}); }

@@ -1,7 +1,9 @@
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <zip.h>
 
 #include <array>
+#include <cstdio>
 #include <deque>
 #include <exception>
 
@@ -29,14 +31,24 @@ using ZipFile = std::unique_ptr<zip_file_t, decltype(&zip_fclose)>;
   throw Error(message);
 }
 
-ZipArchive open_zip(const FileBytes& file) {
+zip_source_t* zip_source_of(const InputFile& file, zip_error_t& error) {
+  if (file.is_in_memory()) return zip_source_buffer_create(file.read_all().bytes.data(), file.size(), 0, &error);
+  std::FILE* const stream = fdopen(fcntl(file.descriptor(), F_DUPFD_CLOEXEC, 0), "rb");
+  if (stream == nullptr) fail_with_zip_code("cannot read it", ZIP_ER_OPEN);
+  zip_source_t* const source = zip_source_filep_create(stream, 0, static_cast<zip_int64_t>(file.size()), &error);
+  if (source == nullptr) std::ignore = std::fclose(stream);
+  return source;
+}
+
+ZipArchive open_zip(const InputFile& file) {
   zip_error_t error;
   zip_error_init(&error);
-  zip_source_t* const source = zip_source_buffer_create(file.bytes.data(), file.bytes.size(), 0, &error);
+  zip_source_t* const source = zip_source_of(file, error);
   ZipArchive zip(source == nullptr ? nullptr : zip_open_from_source(source, ZIP_RDONLY, &error), zip_discard);
   if (zip) return zip;
   zip_source_free(source);
-  if (file.view().starts_with("PK")) throw Error("it is a zip archive that is cut short or damaged");
+  if (file.size() >= 2 && file.read(0, 2).view() == "PK")
+    throw Error("it is a zip archive that is cut short or damaged");
   fail_with_zip_code("cannot read it", zip_error_code_zip(&error));
 }
 
@@ -120,7 +132,7 @@ bool add_stored_member(zip_t* zip, const std::string& name, const NpyParts& part
 
 }  // namespace
 
-Members open_npz(const FileBytes& file) {
+Members open_npz(const InputFile& file) {
   const std::shared_ptr<zip_t> zip = open_zip(file);
   Members members;
   for (zip_int64_t index = 0; index < zip_get_num_entries(zip.get(), 0); ++index) {
@@ -131,8 +143,8 @@ Members open_npz(const FileBytes& file) {
     std::string_view key = member.name;
     if (key.ends_with('/')) continue;  // A folder.
     if (key.ends_with(npz_suffix)) key.remove_suffix(npz_suffix.size());
-    const auto read = [file, zip, member] {
-      check_zip_sizes(member, file.bytes.size());
+    const auto read = [&file, zip, member] {
+      check_zip_sizes(member, file.size());
       return read_npy(unzip(zip.get(), member));
     };
     if (!members.emplace(key, read).second) throw Error(fmt::format("it has two arrays called {}", excerpt(key)));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <charconv>
 #include <cstdint>
 #include <limits>
@@ -141,6 +142,14 @@ std::optional<std::string> plain_numeral(std::string_view text, char decimal_mar
 }
 
 bool is_numeral(std::string_view text) { return plain_numeral(text, '.') || plain_numeral(text, ','); }
+
+bool is_integer_beyond_f64(std::string_view plain) {
+  using Limits = std::numeric_limits<double>;
+  if (plain.size() <= Limits::digits10) return false;
+  take_sign(plain);
+  const std::uint64_t magnitude = parse_all<std::uint64_t>(plain).value_or(0);
+  return magnitude != 0 && (magnitude >> std::countr_zero(magnitude)) >> Limits::digits != 0;
+}
 
 bool store_numeral(std::string_view plain, DType type, void* element) {
   if (!is_float(type)) return store_whole(plain, type, element);

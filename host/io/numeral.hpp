@@ -15,6 +15,9 @@ std::optional<std::string> plain_numeral(std::string_view text, char decimal_mar
 /// Whether `text` is a number with either decimal mark.
 bool is_numeral(std::string_view text);
 
+/// Whether a plain numeral is an integer that i64 or u64 would hold, but f64 would round.
+bool is_integer_beyond_f64(std::string_view plain);
+
 /// Stores a plain numeral as one element. False if `type` would lose more of it than float rounding does.
 bool store_numeral(std::string_view plain, DType type, void* element);
 

@@ -37,6 +37,11 @@ std::size_t Row::filled_end() const {
   return cells.rend() - std::find_if(cells.rbegin(), cells.rend(), [](auto cell) { return !cell.empty(); });
 }
 
+std::span<const std::string_view> Row::filled_cells() const {
+  if (filled_end() == 0) return {};
+  return std::span(cells).first(filled_end()).subspan(first_filled());
+}
+
 void Row::fail(std::size_t column, std::string_view cause) const {
   throw Error(fmt::format("line {}, column {}: {}", line, column + 1, cause));
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -20,8 +21,12 @@ struct Row {
   /// The cells outside [first_filled, filled_end) are empty.
   std::size_t first_filled() const;
   std::size_t filled_end() const;
+  std::span<const std::string_view> filled_cells() const;
 
   bool is_blank() const { return !is_comment && filled_end() == 0; }
+
+  /// Blank, yet more than a blank line: it has separators, or is the "" that pandas writes for a lone missing value.
+  bool is_empty_row() const { return is_blank() && (cells.size() > 1 || text.find('"') != std::string_view::npos); }
 
   /// Throws `Error` for a fault in the cell with this index.
   [[noreturn]] void fail(std::size_t column, std::string_view cause) const;
@@ -35,6 +40,8 @@ public:
 
   /// False at the end of the text. Throws if a quote is never closed.
   bool next(Row& row);
+
+  char separator() const { return separator_; }
 
 private:
   void skip_padding();

@@ -21,7 +21,7 @@ namespace {
 
 using nlohmann::json;
 
-constexpr std::string_view safetensors_metadata = "__metadata__";
+constexpr const char* safetensors_metadata = "__metadata__";
 
 /// In the order of `DType`.
 constexpr std::array<std::string_view, 14> safetensors_types{"BOOL", "I8",  "I16",     "I32", "I64",  "U8",  "U16",
@@ -46,7 +46,7 @@ std::vector<std::int64_t> tensor_sizes(const json& tensor, const std::string& fi
   return list->get<std::vector<std::int64_t>>();
 }
 
-Array read_tensor(const json& tensor, const FileBytes& data) {
+Array read_tensor(const json& tensor, const InputFile& file, std::size_t data_start) {
   const DType type = tensor_type(tensor);
   const Shape shape = tensor_sizes(tensor, "shape");
   check_axes_in_a_file(shape.size());
@@ -57,11 +57,12 @@ Array read_tensor(const json& tensor, const FileBytes& data) {
     throw Error(
         fmt::format("{} takes {} bytes, but it has {}", describe(type, shape), needed, offsets[1] - offsets[0]));
   }
-  if (std::cmp_greater(offsets[1], data.bytes.size())) {
-    throw Error(
-        fmt::format("it is cut short: it ends at byte {} of the data, which has {}", offsets[1], data.bytes.size()));
+  const std::size_t data_size = file.size() - data_start;
+  if (std::cmp_greater(offsets[1], data_size)) {
+    throw Error(fmt::format("it is cut short: it ends at byte {} of the data, which has {}", offsets[1], data_size));
   }
-  return {type, shape, {}, static_cast<void*>(data.bytes.data() + offsets[0]), data.owner};
+  const FileBytes data = file.read(data_start + static_cast<std::size_t>(offsets[0]), needed);
+  return {type, shape, {}, static_cast<void*>(data.bytes.data()), data.owner};
 }
 
 void check_header_length(std::uint64_t length) {
@@ -90,24 +91,44 @@ std::string print_safetensors_header(const json& header) {
   }
 }
 
-}  // namespace
+struct SafetensorsHeader {
+  json entries;
+  std::size_t data_start;
+};
 
-Members open_safetensors(const FileBytes& file) {
+SafetensorsHeader read_safetensors_header(const InputFile& file) {
   std::uint64_t length = 0;
-  if (file.bytes.size() < sizeof length) throw Error("it is cut short before its header");
-  std::memcpy(&length, file.bytes.data(), sizeof length);
-  const std::string_view rest = file.view().substr(sizeof length);
-  if (length > rest.size()) {
+  if (file.size() < sizeof length) throw Error("it is cut short before its header");
+  std::memcpy(&length, file.read(0, sizeof length).bytes.data(), sizeof length);
+  if (const std::size_t rest = file.size() - sizeof length; length > rest) {
     throw Error(fmt::format("it is cut short, or is not a .safetensors file: its header takes {} bytes, but {} follow",
-                            length, rest.size()));
+                            length, rest));
   }
   check_header_length(length);
-  const auto header = std::make_shared<const json>(parse_safetensors_header(rest.substr(0, length)));
-  const FileBytes data{file.bytes.last(rest.size() - length), file.owner};
+  return {parse_safetensors_header(file.read(sizeof length, length).view()), sizeof length + length};
+}
+
+/// Null unless `path` is a .safetensors file with metadata, which is a flat map.
+json metadata_in(const std::filesystem::path& path) {
+  try {
+    json metadata = std::move(read_safetensors_header(InputFile(path)).entries[safetensors_metadata]);
+    if (metadata.is_object() && std::all_of(metadata.begin(), metadata.end(), std::mem_fn(&json::is_primitive))) {
+      return metadata;
+    }
+  } catch (const Error&) {  // There is no such file yet, or it is of another kind.
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+Members open_safetensors(const InputFile& file) {
+  const auto header = std::make_shared<const SafetensorsHeader>(read_safetensors_header(file));
   Members members;
-  for (const auto& item : header->items()) {
+  for (const auto& item : header->entries.items()) {
     if (item.key() == safetensors_metadata) continue;
-    members.emplace(item.key(), [header, data, &tensor = item.value()] { return read_tensor(tensor, data); });
+    members.emplace(item.key(),
+                    [header, &file, &tensor = item.value()] { return read_tensor(tensor, file, header->data_start); });
   }
   return members;
 }
@@ -118,6 +139,7 @@ void write_safetensors(const Replacement& file, const NamedArrays& arrays) {
   for (const auto& entry : arrays) by_width.emplace(size_of(entry.second.dtype()), &entry);
 
   json header;
+  if (json kept = metadata_in(file.destination()); !kept.is_null()) header[safetensors_metadata] = std::move(kept);
   std::size_t end = 0;
   for (const auto& [width, entry] : by_width) {
     const auto& [key, array] = *entry;

@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 
 #include <iterator>
+#include <span>
+#include <type_traits>
 
 #include "arrayjit/error.hpp"
 #include "core/types.hpp"
@@ -12,14 +14,28 @@ namespace {
 /// Text gathered for each write: enough that the system call's cost does not show.
 constexpr std::size_t table_write_bytes = std::size_t{1} << 16;
 
+/// Whether the first row is 0, 1, 2 and so on. Above decimals, that would be taken for the numbers of the columns.
+template <typename Shown>
+bool starts_like_header(std::span<const Shown> values, std::int64_t columns) {
+  if (!std::is_floating_point_v<Shown> || columns < 2 || std::ssize(values) <= columns) return false;
+  for (std::int64_t column = 0; column < columns; ++column) {
+    if (values[column] != static_cast<Shown>(column)) return false;
+  }
+  return true;
+}
+
 template <typename Shown>
 void write_cells(const Replacement& file, char separator, const Array& array) {
   const Array dense = convert(array, dtype_of<Shown>()).dense();
   const std::int64_t columns = array.shape().size() == 2 ? array.shape()[1] : 1;
   std::string text;
   std::int64_t written = 0;
-  for (const Shown value : dense.values<const Shown>()) {
-    fmt::format_to(std::back_inserter(text), "{}{}", value, ++written % columns == 0 ? '\n' : separator);
+  const std::span<const Shown> values = dense.values<const Shown>();
+  const std::int64_t cells_with_point = starts_like_header(values, columns) ? columns : 0;
+  for (const Shown value : values) {
+    fmt::format_to(std::back_inserter(text), "{}", value);
+    if (written < cells_with_point) text += ".0";
+    text += ++written % columns == 0 ? '\n' : separator;
     if (text.size() < table_write_bytes) continue;
     file.write(text);
     text.clear();

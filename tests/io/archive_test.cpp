@@ -106,6 +106,15 @@ TEST_CASE("safetensors is written with no gaps and each tensor aligned") {
   CHECK(scratch.read("x.safetensors") == safetensors_file(header, raw_bytes(sample_matrix()) + raw_bytes(bytes)));
 }
 
+TEST_CASE("a safetensors file that is written over keeps its metadata") {
+  const Scratch scratch;
+  const std::string metadata = R"("__metadata__":{"format":"pt","note":"a \"b\""})";
+  const auto file = scratch.write("x.safetensors", safetensors_file("{" + metadata + "}", ""));
+  write_array(file, sample_matrix());
+  CHECK(scratch.read("x.safetensors").find(metadata) != std::string::npos);
+  CHECK(is_sample_matrix(read_array(file)));
+}
+
 TEST_CASE("keys are kept as they are, or refused") {
   const Scratch scratch;
   const std::vector<std::string> keys{"a \"b\"/c.npy", "gr\u00F6\u00DFe"};

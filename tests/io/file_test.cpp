@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <thread>
 
 #include "arrayjit/internal.hpp"
 #include "core/types.hpp"
@@ -80,7 +81,7 @@ TEST_CASE("changing a large array leaves its file alone, and it can be written o
     const Array original(DType::i32, {1 << 19});
     original.values<int>().back() = 9;
     write_array(scratch / name, original);
-    const Array array = read_array(scratch / name);
+    const Array array = map_array(scratch / name);
     array.values<int>()[0] = 7;
     CHECK(read_array(scratch / name).values<int>()[0] == 0);
     write_array(scratch / name, array);
@@ -91,12 +92,42 @@ TEST_CASE("changing a large array leaves its file alone, and it can be written o
   }
 }
 
-TEST_CASE("a large file is mapped for as long as its array lives") {
+TEST_CASE("an array that was read keeps its values when its file is rewritten in place") {
+  const Scratch scratch;
+  for (const std::string& name : binary_files) {
+    write_array(scratch / name, Array(DType::i32, {1 << 19}));
+    const Array array = read_array(scratch / name);
+    scratch.write(name, std::string(file_size(scratch / name), 'x'));
+    CHECK(array.values<int>().back() == 0);
+    resize_file(scratch / name, 0);
+    CHECK(array.values<int>().back() == 0);
+  }
+}
+
+TEST_CASE("a file that changes while it is being read is refused") {
+  const Scratch scratch;
+  const InputFile file(scratch.write("x.npy", "abcdef"));
+  CHECK(file.read(1, 2).view() == "bc");
+  resize_file(scratch / "x.npy", 4);
+  CHECK_REFUSED(file.read(1, 2), "it changed while it was being read");
+}
+
+TEST_CASE("every binary format can be read from a named pipe") {
+  for (const std::string& name : binary_files) {
+    const Scratch scratch;
+    write_array(scratch / name, Array(DType::i32, {10'000}));
+    REQUIRE(mkfifo((scratch / ("pipe" + name)).c_str(), 0600) == 0);
+    const std::jthread writer([&] { scratch.write("pipe" + name, scratch.read(name)); });
+    CHECK(read_array(scratch / ("pipe" + name)).shape() == Shape{10'000});
+  }
+}
+
+TEST_CASE("a file is mapped for as long as its array lives") {
   const Scratch scratch;
   for (const std::string name : {"x.npy", "x.safetensors"}) {
     const auto is_mapped = [&] { return scratch.read("/proc/self/maps").find(scratch / name) != std::string::npos; };
     write_array(scratch / name, Array(DType::i32, {1 << 19}));
-    auto array = std::make_unique<Array>(read_array(scratch / name));
+    auto array = std::make_unique<Array>(map_array(scratch / name));
     CHECK(array->is_dense());
     CHECK(is_mapped());
     array.reset();

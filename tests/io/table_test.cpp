@@ -68,8 +68,11 @@ TEST_CASE("a table in UTF-16 is read") {
   CHECK(is_sample_matrix(read_sample("x.txt", bytes)));
 }
 
-TEST_CASE("all that is skipped gets a note, except blank rows") {
-  CHECK(notes_on("\n1,2\n\n,\n3,4\n").empty());
+TEST_CASE("all that is skipped gets a note, except blank lines") {
+  CHECK(notes_on("\n1,2\n\n3,4\n").empty());
+  CHECK(notes_on(",\n1,2\n,\n,\n") ==
+        "x.csv: skipped line 1, above the data: ','\n"
+        "x.csv: skipped line 3, and any other empty rows below the data: ','\n");
   CHECK(notes_on("Title\n\na,b\n1,2\n#3,4\n") ==
         "x.csv: skipped line 1, above the data: 'Title'\n"
         "x.csv: skipped line 3, above the data: 'a,b'\n"
@@ -137,9 +140,78 @@ TEST_CASE("an empty cell is refused at its place") {
       {"1\t\t3\n\t5\t6\n", "line 1, column 2: the cell is empty"},
       {"1,2,\n4,5,6\n", "line 1, column 3: the cell is empty"},
       {"a,b,c\n1,2,\n", "line 2, column 3: the cell is empty"},
-      {",0,1\n0,5,6\n", "line 1, column 1: the cell is empty"},
-      {"1\n\"\"\n3\n", "line 2, column 1: the cell is empty"},
+      {",0,1\n4,5,6\n", "line 1, column 1: the cell is empty"},
   });
+}
+
+TEST_CASE("a row of empty cells is refused where skipping it would shift the rows below") {
+  check_tables_refused({
+      {"a,b\n1.5,2.5\n,\n3.5,4.5\n", "line 3: the row's cells are empty"},
+      {"1\t2\n\t\n\n# remark\n3\t4\n", "line 2: the row's cells are empty"},
+      {"1;2\n\"\";\"\"\n3;4\n", "line 2: the row's cells are empty"},
+      {"a,b\n,\n1,2\n", "line 2: the row's cells are empty"},
+      {"x\n\"\"\n3\n", "line 2: the row's cells are empty"},
+      {"1\n\"\"\n3\n", "line 2: the row's cells are empty"},
+      {"1\n\"\"\n", "line 2: the row's cells are empty"},
+  });
+  CHECK(read_csv("Title,\n,\n1,2\n").shape() == Shape{1, 2});
+}
+
+TEST_CASE("a blank line inside a table of one column gets a note") {
+  CHECK(notes_on("1\n\n3\n\n5\n", 1) ==
+        "x.csv: skipped blank lines inside the column, first line 2; write nan for a missing value\n");
+  CHECK(notes_on("\n1\n3\n\n\n", 1).empty());
+}
+
+TEST_CASE("the unnamed index column of pandas and R is skipped, with a note") {
+  for (const std::string text : {
+           ",a,b,c\n0,0,1.5,2\n1,3,4,5\n",
+           ",a,b,c\n17,0,1.5,2\n4,3,4,5\n",
+           ",0,1,2\n0,0,1.5,2\n1,3,4,5\n",
+           "\t0\t1\t2\n0\t0\t1.5\t2\n1\t3\t4\t5\n",
+           ";a;b;c\n0;0;1,5;2\n1;3;4;5\n",
+           "Unnamed: 0,a,b,c\n0,0,1.5,2\n1,3,4,5\n",
+           "\"\",\"a\",\"b\",\"c\"\n\"1\",0,1.5,2\n\"2\",3,4,5\n",
+       }) {
+    INFO(text);
+    CHECK(is_sample_matrix(read_csv(text)));
+    CHECK(notes_on(text).ends_with("x.csv: skipped column 1, an index with no name\n"));
+  }
+  CHECK(read_vector(",0\n0,1.5\n1,2.5\n") == Doubles{1.5, 2.5});
+  CHECK(elements_of(read_csv(",a\n0,1\n1,2.5\n")) == Doubles{1, 2.5});
+  CHECK(elements_of(read_csv("id,a\n0,7\n1,8\n")) == Doubles{0, 7, 1, 8});
+  check_tables_refused({
+      {",a\n0.5,1\n1.5,2\n", "line 1, column 1: the column has no name"},
+      {",,a\n0,0,1\n0,1,2\n", "line 1, column 1: the column has no name"},
+  });
+}
+
+TEST_CASE("a first row of 0, 1, ... above decimals is ambiguous, and can be settled either way") {
+  check_tables_refused({
+      {"0,1\n1.5,2.5\n", "line 1: '0,1' is ambiguous: it may be a header"},
+      {"Report\n0;1;2\n3;4;5\n6;7,5;8\n", "line 2: '0;1;2' is ambiguous"},
+      {"# a remark\n0,1\n1e-05,2\n", "line 2: '0,1' is ambiguous"},
+  });
+  CHECK(elements_of(read_csv("#0,1\n1.5,2.5\n")) == Doubles{1.5, 2.5});
+  for (const std::string start : {"0.0,1", "a,b\n0,1", "# a,b\n0,1"}) {
+    CHECK(elements_of(read_csv(start + "\n1.5,2.5\n")) == Doubles{0, 1, 1.5, 2.5});
+  }
+  CHECK(elements_of(read_csv("0,1\n2,3\n")) == Doubles{0, 1, 2, 3});
+  CHECK(read_vector("0\n1.5\n") == Doubles{0, 1.5});
+}
+
+TEST_CASE("a written table whose first row is 0, 1, ... reads back") {
+  const Scratch scratch;
+  for (const char* name : {"x.csv", "x.tsv", "x.txt"}) {
+    write_array(scratch / name, array_of<float>({0, 1, 1.5, 2}, {2, 2}));
+    CHECK(elements_of(read_array(scratch / name)) == Doubles{0, 1, 1.5, 2});
+  }
+}
+
+TEST_CASE("with no type, an integer that f64 would round is refused") {
+  CHECK_REFUSED(read_csv("1\n-9007199254740993\n"), "line 2, column 1: '-9007199254740993' would lose digits");
+  CHECK(elements_of(read_csv("9007199254740994\n")) == Doubles{9007199254740994.0});
+  CHECK(read_vector("9007199254740993\n") == Doubles{0x1p53});
 }
 
 TEST_CASE("a faulty row is refused, even where it could pass for a heading or a comment") {

@@ -14,6 +14,7 @@
 
 // Arrays in files. The extension, in any case, gives the format: .npy, .csv, .tsv and .txt hold one array, while
 // .npz and .safetensors are archives of named arrays. A failure is an `Error` that names the file.
+// A .safetensors file that is written over keeps its metadata.
 
 namespace arrayjit {
 
@@ -21,7 +22,8 @@ struct ReadOptions {
   /// The member of an archive. May be left out if the archive has only one.
   std::optional<std::string> key{};
 
-  /// The type to `convert` to. Text is parsed straight into it; without one, text gives f64.
+  /// The type to `convert` to. Text is parsed straight into it; without one, text gives f64, and an integer that
+  /// f64 would round is an error.
   std::optional<DType> type{};
 
   /// The rank wanted of a text table, otherwise 2: one row or column serves as a vector, and one cell as a scalar.
@@ -31,9 +33,13 @@ struct ReadOptions {
   std::function<void(const std::string&)> on_note{};
 };
 
-/// Reads one array, which may not be dense. It is writable, and writing to it never changes the file. A large binary
-/// file is mapped, so it may be replaced or removed while the array lives, but not rewritten in place.
+/// Reads one array, which may not be dense. It is a writable copy, whatever happens to the file afterwards.
 ARRAYJIT_API Array read_array(const std::filesystem::path& path, const ReadOptions& options = {});
+
+/// As `read_array`, but maps a .npy or .safetensors file, which may then be larger than memory. Writing to the array
+/// never changes the file. While the array lives, the file may be replaced or removed, but rewriting it in place
+/// changes the array, and truncating it brings SIGBUS.
+ARRAYJIT_API Array map_array(const std::filesystem::path& path, const ReadOptions& options = {});
 
 /// The keys of an archive. Reads none of its arrays.
 ARRAYJIT_API std::vector<std::string> list_arrays(const std::filesystem::path& path);
