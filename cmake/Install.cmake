@@ -2,15 +2,6 @@
 
 include(CMakePackageConfigHelpers)
 
-# Installs a file of the build tree's etc/. The prefix is known only when installing, and the etc of /usr is /etc.
-function(arrayjit_install_config component file)
-  cmake_path(GET file PARENT_PATH folder)
-  install(CODE "
-    string(REGEX REPLACE \"^/usr/*$\" \"\" above_etc \"\${CMAKE_INSTALL_PREFIX}\")
-    file(INSTALL \"${PROJECT_BINARY_DIR}/${file}\" DESTINATION \"\${above_etc}/${folder}\")"
-    COMPONENT ${component})
-endfunction()
-
 set(plugin_folder ${arrayjit_libdir}/arrayjit)
 set(package_folder ${arrayjit_libdir}/cmake/arrayjit)
 set(abi_headers ${PROJECT_SOURCE_DIR}/plugin_api/include/arrayjit)
@@ -23,7 +14,12 @@ install(TARGETS arrayjit arrayjit_plugin_api EXPORT arrayjit
   LIBRARY DESTINATION ${arrayjit_libdir} COMPONENT runtime NAMELINK_COMPONENT development
   INCLUDES DESTINATION include)
 install(TARGETS arrayjit_cc arrayjit_tcc DESTINATION ${plugin_folder} COMPONENT runtime)
-arrayjit_install_config(runtime etc/arrayjit/config.yaml)
+# What is in etc/ is the site's own, so no file is installed there. The prefix is known only when installing, and the etc
+# of /usr is /etc.
+install(CODE [[
+  string(REGEX REPLACE "^/usr/*$" "" above_etc "${CMAKE_INSTALL_PREFIX}")
+  file(INSTALL DESTINATION "${above_etc}/etc/arrayjit/plugins.d" TYPE DIRECTORY FILES "")]]
+  COMPONENT runtime)
 
 arrayjit_notice(runtime Boost.DLL BSL-1.0 https://www.boost.org PACKAGES libboost*-dev boost* ONLY_THAT_LICENCE)
 arrayjit_notice(runtime CLI11 BSD-3-Clause https://github.com/CLIUtils/CLI11 PACKAGES libcli11-dev cli11*)
@@ -55,7 +51,6 @@ install(FILES ${PROJECT_BINARY_DIR}/package/arrayjit.pc DESTINATION ${arrayjit_l
 
 foreach(name IN LISTS arrayjit_optional_plugins)
   install(TARGETS arrayjit_${name} DESTINATION ${plugin_folder} COMPONENT ${name})
-  arrayjit_install_config(${name} etc/arrayjit/plugins.d/${name}.yaml)
   if(EXISTS ${abi_headers}/${name}.h)
     install(FILES ${abi_headers}/${name}.h DESTINATION include/arrayjit COMPONENT ${name})
   endif()

@@ -1,6 +1,6 @@
 # CPack reads this once for each format.
 if(CPACK_GENERATOR STREQUAL DEB)
-  # As a real install into /usr, which puts the config in /etc.
+  # As a real install into /usr, whose config is in /etc.
   set(CPACK_SET_DESTDIR ON)
   set(CPACK_INSTALL_PREFIX /usr)
 else()

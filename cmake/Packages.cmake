@@ -23,9 +23,6 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS_PRIVATE_DIRS ${PROJECT_BINARY_DIR}/lib)
 
 set(CPACK_DEBIAN_RUNTIME_PACKAGE_NAME arrayjit)
 set(CPACK_DEBIAN_RUNTIME_PACKAGE_RECOMMENDS "gcc | clang, libc6-dev")
-# An upgrade keeps edits to the config. A drop-in is not listed, so that it is removed with its plugin.
-file(WRITE ${PROJECT_BINARY_DIR}/package/conffiles "/etc/arrayjit/config.yaml\n")
-set(CPACK_DEBIAN_RUNTIME_PACKAGE_CONTROL_EXTRA ${PROJECT_BINARY_DIR}/package/conffiles)
 set(CPACK_DEBIAN_DEVELOPMENT_PACKAGE_NAME arrayjit-dev)
 
 # dpkg-shlibdeps cannot see what plugins open at run time. GPU vendors' libraries often come from outside apt.
@@ -34,6 +31,17 @@ set(CPACK_DEBIAN_OPENCL_PACKAGE_DEPENDS "ocl-icd-libopencl1 | libopencl1")
 set(CPACK_DEBIAN_OPENCL_PACKAGE_SUGGESTS opencl-icd)
 set(CPACK_DEBIAN_CUDA_PACKAGE_SUGGESTS "libcuda1, nvidia-cuda-toolkit | cuda-toolkit")
 set(CPACK_DEBIAN_HIP_PACKAGE_SUGGESTS "libamdhip64-dev | hip-runtime-amd")
+
+# The packages of 1.0.0 owned a drop-in each, which dpkg removes in an upgrade even if it was edited. These put it back.
+foreach(name IN LISTS arrayjit_optional_plugins)
+  set(scripts ${PROJECT_BINARY_DIR}/package/${name})
+  string(TOUPPER ${name} component)
+  foreach(script preinst postinst)
+    configure_file(${CMAKE_CURRENT_LIST_DIR}/debian/${script}.in ${scripts}/${script} @ONLY)
+    list(APPEND CPACK_DEBIAN_${component}_PACKAGE_CONTROL_EXTRA ${scripts}/${script})
+  endforeach()
+endforeach()
+set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 
 set(CPACK_COMPONENTS_ALL runtime development ${arrayjit_optional_plugins})
 if(TARGET arrayjit_mpi)

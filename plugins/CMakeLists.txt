@@ -9,17 +9,15 @@ function(arrayjit_plugin name)
 endfunction()
 
 add_custom_target(arrayjit_plugins)
-configure_file(${PROJECT_SOURCE_DIR}/config/config.yaml ${PROJECT_BINARY_DIR}/etc/arrayjit/config.yaml COPYONLY)
 
 add_subdirectory(cc)
 add_subdirectory(tcc)
 
-# These ship separately, so each has a drop-in rather than an entry in config.yaml.
+# These ship separately. The host finds each by the name of its library.
 set(built "")
 foreach(name cuda gccjit hip opencl)
   add_subdirectory(${name})
   if(TARGET arrayjit_${name})
-    configure_file(${PROJECT_SOURCE_DIR}/config/drop_in.yaml.in ${PROJECT_BINARY_DIR}/etc/arrayjit/plugins.d/${name}.yaml)
     list(APPEND built ${name})
   endif()
 endforeach()

@@ -6,12 +6,16 @@
 #include <charconv>
 #include <cmath>
 #include <cstdlib>
+#include <fstream>
+#include <sstream>
 #include <utility>
 
 #include "arrayjit/error.hpp"
 #include "arrayjit/internal.hpp"
+#include "backends/cache.hpp"
 #include "backends/library.hpp"
 #include "backends/setting.hpp"
+#include "core/nearest.hpp"
 #include "core/text.hpp"
 
 namespace arrayjit::backends {
@@ -101,6 +105,12 @@ std::vector<std::string> backends_from(const Setting& setting) {
 
 // ---- Plugins -------------------------------------------------------------------------------------------------------
 
+constexpr std::string_view library_prefix = "libarrayjit_";
+
+fs::path installed_library(const std::string& name) {
+  return installed_plugin_folder() / fmt::format("{}{}.so", library_prefix, name);
+}
+
 /// A name must not be mistaken for another part of `SCHEDULER_PLUGIN:DEVICE`.
 const std::string& plugin_name_from(const Setting& setting) {
   const std::string& name = setting.as_text();
@@ -136,21 +146,40 @@ PluginConfig* plugin_named(Config& config, const std::string& name) {
   return found == config.plugins.end() ? nullptr : &*found;
 }
 
+/// A new one has no path.
+PluginConfig& add_plugin(Config& config, const std::string& name) {
+  PluginConfig* const known = plugin_named(config, name);
+  return known != nullptr ? *known : config.plugins.emplace_back(PluginConfig{name});
+}
+
 void merge_plugin(Config& config, const Setting& entry, const fs::path& folder) {
   entry.expect_keys({"name", "path", "options", "enabled"});
   const Setting* name_setting = entry.find("name");
   if (name_setting == nullptr) entry.fail("a plugin needs a 'name'");
-  const std::string& name = plugin_name_from(*name_setting);
-  if (plugin_named(config, name) == nullptr) {
-    config.plugins.push_back({name, installed_plugin_folder() / ("libarrayjit_" + name + ".so")});
-  }
-  PluginConfig& plugin = *plugin_named(config, name);
+  PluginConfig& plugin = add_plugin(config, plugin_name_from(*name_setting));
   plugin.entries.push_back(entry.place);
   if (const Setting* path = entry.find("path")) find_library(plugin, *path, folder);
   if (const Setting* enabled = entry.find("enabled")) plugin.enabled = truth_from(*enabled);
   if (const Setting* options = entry.find("options")) {
     for (const Setting& option : options->as_map())
       plugin.options[option.key] = option.is_blank() ? "" : option.as_text();
+  }
+}
+
+/// An entry that has no library may be a slip, whose options are then lost. Or it is for another machine, so it is no
+/// error.
+void report_absent_plugins(Config& config) {
+  std::vector<std::string> present;
+  for (const PluginConfig& plugin : config.plugins) {
+    if (!plugin.path.empty() && plugin.fault.empty()) present.push_back(plugin.name);
+  }
+  for (PluginConfig& plugin : config.plugins) {
+    if (!plugin.path.empty()) continue;
+    const std::string hint = did_you_mean(plugin.name, present);
+    plugin.path = installed_library(plugin.name);
+    plugin.fault = fmt::format("{}: no plugin named '{}' is installed, and the entry has no path{}",
+                               plugin.entries.front(), plugin.name, hint);
+    if (plugin.enabled || !hint.empty()) config.log.warn_once(plugin.fault);
   }
 }
 
@@ -182,31 +211,82 @@ Config with_file(Config config, const fs::path& file) {
   return config;
 }
 
-/// A broken drop-in changes nothing, and is added to `broken`.
-void apply_drop_ins(Config& config, const fs::path& folder, std::vector<PluginConfig>& broken) {
-  std::vector<fs::path> files;
-  const fs::path drop_ins = folder / "plugins.d";
-  std::error_code failure;
-  for (const fs::directory_entry& entry : fs::directory_iterator(drop_ins, failure)) {
-    const fs::path& file = entry.path();
-    if (file.filename().string().starts_with('.')) continue;
-    if (file.extension() == ".yaml") files.push_back(file);
-    if (file.extension() == ".yml") {
-      config.log(LogLevel::warning, fmt::format("ignoring {}: a drop-in's name must end in .yaml", file.string()));
-    }
-  }
-  if (std::error_code ignored; failure && fs::exists(drop_ins, ignored)) {
-    config.log(LogLevel::warning, fmt::format("ignoring {}: {}", drop_ins.string(), failure.message()));
-  }
-  std::sort(files.begin(), files.end());
-  for (const fs::path& file : files) {
-    try {
-      config = with_file(config, file);
-    } catch (const Error& error) {
-      broken.push_back({.name = file.stem(), .path = file, .fault = error.what()});
-    }
-  }
+/// Release 1.0.0 installed its defaults under etc/. An unedited copy holds nobody's choice, so it must not override
+/// any.
+bool is_stock_file(const fs::path& file) {
+  static constexpr std::array<std::string_view, 5> digests{
+      "993b19154021e274c07ca75b1356e2f1", "f9bd99d0db6670b7f8a265a66f6fb0e2", "2b1fa24492d186fdfdd72b16a23d69a7",
+      "06dbea9a1e0fa31f7c7341e4866de0a6", "4a1df0d5fe5328d1d08112c6ab3f46be"};
+  std::ostringstream bytes;
+  bytes << std::ifstream(file, std::ios::binary).rdbuf();
+  return std::find(digests.begin(), digests.end(), digest(bytes.view())) != digests.end();
 }
+
+/// Gathers files into a config, where each overrides those before it.
+class ConfigLayers {
+public:
+  explicit ConfigLayers(Config defaults) : config_(std::move(defaults)) {}
+
+  void add_file(const fs::path& file) { config_ = with_file(config_, file); }
+
+  /// A file libarrayjit_NAME.so is the plugin NAME, unless that has a library already.
+  void add_libraries(const std::vector<fs::path>& files) {
+    for (const fs::path& file : files) {
+      const std::string stem = file.stem();
+      if (file.extension() != ".so" || !stem.starts_with(library_prefix)) continue;
+      PluginConfig& plugin = add_plugin(config_, stem.substr(library_prefix.size()));
+      if (plugin.path.empty()) plugin.path = file;
+    }
+  }
+
+  /// A broken one changes nothing.
+  void add_drop_ins(const std::vector<fs::path>& files) {
+    add_libraries(files);
+    for (const fs::path& file : files) {
+      if (file.extension() == ".yml") ignored_.push_back(file.string() + ": a drop-in's name must end in .yaml");
+      try {
+        if (file.extension() == ".yaml") add_file(file);
+      } catch (const Error& error) {
+        ignored_.emplace_back(error.what());
+        broken_.push_back({.name = file.stem(), .path = file, .fault = error.what()});
+      }
+    }
+  }
+
+  /// In name order, without hidden ones.
+  std::vector<fs::path> files_in(const fs::path& folder) {
+    std::vector<fs::path> files;
+    std::error_code failure;
+    for (const fs::directory_entry& entry : fs::directory_iterator(folder, failure)) {
+      if (!entry.path().filename().string().starts_with('.')) files.push_back(entry.path());
+    }
+    if (std::error_code absent; failure && fs::exists(folder, absent)) {
+      ignored_.push_back(fmt::format("{}: {}", folder.string(), failure.message()));
+    }
+    std::sort(files.begin(), files.end());
+    return files;
+  }
+
+  /// Gives the warnings, once the last word on `log_level` is in.
+  Config finish() && {
+    for (const std::string& cause : ignored_) config_.log.warn_once("ignoring " + cause);
+    // A broken drop-in stands in for the plugin that it is named after, unless that one works without it.
+    for (PluginConfig& drop_in : broken_) {
+      const PluginConfig* const known = plugin_named(config_, drop_in.name);
+      if (known != nullptr && !known->path.empty()) drop_in.name = drop_in.path.filename();
+      PluginConfig& plugin = add_plugin(config_, drop_in.name);
+      plugin.path = drop_in.path;
+      plugin.fault = drop_in.fault;
+    }
+    report_absent_plugins(config_);
+    return std::move(config_);
+  }
+
+private:
+  Config config_;
+  std::vector<PluginConfig> broken_;
+  std::vector<std::string> ignored_;
+};
 
 /// Relative paths that the user typed, unlike those in files, start from the working directory.
 fs::path typed_path(const fs::path& path) {
@@ -214,38 +294,56 @@ fs::path typed_path(const fs::path& path) {
   return path.empty() ? path : fs::current_path(gone) / path;
 }
 
+Config built_in_defaults() {
+  Config config;
+  config.default_backends = {"cc", "tcc"};
+  config.tiered = {"tcc", "cc"};
+  config.cache.directory = xdg_folder("XDG_CACHE_HOME", "~/.cache");
+  for (const std::string& name : config.default_backends) config.plugins.push_back({name, installed_library(name)});
+  return config;
+}
+
+void add_shipped_files(ConfigLayers& layers) {
+  layers.add_libraries(layers.files_in(installed_plugin_folder()));
+  layers.add_drop_ins(layers.files_in(installed_plugin_folder() / "plugins.d"));
+}
+
+void add_site_files(ConfigLayers& layers) {
+  const fs::path file = installed_config_folder() / "config.yaml";
+  if (std::error_code absent; fs::exists(file, absent) && !is_stock_file(file)) layers.add_file(file);
+  std::vector<fs::path> drop_ins = layers.files_in(file.parent_path() / "plugins.d");
+  std::erase_if(drop_ins, [](const fs::path& path) { return path.extension() == ".yaml" && is_stock_file(path); });
+  layers.add_drop_ins(drop_ins);
+}
+
+/// A file that is named takes the place of the user's config.yaml, but not of the user's drop-ins.
+void add_user_files(ConfigLayers& layers, const fs::path& named) {
+  const fs::path folder = xdg_folder("XDG_CONFIG_HOME", "~/.config");
+  std::error_code absent;
+  if (!folder.empty()) layers.add_drop_ins(layers.files_in(folder / "plugins.d"));
+  if (!named.empty()) {
+    const fs::path beside = named.parent_path();
+    if (!fs::equivalent(beside, folder, absent)) layers.add_drop_ins(layers.files_in(beside / "plugins.d"));
+    layers.add_file(named);
+  } else if (!folder.empty() && fs::exists(folder / "config.yaml", absent)) {
+    layers.add_file(folder / "config.yaml");
+  }
+}
+
 }  // namespace
 
 Config load_config(const fs::path& user_file) {
-  Config config;
-  config.cache.directory = xdg_folder("XDG_CACHE_HOME", "~/.cache");
-  std::vector<PluginConfig> broken;
-  const auto apply = [&](const fs::path& file, bool required) {
-    std::error_code ignored;
-    if (required || fs::exists(file, ignored)) config = with_file(std::move(config), file);
-    apply_drop_ins(config, file.parent_path(), broken);
-  };
-
-  apply(installed_config_folder() / "config.yaml", true);
-  if (!user_file.empty()) {
-    apply(typed_path(user_file), true);
-  } else if (const auto named = environment_variable("ARRAYJIT_CONFIG")) {
-    apply(typed_path(expand_home(*named->text)), true);
-  } else if (const fs::path folder = xdg_folder("XDG_CONFIG_HOME", "~/.config"); !folder.empty()) {
-    apply(folder / "config.yaml", false);
-  }
+  const auto named = environment_variable("ARRAYJIT_CONFIG");
+  ConfigLayers layers(built_in_defaults());
+  add_shipped_files(layers);
+  add_site_files(layers);
+  add_user_files(layers, typed_path(user_file.empty() && named ? expand_home(*named->text) : user_file));
+  Config config = std::move(layers).finish();
 
   if (const auto backend = environment_variable("ARRAYJIT_BACKEND")) config.default_backends = backends_from(*backend);
   if (const auto threads = environment_variable("ARRAYJIT_THREADS")) config.threads = threads_from(*threads);
   if (const auto cache = environment_variable("ARRAYJIT_CACHE_DIR")) {
     config.cache.directory = typed_path(expand_home(*cache->text));
-  }
-
-  // A broken drop-in stands in for the plugin that it is named after, unless that one works without it.
-  for (PluginConfig& drop_in : broken) {
-    config.log(LogLevel::warning, "ignoring " + drop_in.fault);
-    if (plugin_named(config, drop_in.name) != nullptr) drop_in.name = drop_in.path.filename();
-    config.plugins.push_back(std::move(drop_in));
   }
   return config;
 }

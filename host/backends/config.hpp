@@ -23,7 +23,7 @@ struct PluginConfig {
   std::filesystem::path path = {};
   std::map<std::string, std::string> options = {};
   bool enabled = true;
-  /// Why its drop-in file could not be read, if so. Starting the plugin fails with this.
+  /// Why its drop-in could not be read, or that there is no such plugin. Starting the plugin fails with this.
   std::string fault = {};
   std::vector<std::string> entries = {};  ///< The "FILE:LINE" of each entry that was merged into it.
   std::vector<std::string> missing = {};  ///< Other paths where its library was looked for in vain.
@@ -45,7 +45,7 @@ struct Config {
   std::vector<PluginConfig> plugins;  ///< In order of first mention, disabled ones included.
 };
 
-/// Reads the installed file, then the user's, each followed by its drop-ins, and then the environment's overrides.
+/// From the least specific source to the most: what is shipped, the site's files, the user's, and the environment.
 /// An empty `user_file` stands for $ARRAYJIT_CONFIG, or else the file under $XDG_CONFIG_HOME if there is one.
 Config load_config(const std::filesystem::path& user_file = {});
 

@@ -1,6 +1,8 @@
 #include "backends/log.hpp"
 
 #include <cstdio>
+#include <mutex>
+#include <set>
 
 namespace arrayjit::backends {
 
@@ -10,6 +12,14 @@ void Log::operator()(LogLevel level, std::string_view message) const noexcept {
   // One call, so that lines from several threads stay whole.
   std::fprintf(stderr, "arrayjit: %.*s: %.*s\n", static_cast<int>(name.size()), name.data(),
                static_cast<int>(message.size()), message.data());
+}
+
+void Log::warn_once(const std::string& message) const {
+  if (LogLevel::warning > threshold) return;
+  static std::mutex mutex;
+  static auto& given = *new std::set<std::string>;  // Never destroyed: other threads may run on during `exit`.
+  if (const std::scoped_lock lock(mutex); !given.insert(message).second) return;
+  (*this)(LogLevel::warning, message);
 }
 
 }  // namespace arrayjit::backends

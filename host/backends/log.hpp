@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <string>
 #include <string_view>
 
 #include "arrayjit/options.hpp"
@@ -16,6 +17,9 @@ struct Log {
   LogLevel threshold = LogLevel::warning;
 
   void operator()(LogLevel level, std::string_view message) const noexcept;
+
+  /// Unless this process has already given the same warning: a config is read again for each function.
+  void warn_once(const std::string& message) const;
 };
 
 }  // namespace arrayjit::backends

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
@@ -31,14 +31,22 @@ std::vector<std::string> candidates(const Options& options, const backends::Conf
   return names;
 }
 
-/// Whether a backend that cannot start can only be lacking something on this machine. Any other may be a slip in the
-/// config, which would otherwise show only as slow code.
-bool is_above_suspicion(const BackendName& name, const backends::Config& config) {
-  const auto is_plain = [&](const backends::PluginConfig& plugin) {
-    return plugin.name == name.plugin && plugin.fault.empty() && (plugin.options.empty() || !plugin.enabled);
-  };
-  return std::ranges::count(backends::scheduler_names, name.scheduler) != 0 &&
-         std::ranges::any_of(config.plugins, is_plain);
+/// How a plugin's error starts if the machine has no device for it, or no driver at all. See `count_devices` in
+/// plugin.h.
+constexpr std::string_view absent_device = "not on this machine: ";
+
+bool is_disabled(const std::string& name, const backends::Config& config) {
+  return std::any_of(config.plugins.begin(), config.plugins.end(),
+                     [&](const backends::PluginConfig& plugin) { return plugin.name == name && !plugin.enabled; });
+}
+
+/// Otherwise a missing compiler or a broken driver would show only as slow code.
+void warn_of_fallback(const backends::Log& log, const std::string& used, const std::vector<std::string>& faults) {
+  std::string causes = fmt::to_string(fmt::join(faults, "; "));
+  std::replace(causes.begin(), causes.end(), '\n', ' ');
+  log.warn_once(fmt::format(
+      "using '{0}', which may be much slower: {1} (to silence this, name the backend, as with ARRAYJIT_BACKEND={0})",
+      used, causes));
 }
 
 }  // namespace
@@ -51,17 +59,24 @@ std::shared_ptr<const Backend> start_backend(const Options& options) {
   const std::vector<std::string> names = candidates(options, config);
   if (names.empty()) throw Error("no backend was named, and the config has no default");
   std::string reasons;
+  std::vector<std::string> faults;  // Those reasons that someone should mend.
   for (const std::string& name : names) {
-    bool may_fail_quietly = !options.architecture.empty();
+    bool is_expected = !options.architecture.empty();
     try {
       BackendName parts = parse_backend_name(name, config);
       parts.architecture = options.architecture;
-      may_fail_quietly = may_fail_quietly || is_above_suspicion(parts, config);
-      return std::make_shared<const Backend>(config, parts, threads, recorder);
+      is_expected = is_expected || is_disabled(parts.plugin, config);
+      auto backend = std::make_shared<const Backend>(config, parts, threads, recorder);
+      if (!faults.empty()) warn_of_fallback(config.log, name, faults);
+      return backend;
     } catch (const Error& error) {
       const std::string reason = fmt::format("cannot start the backend '{}': {}", name, error.what());
       if (names.size() == 1) throw Error(reason);
-      config.log(may_fail_quietly ? LogLevel::info : LogLevel::warning, reason);
+      if (is_expected || std::string_view(error.what()).starts_with(absent_device)) {
+        config.log(LogLevel::info, reason);
+      } else {
+        faults.push_back(reason);
+      }
       reasons += "\n  " + reason;
     }
   }

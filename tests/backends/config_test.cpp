@@ -43,7 +43,7 @@ PluginConfig plugin_in(const Config& config, const std::string& name) {
 
 }  // namespace
 
-TEST_CASE("the installed config gives the defaults") {
+TEST_CASE("with no config there are defaults") {
   const Home home;
   const Config config = load_config();
   CHECK(config.default_backends == Names{"cc", "tcc"});
@@ -126,11 +126,36 @@ TEST_CASE("plugins and their options merge by name, with drop-ins in name order"
   CHECK(plugin_names(config).back() == "mine");
 }
 
+TEST_CASE("the user's config wins over drop-ins") {
+  const Home home;
+  const std::string own = "threads: 2\nplugins: [{name: mine, enabled: false, options: {a: own}}]";
+  home.write(".config/arrayjit/plugins.d/z.yaml",
+             "threads: 9\nplugins: [{name: mine, path: m.so, enabled: true, options: {a: vendor, b: vendor}}]");
+  home.write(".config/arrayjit/config.yaml", own);
+  home.write("plugins.d/z.yaml", "threads: 8");
+  for (const Config& config : {load_config(), home.load(own)}) {
+    CHECK(config.threads == 2);
+    CHECK_FALSE(plugin_in(config, "mine").enabled);
+    CHECK(plugin_in(config, "mine").options == Options{{"a", "own"}, {"b", "vendor"}});
+  }
+}
+
+TEST_CASE("naming a config leaves the user's dropped-in plugins in sight") {
+  const Home home;
+  home.write(".config/arrayjit/plugins.d/mine.yaml", "plugins: [{name: mine, path: mine.so}]");
+  const auto mine = home.write(".config/arrayjit/plugins.d/mine.so", "");
+  const auto bare = home.write(".config/arrayjit/plugins.d/libarrayjit_bare.so", "");
+  CHECK(plugin_in(home.load(""), "mine").path == mine);
+  const ScopedVariable named("ARRAYJIT_CONFIG", home.write(".config/arrayjit/other.yaml", ""));
+  CHECK(plugin_in(load_config(), "mine").entries.size() == 1);
+  CHECK(plugin_in(load_config(), "bare").path == bare);
+}
+
 TEST_CASE("a broken drop-in disables only itself") {
   const Home home;
   home.write("plugins.d/cc.yaml", "plugins: [{name: cc, enabled: false}, {name: cc, pth: x}]");
   home.write("plugins.d/gpu.yaml", "plugins: [");
-  home.write("plugins.d/other.yaml", "plugins: [{name: other}]");
+  home.write("plugins.d/other.yaml", "plugins: [{name: other, path: other.so}]");
   const Config config = home.load("log_level: error");
   CHECK(plugin_in(config, "cc").enabled);
   CHECK(plugin_in(config, "cc").fault.empty());

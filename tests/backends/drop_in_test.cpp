@@ -118,6 +118,31 @@ TEST_CASE_FIXTURE(DropIns, "a library that was found is not listed as missing fr
   CHECK(!has(listing, "not found at"));
 }
 
+TEST_CASE_FIXTURE(DropIns, "a broken driver is reported as the default passes it over, but an absent one is not") {
+  before_exec = [] { unsetenv("ARRAYJIT_BACKEND"); };
+  folder.write("arrayjit/config.yaml", "default: [gpu, tcc]");
+  drop_in("gpu", FAKES "/fake_sound.so", "fail: the driver is too old");
+  CHECK(run("run p.aj gain=2").err ==
+        "arrayjit: warning: using 'tcc', which may be much slower: cannot start the backend 'gpu': the driver is too "
+        "old (to silence this, name the backend, as with ARRAYJIT_BACKEND=tcc)\n");
+  drop_in("gpu", {}, "fail: 'not on this machine: there is no driver'");
+  const Outcome outcome = run("run p.aj gain=2");
+  CHECK(outcome.status == 0);
+  CHECK(outcome.err.empty());
+}
+
+TEST_CASE_FIXTURE(DropIns, "an entry for a plugin that does not exist is reported") {
+  const auto complaint = [&](const std::string& entry) {
+    folder.write("arrayjit/config.yaml", "plugins:\n  - " + entry);
+    const Outcome outcome = run("run p.aj gain=2");
+    CHECK(outcome.status == 0);
+    return outcome.err;
+  };
+  CHECK(has(complaint("{name: ccc, options: {compiler: clang}}"), "config.yaml:2: no plugin named 'ccc' is installed"));
+  CHECK(has(complaint("{name: ccc, enabled: false}"), "did you mean 'cc'?"));
+  CHECK(complaint("{name: qqq, enabled: false}").empty());
+}
+
 TEST_CASE_FIXTURE(DropIns, "a drop-in that ends in .yml is reported") {
   folder.write("arrayjit/plugins.d/short.yml", "plugins: [{name: short}]");
   CHECK(has(run("backends").err, "short.yml: a drop-in's name must end in .yaml"));

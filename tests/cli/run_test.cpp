@@ -33,8 +33,7 @@ TEST_CASE_FIXTURE(Shell, "a table of one column takes the rank that an untyped i
   CHECK(output_of("run p.aj a=x.csv b=x.csv") == "y: f64[2] = [2 4]\n");
 }
 
-TEST_CASE_FIXTURE(Scaling,
-                  "passing over a default backend brings a warning, unless the machine alone can be to blame") {
+TEST_CASE_FIXTURE(Scaling, "passing over a default backend brings a warning, unless the config disables it") {
   before_exec = [] { unsetenv("ARRAYJIT_BACKEND"); };
   const auto complaint = [&](const std::string& first, const std::string& plugins) {
     folder.write("c.yaml", "default: ['" + first + "', tcc]\nplugins: [" + plugins + "]");
@@ -46,7 +45,7 @@ TEST_CASE_FIXTURE(Scaling,
   CHECK(has(complaint("sinc_cc", ""), "sinc"));
   CHECK(has(complaint("ccc", ""), "did you mean 'cc'"));
   CHECK(has(complaint("cc:-0", ""), "not a device number"));
-  CHECK(complaint("cc:5", "").empty());
+  CHECK(has(complaint("cc:5", ""), "no device 5"));
   CHECK(complaint("cc", "{name: cc, enabled: false, options: {compiler: clang}}").empty());
 }
 
@@ -168,6 +167,15 @@ TEST_CASE_FIXTURE(Shell, "an archive that the run reads is written over only if 
   output_of("run bump.aj -i m.npz -o w.npz");
   output_of("run bump.aj -i w.npz -o w.npz");
   CHECK(output_of("run bump.aj -i w.npz") == "w: f32 = 3\n");
+}
+
+TEST_CASE_FIXTURE(Shell, "updating a safetensors file keeps its metadata") {
+  folder.write("bump.aj", "inout w; w += 1");
+  const std::string header = R"({"__metadata__":{"format":"pt"},"w":{"dtype":"U8","shape":[],"data_offsets":[0,1]}})";
+  folder.write("m.safetensors", static_cast<char>(header.size()) + std::string(7, '\0') + header + '\5');
+  output_of("run bump.aj -i m.safetensors -o m.safetensors");
+  CHECK(has(folder.read("m.safetensors"), R"("__metadata__":{"format":"pt"})"));
+  CHECK(output_of("run bump.aj -i m.safetensors") == "w: u8 = 7\n");
 }
 
 TEST_CASE_FIXTURE(Shell, "two outputs that meet through a link to nothing yet are one file") {

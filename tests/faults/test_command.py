@@ -46,6 +46,38 @@ def test_an_input_that_is_cut_short_while_in_use(sandbox, backend):
     assert ended.returncode == 1 and "cut short" in ended.stderr
 
 
+@pytest.mark.parametrize("in_place", [True, False])
+def test_a_mapped_input_that_another_program_writes(sandbox, in_place):
+    (sandbox.path / "p.aj").write_text("in x; in z: f64; out y; y = x[0] + z")
+    np.save(sandbox.path / "x.npy", np.ones(1 << 18))
+    os.utime(sandbox.path / "x.npy", (0, 0))
+    os.mkfifo(sandbox.path / "z.csv")
+    process = sandbox.start("run", "p.aj", "x=x.npy", "z=z.csv", "--backend", "tcc")
+    with (sandbox.path / "z.csv").open("w") as pipe:  # Opens once the command has mapped x.
+        if not in_place:
+            (sandbox.path / "x.npy").unlink()
+        np.save(sandbox.path / "x.npy", np.zeros(1 << 18))
+        pipe.write("2")
+    ended = sandbox.finish(process)
+    if in_place:
+        assert (ended.returncode, ended.stdout) == (1, "") and "x.npy: it changed during the run" in ended.stderr
+    else:
+        assert (ended.returncode, ended.stdout) == (0, "y: f64 = 3\n")
+
+
+def test_falling_back_for_want_of_a_compiler_is_said_once(sandbox):
+    script = """
+        import arrayjit
+        for number in range(3):
+            print(arrayjit.jit(f"out y; y = {number}", threads=number + 1).backend)
+    """
+    ended = sandbox.python(script, env={"PATH": "/nonexistent"})
+    assert ended.stdout.split() == ["native_tcc"] * 3
+    (warning,) = ended.stderr.splitlines()
+    assert "using 'tcc'" in warning and "compiler" in warning and "ARRAYJIT_BACKEND=tcc" in warning
+    assert sandbox.python(script, env={"PATH": "/nonexistent", "ARRAYJIT_BACKEND": "tcc"}).stderr == ""
+
+
 @handles_crashes
 def test_a_plugin_that_crashes_as_it_starts_is_named(sandbox):
     (sandbox.path / "broken.c").write_text("void* arrayjit_plugin(void) { return *(void* volatile*)8; }")

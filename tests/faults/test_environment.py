@@ -160,7 +160,6 @@ def test_every_path_has_spaces_and_what_a_shell_would_read(sandbox, backend):
     odd = sandbox.path / "my  files; $(é) 'a' \"b\" *,%s"
     for part in (
         "bin/arrayjit",
-        "etc/arrayjit",
         "lib/arrayjit",
         *(f"lib/{file.name}" for file in PREFIX.glob("lib/libarrayjit.so*")),
     ):

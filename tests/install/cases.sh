@@ -37,6 +37,12 @@ gives_softmax() {
 # The command line under the prefix $1, with any further flags.
 runs_from() { gives_softmax "$1/bin/arrayjit" run "$softmax" "x=$root/examples/scores.csv" "${@:2}"; }
 
+# Checks that the backend tcc has the full name $1 under the prefix $2, with any further flags.
+starts_as() {
+  ends_with 0 "$2/bin/arrayjit" bench "$softmax" "x=$root/examples/scores.csv" --backend tcc --json "${@:3}"
+  said "\"$1\""
+}
+
 # Installs these components in one place, and moves them to $tree.
 install_and_move() {
   local component
@@ -44,7 +50,13 @@ install_and_move() {
   mv "$work/first" "$tree"
 }
 
-optional_plugins() { find "$build/etc/arrayjit" -path '*/plugins.d/*.yaml' -printf '%f\n' | sed 's/\.yaml$//'; }
+optional_plugins() { find "$build/lib/arrayjit" -name '*.so' | sed -E 's/.*libarrayjit_(.*)\.so$/\1/' | grep -vxE 't?cc'; }
+
+# The drop-in that release 1.0.0 installed for the plugin $1.
+old_drop_in() {
+  printf '%s\n' '# The library lies beside this file, or with the installed plugins.' plugins: "  - name: $1" \
+    "    path: libarrayjit_$1.so"
+}
 
 moved() {
   install_and_move runtime development
@@ -125,8 +137,11 @@ notices() {
 
 usr() {
   DESTDIR=$work/staged "$CMAKE" --install "$build" --prefix /usr --component runtime
-  [[ -f staged/etc/arrayjit/config.yaml && ! -e staged/usr/etc ]] || fail "the config is not in /etc"
+  [[ -d staged/etc/arrayjit/plugins.d && ! -e staged/usr/etc ]] || fail "the config is not in /etc"
   runs_from staged/usr
+  echo 'scheduler: pipes' >staged/etc/arrayjit/config.yaml
+  DESTDIR=$work/staged "$CMAKE" --install "$build" --prefix /usr --component runtime
+  starts_as pipes_tcc staged/usr
 
   # Only the real /usr reaches outside itself.
   "$CMAKE" --install "$build" --prefix "$work/home/usr" --component runtime
@@ -134,15 +149,37 @@ usr() {
   runs_from home/usr
 }
 
+site_config() {
+  install_and_move runtime gccjit
+  local site=$tree/etc/arrayjit shipped=$tree/$LIBDIR/arrayjit/plugins.d component
+  [[ -z $(find "$site" -type f) ]] || fail "files were installed among the site's"
+  mkdir "$shipped"
+  echo 'plugins: [{name: gccjit, path: /vendor.so}, {name: tcc, path: /vendor.so}]' >"$shipped/z.yaml"
+  echo 'plugins: [{name: tcc, path: /site.so}, {name: cc, path: /site.so}]' >"$site/config.yaml"
+  echo 'plugins: [{name: gccjit, path: /site.so}]' >"$site/plugins.d/a.yaml"
+  old_drop_in gccjit >"$site/plugins.d/gccjit.yaml"
+  echo 'plugins: [{name: cc, path: /user.so}]' >user.yaml
+
+  cp -a "$site" before
+  for component in runtime gccjit; do "$CMAKE" --install "$build" --prefix "$tree" --component "$component"; done
+  diff -r before "$site"
+  ends_with 0 "$tree/bin/arrayjit" backends --config user.yaml
+  said '^gccjit \(/site.so'
+  said '^tcc \(/site.so'
+  said '^cc \(/user.so'
+
+  echo '    enabled: false' >>"$site/plugins.d/gccjit.yaml"
+  ends_with 0 "$tree/bin/arrayjit" backends
+  said "disables the plugin 'gccjit'"
+}
+
 added_plugin() {
   install_and_move runtime
   ends_with 1 "$tree/bin/arrayjit" run "$softmax" "x=$root/examples/scores.csv" --backend gccjit
-  mkdir "$tree/etc/arrayjit/plugins.d"
   local plugin
   for plugin in $(optional_plugins); do
     "$CMAKE" --install "$build" --prefix "$work/$plugin" --component "$plugin"
     cp "$plugin/$LIBDIR"/arrayjit/* "$tree/$LIBDIR/arrayjit"
-    cp "$plugin/etc/arrayjit/plugins.d/$plugin.yaml" "$tree/etc/arrayjit/plugins.d"
     ends_with 0 "$tree/bin/arrayjit" backends
     said "^$plugin \($tree/"
     never_said 'not found|cannot be loaded'
@@ -161,11 +198,30 @@ deb() {
   said "arrayjit \(= $(dpkg-deb --field arrayjit_*.deb Version)\)"
   said 'libgccjit0'
 
-  dpkg-deb --extract arrayjit_*.deb unpacked
-  [[ -f unpacked$(dpkg-deb --info arrayjit_*.deb conffiles) ]] || fail "the config is not where dpkg expects it"
-  runs_from unpacked/usr
-  dpkg-deb --extract arrayjit-gccjit_*.deb unpacked
-  runs_from unpacked/usr --backend gccjit
+  # An upgrade from packages that own files in /etc, as those of 1.0.0 did.
+  local site=etc/arrayjit package
+  mkdir -p {arrayjit,arrayjit-gccjit}/{DEBIAN,"$site/plugins.d"} system/var/lib/dpkg
+  echo 'scheduler: native' >"arrayjit/$site/config.yaml"
+  echo "/$site/config.yaml" >arrayjit/DEBIAN/conffiles
+  old_drop_in gccjit >"arrayjit-gccjit/$site/plugins.d/gccjit.yaml"
+  for package in arrayjit arrayjit-gccjit; do
+    printf '%s\n' "Package: $package" 'Version: 1.0.0~' 'Architecture: all' 'Maintainer: none' 'Description: old' \
+      >"$package/DEBIAN/control"
+    chmod 755 "$package/DEBIAN"
+    dpkg-deb --build "$package" "old-$package.deb"
+  done
+  local dpkg=(env PATH="$PATH:/usr/sbin:/sbin" dpkg --root "$work/system" --log "$work/log"
+    '--force-depends,not-root,script-chrootless')
+  "${dpkg[@]}" --install old-*.deb
+  echo 'scheduler: pipes' >"system/$site/config.yaml"
+  echo '    options: {timeout: 99}' >>"system/$site/plugins.d/gccjit.yaml"
+  cp -a "system/$site" edited
+  for _ in upgrade again; do
+    "${dpkg[@]}" --install arrayjit_*.deb arrayjit-gccjit_*.deb </dev/null
+    diff -r edited "system/$site"
+  done
+  starts_as pipes_tcc system/usr
+  runs_from system/usr --backend gccjit
 }
 
 archives() {
