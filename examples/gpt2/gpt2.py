@@ -123,7 +123,7 @@ class GPT2:
         bound = self.bind(state, block)
         for start in range(0, last, block):
             self.read(bound, min(start, self.context - block))
-        bound.results()  # Brings `state` up to date.
+        bound.wait()  # Brings `state` up to date.
 
         return self.decode(self.bind(state, 1), range(last, last + count))
 
@@ -132,4 +132,4 @@ class GPT2:
             self.read(bound, position)
             bound.run("predict")
             bound.run("choose")
-            yield int(bound.results().text[position + 1])
+            yield int(bound.result("text")[position + 1])

@@ -11,6 +11,7 @@
 #include "runtime/backend.hpp"
 #include "runtime/direct.hpp"
 #include "runtime/fork.hpp"
+#include "runtime/handles.hpp"
 
 namespace arrayjit {
 namespace runtime {
@@ -38,7 +39,7 @@ CacheKey key_of(const language::Signature& signature) {
   return key;
 }
 
-/// What a binding's `run_all` and `results` come to, where `can_run_directly`.
+/// What a binding's `run_all` and `last_results` come to, where `can_run_directly`.
 Results call_directly(const Module& module, Stream& stream, const Arguments& arguments) {
   const language::Checked& checked = module.lowered()->checked;
   const std::span<const language::ArrayDecl> declared(checked.program.arrays);
@@ -89,8 +90,10 @@ public:
   }
 
   std::shared_ptr<BindingState> bind(const Arguments& arguments) {
-    return make_between_forks<BindingState>(parameters_, module_to_call(arguments), backend_->device()->make_stream(),
-                                            arguments);
+    const std::shared_ptr<Module> module = module_to_call(arguments);
+    auto binding = make_between_forks<BindingState>(parameters_, module, backend_->device()->make_stream(), arguments);
+    binding->watch(arguments);
+    return binding;
   }
 
   Results call(const Arguments& arguments) {
@@ -103,7 +106,7 @@ public:
       }
       BindingState binding(parameters_, module, stream, arguments);
       binding.run_all();
-      results = binding.results();
+      results = binding.last_results();
     });
     return results;
   }
@@ -160,7 +163,7 @@ Results Function::operator()(const Arguments& arguments) const {
 }
 
 Binding Function::bind(const Arguments& arguments) const {
-  return Binding(runtime::enter([&] { return state_->bind(arguments); }));
+  return runtime::Handles::make<Binding>(runtime::enter([&] { return state_->bind(arguments); }));
 }
 
 void Function::compile(const Arguments& arguments) const {

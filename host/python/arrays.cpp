@@ -1,8 +1,6 @@
 #include "arrays.hpp"
 
-#define NPY_NO_DEPRECATED_API NPY_1_7_API_VERSION
 #include <nanobind/ndarray.h>
-#include <numpy/arrayobject.h>
 
 #include <algorithm>
 #include <array>
@@ -10,7 +8,11 @@
 #include <utility>
 
 #include "arrayjit/error.hpp"
-#include "gil.hpp"
+#include "custody.hpp"
+#include "lists.hpp"
+#include "numpy.hpp"
+#include "torch.hpp"
+#include "values.hpp"
 
 namespace arrayjit::python {
 namespace {
@@ -51,26 +53,6 @@ const Spelling* find_spelling(Predicate matches) {
 
 nb::object ml_dtypes_class(const Spelling& spelling) {
   return nb::module_::import_("ml_dtypes").attr(spelling.ml_dtypes);
-}
-
-PyArrayObject* ndarray(nb::handle array) { return reinterpret_cast<PyArrayObject*>(array.ptr()); }
-
-nb::object checked(PyObject* made) {
-  if (made == nullptr) throw nb::python_error();
-  return nb::steal(made);
-}
-
-/// Does `work`, and turns another library's complaint into ours.
-template <typename Work>
-auto asking_python(Work work) {
-  try {
-    return stopping_at_exit(work);
-  } catch (const nb::python_error& error) {
-    if (!error.matches(PyExc_Exception)) throw;
-    const std::string cause = nb::str(error.value()).c_str();
-    if (error.matches(PyExc_MemoryError)) throw Error(cause.empty() ? "out of memory" : "out of memory: " + cause);
-    throw Error(cause);
-  }
 }
 
 DType type_of(PyArray_Descr* descriptor) {
@@ -131,21 +113,52 @@ nb::object dlpack_capsule(nb::handle value) {
   return value.attr("__dlpack__")();
 }
 
-/// `numpy.from_dlpack` knows no bf16, and makes the tensors of older producers read-only.
-nb::object from_dlpack(nb::handle value) {
+/// The start of DLPack's `DLManagedTensorVersioned`, whose flags nanobind does not pass on.
+struct VersionedTensor {
+  std::uint32_t major, minor;
+  void* manager;
+  void (*deleter)(VersionedTensor*);
+  std::uint64_t flags;
+
+  static constexpr std::uint64_t read_only = 1, copied = 2;
+};
+
+/// Null for a capsule of before version 1.
+const VersionedTensor* versioned_tensor(nb::handle capsule) {
+  constexpr const char* name = "dltensor_versioned";
+  if (!PyCapsule_IsValid(capsule.ptr(), name)) return nullptr;
+  const auto* tensor = static_cast<const VersionedTensor*>(PyCapsule_GetPointer(capsule.ptr(), name));
+  if (tensor->major != 1) throw Error("its DLPack is of version " + std::to_string(tensor->major) + ", not 1");
+  return tensor;
+}
+
+[[noreturn]] void refuse_to_copy(nb::handle value, const char* reason) {
+  throw Error("it is updated in place, but this " + std::string(Py_TYPE(value.ptr())->tp_name) +
+              " would have to be copied, since " + reason);
+}
+
+/// `numpy.from_dlpack` knows no bf16, and does not say whether it was given a copy.
+nb::object from_dlpack(nb::handle value, Use use) {
   // PyTorch negates some tensors lazily, and leaves that out of their DLPack.
   if (const nb::object is_negated = nb::getattr(value, "is_neg", nb::none());
       !is_negated.is_none() && nb::bool_(is_negated())) {
     throw Error("its negation is pending; call resolve_neg() first");
   }
-  const nb::object capsule = dlpack_capsule(value);
-  nb::ndarray<> writable;
-  nb::ndarray<nb::ro> tensor;
-  if (nb::try_cast(capsule, writable, false)) {
-    tensor = nb::ndarray<nb::ro>(writable);
-  } else if (!nb::try_cast(capsule, tensor, false)) {
-    throw Error("its __dlpack__ gives no tensor");
+  if (use == Use::update && is_tensor(value) && has_tangent(value)) {
+    throw Error("it is updated in place, which would leave its tangent wrong; call detach() first");
   }
+  const nb::object capsule = dlpack_capsule(value);
+  const VersionedTensor* versioned = versioned_tensor(capsule);
+  if (use == Use::update && versioned == nullptr) {
+    if (is_tensor(value)) return value.attr("numpy")();  // An older PyTorch says there that it may be written.
+    throw Error("it is updated in place, but its DLPack is too old to say whether it may be written");
+  }
+  if (use == Use::update && (versioned->flags & VersionedTensor::copied)) {
+    refuse_to_copy(value, "its __dlpack__ gives a copy");
+  }
+  const bool is_writable = versioned != nullptr && !(versioned->flags & VersionedTensor::read_only);
+  nb::ndarray<nb::ro> tensor;
+  if (!nb::try_cast(capsule, tensor, false)) throw Error("its __dlpack__ gives no tensor");
   if (tensor.device_type() != nb::device::cpu::value && tensor.device_type() != nb::device::cuda_host::value) {
     throw Error("it is in a device's memory; copy it to the CPU first");
   }
@@ -158,33 +171,15 @@ nb::object from_dlpack(nb::handle value) {
   Shape shape(tensor.shape_ptr(), tensor.shape_ptr() + tensor.ndim());
   Strides strides(tensor.stride_ptr(), tensor.stride_ptr() + tensor.ndim());
   nb::object array = numpy_view(Array(spelling->type, std::move(shape), std::move(strides), tensor.data()));
-  if (writable.is_valid()) PyArray_ENABLEFLAGS(ndarray(array), NPY_ARRAY_WRITEABLE);
+  if (is_writable) PyArray_ENABLEFLAGS(ndarray(array), NPY_ARRAY_WRITEABLE);
   set_owner(array, capsule_of(std::move(tensor)));
   return array;
 }
 
-bool holds_only_integers(nb::handle value) {
-  if (!PyList_Check(value.ptr()) && !PyTuple_Check(value.ptr()))
-    return PyLong_Check(value.ptr()) || PyArray_IsScalar(value.ptr(), Integer);
-  for (const nb::handle item : value) {
-    if (!holds_only_integers(item)) return false;
-  }
-  return true;
-}
-
-/// NumPy makes floats of integers that lie on both sides of 2^63, and so rounds them.
-nb::object from_sequence(nb::handle value) {
-  nb::object array = checked(PyArray_FROM_O(value.ptr()));
-  const bool is_real = PyArray_TYPE(ndarray(array)) == NPY_FLOAT64 && PyArray_SIZE(ndarray(array)) > 0;
-  if (!is_real || !holds_only_integers(value)) return array;
-  if (nb::cast<double>(array.attr("min")()) < 0) throw Error("its integers fit neither i64 nor u64");
-  return checked(PyArray_FROM_OT(value.ptr(), NPY_UINT64));
-}
-
-nb::object from_other(nb::handle value) {
+nb::object from_other(nb::handle value, Use use) {
   // The buffer protocol goes first, because JAX's immutable arrays say so there and not through DLPack.
-  if (!PyObject_CheckBuffer(value.ptr()) && nb::hasattr(value, "__dlpack__")) return from_dlpack(value);
-  nb::object array = from_sequence(value);
+  if (!PyObject_CheckBuffer(value.ptr()) && nb::hasattr(value, "__dlpack__")) return from_dlpack(value, use);
+  nb::object array = lossless_array(value, use == Use::read_as_floats);
   const bool has_numbers = PyArray_ISNUMBER(ndarray(array)) || PyArray_ISUSERDEF(ndarray(array));
   if (!has_numbers && PyArray_NDIM(ndarray(array)) == 0) {
     if (PyLong_Check(value.ptr())) throw Error("the integer does not fit in 64 bits");
@@ -202,12 +197,9 @@ const char* why_it_cannot_be_viewed(PyArrayObject* array) {
   return std::all_of(strides, strides + PyArray_NDIM(array), is_whole) ? nullptr : "its strides are not whole elements";
 }
 
-nb::object any_numpy(nb::handle value) {
-  if (!PyArray_Check(value.ptr())) return asking_python([&] { return from_other(value); });
-  const auto is_masked = [&] { return nb::module_::import_("numpy.ma").attr("is_masked")(value); };
-  if (!PyArray_CheckExact(value.ptr()) && nb::bool_(asking_python(is_masked))) {
-    throw Error("some of its elements are masked; fill them, or pass the mask as an array of its own");
-  }
+nb::object any_numpy(nb::handle value, Use use) {
+  if (!PyArray_Check(value.ptr())) return asking_python([&] { return from_other(value, use); });
+  if (!PyArray_CheckExact(value.ptr())) asking_python([&] { refuse_masked(value); });
   return nb::borrow(value);
 }
 
@@ -217,7 +209,7 @@ bool is_over(nb::handle array, nb::handle value) {
   if (PyObject_CheckBuffer(value.ptr()) || nb::hasattr(value, "__dlpack__"))
     return PyArray_BASE(ndarray(array)) != nullptr;
   // `__array__` may give a view of a copy, as a table of several blocks does. Then a second one lies elsewhere.
-  return PyArray_DATA(ndarray(any_numpy(value))) == PyArray_DATA(ndarray(array));
+  return PyArray_DATA(ndarray(any_numpy(value, Use::update))) == PyArray_DATA(ndarray(array));
 }
 
 }  // namespace
@@ -226,21 +218,15 @@ void import_numpy() {
   if (PyArray_ImportNumPyAPI() < 0) throw nb::python_error();
 }
 
-nb::object as_numpy(nb::handle value) {
-  nb::object array = any_numpy(value);
-  if (why_it_cannot_be_viewed(ndarray(array)) == nullptr) return array;
+nb::object as_numpy(nb::handle value, Use use) {
+  nb::object array = any_numpy(value, use);
+  if (use == Use::update && !is_over(array, value)) refuse_to_copy(value, "it does not share its memory");
+  const char* reason = why_it_cannot_be_viewed(ndarray(array));
+  if (reason == nullptr) return array;
+  if (use == Use::update) refuse_to_copy(value, reason);
   PyArray_Descr* native = descriptor_of(type_of(PyArray_DESCR(ndarray(array))));
   return asking_python(
       [&] { return checked(PyArray_FromArray(ndarray(array), native, NPY_ARRAY_CARRAY | NPY_ARRAY_ENSURECOPY)); });
-}
-
-nb::object as_shared_numpy(nb::handle value) {
-  nb::object array = any_numpy(value);
-  const char* reason = why_it_cannot_be_viewed(ndarray(array));
-  if (!is_over(array, value)) reason = "it does not share its memory";
-  if (reason == nullptr) return array;
-  throw Error("it is updated in place, but this " + std::string(Py_TYPE(value.ptr())->tp_name) +
-              " would have to be copied, since " + reason);
 }
 
 Array view_of(nb::handle array) {
@@ -253,6 +239,13 @@ Array view_of(nb::handle array) {
   void* data = PyArray_DATA(source);
   if (PyArray_ISWRITEABLE(source)) return Array(type, std::move(shape), std::move(strides), data);
   return Array(type, std::move(shape), std::move(strides), static_cast<const void*>(data));
+}
+
+Array view_to_update(nb::handle array, bool is_for_binding) {
+  Array view = view_of(array);
+  if (view.is_writable() || !Custody::has_locked(array)) return view;
+  if (!is_for_binding) throw Error("it is bound, so it is read-only until its binding is dropped");
+  return {view.dtype(), view.shape(), view.strides(), const_cast<void*>(view.data())};
 }
 
 nb::object to_numpy(Array array) {

@@ -2,6 +2,8 @@
 
 #include <nanobind/nanobind.h>
 
+#include <cstdint>
+
 #include "arrayjit/array.hpp"
 
 /// Between Python's arrays and ours. An `Error` from here gives the cause, and the caller adds the argument's name.
@@ -14,15 +16,21 @@ namespace nb = nanobind;
 /// Call before the rest.
 void import_numpy();
 
-/// A NumPy array that shares the memory of anything with the buffer protocol or DLPack. Lists and numbers are copied,
-/// as are foreign byte orders and strides that are not whole elements.
-nb::object as_numpy(nb::handle value);
+enum class Use : std::uint8_t {
+  read,
+  read_as_floats,  ///< They are declared as floats, so a list's integers may be rounded.
+  update
+};
 
-/// The same, for what is written to: it throws, with the reason, where `as_numpy` would copy.
-nb::object as_shared_numpy(nb::handle value);
+/// A NumPy array that shares the memory of anything with the buffer protocol or DLPack. Lists and numbers are copied,
+/// as are foreign byte orders and strides that are not whole elements; for an update, they throw with the reason.
+nb::object as_numpy(nb::handle value, Use use = Use::read);
 
 /// The elements of an array from `as_numpy`, which must outlive the view.
 Array view_of(nb::handle array);
+
+/// The same, for what is written to. Only a binding may write to an array that is bound.
+Array view_to_update(nb::handle array, bool is_for_binding = false);
 
 /// A NumPy array that takes over the elements.
 nb::object to_numpy(Array array);

@@ -14,6 +14,7 @@
 #include "arrays.hpp"
 #include "function.hpp"
 #include "gil.hpp"
+#include "torch.hpp"
 #include "values.hpp"
 
 namespace arrayjit::python {
@@ -58,7 +59,9 @@ nb::object call_einsum(nb::handle subscripts, nb::handle operands, nb::handle ou
   EinsumOutput output;
   if (!dtype.is_none()) output.dtype = naming([] { return "einsum: dtype"; }, [&] { return to_dtype(dtype); });
   if (!out.is_none()) {
-    output.out = naming([] { return "einsum: out"; }, [&] { return view_of(held.emplace_back(as_shared_numpy(out))); });
+    output.out = naming([] { return "einsum: out"; },
+                        [&] { return view_to_update(held.emplace_back(as_numpy(out, Use::update))); });
+    if (!out.is(held.back()) && is_tensor(out)) tell_autograd_of_write(out);
   }
 
   Array result = without_gil([&] { return einsum(text, arrays, output, options); });

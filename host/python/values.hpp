@@ -7,6 +7,7 @@
 
 #include "arrayjit/error.hpp"
 #include "arrayjit/options.hpp"
+#include "gil.hpp"
 
 /// Arguments other than arrays. They are checked here because nanobind's `TypeError` would not name the wrong one.
 namespace arrayjit::python {
@@ -18,6 +19,19 @@ std::string_view text_of(nb::handle value, std::string_view name);
 
 /// Each may be None.
 Options options_from(nb::handle backend, nb::handle threads, nb::handle config);
+
+/// Does `work`, and turns another library's complaint into ours.
+template <typename Work>
+auto asking_python(Work work) {
+  try {
+    return stopping_at_exit(work);
+  } catch (const nb::python_error& error) {
+    if (!error.matches(PyExc_Exception)) throw;
+    const std::string cause = nb::str(error.value()).c_str();
+    if (error.matches(PyExc_MemoryError)) throw Error(cause.empty() ? "out of memory" : "out of memory: " + cause);
+    throw Error(cause);
+  }
+}
 
 /// Does `work`. If it fails, and only then, asks `name` what to put before the message.
 template <typename Name, typename Work>

@@ -17,12 +17,6 @@ namespace {
 
 using Kind = Parameter::Kind;
 
-Array copy_of(std::string_view name, const Array& array) {
-  Array copy = new_array(name, array.dtype(), array.shape());
-  copy.assign(array);
-  return copy;
-}
-
 void check_updatable(const language::ArrayDecl& declared, const Array& array) {
   const auto refuse = [&](std::string_view cause) {
     throw Error(fmt::format("'{}' is an inout, so it is updated in place, but {}", declared.name, cause));
@@ -83,6 +77,12 @@ Array new_array(std::string_view name, DType type, const Shape& shape) {
     throw Error(fmt::format("cannot allocate {} for {}: {}", describe_bytes(byte_size(type, shape)),
                             describe_named(name, type, shape), error.what()));
   }
+}
+
+Array copy_of(std::string_view name, const Array& array) {
+  Array copy = new_array(name, array.dtype(), array.shape());
+  copy.assign(array);
+  return copy;
 }
 
 Array dense_argument(std::string_view name, const Array& array) {

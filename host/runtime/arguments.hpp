@@ -31,6 +31,9 @@ Array new_array(std::string_view name, DType type, const Shape& shape);
 Array dense_argument(std::string_view name, const Array& array);
 Array converted(std::string_view name, const Array& array, DType type);
 
+/// Dense, and in memory of its own.
+Array copy_of(std::string_view name, const Array& array);
+
 /// The default of a scalar input that has one, in memory of its own.
 Array default_argument(const language::Checked& checked, language::ArrayId scalar);
 

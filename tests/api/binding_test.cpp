@@ -1,7 +1,9 @@
 #include <doctest/doctest.h>
 
+#include <algorithm>
 #include <functional>
 #include <iterator>
+#include <utility>
 
 #include "api/fixtures.hpp"
 
@@ -76,6 +78,110 @@ TEST_CASE("a call or a new binding reads a read-only array as it is now, not as 
       Binding later = function.bind(arguments);
       later.run("main");
       CHECK(elements_of<float>(later.results().at("y")) == Floats{9, 1});
+    }
+  }
+}
+
+TEST_CASE("results keep their values, and writing to one does not reach the binding") {
+  for (const std::string backend : every_kind_of_backend) {
+    CAPTURE(backend);
+    Accumulator sums(backend);
+    const auto step = [&] {
+      sums.binding.run("add", {{"step", 0}});
+      sums.binding.run("publish");
+    };
+    step();
+    const Results first = sums.binding.results();
+    const Array report = sums.binding.result("report");
+    sums.binding.result("total").values<float>()[0] = 99;
+    step();
+    CHECK(elements_of<float>(sums.binding.result("total")) == Floats{2, 4});
+    CHECK(elements_of<float>(first.at("total")) == Floats{1, 2});
+    CHECK(elements_of<float>(first.at("report")) == Floats{-1, -2});
+    CHECK(elements_of<float>(report) == Floats{-1, -2});
+    CHECK_REFUSED(sums.binding.result("reprot"), "did you mean 'report'?");
+    CHECK_REFUSED(sums.binding.result("rows"), "no out or inout 'rows'");
+  }
+}
+
+TEST_CASE("only what is asked for, or has been written, is copied from a device") {
+  Accumulator sums("sync_discrete");
+  const auto copies_in = [&](const std::function<void()>& work) {
+    const int before = controls_of("discrete").copies;
+    work();
+    return controls_of("discrete").copies - before;
+  };
+  sums.binding.run("add", {{"step", 0}});
+  CHECK(copies_in([&] { sums.binding.result("report"); }) == 1);
+  CHECK(copies_in([&] { sums.binding.wait(); }) == 1);
+  sums.binding.run("publish");
+  CHECK(copies_in([&] { sums.binding.wait(); }) == 0);
+}
+
+TEST_CASE("an inout has its update after a wait, and after its binding is dropped") {
+  for (const std::string backend : every_kind_of_backend) {
+    const Function bump = jit("inout w: f32[2]\nw[i] += 1", on(backend));
+    for (const std::int64_t stride : {1, 2}) {
+      INFO(backend, " with a stride of ", stride);
+      Floats w(3);
+      {
+        Binding binding = bump.bind({{"w", view(w.data(), {2}, {stride})}});
+        binding.run("main");
+        binding.wait();
+        CHECK(w[stride] == 1);
+        binding.run("main");
+      }
+      CHECK(w[stride] == 2);
+    }
+  }
+}
+
+TEST_CASE("a change to a bound input is refused, whatever its type, layout and size") {
+  for (const std::string backend : every_kind_of_backend) {
+    for (const std::string type : {"f32", "f64"}) {
+      const Function total = jit("in x: " + type + "[N]; out y\ny = sum[i](x[i])", on(backend));
+      for (const auto& [count, stride] : {std::pair{1000, 1}, {1000, 2}, {5000, 1}, {5000, 2}}) {
+        INFO(backend, ", ", type, ", ", count, " elements with a stride of ", stride);
+        Floats x(count * stride, 1);
+        Binding binding = total.bind({{"x", view(x.data(), {count}, {stride})}});
+        binding.run("main");
+        binding.wait();
+        std::fill_n(x.begin() + 334 * stride, count > 1024 ? count / 4 : 1, 5);
+        CHECK_REFUSED(binding.run("main"), "'x' has changed since it was bound");
+      }
+    }
+  }
+}
+
+TEST_CASE("a change to a bound inout is refused, and is not overwritten") {
+  for (const std::string backend : every_kind_of_backend) {
+    CAPTURE(backend);
+    Accumulator sums(backend);
+    sums.binding.run("add", {{"step", 0}});
+    sums.binding.wait();
+    sums.total[0] = 7;
+    CHECK_REFUSED(sums.binding.run("add"), "'total' has changed");
+    CHECK_REFUSED(sums.binding.results(), "'total' has changed");
+  }
+  Accumulator sums("native_discrete");
+  sums.binding.run("add", {{"step", 0}});
+  sums.binding.result("report");
+  sums.total[0] = 7;
+  CHECK_REFUSED(sums.binding.wait(), "'total' has changed");
+  CHECK(sums.total == Floats{7, 0});
+  sums.total[0] = 0;
+}
+
+TEST_CASE("a binding's own update is no change to an input that overlaps it") {
+  for (const std::string backend : every_kind_of_backend) {
+    CAPTURE(backend);
+    Floats w = {1, 2};
+    Binding binding = jit("in x; inout w\nw[i] += x[i]", on(backend)).bind({{"x", view_of(w)}, {"w", view_of(w)}});
+    for (const Floats& expected : {Floats{3, 6}, Floats{5, 10}}) {
+      binding.run("main");
+      binding.run("main");
+      binding.wait();
+      CHECK(w == expected);
     }
   }
 }

@@ -13,5 +13,5 @@ def logits_of(model: gpt2.GPT2, tokens: list[int], block: int) -> npt.NDArray[np
     for start in range(0, len(tokens), block):
         model.read(bound, start)
         bound.run("predict")
-        blocks.append(bound.results().logits.copy())
+        blocks.append(bound.result("logits"))
     return np.concatenate(blocks)[: len(tokens)]

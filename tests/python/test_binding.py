@@ -1,3 +1,6 @@
+import array
+import pickle
+import resource
 import weakref
 
 import numpy as np
@@ -30,7 +33,7 @@ def test_routines_run_by_name_with_indices_and_scalars(descent):
         model.run("gradient", step=step)
         model.run("update")
     results = model.results()
-    assert results.w is w
+    assert results.w.tolist() == [4, 2]
     assert (w.tolist(), results.g.tolist()) == ([4, 2], [0, 4])
     model.run("update", rate=1)
     assert model.results().w.tolist() == [4, -2]
@@ -86,3 +89,131 @@ def test_a_bad_run_is_named_and_leaves_the_binding_usable(descent, routine, valu
         model.run(routine, **values)
     model.run("gradient", step=0)
     assert model.results().g.tolist() == [-1, -2]
+
+
+HALVE = "inout w: f32[N]; out loss; w[i] *= 0.5; loss = sum[i](w[i])"
+TOTAL = "in x: f32[M, N]; out y; y = sum[i, j](x[i, j])"
+BUMP = "inout w; w[i] += 1"
+
+
+@pytest.fixture(params=["sync_tcc", "multicore_tcc", "opencl"])
+def jit(request):
+    if request.param == "opencl" and "opencl" not in arrayjit.backends():
+        pytest.skip("there is no OpenCL device")
+    return lambda source: arrayjit.jit(source, backend=request.param)
+
+
+def test_results_keep_their_values(jit):
+    model = jit(HALVE).bind(w=np.ones(2, "f4"))
+    losses, singles, untouched = [], [], []
+    for _ in range(3):
+        model.run("main")
+        losses.append(model.results().loss)
+        singles.append(model.result("w"))
+        untouched.append(model.results())
+    del model
+    assert losses == [each.loss for each in untouched] == [1, 0.5, 0.25]
+    assert [w[0] for w in singles] == [each.w[0] for each in untouched] == [0.5, 0.25, 0.125]
+
+
+def test_a_lone_result_keeps_its_value(jit):
+    model = jit(BUMP).bind(w=np.zeros(1, "f4"))
+    assert [(model.run("main"), model.results())[1] for _ in range(2)] == [1, 2]
+
+
+def test_results_read_as_a_named_tuple():
+    model = arrayjit.jit("out count, index, lambda; count = 1; index = 2; lambda = 3", backend="tcc").bind()
+    model.run("main")
+    results = model.results()
+    count, index, _ = results
+    assert (count, index) == (results.count, results.index) == results[:2] == (1, 2)
+    assert (len(results), results[-1], results._fields) == (3, 3, ("count", "index", "_2"))
+    assert results == (1, 2, 3) == pickle.loads(pickle.dumps(results))
+    assert results._replace(count=5) == (5, 2, 3)
+    assert results._asdict()["index"] is index
+    assert repr(results).startswith("Results(count=array(1)")
+    with pytest.raises(arrayjit.Error, match=r"'cuont'.*'count'"):
+        model.result("cuont")
+
+
+def test_taking_a_small_result_does_not_touch_a_large_one():
+    w = np.zeros(1 << 28, "f4")  # Its pages exist only once they are touched.
+    model = arrayjit.jit("inout w; out loss; w[0] += 1; loss = w[0]", backend="tcc").bind(w=w)
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    assert [(model.run("main"), model.results().loss)[1] for _ in range(4)] == [1, 2, 3, 4]
+    assert resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before < w.nbytes / 1024 / 2
+
+
+@pytest.mark.parametrize("step", [1, 2])
+def test_an_inout_keeps_its_update(jit, step):
+    w = np.zeros(2 * step, "f4")[::step] if step > 1 else np.zeros(2, "f4")
+    model = jit(BUMP).bind(w=w)
+    for count, finish in enumerate(["wait", "results"], 1):
+        model.run("main")
+        getattr(model, finish)()
+        assert w.tolist() == [count] * 2
+    model.run("main")
+    model = jit(BUMP).bind(w=w)
+    model.run("main")
+    del model
+    assert w.tolist() == [4, 4]
+    assert w.flags.writeable
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f8", ">f4"])
+@pytest.mark.parametrize("order", "CF")
+def test_a_bound_array_is_read_only_until_its_last_binding_is_dropped(dtype, order):
+    base = np.ones(10_000, dtype)
+    x = base.reshape((100, 100), order=order)
+    models = [arrayjit.jit(TOTAL, backend="tcc").bind(x=x) for _ in range(2)]
+    while models:
+        for each in (x, base):
+            with pytest.raises(ValueError, match="read-only"):
+                each[5] = 0
+        models.pop()
+    x[5] = base[5] = 0
+
+
+def test_a_refused_bind_locks_nothing_and_a_read_only_array_stays_so():
+    x = np.ones((2, 2))
+    with pytest.raises(arrayjit.Error, match="x"):
+        arrayjit.jit(TOTAL, backend="tcc").bind(x=x, M=3)
+    assert x.flags.writeable
+    x.flags.writeable = False
+    arrayjit.jit(TOTAL, backend="tcc").bind(x=x)
+    assert not x.flags.writeable
+
+
+@pytest.mark.parametrize("dtype", "fd")
+def test_a_change_that_cannot_be_prevented_is_refused(jit, dtype):
+    total = jit("in x: f32[N]; out y; y = sum[i](x[i])")
+    whole, buffer, items = np.ones(6, dtype), array.array(dtype, [1] * 3), [1.0] * 3
+    for x, changed in [(whole[::2], whole), (buffer, buffer), (items, items)]:
+        model = total.bind(x=x)
+        model.run("main")
+        model.wait()
+        changed[2] = 5
+        with pytest.raises(arrayjit.Error, match="'x' has changed since it was bound"):
+            model.run("main")
+
+
+def test_only_one_binding_at_a_time_may_update_an_array():
+    w = np.zeros(100_000, "f4")
+    poke = arrayjit.jit("inout w; w[777] += 1", backend="tcc")
+    first, second = poke.bind(w=w), poke.bind(w=w)
+    earlier = first.results()
+    second.run("main")
+    with pytest.raises(arrayjit.Error, match="'w' has changed"):
+        first.run("main")
+    with pytest.raises(arrayjit.Error, match="'w': it is bound"):
+        poke(w=w)
+    assert (earlier[777], second.results()[777]) == (0, 1)
+
+
+def test_parts_of_one_array_may_have_a_binding_each():
+    w = np.zeros((2, 2), "f4")
+    models = [arrayjit.jit(BUMP, backend="tcc").bind(w=row) for row in w]
+    for model in models * 2:
+        model.run("main")
+    del model, models
+    assert (w == 2).all()

@@ -1,6 +1,9 @@
 import array
 import pickle
 import re
+import sys
+import types
+from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -26,6 +29,19 @@ def jit(source):
 class OnlyDLPack:
     def __init__(self, array):
         self.__dlpack__ = array.__dlpack__
+
+
+class OldDLPack:
+    def __init__(self, array):
+        self.__dlpack__ = lambda: array.__dlpack__()
+
+
+class CopyingDLPack:
+    def __init__(self, array):
+        self.__dlpack__ = lambda **options: array.__dlpack__(**options, copy=True)
+
+
+MASKED = np.ma.array([1, 2], mask=[0, 1])
 
 
 def read_only(array):
@@ -130,6 +146,12 @@ def test_buffers_and_dlpack_share_their_memory(wrap):
         (SCALE, {"x": [1e300]}, "'x'"),
         (SCALE, {"x": [2**63, -1]}, "'x'.* neither i64 nor u64"),
         (SCALE, {"x": np.ma.array([1, 2], mask=[0, 1])}, "'x'.* masked"),
+        (COPY, {"x": [MASKED, MASKED]}, "'x'.* masked"),
+        (COPY, {"x": deque([([1, 2], MASKED)])}, "'x'.* masked"),
+        (COPY, {"x": types.SimpleNamespace(__array__=lambda *_, **__: MASKED)}, "'x'.* masked"),
+        (COPY, {"x": [2**53 + 1, 1.0]}, "'x'.* 9007199254740993, which f64 would round"),
+        (COPY, {"x": [np.int64([-(2**53) - 1]), [0.5]]}, "'x'.* -9007199254740993"),
+        ("in x: i64[N]; out y; y = x[0]", {"x": [2**53 + 1, 1.0]}, "'x'.* would round"),
         (SCALE, {"x": np.zeros((2, 2))}, r"\bx\b"),
         (SCALE, {"x": [1], "gain": [1, 2]}, r"\bgain\b"),
         (SCALE, {"x": [1], "gain": 2**64}, "'gain'.* 64 bits"),
@@ -138,6 +160,8 @@ def test_buffers_and_dlpack_share_their_memory(wrap):
         (SCALE, {}, "'x'"),
         (BUMP, {"w": read_only(np.zeros(2))}, "'w'.* read-only"),
         (BUMP, {"w": OnlyDLPack(read_only(np.zeros(2)))}, "'w'.* read-only"),
+        (BUMP, {"w": OldDLPack(np.zeros(2))}, "'w'.* too old to say"),
+        (BUMP, {"w": CopyingDLPack(np.zeros(2))}, "'w'.* gives a copy"),
         (BUMP, {"w": memoryview(b"ab")}, "'w'.* read-only"),
         (BUMP, {"w": [1, 2]}, "'w'.* list would have to be copied"),
         (BUMP, {"w": np.zeros(2, ">f4")}, "'w'.* would have to be copied, since its byte order"),
@@ -161,6 +185,66 @@ def test_an_inout_with_only_an_array_method_must_give_its_own_memory():
     assert w.tolist() == [1, 1]
     with pytest.raises(arrayjit.Error, match="does not share its memory"):
         jit(BUMP)(w=Table(lambda: w.copy().T))
+
+
+@pytest.mark.parametrize("wrap", [OldDLPack, CopyingDLPack])
+def test_an_old_or_copied_dlpack_is_read_but_not_written(wrap):
+    x = np.ones(2)
+    assert jit(COPY)(x=wrap(x)).tolist() == [1, 1]
+    with pytest.raises(arrayjit.Error, match="out: it is updated in place"):
+        arrayjit.einsum("i->i", [5.0, 5.0], out=wrap(x), backend="tcc")
+    assert x.tolist() == [1, 1]
+
+
+def test_a_list_that_loses_nothing_is_taken():
+    for x in (
+        [2**60, 0.5],
+        [ml_dtypes.bfloat16(1.5), 3],
+        [np.uint64(2**60 + 1), -1],
+        [np.int64(1), np.uint64(2**63 + 1)],
+    ):
+        assert jit(COPY)(x=x).tolist() == x
+    rows = [np.int64([2**60 + 1]), np.ma.array([3], np.uint64)]
+    assert jit("in x; out y; y[i] = x[i, 0]")(x=rows).tolist() == [2**60 + 1, 3]
+    assert jit(SCALE)(x=[2**53 + 1, 0.5]).tolist() == [2**54, 1]
+
+
+@pytest.mark.parametrize("wrap", [OnlyDLPack, OldDLPack])
+def test_every_write_to_a_tensor_advances_its_version(wrap, monkeypatch):
+    class Tensor(wrap):
+        """As much of PyTorch's as arrayjit uses."""
+
+        def __init__(self, array):
+            super().__init__(array)
+            self._version, self.nbytes, self.numpy = 0, array.nbytes, array.view
+            self.is_inference = lambda: False
+            self.untyped_storage = lambda: types.SimpleNamespace(nbytes=lambda: array.nbytes)
+
+        def increment_version(self):
+            self._version += 1
+
+        def unpack_dual(self):
+            return types.SimpleNamespace(tangent=None)
+
+    torch = types.SimpleNamespace(Tensor=Tensor, autograd=types.SimpleNamespace(graph=Tensor, forward_ad=Tensor))
+    monkeypatch.setitem(sys.modules, "torch", torch)
+    w = Tensor(np.zeros(2))
+
+    def writes(work):
+        before = w._version
+        work()
+        return w._version > before
+
+    assert not writes(lambda: jit(COPY)(x=w))
+    assert writes(lambda: arrayjit.einsum("i->i", [1.0, 2.0], out=w, backend="tcc"))
+    assert writes(lambda: jit(BUMP)(w=w))
+    model = jit(BUMP).bind(w=w)
+    assert all(writes(work) for work in [lambda: model.run("main"), model.wait] * 2)
+    assert not writes(model.wait)
+    assert w.numpy().tolist() == [4, 5]
+    w.increment_version()
+    with pytest.raises(arrayjit.Error, match="'w' has changed"):
+        model.run("main")
 
 
 def test_arguments_need_names():

@@ -40,3 +40,47 @@ def test_out_may_be_a_tensor():
 def test_a_tensor_that_cannot_be_used_is_named(w, message):
     with pytest.raises(arrayjit.Error, match=message):
         arrayjit.jit(BUMP)(w=w)
+
+
+@pytest.mark.parametrize("way", ["call", "einsum", "run", "wait", "drop"])
+def test_autograd_learns_of_a_write(way):
+    w, x = torch.ones(2, 2, requires_grad=True), torch.ones(2, 2)
+    models = [arrayjit.jit(BUMP).bind(w=x.T)]
+    if way in ("wait", "drop"):
+        models[0].run("main")  # The transposed tensor has its update only later.
+    loss = (w * x).sum()
+    {
+        "call": lambda: arrayjit.jit(BUMP)(w=x),
+        "einsum": lambda: arrayjit.einsum("ij", torch.zeros(2, 2), out=x),
+        "run": lambda: models[0].run("main"),
+        "wait": lambda: models[0].wait(),
+        "drop": models.clear,
+    }[way]()
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
+
+
+def test_a_tensor_with_a_tangent_is_not_written():
+    with torch.autograd.forward_ad.dual_level(), pytest.raises(arrayjit.Error, match=r"'w'.* tangent"):
+        arrayjit.jit(BUMP)(w=torch.autograd.forward_ad.make_dual(torch.ones(2, 2), torch.ones(2, 2)))
+
+
+def test_a_change_to_one_element_of_a_bound_tensor_is_refused():
+    x = torch.ones(100_000)
+    model = arrayjit.jit("in x: f64[N]; out y; y = x[777]").bind(x=x)
+    model.run("main")
+    x[777] = 5
+    with pytest.raises(arrayjit.Error, match="'x' has changed"):
+        model.run("main")
+
+
+def test_inference_tensors_and_parts_of_one_tensor_may_be_bound():
+    with torch.inference_mode():
+        inferred = torch.zeros(2, 2)
+    parts = torch.zeros(2, 2, 2)
+    models = [arrayjit.jit(BUMP).bind(w=w) for w in (inferred, *parts)]
+    for model in models * 2:
+        model.run("main")
+        model.wait()
+    assert (inferred == 2).all()
+    assert (parts == 2).all()

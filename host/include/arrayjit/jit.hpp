@@ -11,6 +11,7 @@
 
 #include "arrayjit/array.hpp"
 #include "arrayjit/export.hpp"
+#include "arrayjit/handle.hpp"
 #include "arrayjit/options.hpp"
 #include "arrayjit/parameter.hpp"
 
@@ -50,13 +51,10 @@ using Results = std::map<std::string, Array>;
 
 /// A program with its arrays in place on a device. A handle: copies share the arrays. One thread at a time may use it.
 ///
-/// The arrays given to `Function::bind` must outlive it, and the caller must not change them meanwhile.
-class ARRAYJIT_API Binding {
+/// The arrays given to `Function::bind` must outlive it, and are its alone to change. It throws if it finds one
+/// changed: it compares every element of an array of up to 1,024, and a sample of a larger one.
+class ARRAYJIT_API Binding : public runtime::Handle<runtime::BindingState> {
 public:
-  // With no moves, there is no empty state.
-  Binding(const Binding&) = default;
-  Binding& operator=(const Binding&) = default;
-
   /// In the order of the file. A program without routines has one, called "main".
   std::vector<std::string> routines() const;
 
@@ -64,17 +62,19 @@ public:
   /// for this run and later ones. A failure of the routine is thrown here, or by the next call that waits.
   void run(std::string_view routine, const Arguments& values = {});
 
-  /// Waits for every routine that was started.
+  /// Waits for every routine that was started, and brings the caller's `inout` arrays up to date. So does dropping the
+  /// last copy of the binding.
   void wait();
 
-  /// Waits, brings the caller's `inout` arrays up to date, and gives the results. Later runs may overwrite them.
+  /// Waits, and gives a copy of one `out` or `inout`. No other array is copied, or brought up to date.
+  Array result(std::string_view name);
+
+  /// Does `wait`, and gives a copy of every result.
   Results results();
 
 private:
-  friend class Function;
-  explicit Binding(std::shared_ptr<runtime::BindingState> state) : state_(std::move(state)) {}
-
-  std::shared_ptr<runtime::BindingState> state_;
+  friend runtime::Handles;
+  using Handle::Handle;
 };
 
 /// What `Function::explain` shows.

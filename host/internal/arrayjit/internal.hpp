@@ -11,6 +11,7 @@
 #include "arrayjit/array.hpp"
 #include "arrayjit/backends.hpp"
 #include "arrayjit/export.hpp"
+#include "arrayjit/jit.hpp"
 #include "arrayjit/options.hpp"
 
 /// What the command line and the Python module need beyond the public API. They ship with the library, so all of this
@@ -19,6 +20,14 @@ namespace arrayjit::internal {
 
 /// Far above any machine's processors, and few enough that a mistyped count cannot use up the system's threads.
 inline constexpr int max_threads = 4096;
+
+// ---- Bindings ------------------------------------------------------------------------------------------------------
+
+/// As `Binding::wait`, but brings no `inout` up to date.
+ARRAYJIT_API void finish(const Binding& binding);
+
+/// As `Binding::results`, with no copies: for a binding that will not run again.
+ARRAYJIT_API Results last_results(const Binding& binding);
 
 // ---- Plugins -------------------------------------------------------------------------------------------------------
 

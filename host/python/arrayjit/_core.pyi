@@ -10,7 +10,7 @@ class Error(Exception):
     """A fault in a program, its data, the config or a backend."""
 
 class Binding:
-    """A program with its arrays in place on a device. One thread at a time may use it."""
+    """A program with its arrays in place on a device, which only it may change. One thread at a time may use it."""
 
     @property
     def routines(self) -> list[str]:
@@ -20,10 +20,13 @@ class Binding:
         """Starts a routine. `values` sets scalar inputs and run-time indices, for this run and later ones."""
 
     def wait(self) -> None:
-        """Waits for every routine that was started."""
+        """Waits for every routine that was started, and brings the `inout` arrays up to date."""
+
+    def result(self, name: str, /) -> NDArray[Any]:
+        """Waits, and returns a copy of one `out` or `inout`. No other array is copied, or brought up to date."""
 
     def results(self) -> Any:
-        """Waits, updates the `inout` arrays, and returns what a call would. Later runs may overwrite the arrays."""
+        """Does `wait`, and returns the one result, or a sequence of them with their names. They keep their values."""
 
 class Function:
     def __init__(

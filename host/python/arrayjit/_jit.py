@@ -8,9 +8,10 @@ import functools
 import os
 import unicodedata
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from . import _core
+from ._results import bound_results_type
 
 
 class Function(_core.Function):
@@ -54,10 +55,12 @@ def _results_type(*names: str) -> type:
 
     class Results(collections.namedtuple("Results", fields, rename=True)):  # type: ignore[misc]
         __slots__ = ()
+        _bound_type: ClassVar[type]  # What a binding gives in its place.
 
         def __reduce__(self) -> tuple[Any, ...]:
             return _restore_results, (names, tuple(self))
 
+    Results._bound_type = bound_results_type(Results)
     return Results
 
 
