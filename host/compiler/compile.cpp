@@ -76,7 +76,7 @@ Lowered lower(const Program& program, const Target& target) {
     }
     find_interface(program, program.routines[lowered.routines.size()], result);
     for (ScheduledKernel& kernel : routine.kernels) {
-      Launch launch{routine.positions[result.launches.size()], {}, kernel.groups, kernel.code.hint};
+      Launch launch{routine.positions[result.launches.size()], {}, kernel.groups, kernel.code.hint, kernel.rounds};
       for (const ArrayId array : kernel.buffers)
         launch.buffers.push_back(argument_for(array, scheduled, routine.workspace));
       result.can_fail = result.can_fail || contains(kernel.buffers, scheduled.status);

@@ -27,12 +27,13 @@ struct Argument {
   std::int64_t offset = 0;  ///< In bytes.
 };
 
-/// A kernel's scalars are all of the program's run-time indices, in order.
+/// A kernel's scalars are all of the program's run-time indices, in order, and then its round, if it has several.
 struct Launch {
   std::uint32_t kernel;
   std::vector<Argument> buffers;
-  std::int64_t groups;  ///< Work that is too small to repay waking a thread is one group.
-  std::string hint;     ///< What it computes. Its kernel may be shared, and has the hint of its first launch.
+  std::int64_t groups;      ///< Work that is too small to repay waking a thread is one group.
+  std::string hint;         ///< What it computes. Its kernel may be shared, and has the hint of its first launch.
+  std::int64_t rounds = 1;  ///< Long work that threads cannot share is launched in parts, so that it can be stopped.
 };
 
 struct LoweredRoutine {

@@ -155,6 +155,22 @@ std::optional<ExprId> previous_in(const Program& program, ExprId root) {
   return found;
 }
 
+ExprId previous_of(Program& program, ArrayId array, std::vector<ExprId> subscripts) {
+  return program.add(
+      {Op::previous, program.arrays[array].type, std::move(subscripts), static_cast<std::uint64_t>(array)});
+}
+
+std::optional<Update> as_update(Program& program, ExprId value) {
+  const std::vector<ExprId>& operands = program[value].operands;
+  switch (program[value].op) {
+    case Op::add: return Update{Reducer::sum, operands[1]};
+    case Op::subtract: return Update{Reducer::sum, program.apply(Op::negate, {operands[1]})};
+    case Op::fma: return Update{Reducer::sum, program.apply(Op::multiply, {operands[0], operands[1]})};
+    case Op::multiply: return Update{Reducer::prod, operands[1]};
+    default: return std::nullopt;
+  }
+}
+
 std::vector<ExprId> outer_reductions(const Program& program, ExprId root) {
   std::vector<ExprId> reductions;
   visit(program, root, [&](ExprId id) {

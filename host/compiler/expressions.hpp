@@ -73,6 +73,15 @@ bool reads(const Program& program, ExprId root, ArrayId array);
 /// The `Op::previous` that a colliding update combines with. Passes must leave it in the update's value, even where its
 /// subscripts are constant or its contents do not matter: schedules find the place, and what to swap, by it.
 std::optional<ExprId> previous_in(const Program& program, ExprId root);
+ExprId previous_of(Program& program, ArrayId array, std::vector<ExprId> subscripts);
+
+/// A colliding update that adds a term to what its element holds, or multiplies that by one.
+struct Update {
+  Reducer reducer;
+  ExprId term;
+};
+std::optional<Update> as_update(Program& program, ExprId value);
+
 /// The reductions that are not inside another.
 std::vector<ExprId> outer_reductions(const Program& program, ExprId root);
 std::size_t node_count(const Program& program, ExprId root);

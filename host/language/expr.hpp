@@ -27,8 +27,17 @@ enum class Op : std::uint8_t {
   previous,   ///< In a colliding statement: what the element being written holds now. Of the target's type.
   checked,    ///< Its i64 operand, which must pass a `Check` if the value is needed.
   reduce,     ///< Operands: the body, then an `index` and its i64 limit for each index bound, outermost first.
-  cast,       ///< From any type to any other.
-  select,     ///< Operands: a bool, and two values, which may be bool too. Only the chosen one is needed.
+
+  // Made by the compiler, as the whole value of a colliding statement.
+  /// Operands: a `previous` sum, a term, and the `previous` of another element, to which the rounding error is added.
+  compensated_add,
+  /// Operands: the load of a key, and the `previous` of the bucket where the search for it starts. The target has a
+  /// link
+  /// for each key and then the buckets of a hash table, all -1. Equal keys are linked to the position of one of them.
+  match,
+
+  cast,    ///< From any type to any other.
+  select,  ///< Operands: a bool, and two values, which may be bool too. Only the chosen one is needed.
 
   // On bool. The second operand is needed only where the first does not decide.
   logical_and,

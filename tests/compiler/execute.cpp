@@ -121,10 +121,14 @@ oracle::Arrays execute(const language::Program& program, const Setting& setting,
         if (argument.kind == Kind::array) base = addresses.at(argument.array);
         buffers.push_back(static_cast<char*>(base) + argument.offset);
       }
-      if (image) {
-        launch(*image, one.kernel, buffers, one.groups, scalars);
-      } else {
-        simulate(lowered.kernels[one.kernel], setting.target.workgroups.value(), buffers, one.groups, scalars);
+      for (std::int64_t round = 0; round < one.rounds; ++round) {
+        std::vector<std::int64_t> given = scalars;
+        if (one.rounds > 1) given.push_back(round);
+        if (image) {
+          launch(*image, one.kernel, buffers, one.groups, given);
+        } else {
+          simulate(lowered.kernels[one.kernel], setting.target.workgroups.value(), buffers, one.groups, given);
+        }
       }
     }
     if (const auto failure = compiler::first_failure(program, status)) throw Error(*failure);

@@ -47,17 +47,15 @@ public:
     for_each_point(bindings, [&] {
       const std::size_t position = locate(statement.target, statement.subscripts, placement);
       previous_ = result[position];
-      if (update != nullptr) collide(*update, position, collisions);
+      if (update != nullptr) return collide(*update, position, collisions);
       result[position] = evaluate(statement.value);
       result[position].is_rounded_product = false;
       if (result[position].value.type != type)
         throw std::logic_error("a statement's value must have its target's type");
     });
     for (const auto& [position, updates] : collisions) {
-      const Bounded in_any_order = updates.result();
-      const Scalar in_order = result[position].value;
-      result[position] = in_any_order.leeway == Leeway::some ? between(in_order, in_any_order.least, in_any_order.most)
-                                                             : Bounded{in_order, in_any_order.leeway};
+      result[position] = cast(updates.result(), type);
+      result[position].is_rounded_product = false;
     }
     for (Bounded& element : result) element = depending_on(placement, element);
     arrays_[statement.target] = std::move(result);
@@ -101,16 +99,17 @@ private:
   /// The operation of a colliding statement on floats, if the order of its updates changes their rounding.
   const Expr* rounding_update(const Statement& statement) const {
     const Expr& value = program_[statement.value];
-    if (!statement.collides || !is_float(value.type)) return nullptr;
     const Expr& update = value.op == Op::cast ? program_[value.operands[0]] : value;
+    if (!statement.collides || !is_float(update.type)) return nullptr;
     return update.op == Op::add || update.op == Op::subtract || update.op == Op::multiply ? &update : nullptr;
   }
 
   /// The updates of one element are a reduction, whose first term is what it held.
   void collide(const Expr& update, std::size_t position, std::map<std::size_t, Accumulator>& collisions) {
     const Reducer reducer = update.op == Op::multiply ? Reducer::prod : Reducer::sum;
-    const auto [entry, is_first] = collisions.try_emplace(position, reducer, previous_.value.type);
-    if (is_first) entry->second.add(previous_);
+    const DType type = previous_.value.type == DType::f32 ? DType::f32 : update.type;
+    const auto [entry, is_first] = collisions.try_emplace(position, reducer, type);
+    if (is_first) entry->second.add(cast(previous_, DType::f64));
     const Bounded term = evaluate(update.operands[1]);
     entry->second.add(update.op == Op::subtract ? operate(Op::negate, std::array{as_addend(term)}) : term);
   }

@@ -6,6 +6,7 @@
 
 #include "compiler/arithmetic.hpp"
 #include "compiler/cpu/access.hpp"
+#include "compiler/cpu/scatter.hpp"
 #include "compiler/cpu/transpose.hpp"
 #include "compiler/emit/pick.hpp"
 
@@ -268,20 +269,12 @@ void emit_wrapping(Frame& frame, ExprId place, ExprId value, const Indices& indi
   });
 }
 
-/// Updates go in the program's order, a vector at a time only if its lanes are neighbours and so cannot collide.
-void emit_colliding(Frame& frame, const Statement& statement, const Box& box) {
-  const ExprId place = place_of(frame.program, statement);
-  const auto axis = contiguous_index(frame, place, lengths_of(box, statement.indices));
-  const int width = axis ? vector_width(frame, statement.value, *axis, box.at(*axis).most()) : 1;
-  emit_plain(frame, place, statement.value, statement.indices, box, axis, width);
-}
-
 }  // namespace
 
 void emit_map(Frame& frame, const Statement& statement, const Box& box) {
   const ExprId place = place_of(frame.program, statement);
-  if (statement.collides) {
-    emit_colliding(frame, statement, box);
+  if (is_scatter(frame.program, statement)) {
+    emit_scatter(frame, statement, box);
   } else if (const auto lanes = wrapping_lanes(frame, place, statement.value, statement.indices, box)) {
     emit_wrapping(frame, place, statement.value, statement.indices, box, *lanes);
   } else if (const auto axis = cheapest_axis(frame, statement.value, place, lengths_of(box, statement.indices))) {

@@ -78,13 +78,34 @@ public:
       ExprId& value = remaining.statements[0].value;
       value = replace(program_, value, {{folded.reduction, program_.cast(merged, program_[folded.reduction].type)}});
     }
-    const auto [rows, tiles] = tile_of_group(frame_, group_.rows, tile_rows(program_, frame_.target, remaining));
+    auto [rows, tiles] = tile_of_group(frame_, group_.rows, tile_rows(program_, frame_.target, remaining));
+    const std::int64_t rounds = cut_into_rounds(rows, tiles);
     const auto limits = needed_below(program_, group_);
     for (std::size_t at = 0; at < limits.size(); ++at) emit_statement(group_.statements[at], rows, limits[at]);
-    return frame_.finish(program_.arrays[group_.statements.back().target].name, tiles);
+    ScheduledKernel kernel = frame_.finish(program_.arrays[group_.statements.back().target].name, tiles);
+    kernel.rounds = rounds;
+    kernel.code.scalar_count += rounds > 1 ? 1 : 0;
+    return kernel;
   }
 
 private:
+  /// Limits `box` to one round's piece of the longest index that a colliding statement takes in order.
+  std::int64_t cut_into_rounds(Box& box, std::int64_t tiles) {
+    const Statement& only = group_.statements[0];
+    Indices serial = only.indices;
+    std::erase_if(serial, [&](IndexId index) { return contains(group_.rows, index); });
+    if (group_.statements.size() > 1 || serial.empty()) return 1;
+    const IndexId longest = std::ranges::max(serial, {}, [&](IndexId index) { return program_.indices[index].extent; });
+    const Span whole = with_whole(frame_, {}, {longest}).at(longest);
+    const std::int64_t size = divide_up(whole.most(), rounds_for(program_, frame_.target, only, tiles));
+    const std::int64_t rounds = divide_up(whole.most(), size);
+    if (rounds == 1) return 1;
+    const auto scalar = static_cast<std::int64_t>(program_.run_indices.size());
+    box[longest] = piece_of(whole, frame_.builder.pure(AJ_OP_SCALAR, {DType::i64}, {}, scalar) * size, size);
+    frame_.note(fmt::format("{} rounds of {} {}", rounds, size, program_.indices[longest].name));
+    return rounds;
+  }
+
   void emit_statement(const Statement& statement, const Box& rows, const std::vector<Binding>& limits) {
     const Box box = with_whole(frame_, rows, statement.indices);
     Lengths sizes = lengths_of(box, statement.indices);

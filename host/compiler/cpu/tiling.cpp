@@ -26,6 +26,45 @@ constexpr double rows_for_reuse = 48;
 /// The rows that a tile needs when they run along memory, for each piece of it to stream well.
 constexpr double rows_for_streaming = 256;
 
+/// A group should end within about 0.1 s. It may take longer where shorter ones would add memory traffic.
+constexpr double cycles_in_group = 2.5e8;
+constexpr double most_cycles_in_group = 8 * cycles_in_group;
+/// Enough for a day's work.
+constexpr double most_groups = 0x1p20;
+
+/// About how many cycles a formula takes, if each part of it is computed once for each value of its own indices.
+double cycles_of(const Program& program, const Target& target, const Formula& formula, bool in_vectors = true) {
+  constexpr double cycles_per_gather = 10;
+  constexpr double cycles_per_scalar_operation = 4;  // On a plugin with no vectors, which is taken not to optimize.
+  const double lanes = in_vectors ? target.vector_bytes / 4.0 : 1;
+  const double per_operation = target.vector_bytes == 0 ? cycles_per_scalar_operation : 1 / lanes;
+  double cycles = iterations(program, formula.indices) * per_operation;
+  visit(program, formula.value, [&](ExprId id) {
+    const Expr& expr = program[id];
+    const double terms = expr.op == Op::reduce ? iterations(program, bound_indices(program, id)) : 0;
+    cycles += iterations(program, program.free_indices(id)) * (is_access(expr) ? 1 : terms + own_cost(program, id)) *
+              per_operation;
+    if (!is_access(expr)) return true;
+    for (const ExprId subscript : expr.operands) {
+      if (!loads_in(program, subscript).empty()) {
+        cycles += iterations(program, program.free_indices(subscript)) * cycles_per_gather;
+      }
+    }
+    return true;
+  });
+  return cycles;
+}
+
+double cycles_of(const Program& program, const Target& target, const Group& group) {
+  double cycles = 0;
+  for (const Statement& statement : group.statements) {
+    cycles += cycles_of(program, target, {statement.indices, statement.value}, !statement.collides);
+  }
+  return cycles;
+}
+
+bool collides(const Group& group) { return std::ranges::any_of(group.statements, &Statement::collides); }
+
 class Tiler {
 public:
   Tiler(Program& program, const Target& target, Indices axes, Lengths lengths)
@@ -74,9 +113,14 @@ public:
   void feed_processors() {
     const double worthwhile = target_.processors > 1 ? work_ / least_parallel_work : 1;
     while (2 * tile_count(sizes_) <= worthwhile && tile_count(sizes_) < tiles_welcome * target_.processors) {
-      const bool is_needed = tile_count(sizes_) < tiles_needed * target_.processors;
-      const double affordable = traffic(sizes_) * (1 + negligible_traffic) + work_ * negligible_traffic_per_operation;
-      if (!halve([&](const Lengths& next) { return is_needed || traffic(next) <= affordable; })) break;
+      if (!halve_if_free_or(tile_count(sizes_) < tiles_needed * target_.processors)) break;
+    }
+  }
+
+  /// `cycles` are those of all tiles together.
+  void bound_time(double cycles) {
+    while (cycles / tile_count(sizes_) > cycles_in_group && tile_count(sizes_) < most_groups) {
+      if (!halve_if_free_or(cycles / tile_count(sizes_) > most_cycles_in_group)) break;
     }
   }
 
@@ -145,6 +189,11 @@ private:
     return best.has_value();
   }
 
+  bool halve_if_free_or(bool is_needed) {
+    const double affordable = traffic(sizes_) * (1 + negligible_traffic) + work_ * negligible_traffic_per_operation;
+    return halve([&](const Lengths& next) { return is_needed || traffic(next) <= affordable; });
+  }
+
   Program& program_;
   const Target& target_;
   Indices axes_;
@@ -204,6 +253,9 @@ double least_rows_in_tile(const Program& program, const Group& group) {
 }  // namespace
 
 bool suits_one_kernel(Program& program, const Group& group, const Target& target) {
+  // Only a statement on its own can be cut into blocks of terms, or into rounds.
+  const double cuts = collides(group) ? 1 : iterations(program, group.rows);
+  if (cycles_of(program, target, group) / cuts > most_cycles_in_group) return false;
   double work = 0;
   for (const Statement& statement : group.statements) work += work_of(program, statement);
   const double tiles = std::min(tiles_needed * target.processors, work / least_parallel_work);
@@ -225,7 +277,13 @@ Lengths tile_rows(Program& program, const Target& target, const Group& group) {
   tiler.fit_scratch();
   tiler.fit_shared(shared_bytes(program, group));
   tiler.feed_processors();
+  if (!collides(group)) tiler.bound_time(cycles_of(program, target, group));
   return tiler.sizes();
+}
+
+std::int64_t rounds_for(const Program& program, const Target& target, const Statement& statement, std::int64_t groups) {
+  const double cycles = cycles_of(program, target, {statement.indices, statement.value}, false);
+  return std::llround(std::clamp(cycles / static_cast<double>(groups) / cycles_in_group, 1.0, most_groups));
 }
 
 std::optional<Lengths> tile_terms(Program& program, const Target& target, ExprId reduction) {
@@ -239,6 +297,8 @@ std::optional<Lengths> tile_terms(Program& program, const Target& target, ExprId
   tiler.allow_partials(results, bound);
   tiler.fit_scratch();
   tiler.feed_processors();
+  const double cycles = cycles_of(program, target, Formula{results, reduction});
+  if (cycles / iterations(program, results) > cycles_in_group) tiler.bound_time(cycles);
   const auto is_cut = [&](IndexId index) { return tiler.sizes().at(index) < program.indices[index].extent; };
   return std::any_of(bound.begin(), bound.end(), is_cut) ? std::optional(tiler.sizes()) : std::nullopt;
 }

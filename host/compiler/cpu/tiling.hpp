@@ -13,8 +13,12 @@ bool suits_one_kernel(Program& program, const Group& group, const Target& target
 /// Sizes along `axes` for which the scratch memory that a formula needs fits in L2. `lengths` has all of its indices.
 Lengths tile_for_cache(Frame& frame, const Formula& formula, const Indices& axes, const Lengths& lengths);
 
-/// Sizes along a group's rows, which also keep what its statements share in cache, and give every processor work.
+/// Sizes along a group's rows, which also keep what its statements share in cache, give every processor work, and
+/// end soon enough for Ctrl-C, which is heeded between groups.
 Lengths tile_rows(Program& program, const Target& target, const Group& group);
+
+/// How many launches a colliding statement takes, if each has that many groups, for no group to run long.
+std::int64_t rounds_for(const Program& program, const Target& target, const Statement& statement, std::int64_t groups);
 
 /// Sizes along the free and the bound indices of a reduction with too few results to give every processor work.
 /// Nothing if its terms are better left undivided.

@@ -7,7 +7,6 @@
 #include "core/types.hpp"
 
 namespace arrayjit::compiler {
-namespace {
 
 using ir::Value;
 
@@ -21,12 +20,9 @@ std::vector<std::size_t> straying_axes(const Program& program, ExprId access) {
   return axes;
 }
 
-/// Whether `offset` is one of the first `count` natural numbers.
 Value is_below(Value offset, std::int64_t count) {
   return bitcast(offset, DType::u64) < std::max<std::int64_t>(count, 0);
 }
-
-}  // namespace
 
 Point Point::with(IndexId index, Value base, std::int64_t offset) const {
   Point moved = *this;
@@ -39,8 +35,6 @@ Point Point::with(Lanes vector, Value base, std::int64_t offset) const {
   moved.lanes = vector;
   return moved;
 }
-
-bool may_stray(const Program& program, ExprId access) { return !straying_axes(program, access).empty(); }
 
 std::optional<std::int64_t> step_across(Frame& frame, ExprId access, const Lanes& lanes) {
   const language::Affine offset = frame.offset_form(access);

@@ -35,6 +35,7 @@ struct ScheduledKernel {
   std::vector<ArrayId> buffers;
   std::int64_t groups;
   std::vector<std::string> notes;  ///< The schedule's choices, for `explain`.
+  std::int64_t rounds = 1;
 };
 
 /// One kernel in the making: its instructions, and the memory that they can reach.

@@ -2,23 +2,13 @@
 
 #include <limits>
 
+#include "compiler/emit/match.hpp"
 #include "core/types.hpp"
 
 namespace arrayjit::compiler::gpu {
 namespace {
 
 using ir::Value;
-
-/// What `value` adds to the element's previous contents, if that is all that it does with them.
-std::optional<ExprId> addend_of(Program& program, ExprId value) {
-  const Expr& expr = program[value];
-  const std::vector<ExprId>& operands = expr.operands;
-  const auto is_previous = [&](std::size_t i) { return program[operands[i]].op == Op::previous; };
-  if (expr.op == Op::add && is_previous(0)) return operands[1];
-  if (expr.op == Op::subtract && is_previous(0)) return program.apply(Op::negate, {operands[1]});
-  if (expr.op == Op::fma && is_previous(2)) return program.apply(Op::multiply, {operands[0], operands[1]});
-  return std::nullopt;
-}
 
 void emit_swap_loop(Frame& frame, Evaluator& at, const Statement& statement, Value offset, ExprId previous) {
   ir::Builder& builder = frame.builder;
@@ -44,12 +34,14 @@ void emit_swap_loop(Frame& frame, Evaluator& at, const Statement& statement, Val
 
 void emit_atomic_update(Frame& frame, Evaluator at, const Statement& statement) {
   Program& program = frame.program;
+  if (program[statement.value].op == Op::match) return emit_match(frame, at, statement);
   const auto [offset, is_inside] = at.locate(place_of(program, statement));
-  const auto addend = frame.target.workgroups->atomic_add ? addend_of(program, statement.value) : std::nullopt;
-  frame.note(addend ? "adds atomically" : "updates by atomic swaps");
+  const auto update = as_update(program, statement.value);
+  const bool adds = frame.target.workgroups->atomic_add && update && update->reducer == Reducer::sum;
+  frame.note(adds ? "adds atomically" : "updates by atomic swaps");
   frame.builder.branch(is_inside ? is_inside : frame.builder.integer({DType::boolean}, 1), [&, offset = offset] {
-    if (addend) {
-      const Value amount = at(*addend);
+    if (adds) {
+      const Value amount = at(update->term);
       frame.builder.effect(AJ_OP_ATOMIC_ADD, amount.type(), {frame.view(statement.target).buffer, offset, amount});
     } else {
       emit_swap_loop(frame, at, statement, offset, previous_in(program, statement.value).value());
@@ -67,8 +59,7 @@ Statements through_wider_copy(Program& program, const Statement& statement) {
 
   Statement update = statement;
   update.target = out.target;
-  const ExprId previous =
-      program.add({Op::previous, wide, statement.subscripts, static_cast<std::uint64_t>(out.target)});
+  const ExprId previous = previous_of(program, out.target, statement.subscripts);
   const ExprId narrow_previous = previous_in(program, statement.value).value();
   update.value =
       program.cast(replace(program, statement.value, {{narrow_previous, program.cast(previous, narrow)}}), wide);

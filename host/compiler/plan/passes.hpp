@@ -50,11 +50,14 @@ void narrow_index_arithmetic(Program& program, Statements& statements);
 /// Adds a copy wherever a statement might read an element that it has already overwritten.
 void break_hazards(Program& program, Statements& statements);
 
+/// Combines the float updates that land on one element apart from it, with enough precision for any number of them.
+void accumulate_collisions(Program& program, Statements& statements, const Target& target);
+
 /// Gathers the statements that can share a loop over rows, largest intermediates first.
 std::vector<Group> group_statements(Program& program, const Statements& statements, const Target& target,
                                     FusionTest suits_one_kernel);
 
-/// The three passes above, in one.
+/// The four passes above, in one.
 using Grouping = std::function<std::vector<Group>(Statements)>;
 
 /// Groups the statements, and does so again after inlining each intermediate that the groups would store though it

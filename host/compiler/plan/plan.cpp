@@ -21,6 +21,7 @@ Plan plan_routine(Program& program, Statements statements, ArrayId status, const
   const auto group = [&](Statements final) {
     narrow_index_arithmetic(program, final);
     break_hazards(program, final);
+    accumulate_collisions(program, final, target);
     return group_statements(program, final, target, suits_one_kernel);
   };
   plan.groups = recompute_oversized(program, statements, group, plan.inlined);

@@ -106,9 +106,8 @@ void simplify(Program& program, Statements& statements) {
       return program[id].op == Op::reduce ? simplify_reduction(program, id) : fold(program, id);
     });
     // With the target's subscripts as its operands, `previous` is an access like any other.
-    const Expr previous{Op::previous, program.arrays[statement.target].type, statement.subscripts,
-                        static_cast<std::uint64_t>(statement.target)};
-    rewrite(program, statement, [&](ExprId id) { return program[id].op == Op::previous ? program.add(previous) : id; });
+    const ExprId previous = previous_of(program, statement.target, statement.subscripts);
+    rewrite(program, statement, [&](ExprId id) { return program[id].op == Op::previous ? previous : id; });
   }
 }
 
