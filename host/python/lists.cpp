@@ -58,7 +58,8 @@ nb::object with_every_digit(nb::handle list, nb::object floats, bool may_round) 
   for_each_leaf(list, rank, [&](nb::handle leaf) {
     if (has_floats) return;
     const nb::object numbers = checked(PyArray_FROM_O(leaf.ptr()));
-    has_floats = !PyArray_ISINTEGER(ndarray(numbers)) && !PyArray_ISBOOL(ndarray(numbers));
+    const bool are_whole = PyArray_ISINTEGER(ndarray(numbers)) || PyArray_ISBOOL(ndarray(numbers));
+    has_floats = !are_whole;
   });
   if (!has_floats) {
     if (nb::cast<double>(floats.attr("min")()) >= 0) return dense_as(list, NPY_UINT64);
