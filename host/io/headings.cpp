@@ -66,13 +66,6 @@ bool numbers_its_columns(const Row& row) {
          std::all_of(cells.begin(), cells.end(), [&](auto cell) { return cell == std::to_string(number++); });
 }
 
-/// ",0,1" above "0,...": pandas' numbers for the columns, beside its index.
-bool is_numbered_header_with_index(const Row& row, RowReader below) {
-  Row next;
-  return row.first_filled() == 1 && numbers_its_columns(row) && below.next(next) &&
-         next.cells.size() == row.cells.size() && next.cells[0] == "0";
-}
-
 bool has_decimals(RowReader reader) {
   const auto is_decimal = [](std::string_view cell) {
     return cell.find_first_of(".,") != std::string_view::npos || cell.find("e-") != std::string_view::npos;
@@ -81,6 +74,15 @@ bool has_decimals(RowReader reader) {
     if (std::any_of(row.cells.begin(), row.cells.end(), is_decimal)) return true;
   }
   return false;
+}
+
+/// ",0,1" above "0,..." or above decimals: pandas' numbers for the columns, beside its index.
+bool is_numbered_header_with_index(const Row& row, RowReader below) {
+  if (row.first_filled() != 1 || !numbers_its_columns(row)) return false;
+  const RowReader data = below;
+  Row next;
+  return below.next(next) && next.cells.size() == row.cells.size() && !next.cells[0].empty() &&
+         (next.cells[0] == "0" || has_decimals(data));
 }
 
 void refuse_numbered_columns(const Row& row, const RowReader& below) {

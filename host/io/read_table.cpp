@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <limits>
 #include <optional>
+#include <span>
+#include <string>
 
 #include "arrayjit/error.hpp"
 #include "core/text.hpp"
@@ -69,6 +71,25 @@ TableSurvey survey_table(RowReader reader, const Row& header, SkippedLines& skip
   return survey;
 }
 
+[[noreturn]] void refuse_unnamed_column(const Row& header, std::size_t column) {
+  header.fail(column,
+              "the column has no name, so it may be an index or data; remove it or name it, or if this line is a "
+              "title, start it with '#'");
+}
+
+/// With spaces between cells, and in R's write.table, an index leaves the header a name short. A title may look the
+/// same.
+void refuse_short_header(RowReader reader, const Row& header, const TableSurvey& survey) {
+  if (header.cells.size() < 2 || header.cells.size() + 1 != survey.column_end || survey.rows < 2) return;
+  std::optional<std::size_t> number;
+  for (Row row; reader.next(row);) {
+    if (row.filled_end() == 0) continue;
+    number = number ? *number + 1 : row.cells[0] == "0" ? 0 : 1;
+    if (row.cells[0] != std::to_string(*number)) return;
+  }
+  refuse_unnamed_column(header, 0);
+}
+
 /// Whether the first column holds the rows' numbers, which pandas and R write under no name. Throws if columns at the
 /// left lack names, and are not plainly that.
 bool has_index_column(RowReader reader, const Row& header, const TableSurvey& survey) {
@@ -84,10 +105,8 @@ bool has_index_column(RowReader reader, const Row& header, const TableSurvey& su
     if (row.filled_end() == 0) continue;
     is_index = row.cells[survey.first_column].find_first_not_of("0123456789") == std::string_view::npos;
   }
-  if (is_index) return true;
-  header.fail(survey.first_column,
-              "the column has no name, so it may be an index or data; remove it or name it, or if this line is a "
-              "title, start it with '#'");
+  if (!is_index) refuse_unnamed_column(header, survey.first_column);
+  return true;
 }
 
 Shape table_shape(const TableSurvey& survey, std::size_t rank) {
@@ -127,6 +146,7 @@ Array read_table(const FileBytes& file, char usual_separator, const ReadOptions&
   TableSurvey survey = survey_table(reader, header, skipped);
   skipped.count_the_rest();
   if (survey.has_margins) options.on_note("ignored empty columns at the edge of the table");
+  refuse_short_header(reader, header, survey);
   if (has_index_column(reader, header, survey)) {
     options.on_note(fmt::format("skipped column {}, an index with no name", ++survey.first_column));
   }

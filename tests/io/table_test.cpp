@@ -168,6 +168,7 @@ TEST_CASE("the unnamed index column of pandas and R is skipped, with a note") {
            ",a,b,c\n0,0,1.5,2\n1,3,4,5\n",
            ",a,b,c\n17,0,1.5,2\n4,3,4,5\n",
            ",0,1,2\n0,0,1.5,2\n1,3,4,5\n",
+           ",0,1,2\n17,0,1.5,2\n4,3,4,5\n",
            "\t0\t1\t2\n0\t0\t1.5\t2\n1\t3\t4\t5\n",
            ";a;b;c\n0;0;1,5;2\n1;3;4;5\n",
            "Unnamed: 0,a,b,c\n0,0,1.5,2\n1,3,4,5\n",
@@ -182,6 +183,8 @@ TEST_CASE("the unnamed index column of pandas and R is skipped, with a note") {
   CHECK(elements_of(read_csv("id,a\n0,7\n1,8\n")) == Doubles{0, 7, 1, 8});
   check_tables_refused({
       {",a\n0.5,1\n1.5,2\n", "line 1, column 1: the column has no name"},
+      {" a b\n0 1.5 2\n1 3 4\n", "line 1, column 1: the column has no name"},
+      {"\"a\" \"b\"\n\"1\" 1.5 2\n\"2\" 3 4\n", "line 1, column 1: the column has no name"},
       {",,a\n0,0,1\n0,1,2\n", "line 1, column 1: the column has no name"},
   });
 }
