@@ -63,10 +63,10 @@ if(TARGET arrayjit_cuda)
 endif()
 if(TARGET arrayjit_gccjit)
   arrayjit_notice(gccjit libgccjit GPL-3.0-or-later https://gcc.gnu.org PACKAGES libgccjit-*-dev libgccjit* gcc
-    REMARK "${only_headers}\nThe library then runs inside the process that uses the plugin.")
+    REMARK "${only_headers}
+The library is then loaded by the process that uses the plugin, and by the program arrayjit-gccjit.")
 endif()
 if(TARGET arrayjit_hip)
-  install(TARGETS arrayjit-hiprtc DESTINATION ${plugin_folder} COMPONENT hip)
   arrayjit_notice(hip HIP MIT https://github.com/ROCm/HIP
     HEADER ${ARRAYJIT_HIP_INCLUDE_DIR}/hip/hip_runtime_api.h REMARK ${only_headers})
 endif()

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "arrayjit/error.hpp"
+#include "arrayjit/internal.hpp"
 #include "commands.hpp"
 #include "inputs.hpp"
 #include "json.hpp"
@@ -65,7 +66,7 @@ std::vector<double> time_warm_runs(Binding& binding) {
   const auto run_once = [&] {
     const Clock::time_point start = Clock::now();
     for (const std::string& routine : routines) binding.run(routine);
-    binding.wait();
+    internal::finish(binding);
     return Milliseconds(Clock::now() - start).count();
   };
   run_once();

@@ -53,7 +53,7 @@ void compute(const Job& job, const Request& request) {
   for (std::int64_t round = 0; round < request.repeat; ++round) {
     for (const std::string& routine : routines) binding.run(routine);
   }
-  const Results results = binding.results();
+  const Results results = internal::last_results(binding);
   mapped.check_unchanged();
   if (!destinations.empty()) return write_outputs(destinations, results);
   for (const Parameter& parameter : function.parameters()) {
