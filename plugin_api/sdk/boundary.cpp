@@ -8,7 +8,7 @@ namespace arrayjit::sdk {
 namespace {
 
 struct OwnedError : aj_error {
-  explicit OwnedError(const char* cause) : aj_error{}, text(cause) {
+  explicit OwnedError(std::string cause) : aj_error{}, text(std::move(cause)) {
     message = text.c_str();
     release = [](aj_error* self) { delete static_cast<OwnedError*>(self); };
   }
@@ -18,9 +18,9 @@ struct OwnedError : aj_error {
 
 }  // namespace
 
-aj_error* make_error(const char* message) noexcept {
+aj_error* make_error(const char* message, const char* prefix) noexcept {
   try {
-    return new OwnedError(message);
+    return new OwnedError(std::string(prefix) + message);
   } catch (const std::bad_alloc&) {
     static aj_error out_of_memory{"out of memory", [](aj_error*) {}};
     return &out_of_memory;

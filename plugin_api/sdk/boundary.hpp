@@ -8,6 +8,7 @@
 #include <map>
 #include <new>
 #include <span>
+#include <stdexcept>
 #include <string>
 #include <string_view>
 
@@ -16,7 +17,12 @@
 /// Carries C++ values and exceptions across the C ABI.
 namespace arrayjit::sdk {
 
-aj_error* make_error(const char* message) noexcept;
+/// The machine has no device for the plugin, or no driver for one. Nothing is broken.
+struct Absent : std::runtime_error {
+  using runtime_error::runtime_error;
+};
+
+aj_error* make_error(const char* message, const char* prefix = "") noexcept;
 
 /// Runs the body of an ABI call, and gives what it throws as an error.
 template <typename Body>
@@ -26,6 +32,8 @@ aj_error* guarded(const Body& body) noexcept {
     return nullptr;
   } catch (const std::bad_alloc&) {
     return make_error("out of memory");
+  } catch (const Absent& absence) {
+    return make_error(absence.what(), "not on this machine: ");
   } catch (const std::exception& failure) {
     return make_error(failure.what());
   }

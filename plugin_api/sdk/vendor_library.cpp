@@ -3,8 +3,11 @@
 #include <dlfcn.h>
 #include <link.h>
 
+#include <algorithm>
 #include <stdexcept>
+#include <string_view>
 
+#include "sdk/boundary.hpp"
 #include "sdk/system.hpp"
 
 namespace arrayjit::sdk {
@@ -28,6 +31,16 @@ bool VendorLibrary::has(const char* symbol) const { return dlsym(handle_, symbol
 void* VendorLibrary::address_of(const char* symbol) const {
   if (void* address = dlsym(handle_, symbol)) return address;
   throw std::runtime_error(path_.string() + " has no " + symbol + ": it is older than the plugin needs");
+}
+
+void require_installed(const std::string& what, const std::vector<std::string>& candidates) {
+  const auto is_there = [](const std::string& name) {
+    std::error_code unreadable;
+    if (name.starts_with('/')) return std::filesystem::exists(name, unreadable);
+    // The loader blames a file that it has found by its path, and one that the file needs by that one's name.
+    return open_library(name) != nullptr || !std::string_view(dlerror()).starts_with(name + ":");
+  };
+  if (std::ranges::none_of(candidates, is_there)) throw Absent(what + " is not installed: found no " + candidates[0]);
 }
 
 std::vector<std::string> places_of(const std::string& soname, const std::string& chosen, const std::string& usual) {

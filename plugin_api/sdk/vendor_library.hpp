@@ -36,6 +36,9 @@ private:
   std::filesystem::path path_;
 };
 
+/// Throws `Absent` if none of `candidates` exists. One that exists and cannot be loaded is broken, and passes.
+void require_installed(const std::string& what, const std::vector<std::string>& candidates);
+
 /// The candidates for a library: in the `chosen` folder alone, or if that is empty, on the loader's search path and
 /// then in the folder where the vendor's installer puts it.
 std::vector<std::string> places_of(const std::string& soname, const std::string& chosen, const std::string& usual);

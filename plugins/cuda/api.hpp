@@ -3,6 +3,10 @@
 #include <cuda.h>
 #include <nvrtc.h>
 
+namespace arrayjit::cuda {
+inline constexpr const char* driver_soname = "libcuda.so.1";
+}
+
 /// What the plugin binds in libcuda.so.1, each under the name that cuda.h expands it to.
 #define ARRAYJIT_CUDA_DRIVER_CALLS(X) \
   X(cuCtxCreate)                      \

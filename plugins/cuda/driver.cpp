@@ -19,7 +19,14 @@ bool is_sticky(CUresult status) {
   }
 }
 
+sdk::VendorLibrary open_driver() {
+  sdk::require_installed("NVIDIA's driver", {driver_soname});
+  return {"NVIDIA's driver", {driver_soname}};
+}
+
 }  // namespace
+
+Driver::Driver(const sdk::Hook* hook) : VendorCalls(open_driver(), hook) {}
 
 std::pair<std::string, std::string> Driver::explain(int status) const {
   const auto result = static_cast<CUresult>(status);

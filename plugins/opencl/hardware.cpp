@@ -8,6 +8,7 @@
 #include <stdexcept>
 #include <string_view>
 
+#include "sdk/boundary.hpp"
 #include "sdk/table.hpp"
 
 namespace arrayjit::opencl {
@@ -99,7 +100,7 @@ std::vector<std::unique_ptr<Hardware>> find_hardware(const Api& cl, const std::s
                                                      const std::string& type) {
   const cl_device_type wanted = device_type_named(type);
   const auto platforms = list_ids<cl_platform_id>(cl.GetPlatformIDs, CL_PLATFORM_NOT_FOUND_KHR);
-  if (platforms.empty()) throw std::runtime_error("no OpenCL driver is installed: the loader found no platform");
+  if (platforms.empty()) throw sdk::Absent("no OpenCL driver is installed: the loader found no platform");
 
   // One broken driver must not hide the others' devices.
   std::string reasons;
@@ -111,6 +112,7 @@ std::vector<std::unique_ptr<Hardware>> find_hardware(const Api& cl, const std::s
     }
   };
   std::vector<cl_device_id> devices;
+  std::size_t empty_platforms = 0;
   for (cl_platform_id id : platforms) {
     attempt([&] {
       const std::string name = cl.GetPlatformInfo.get_text(id, CL_PLATFORM_NAME);
@@ -119,10 +121,14 @@ std::vector<std::unique_ptr<Hardware>> find_hardware(const Api& cl, const std::s
       };
       if (name.find(platform) == std::string::npos) refuse("does not match '" + platform + "'");
       const auto own = list_ids<cl_device_id>(cl.GetDeviceIDs, CL_DEVICE_NOT_FOUND, id, wanted);
-      if (own.empty()) refuse(type.empty() ? "has none" : "has none of the type " + type);
+      if (own.empty()) {
+        ++empty_platforms;
+        refuse(type.empty() ? "has none" : "has none of the type " + type);
+      }
       devices.insert(devices.end(), own.begin(), own.end());
     });
   }
+  if (empty_platforms == platforms.size()) throw sdk::Absent("found no OpenCL device: " + reasons);
   std::vector<std::unique_ptr<Hardware>> found;
   for (cl_device_id device : devices) {
     attempt([&] {

@@ -13,10 +13,17 @@ using sdk::guarded;
 
 // ---- Handles -------------------------------------------------------------------------------------------------------
 
+std::string loader_named(const std::string& chosen) {
+  if (!chosen.empty()) return chosen;
+  constexpr const char* usual = "libOpenCL.so.1";
+  sdk::require_installed("the OpenCL loader", {usual});
+  return usual;
+}
+
 struct Instance {
   Instance(const aj_host& host, const sdk::Options& options)
       : host(host),
-        cl(options.at("library").empty() ? "libOpenCL.so.1" : options.at("library")),
+        cl(loader_named(options.at("library"))),
         devices(find_hardware(cl, options.at("platform"), options.at("type"))) {}
 
   const Hardware& with_architecture(std::string_view architecture) const {

@@ -15,6 +15,8 @@
  *            `aj_host.parallel_for`. Its tasks and `launch` run in the default floating-point mode, and keep it.
  * Processes  A plugin with `allocate` or `create_queue` is taken to have a driver, which does not survive a fork: the
  *            child runs nothing on it. The child may go on using any other plugin. At exit, handles may be left.
+ *            A fork may come while another thread is in `compile` or `launch`, so a plugin that holds a lock there
+ *            needs `pthread_atfork`.
  */
 #ifndef ARRAYJIT_PLUGIN_H
 #define ARRAYJIT_PLUGIN_H
@@ -312,7 +314,8 @@ typedef struct aj_host {
   void* context;
   void (*log)(void* context, uint32_t level, const char* message); /* `level` is an aj_log_level */
   /* Calls `task` on disjoint ranges that cover 0 to `count`, on the host's threads and the caller's, and returns when
-   * all are done. Each call gets `scratch_bytes` of its own, aligned to 64. Nonzero: there was no memory for that.
+   * all are done. Each call gets `scratch_bytes` of its own, aligned to 64. Nonzero: there was no memory for that,
+   * or the user interrupted the launch; some ranges may have run.
    * A task must return, and must not call `parallel_for`. Nor should it wait: other kernels need those threads. */
   int (*parallel_for)(void* context, int64_t count, uint64_t scratch_bytes, aj_range_task task, void* closure);
   uint32_t threads; /* at least 1: the most threads that one `parallel_for` uses, or compilers worth starting */
@@ -333,7 +336,9 @@ typedef struct aj_plugin {
   aj_error* (*compile)(aj_instance* instance, const char* architecture, const aj_module* module, aj_code** code);
   void (*release_code)(aj_code* code);
 
-  /* Required. With no device, `count_devices` fails with the reason. */
+  /* Required. With no device, `count_devices` fails with the reason. If the machine has no such device, or no driver
+   * for one, that message or `start`'s begins with "not on this machine: ". A host that has another backend to use
+   * then gives no warning. */
   aj_error* (*count_devices)(aj_instance* instance, uint32_t* count);
   aj_error* (*describe_device)(aj_instance* instance, uint32_t ordinal, aj_device_info* info);
   aj_error* (*open_device)(aj_instance* instance, uint32_t ordinal, aj_device** device);

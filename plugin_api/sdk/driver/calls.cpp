@@ -2,6 +2,7 @@
 
 #include <stdexcept>
 
+#include "sdk/boundary.hpp"
 #include "sdk/process.hpp"
 
 namespace arrayjit::sdk {
@@ -25,6 +26,7 @@ void VendorCalls::fail(const char* call, int status, const std::string& log) con
   if (!meaning.empty() && meaning != name) message += ": " + meaning;
   if (!log.empty()) message += "\n" + log.substr(0, longest_log);
   message.erase(message.find_last_not_of('\n') + 1);
+  if (means_no_device(status)) throw Absent(message);
   throw std::runtime_error(message);
 }
 

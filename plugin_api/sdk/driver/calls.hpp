@@ -43,6 +43,7 @@ private:
 
   /// The vendor's name for a failed status, and what it means. Either may be empty.
   virtual std::pair<std::string, std::string> explain(int status) const = 0;
+  virtual bool means_no_device(int /*status*/) const { return false; }
   /// Follows each call that fails, even as expected, for a library that keeps a record of failures.
   virtual void forget(int /*status*/) const {}
   [[noreturn]] void fail(const char* call, int status, const std::string& log) const;

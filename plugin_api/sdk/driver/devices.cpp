@@ -51,7 +51,7 @@ void close_device(aj_device* handle) {
 std::uint32_t device_count(Instance& instance) {
   const int count =
       explained([&] { return instance.vendor->count_devices(); }, [] { return std::string("no usable GPU"); });
-  if (count == 0) throw std::runtime_error("no usable GPU: the driver has no device");
+  if (count == 0) throw Absent("no usable GPU: the driver has no device");
   return count;
 }
 

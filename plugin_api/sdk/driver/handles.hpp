@@ -96,6 +96,8 @@ template <typename Body, typename Describe>
 auto explained(const Body& body, const Describe& describe) {
   try {
     return body();
+  } catch (const Absent& absence) {
+    throw Absent(describe() + ": " + absence.what());
   } catch (const std::runtime_error& failure) {
     throw std::runtime_error(describe() + ": " + failure.what());
   }

@@ -51,6 +51,7 @@ TEST_CASE("products that PoCL's vectorizer gets wrong with AVX-512 are right") {
 TEST_CASE("opencl chooses devices by platform and type, and says why there is none") {
   CHECK(Machine("opencl", {{"platform", "Portable"}, {"type", "cpu"}}).plugin.device_count() == 1);
   CHECK_REFUSED(Machine("opencl", {{"type", "gpu"}}), "'Portable Computing Language' has none of the type gpu");
+  CHECK_REFUSED(Machine("opencl", {{"type", "gpu"}}), "not on this machine: ");
   CHECK_REFUSED(Machine("opencl", {{"platform", "Acme"}}), "'Portable Computing Language' does not match 'Acme'");
   CHECK_REFUSED(Machine("opencl", {{"type", "fast"}}), "must be any, gpu, cpu or accelerator, not 'fast'");
   CHECK_REFUSED(Machine("opencl", {{"library", "/absent.so"}}), "cannot open the OpenCL loader: /absent.so");
@@ -90,7 +91,7 @@ TEST_CASE("opencl's binaries come back from the cache") {
 
 TEST_CASE_FIXTURE(WithProgram, "with no OpenCL driver, a run fails with the reason") {
   const ScopedVariable no_drivers("OCL_ICD_VENDORS", folder.path());
-  fails("run p.aj --backend opencl", 1, "no OpenCL driver is installed");
+  fails("run p.aj --backend opencl", 1, "not on this machine: no OpenCL driver is installed");
 }
 
 TEST_CASE_FIXTURE(WithProgram, "opencl runs on the device that is named, and refuses one that is not there") {

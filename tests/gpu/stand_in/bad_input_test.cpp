@@ -1,5 +1,7 @@
 // What the command line says when the machine cannot do what was asked.
 
+#include "sdk/boundary.hpp"
+#include "sdk/vendor_library.hpp"
 #include "vendors.hpp"
 
 namespace arrayjit::stand_in {
@@ -38,6 +40,32 @@ TEST_CASE("with no library, no device, an old driver or a wrong ordinal, the com
     const ScopedVariable fault("STAND_IN_FAULT", "old_driver");
     shell.run_fails(vendor.plugin, vendor.old_driver);
   });
+}
+
+TEST_CASE("a machine with no GPU is told apart from one whose driver or options are wrong") {
+  for_each_vendor([](const Vendor& vendor) {
+    const Doubling shell;
+    const auto is_absent = [&](const std::string& more) {
+      const cli::Outcome outcome = shell.run("run p.aj --backend " + vendor.plugin + more);
+      CHECK(outcome.status == 1);
+      return cli::has(outcome.err, "not on this machine: ");
+    };
+    shell.folder.write("nowhere.yaml", "plugins: [{name: " + vendor.plugin + ", options: {directory: /nowhere}}]");
+    CHECK_FALSE(is_absent(" --config nowhere.yaml"));
+    {
+      const ScopedVariable devices("STAND_IN_DEVICES", "0");
+      CHECK(is_absent(""));
+    }
+    const ScopedVariable fault("STAND_IN_FAULT", "old_driver");
+    CHECK_FALSE(is_absent(""));
+  });
+}
+
+TEST_CASE("a library that is not installed is told apart from one that is broken") {
+  const Scratch folder;
+  CHECK_THROWS_AS(sdk::require_installed("it", {"libabsent.so.1", folder / "libabsent.so.1"}), sdk::Absent);
+  CHECK_NOTHROW(sdk::require_installed("it", {"libabsent.so.1", "libm.so.6"}));
+  CHECK_NOTHROW(sdk::require_installed("it", {"libabsent.so.1", folder.write("libbroken.so.1", "")}));
 }
 
 TEST_CASE("an unknown architecture, asked for or found on the device, is named") {
