@@ -1,47 +1,56 @@
 #include "core/nearest.hpp"
 
 #include <algorithm>
-#include <numeric>
+#include <set>
 #include <utility>
-#include <vector>
 
 #include "core/text.hpp"
 
 namespace arrayjit {
 namespace {
 
-/// Nobody types a longer name, and comparing two takes the product of their lengths.
+/// Nobody types a longer name.
 constexpr std::size_t longest_suggestion = 256;
+/// Among shorter names, one letter is the whole difference between two meanings.
+constexpr std::size_t shortest_misspelling = 3;
 
-/// Levenshtein distance.
-std::size_t edit_distance(std::string_view a, std::string_view b) {
-  std::vector<std::size_t> row(b.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char letter : a) {
-    std::size_t diagonal = row[0]++;
-    for (std::size_t j = 0; j < b.size(); ++j) {
-      const std::size_t replaced = diagonal + (letter == b[j] ? 0 : 1);
-      diagonal = std::exchange(row[j + 1], std::min({replaced, row[j] + 1, row[j + 1] + 1}));
-    }
-  }
-  return row.back();
+/// Without its case and separators, which are easy to misremember.
+std::string bare_name(std::string_view name) {
+  std::string bare = ascii_lower(name);
+  std::erase_if(bare, [](char c) { return c == '_' || c == '-'; });
+  return bare;
+}
+
+/// Whether two names differ by two letters swapped, or by one added, dropped or mistyped. Digits and first letters tell
+/// names apart, as in `layer2` and `acos`, and are seldom typed wrong.
+bool is_one_slip(std::string_view a, std::string_view b) {
+  if (a.size() < b.size()) std::swap(a, b);
+  const auto same = static_cast<std::size_t>(std::mismatch(b.begin(), b.end(), a.begin()).first - b.begin());
+  const std::string_view x = a.substr(same);
+  const std::string_view y = b.substr(same);
+  const auto has_letter = [](std::string_view rest) { return !rest.empty() && (rest[0] < '0' || rest[0] > '9'); };
+  if (!has_letter(x)) return false;
+  const bool is_plausible = same > 0 && a.size() >= shortest_misspelling;
+  if (x.substr(1) == y) return is_plausible || (same > 0 && x[0] == a[same - 1]);
+  if (x.size() != y.size() || !has_letter(y)) return false;
+  if (x.substr(1) == y.substr(1)) return is_plausible;
+  return a.size() >= shortest_misspelling && x[0] == y[1] && x[1] == y[0] && x.substr(2) == y.substr(2);
 }
 
 }  // namespace
 
 std::string did_you_mean(std::string_view name, std::span<const std::string> known) {
-  const std::string* nearest = nullptr;
-  std::size_t least = 0;
+  const std::string bare = bare_name(name);
+  std::set<std::string_view> alike;
+  std::set<std::string_view> slips;
   for (const std::string& candidate : known) {
-    if (std::max(name.size(), candidate.size()) > longest_suggestion) continue;
-    const std::size_t distance = edit_distance(ascii_lower(name), ascii_lower(candidate));
-    const bool shares_something = distance < std::max(name.size(), candidate.size());
-    if (shares_something && (nearest == nullptr || distance < least)) {
-      nearest = &candidate;
-      least = distance;
-    }
+    if (candidate.size() > longest_suggestion) continue;
+    const std::string other = bare_name(candidate);
+    if (other == bare) alike.insert(candidate);
+    if (is_one_slip(bare, other)) slips.insert(candidate);
   }
-  return nearest == nullptr ? "" : "; did you mean " + excerpt(*nearest, longest_suggestion) + "?";
+  const std::set<std::string_view>& best = alike.empty() ? slips : alike;
+  return best.size() == 1 ? "; did you mean " + excerpt(*best.begin(), longest_suggestion) + "?" : "";
 }
 
 }  // namespace arrayjit

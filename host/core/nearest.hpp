@@ -6,7 +6,7 @@
 
 namespace arrayjit {
 
-/// "; did you mean 'x'?" for the known name nearest to a misspelt one, or nothing if there is none to offer.
+/// "; did you mean 'x'?" if `name` is a likely slip for just one of the known names, and otherwise nothing.
 std::string did_you_mean(std::string_view name, std::span<const std::string> known);
 
 }  // namespace arrayjit
