@@ -7,6 +7,7 @@ arrayjit_part(language
     # C++ expressions to syntax, and einsum's notation to C++ expressions
     builder/builder.cpp builder/writer.cpp einsum/contraction.cpp einsum/notation.cpp einsum/promotion.cpp
     # Syntax and a signature to a checked program
-    check/builtins.cpp check/check.cpp check/collisions.cpp check/constants.cpp check/domain.cpp check/environment.cpp
-    check/expressions.cpp check/numbers.cpp check/ranges.cpp check/reductions.cpp check/sizes.cpp check/statements.cpp
+    check/builtins.cpp check/check.cpp check/collisions.cpp check/comparisons.cpp check/constants.cpp check/domain.cpp
+    check/environment.cpp check/expressions.cpp check/numbers.cpp check/ranges.cpp check/recurrences.cpp
+    check/reductions.cpp check/sizes.cpp check/statements.cpp check/storage.cpp
   USES arrayjit_core)

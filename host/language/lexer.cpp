@@ -22,9 +22,8 @@ struct Advice {
 };
 
 /// Habits from other languages, and what a word processor makes of operators.
-constexpr auto advice = std::to_array<Advice>({{"^", "**"},
-                                               {"&", "and"},
-                                               {"|", "or"},
+constexpr auto advice = std::to_array<Advice>({{"&&", "and"},
+                                               {"||", "or"},
                                                {"!", "not"},
                                                {"?", "where(c, a, b)"},
                                                {"@", "sum[k](a[i, k] * b[k, j])"},
@@ -114,6 +113,10 @@ Token Lexer::symbol() {
   }
   for (const auto& [written, meant] : advice) {
     if (text.starts_with(written)) fail(*source_, {offset_}, "unexpected '{}'; did you mean '{}'?", written, meant);
+  }
+  if (std::string_view("&|^~").find(text[0]) != std::string_view::npos) {
+    fail(*source_, {offset_}, "unexpected '{}'; there are no operators on bits, and {}", text[0],
+         text[0] == '^' ? "a power is written '**'" : "'and', 'or' and 'not' are only for conditions");
   }
   const std::uint32_t code = first_character(text).code;
   if (code > ' ' && code < 0x7f) fail(*source_, {offset_}, "unexpected '{}'", text[0]);

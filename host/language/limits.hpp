@@ -16,6 +16,8 @@ constexpr std::size_t max_nesting = 256;
 constexpr std::size_t max_depth = 1024;
 /// Solving for sizes that depend on each other may take a pass over all of them for each.
 constexpr std::size_t max_sizes = 4096;
+/// Over the whole program, to find the types of arrays that later assignments widen. Two nearly always do.
+constexpr std::size_t max_widening_passes = 16;
 /// As in NumPy 1.
 constexpr std::size_t max_rank = 32;
 /// At one point of a statement: enough to contract two arrays of the highest rank.

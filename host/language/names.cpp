@@ -43,19 +43,24 @@ std::optional<Term::Kind> Names::meaning(const std::string& name) const {
   return std::nullopt;
 }
 
-std::string Names::suggestion(const std::string& name) const {
-  std::vector<std::string> known(sizes_.begin(), sizes_.end());
-  for (const auto& [array, has_axes] : has_axes_) known.push_back(array);
-  return did_you_mean(name, known);
+bool Names::has_values(const std::string& name) const {
+  return assigned_.contains(name) || (declaration(name) != nullptr && declaration(name)->is_input());
+}
+
+std::string Names::suggestion(const Term& term) const {
+  std::vector<std::string> known;
+  if (term.kind == Term::Kind::name) known.assign(sizes_.begin(), sizes_.end());
+  for (const auto& [array, has_axes] : has_axes_) {
+    if (!has_axes || term.kind != Term::Kind::name) known.push_back(array);
+  }
+  return did_you_mean(term.name, known);
 }
 
 void Names::check_read(const Term& element) const {
   const std::string& name = element.name;
   const Declaration* declared = declaration(name);
-  const bool is_input = declared != nullptr && declared->is_input();
   // A declared array starts as zeros in the routine that writes it.
-  const bool has_value = assigned_.contains(name) || (is_array(name) && targets_.contains(name));
-  if (is_input || has_value) return;
+  if (has_values(name) || (is_array(name) && targets_.contains(name))) return;
 
   const Source& source = *syntax_.source;
   if (targets_.contains(name)) fail(source, element.place, "{} is read before it is assigned", name);
@@ -71,7 +76,7 @@ void Names::check_read(const Term& element) const {
   if (is_array(name) || (declared != nullptr && declared->is_array()))
     fail(source, element.place, "{} is never assigned", name);
   if (meaning(name)) fail(source, element.place, "{} is not an array, so it takes no subscripts", name);
-  fail(source, element.place, "unknown array '{}'{}", name, suggestion(name));
+  fail(source, element.place, "unknown array '{}'{}", name, suggestion(element));
 }
 
 void Names::check_write(const Assignment& assignment) const {
@@ -88,10 +93,10 @@ void Names::check_write(const Assignment& assignment) const {
   }
 
   const std::string& update = assignment.update;
-  if (update.empty() || assigned_.contains(name) || (declared != nullptr && declared->is_input())) return;
+  if (update.empty() || has_values(name)) return;
   if (declared == nullptr) {
     fail(source, target.place, "'{}=' updates {}, which is neither declared nor assigned yet{}", update, name,
-         suggestion(name));
+         suggestion(target));
   }
   if (update != "+" && update != "-") {
     fail(source, target.place, "'{}=' needs a starting value for {}: assign it first, or declare it as an inout",

@@ -24,8 +24,10 @@ public:
   bool is_array(const std::string& name) const { return has_axes_.contains(name); }
   /// Whether any statement of the program writes it.
   bool is_written(const std::string& name) const { return writer_.contains(name); }
-  /// "; did you mean ...", among arrays and sizes.
-  std::string suggestion(const std::string& name) const;
+  /// Whether it is an input, or an earlier statement has written it.
+  bool has_values(const std::string& name) const;
+  /// "; did you mean ...", among the names that could stand where this one does.
+  std::string suggestion(const Term& term) const;
 
   /// Throws if the array has no value here.
   void check_read(const Term& element) const;

@@ -53,6 +53,17 @@ private:
 /// Where a term stands, which decides what it may use.
 enum class Position : std::uint8_t { value, target, reduction_limit, target_limit, default_value };
 
+bool is_scalar(const Term& term) { return term.kind == Term::Kind::element && term.operands.empty(); }
+
+/// Whether `scalar` stands alone as a subscript anywhere in `term`.
+bool has_subscript(const Term& term, const std::string& scalar) {
+  for (const Term& operand : term.operands) {
+    if (term.kind == Term::Kind::element && is_scalar(operand) && operand.name == scalar) return true;
+    if (has_subscript(operand, scalar)) return true;
+  }
+  return false;
+}
+
 /// Resolves the names of one statement, or of one default.
 class Resolver {
 public:
@@ -74,6 +85,7 @@ public:
       }
     }
     term(assignment.value, Position::value);
+    if (!names_.has_values(target.name)) refuse_scalar_indices(assignment);
     assignment.indices = std::move(indices_);
     assignment.target_indices = std::move(target_indices_);
   }
@@ -101,9 +113,20 @@ private:
     }
   }
 
+  /// `y[n] = x[n] / 2` looks like a loop, but writes one element if n is a scalar.
+  void refuse_scalar_indices(const Assignment& assignment) const {
+    for (const Term& subscript : assignment.target.operands) {
+      if (!is_scalar(subscript) || !has_subscript(assignment.value, subscript.name)) continue;
+      fail(source_, subscript.place,
+           "{0} is a scalar, not an index, so this would write {1} at one position only; give the index a name of its "
+           "own, or if one position is meant, set {1} to zeros first",
+           subscript.name, assignment.target.name);
+    }
+  }
+
   void name(Term& term, Position position) {
     if (find_index(term, bound_) || find_index(term, target_indices_)) return;
-    const std::optional<Constant> constant = names_.is_array(term.name) ? std::nullopt : constant_named(term.name);
+    const std::optional<Literal> constant = names_.is_array(term.name) ? std::nullopt : constant_named(term.name);
     if (const std::optional<Term::Kind> kind = names_.meaning(term.name)) {
       term.kind = *kind;
       if (term.kind == Term::Kind::element) names_.check_read(term);
@@ -119,7 +142,7 @@ private:
 
   [[noreturn]] void unknown_name(const Term& term, Position position) const {
     const std::string& name = term.name;
-    if (position != Position::value) fail(source_, term.place, "unknown size '{}'{}", name, names_.suggestion(name));
+    if (position != Position::value) fail(source_, term.place, "unknown size '{}'{}", name, names_.suggestion(term));
     if (subscripts_ > 0) {
       fail(source_, term.place, "index {0} is not on the left side; to sum over it, write sum[{0}](...)", name);
     }
@@ -130,7 +153,7 @@ private:
     if (names_.is_written(name)) names_.check_read(term);
     fail(source_, term.place,
          "'{0}' is neither a scalar, a size, nor an index of the left side or of a sum[{0}](...){1}", name,
-         names_.suggestion(name));
+         names_.suggestion(term));
   }
 
   void element(Term& element, Position position) {
@@ -232,7 +255,7 @@ void count_subscripts(const Term& term, std::map<std::string, std::size_t>& coun
 
 }  // namespace
 
-std::optional<Constant> constant_named(std::string_view name) {
+std::optional<Literal> constant_named(std::string_view name) {
   if (name == "inf") return std::numeric_limits<double>::infinity();
   if (name == "nan") return std::numeric_limits<double>::quiet_NaN();
   if (name == "pi") return std::numbers::pi;

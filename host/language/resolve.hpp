@@ -8,7 +8,7 @@
 namespace arrayjit::language {
 
 /// The value of `pi`, `inf` and the like, in a program that gives the name to nothing else.
-std::optional<Constant> constant_named(std::string_view name);
+std::optional<Literal> constant_named(std::string_view name);
 
 /// Decides what every name stands for, and finds the mistakes that do not depend on data. `parameters` and `check`
 /// take only its results.

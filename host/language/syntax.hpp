@@ -15,8 +15,8 @@
 
 namespace arrayjit::language {
 
-/// A number with no type yet: it takes the type of what it meets.
-using Constant = std::variant<bool, std::int64_t, double>;
+/// A number as it is written.
+using Literal = std::variant<bool, std::int64_t, double>;
 
 /// An expression as written.
 struct Term {
@@ -37,7 +37,7 @@ struct Term {
   Location place;
   std::string name = {};
   std::vector<Term> operands = {};
-  Constant value = {};      ///< Of a literal.
+  Literal value = {};       ///< Of a literal.
   std::uint32_t slot = 0;   ///< Of an index: which of `Assignment::indices` it is.
   std::uint32_t depth = 1;  ///< Of the tree from here down.
 };

@@ -18,7 +18,7 @@ inline constexpr Forms arithmetic_forms{
     "($x ** 2)", "max($x, $x)", "min($x, $x)", "abs($x)", "relu($x)", "sign($x)", "clamp($x, $k, $l)",
     "where($c, $x, $x)", "where($m, $x, $k)", "($x + $T($i))", "$T($c)"};
 inline constexpr Forms integer_forms{
-    "($x // $x)", "($x % $x)", "($x // $k)", "($x % $k)", "($k // $x)", "($x ** $l)", "($x ** 11)",
+    "($x // $x)", "($x % $x)", "($x // $k)", "($x % $k)", "($k // $x)", "($x ** relu($l))", "($x ** 11)",
     "$T(($i - $i * 3) // 2 % 7)", "$T($i * 1000000007 * $i)"};
 /// Each has just one right result.
 inline constexpr Forms float_forms{

@@ -66,6 +66,20 @@ TEST_CASE("dividing pixels gives f32") {
       {{"p", u8({0, 255})}}, {{"y", f32({0, 1})}});
 }
 
+TEST_CASE("timestamps keep their digits beside floats") {
+  gives(
+      "in t: i64[N]; out late, m, last\n"
+      "late[i] = i32(t[i] >= 1.7e9); m = mean[i](t[i]); last = argmax[i](where(t[i] > 0, t[i], -inf))",
+      {{"t", i64({1699999999, 1700000000, 1700000001})}},
+      {{"late", i32({0, 1, 1})}, {"m", f64(1.7e9)}, {"last", i64(2)}});
+}
+
+TEST_CASE("a negative power of an integer is an error, unless a guard avoids it") {
+  const Arguments exponents{{"e", i32({2, -3})}};
+  fails("in e; out y\ny[i] = 10 ** e[i]", exponents, {"p.aj:2:", "power -3"});
+  gives("in e; out y\ny[i] = where(e[i] == -3, 0, 10 ** e[i])", exponents, {{"y", i32({100, 0})}});
+}
+
 TEST_CASE("narrow floats round to even on a store or a cast" * doctest::test_suite("quick")) {
   gives(
       "in x: f32[N]; tmp h: f16[N]; out a, b, c: f32[N]\n"

@@ -67,8 +67,8 @@ TEST_CASE("a bare name is a reduction's index, else a scalar or size, else a new
   CHECK(value("sum[N < N](N)", "N = 4") == "i64(6)");
   CHECK(run("in k; out y: i32[3]; y[k] = 9", given) == "y = i32[0, 9, 0]");
   CHECK(run("in x; out y; y[i] = x[i] + sum[i](x[i])", given) == "y = i64[23, 24, 25]");
-  CHECK(run("in x; out y; m = 0.5; y[m] = x[m]", given)
-            .starts_with("1:25: m is a scalar of type f32, so it cannot be a subscript"));
+  CHECK(run("in x; out y; m = 0.5; y = x[m]", given)
+            .starts_with("1:29: m is a scalar of type f32, so it cannot be a subscript"));
   CHECK(run("size N = 1; out y; y[N < 2] = 1").starts_with("1:22: N is not an index, so it takes no range"));
 }
 

@@ -36,7 +36,6 @@ TEST_CASE("constants are evaluated in 64 bits and take the type that they meet")
   CHECK(value("i32(1) + 2147483647") == "i32(-2147483648)");
   CHECK(value("i32(1) + 2147483648") == "i64(2147483649)");
   CHECK(value("u64(1) + -2").starts_with("no type holds both"));
-  CHECK(value("2 ** 63") == "i64(-9223372036854775808)");
   CHECK(value("where(D > 1, 1, 0.5)", "D = 2") == "f32(1)");
 }
 
@@ -48,6 +47,91 @@ TEST_CASE("the program's float is f64 if any input or declaration is") {
   CHECK(value("f64(1) * (i32(1) / 3)") == "f64(0.3333333432674408)");
 }
 
+TEST_CASE("an integer constant does not wrap, but is a float where one is wanted") {
+  CHECK(value("6.022 * 10 ** 23", "z = f64(0)") == "f64(6.0219999999999996e+23)");
+  CHECK(value("1 / N ** 4", "N = 100000") == "f32(1e-20)");
+  CHECK(value("x * (N * N * N * N)", "x = f32(2); N = 100000") == "f32(2e+20)");
+  CHECK(value("f64(-9223372036854775807 - 2)") == "f64(-9.223372036854776e+18)");
+  CHECK(value("f64(-(-9223372036854775808))") == "f64(9.223372036854776e+18)");
+  CHECK(value("log2(2 ** 200 * 2)") == "f32(201)");
+  CHECK(run("in a: f64 = 10 ** 22; out y: f64; y = a + 10 ** 22") == "y = f64(2e+22)");
+}
+
+TEST_CASE("an integer constant may leave i64 on the way to its value") {
+  CHECK(value("2 ** 63 - 1") == "i64(9223372036854775807)");
+  CHECK(value("-2 ** 63") == "i64(-9223372036854775808)");
+  CHECK(value("10 ** 23 // 10 ** 20") == "i64(1000)");
+  CHECK(value("-10 ** 23 % 7") == "i64(2)");
+  CHECK(value("2 ** 64 + 1 > 2 ** 64") == "bool(true)");
+  CHECK(value("u64(1) * (2 ** 64 - 1)") == "u64(18446744073709551615)");
+}
+
+TEST_CASE("an integer constant that stays outside i64 is refused where an integer is wanted") {
+  CHECK(run("out y; y = 1 + 10 ** 22") ==
+        "1:14: this integer constant is 1e+22, which i64 cannot hold; for a float, write a number in it with a decimal "
+        "point");
+  for (const std::string expression :
+       {"2 ** 63", "i64(2 ** 63)", "u64(2 ** 64)", "x[0] * 2 ** 64", "x[2 ** 64]", "sum[i < 2 ** 64 + 1](1)",
+        "sum[i < 2](2 ** 64)", "where(x[0], 2 ** 64, 0)", "-9223372036854775808 // -1", "uniform(2 ** 64, 0)"}) {
+    CAPTURE(expression);
+    CHECK(value(expression + " + 0 * x[0]", "x = i32[1]").starts_with("this integer constant is"));
+  }
+  for (const char* expression : {"1.0 * 10 ** 400", "1.0 * (10 ** 50 % 7)", "1.0 * (10 ** 50 + 1 - 10 ** 50)"})
+    CHECK(value(expression) == "this integer constant is too large to compute");
+  CHECK(run("in a: i64 = 2 ** 64; out y; y = a").ends_with("which i64 cannot hold"));
+  CHECK(run("out y: i8[-9223372036854775808 // -1]; y[i] = 0").ends_with("does not fit i64"));
+}
+
+TEST_CASE("a constant outside the range of f32 makes its operation f64") {
+  CHECK(value("1e300") == "f64(1e+300)");
+  CHECK(value("x * 1e-50", "x = f32(2)") == "f64(2e-50)");
+  CHECK(value("x * 1e-42", "x = f32(2)") == "f64(2e-42)");
+  CHECK(value("x * 2 ** 200 / 2 ** 199", "x = f16(1)") == "f64(2)");
+  CHECK(value("x >= 1e-50", "x = f32(0)") == "bool(false)");
+  CHECK(value("min(x, 3.4028235e38) + 2 ** -149", "x = f32(0)") == "f32(1e-45)");
+}
+
+TEST_CASE("a declared type refuses a constant that it has no room for") {
+  CHECK(run("out y: u8; y = 300") ==
+        "1:12: y is u8, which cannot hold 300; declare a wider type, or cast with u8(...)");
+  CHECK(run("out y: u64; y = -1").starts_with("1:13: y is u64, which cannot hold -1"));
+  CHECK(run("out y: f16; y = 1e5").starts_with("1:13: y is f16, which cannot hold 100000"));
+  CHECK(run("in a: f32 = 1e39; out y; y = a") == "1:13: the default of a is 1e+39, which f32 cannot hold");
+  CHECK(run("out y: u8; y = u8(300)") == "y = u8(44)");
+  CHECK(run("out y: i8; y = -inf") == "y = i8(-128)");
+}
+
+TEST_CASE("where a float is needed, integers from 32- and 64-bit arrays give f64") {
+  const std::string given = "t = i64[1699999999, 1700000001]; p = u8[1, 2]";
+  CHECK(value("mean[i](t[i]) - 1699999999", given) == "f64(1)");
+  CHECK(value("(t[1] + 1) / 2 % 10", given) == "f64(1)");
+  CHECK(value("max[i](t[i]) * 0.5 % 10", given) == "f64(0.5)");
+  CHECK(value("argmax[i](where(p[i] > 0, t[i], -inf))", given) == "i64(1)");
+  CHECK(value("pad(t[1], nan) % 10", given) == "f64(1)");
+  for (const char* half : {"p[t[0] % 1] / 2", "where(t[0] > 0, p[0], 0) / 2", "(t[0] > 0) / 2", "argmax[i](t[i]) / 2",
+                           "u8(t[1]) / 2", "f32(t[0]) / t[0] / 2", "mean[i < 2](i)", "sum[i](p[i]) / 6"}) {
+    CAPTURE(half);
+    CHECK(value(half, given) == "f32(0.5)");
+  }
+}
+
+TEST_CASE("a comparison of an integer with a float rounds neither") {
+  const auto holds = [](const std::string& expression, const std::string& given) {
+    INFO(expression, " with ", given);
+    CHECK(value(expression, given) == "bool(true)");
+  };
+  holds("t < 1.7e18 and 1.7e18 > t and t != 1.7e18 and not t >= 1.7e18", "t = i64(1699999999999999999)");
+  holds("t <= 2.5 and t > 1.5 and t == 2.0 and not (t == 2.5 or t < 2.0 or t > 2.5)", "t = u8(2)");
+  holds("t < -1.5 and t > -2.5 and t < inf and t > -inf and t > -10 ** 30", "t = i32(-2)");
+  holds("t != nan and not (t == nan or t < nan or t >= nan)", "t = i32(0)");
+  holds("t < 2.0 ** 64 and t == 2 ** 64 - 1 and t > -0.5", "t = u64(18446744073709551615)");
+  holds("x < 16777217 and x != 16777217 and not x >= 16777217 and x == 16777216", "x = f32(16777216)");
+  holds("x > 2 ** 53 + 3 and x != 2 ** 53 + 3", "x = f64(9007199254740996)");
+  holds("x != 16777217 and not (x < 16777217 or x > 16777217)", "x = f32(nan)");
+  holds("t < x and t != x", "t = i32(1699999999); x = f32(1.7e9)");
+  holds("x == 0.1", "x = f32(0.1)");
+}
+
 TEST_CASE("constants fold to what the same operation gives as it runs") {
   const std::vector<std::string> reals{"-7.5", "-0.0", "0.0", "0.1", "2.5", "inf", "nan"};
   const std::vector<std::string> integers{"-9223372036854775808", "-7", "-1", "0", "2", "9223372036854775807"};
@@ -56,7 +140,11 @@ TEST_CASE("constants fold to what the same operation gives as it runs") {
       const std::string typed = type + ("(" + a + ")");
       const auto check_same = [&](const std::string& before, const std::string& after) {
         INFO(before, a, after);
-        CHECK(value(before + a + after, "z = f64(0)") == value(before + typed + after, "z = f64(0)"));
+        // Only a typed integer wraps.
+        const std::string folded = value(before + a + after, "z = f64(0)");
+        const bool may_overflow = (a + after).find("92233") != std::string::npos;
+        if (may_overflow && folded.starts_with("this integer constant is")) return;
+        CHECK(folded == value(before + typed + after, "z = f64(0)"));
       };
       for (const char* function :
            {"-(", "abs(", "sign(", "floor(", "ceil(", "round(", "trunc(", "isnan(", "sqrt(", "not("})
@@ -77,10 +165,14 @@ TEST_CASE("integer division floors, and gives 0 by zero") {
   CHECK(value("f32(-7.5) % 2") == "f32(0.5)");
 }
 
-TEST_CASE("a power is a float for a negative constant exponent, and else truncates") {
+TEST_CASE("a power is a float for a negative constant exponent, and else refuses one") {
   CHECK(value("10 ** -3") == "f32(0.001)");
   CHECK(value("i32(2) ** -2") == "f32(0.25)");
-  CHECK(run("in a; out y; y[i] = a[i] ** i32(-3)", "a = i32[-1, 0, 1, 2]") == "y = i32[-1, 0, 1, 0]");
+  CHECK(run("out y; y[i < 2] = 2 ** -i") == "1:21: an integer to the power -1 is a fraction; make the base a float");
+  CHECK(value("10 ** e", "e = i8(-3)") == "an integer to the power -3 is a fraction; make the base a float");
+  CHECK(value("where(e < 0, 0, 10 ** e)", "e = i8(-3)") == "i32(0)");
+  CHECK(value("10 ** e", "e = i8(3)") == "i32(1000)");
+  CHECK(run("out y; y[i < 3] = (-1) ** -i") == "y = i64[1, -1, 1]");
   CHECK(run("out y; y[i < 3] = i32(3) ** 7 + 2 ** i + i ** 0") == "y = i64[2189, 2190, 2192]");
   CHECK(value("i32(3) ** 2.0") == "f32(9)");
   CHECK(value("f32(-2) ** 11") == "f32(-2048)");

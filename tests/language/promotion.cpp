@@ -21,8 +21,10 @@ constexpr const char* with_u32 =      "u32 u32 u32 i64 i64 i64 u32 i64 u64 f32 f
 constexpr const char* with_i64 =      "i64 i64 i64 i64 i64 i64 i64 i64 -   f32 f32 f32 f32 f64";
 constexpr const char* with_u64 =      "u64 u64 u64 -   -   -   u64 -   u64 f32 f32 f32 f32 f64";
 constexpr const char* with_float =    "f32 f32 f32 f32 f32 f32 f32 f32 f32 f32 f32 f32 f32 f64";
+constexpr const char* float_needed =  "f32 f32 f32 f32 f32 f64 f64 f64 f64 f32 f32 f32 f32 f64";
+constexpr const char* with_wide =     "f64 f64 f64 f64 f64 f64 f64 f64 f64 f32 f32 f32 f32 f64";
 constexpr const char* with_f64 =      "f64 f64 f64 f64 f64 f64 f64 f64 f64 f64 f64 f64 f64 f64";
-constexpr const char* f64_if_needed = "f64 f64 f64 f64 f64 f64 f64 f64 f64 f32 f32 f32 f32 f64";
+constexpr const char* f64_if_needed = with_wide;
 constexpr const char* summed =        "i64 i64 i64 i64 i64 i64 i64 i64 u64 f32 f32 f32 f32 f64";
 constexpr const char* with_2_to_31 =  "i64 i64 i64 i64 i64 i64 u32 i64 u64 f32 f32 f32 f32 f64";
 // clang-format on
@@ -31,6 +33,11 @@ constexpr const char* with_2_to_31 =  "i64 i64 i64 i64 i64 i64 u32 i64 u64 f32 f
 constexpr std::array meetings{with_unsigned, with_unsigned, with_unsigned, with_signed, with_signed,
                               with_signed,   with_u32,      with_i64,      with_u64,    with_float,
                               with_float,    with_float,    with_float,    with_f64};
+
+/// The same where a float is needed.
+constexpr std::array quotients{float_needed, float_needed, float_needed, float_needed, float_needed,
+                               with_wide,    with_wide,    with_wide,    with_wide,    with_float,
+                               with_float,   with_float,   with_float,   with_f64};
 
 std::string result_type(const std::string& declarations, const std::string& expression) {
   try {
@@ -64,7 +71,7 @@ TEST_CASE("every two types meet as the manual says") {
     }
     if (other != "bool") check_row("where(x, x, other)", meetings[row], other);
     for (const char* expression : {"x / other", "atan2(x, other)", "fma(x, x, other)"}) {
-      check_row(expression, other == "f64" ? with_f64 : with_float, other);
+      check_row(expression, quotients[row], other);
     }
   }
 }
@@ -78,7 +85,7 @@ TEST_CASE("every type meets constants and indices as the manual says") {
   check_row("x + -2147483649", with_i64);
   check_row("max[i < 2](x + i)", with_i64);
   for (const char* expression : {"x + 0.5", "x / 2", "x ** -1", "x ** 2.0", "x * sqrt(4)"}) {
-    check_row(expression, with_float);
+    check_row(expression, float_needed);
     check_row(expression, f64_if_needed, "f64");
   }
 }
@@ -90,7 +97,7 @@ TEST_CASE("every function and reduction of every type has the type that the manu
   }
   for (const std::string function : {"sqrt", "rsqrt", "exp", "exp2", "expm1", "log", "log2", "log1p", "sin", "cos",
                                      "tan", "tanh", "erf", "sigmoid", "mean[i < 2]"}) {
-    check_row(function + "(x)", with_float);
+    check_row(function + "(x)", float_needed);
     check_row(function + "(x)", f64_if_needed, "f64");
   }
   for (const char* expression : {"sum[i < 2](x)", "prod[i < 2](x)"}) check_row(expression, summed);

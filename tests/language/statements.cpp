@@ -70,12 +70,114 @@ TEST_CASE("an update needs something to start from") {
 }
 
 TEST_CASE("the first assignment gives an undeclared array its type and shape") {
-  CHECK(run("out y; y[i < 2] = i32(1); y[0] = 4294967298") == "y = i32[2, 1]");
+  CHECK(run("out y; y[i < 2] = i32(1); y[0] = 2") == "y = i32[2, 1]");
   CHECK(run("out y; y[0] = 1").starts_with("1:10: only a bare index can give an axis of y its size"));
   CHECK(run("out y; y = 0; y += 0.5") ==
         "1:15: y is i64 and this value is a float; cast the value, or declare the type of y");
   CHECK(run("inout w; w = w / 2", "w = i32(3)").starts_with("1:10: w is i32 and this value is a float"));
   CHECK(run("out y: i32; y = 2.5") == "y = i32(2)");
+}
+
+TEST_CASE("an undeclared array is as wide as its later assignments need") {
+  const auto after = [](const std::string& statement, const std::string& a, const std::string& b) {
+    return run("in a, b; out y; y[i] = a[i]; " + statement, "a = " + a + "; b = " + b);
+  };
+  CHECK(after("y[i] += b[i]", "u8[200]", "u8[200]") == "y = i32[400]");
+  CHECK(after("y[i] += b[i]", "bool[true]", "bool[true]") == "y = i32[2]");
+  CHECK(after("y[i] -= b[i]", "u32[1]", "i8[2]") == "y = i64[-1]");
+  CHECK(after("y[i] *= b[i]", "i32[2]", "i64[4294967296]") == "y = i64[8589934592]");
+  CHECK(after("y[i] min= b[i]", "u8[1]", "i8[-1]") == "y = i32[-1]");
+  CHECK(after("y[0] = b[0]", "u8[1, 255]", "i8[-1]") == "y = i16[-1, 255]");
+  CHECK(after("y[0] = 4294967298", "i32[1, 1]", "i8[0]") == "y = i64[4294967298, 1]");
+  CHECK(after("y[0 * i] += b[i]", "i32[0, 0]", "i32[2147483647, 1]") == "y = i64[2147483648, 0]");
+  CHECK(after("y[i] += b[i]", "f16[2048]", "f16[1]") == "y = f32[2049]");
+  CHECK(after("y[0] = b[0]", "f16[1, 2049]", "bf16[131072]") == "y = f32[131072, 2048]");
+  CHECK(after("y[i] max= b[i]", "f32[0]", "f64[0.1]") == "y = f64[0.1]");
+  CHECK(after("y[i] max= b[i]", "f32[0]", "i32[16777217]") == "y = f64[16777217]");
+  CHECK(after("y[0] = 1e300", "f32[0]", "i8[0]") == "y = f64[1e+300]");
+  CHECK(after("y[0] = b[0]", "i64[0]", "u64[1]") ==
+        "1:30: y is i64 and this value is u64, and no type holds both; cast the value, or declare the type of y");
+
+  CHECK(after("y[i] max= b[i]", "u8[1]", "u8[2]") == "y = u8[2]");
+  CHECK(after("y[i] = 255 - y[i]; y[0] = 0", "u8[1, 1]", "i8[0]") == "y = u8[0, 254]");
+  CHECK(after("y[i] = where(b[i], -inf, y[i])", "f16[1, 1]", "i8[0, 1]") == "y = f16[1, -inf]");
+}
+
+TEST_CASE("an array has its wider type from the start, in every routine") {
+  CHECK(run("in a; out y, z; routine one { y = a; z = y } routine two { y += a }", "a = u8(200)") ==
+        "y = i32(400); z = i32(200)");
+  const auto chain = [](int length) {
+    std::string text = "out t0";
+    for (int i = 0; i <= length; ++i) text += "; t" + std::to_string(i) + " = u8(1)";
+    for (int i = 0; i < length; ++i) text += "; t" + std::to_string(i) + " = t" + std::to_string(i + 1);
+    return run(text + "; t" + std::to_string(length) + " = -1");
+  };
+  CHECK(chain(3) == "t0 = i64(1)");
+  CHECK(chain(20).ends_with("depends on too long a chain of later assignments; declare it"));
+}
+
+TEST_CASE("an undeclared inout refuses integers that its data's type may not hold") {
+  CHECK(run("inout a; a[i] += a[i]", "a = u8[200]") ==
+        "1:10: a is u8, as its data is, and may not hold this i32; cast the value, or declare the type of a");
+  CHECK(run("inout a; in b; a[i] += b[i]", "a = i32[1]; b = i64[1]").ends_with("declare the type of a"));
+  CHECK(run("inout a; a[i] *= 2 ** 40", "a = i32[1]").ends_with("declare the type of a"));
+  CHECK(run("inout a; a[i] = min(a[i] + 99, 255)", "a = u8[200]") == "a = u8[255]");
+  CHECK(run("inout a; a[i] += i + sum[j](a[j])", "a = i32[1, 2]") == "a = i32[4, 6]");
+  CHECK(run("inout a; in b; a[i] -= b[i]", "a = f16[1]; b = f64[0.5]") == "a = f16[0.5]");
+  CHECK(run("inout a: u8[1]; a[i] += a[i]", "a = u8[200]") == "a = u8[144]");
+}
+
+TEST_CASE("a statement that looks like a recurrence, but would read only zeros, is refused") {
+  const auto with = [](const std::string& statements) {
+    return run("in x: i32[N]; out y: i32[N]\n" + statements, "x = i32[1, 2, 3, 4]");
+  };
+  CHECK(with("y[i] = x[i] + pad(y[i - 1], 0)") ==
+        "2:19: this reads elements of y that are not assigned yet, and would see only zeros; a statement reads y as it "
+        "was before, so it cannot be a recurrence");
+  for (const char* statements : {"y[i] += x[i] - sum[j < i](y[j])", "t = y[0]; y[i] = where(i > 0, y[i - 1], t)",
+                                 "d[i < N - 2] = 0; y[0] = 1; y[1] = 1; y[i + 2] = y[i + 1] + y[i + 0] + d[i]"}) {
+    CAPTURE(statements);
+    CHECK(with(statements).ends_with("cannot be a recurrence"));
+  }
+  CHECK(with("y[i] = y[i] + x[i]") == "y = i32[1, 2, 3, 4]");
+  CHECK(with("y[1] = 1; y[i] = pad(y[i - 1], 0) + pad(y[i + 1], 0)") == "y = i32[1, 0, 1, 0]");
+  CHECK(with("y[i < 3] = x[i]; y[3] = sum[j](y[j])") == "y = i32[1, 2, 3, 6]");
+  CHECK(with("tmp h: i32[2]; h[i] = 0; y[i < 2] = x[i]; y[2 + j] = y[1 - j] + h[j]") == "y = i32[1, 2, 2, 1]");
+  CHECK(with("routine start { y[0] = 1 } routine shift { y[i] = pad(y[i - 1], 0) }") == "y = i32[0, 1, 0, 0]");
+}
+
+TEST_CASE("a scalar is not taken for an index") {
+  const auto with = [](const std::string& statements) {
+    return run("in x: i32[N]; out y: i32[N]\nn = 1; " + statements, "x = i32[2, 4]");
+  };
+  CHECK(with("y[n] = x[n] // 2") ==
+        "2:10: n is a scalar, not an index, so this would write y at one position only; give the index a name of its "
+        "own, or if one position is meant, set y to zeros first");
+  CHECK(with("y[n] += pad(x[n], 0)").starts_with("2:10: n is a scalar"));
+  CHECK(with("t[i, n] = x[i] * x[n]; y[i] = 0").starts_with("2:13: n is a scalar"));
+  CHECK(with("y[i] = 0; y[n] = x[n]") == "y = i32[0, 4]");
+  CHECK(with("y[n] = n") == "y = i32[0, 1]");
+  CHECK(run("in x; index n < 2; out y: i32[2]; y[n] = x[n]", "x = i32[2, 4]; n = 1") == "y = i32[0, 4]");
+}
+
+TEST_CASE("a condition in a subscript is not taken for a range or a mask") {
+  const auto with = [](const std::string& statement) {
+    return run("in x: i32[N]; out y: i32[N]; out bins: i32[2]; bins[0] = 0; y[0] = 0\n" + statement,
+               "x = i32[1, 2, 3]");
+  };
+  CHECK(with("y[(i < N - 2) + 1] = x[i]") ==
+        "2:4: this condition counts as 0 or 1, and is neither a range nor a mask; a range is a whole subscript, as in "
+        "y[i < N], and a mask goes on the right: where(condition, value, y[i])");
+  for (const char* statement : {"y[(i < N - 2) + 1] += x[i]", "y[i <= 1] = x[i]", "y[0 < i and i < 2] += x[i]",
+                                "y[x[i] > 1] += 1", "bins[x[i] > 1] = 1", "m[i] = x[i] > 1; y[m[i]] = 0"}) {
+    CAPTURE(statement);
+    CHECK(with(statement).find("neither a range nor a mask") != std::string::npos);
+  }
+  CHECK(with("y[i + 1] = 0").find("a range can be written only on a whole subscript") != std::string::npos);
+  CHECK(with("y[0] = sum[i](x[x[i] > 1])").starts_with("2:17: this condition counts as 0 or 1, and is not a mask"));
+  CHECK(with("bins[1] = 7; y[i] = bins[x[i] > 1] + x[i64(x[i] > 2)]") == "bins = i32[0, 7]; y = i32[1, 8, 9]");
+  CHECK(with("y[0] = x[-1]").ends_with("a negative one does not count from the end"));
+  CHECK(with("bins[i >= 1] += x[i]; y[i64(x[i] > 1)] += 1") == "bins = i32[1, 5]; y = i32[1, 2, 0]");
 }
 
 TEST_CASE("only arrays with values are read, and inputs are not written") {

@@ -25,7 +25,7 @@ TEST_CASE("a subscript that is proved inside has no check") {
            "x[clamp(wide[i], 0, N - 1)]",
            "x[bytes[i] // 32]",
            "x[argmax[j](x[j])]",
-           "x[x[i] > 0]",
+           "x[i64(x[i] > 0)]",
            "sum[j < i + 1](x[i - j])",
            "sum[j < N - i](x[i + j])",
            "sum[j < i + 1, k < j + 1](x[i - k])",

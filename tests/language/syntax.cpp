@@ -62,7 +62,10 @@ TEST_CASE("the caret lines up under tabs and letters of several bytes") {
 }
 
 TEST_CASE("habits from other languages get advice") {
-  CHECK(value("2 ^ 3") == "unexpected '^'; did you mean '**'?");
+  CHECK(value("2 ^ 3") == "unexpected '^'; there are no operators on bits, and a power is written '**'");
+  CHECK(value("2 & 3") ==
+        "unexpected '&'; there are no operators on bits, and 'and', 'or' and 'not' are only for conditions");
+  CHECK(value("2 && 3") == "unexpected '&&'; did you mean 'and'?");
   CHECK(value("2 \u2212 3") == "unexpected '\u2212'; did you mean '-'?");
   CHECK(value("2\u00a0+ 3") == "unexpected character U+00A0");
   CHECK(value("1 < 2 < 3") == "comparisons do not chain; write 'a < b and b < c'");
@@ -81,7 +84,11 @@ TEST_CASE("an open bracket is blamed, not the statement after it") {
 }
 
 TEST_CASE("calls and reductions are checked by name and count") {
-  CHECK(value("sqr(2)") == "unknown function 'sqr'; did you mean 'sqrt'?");
+  CHECK(value("sqtr(2)") == "unknown function 'sqtr'; did you mean 'sqrt'?");
+  for (const std::string name :
+       {"acos", "asin", "atan", "sinh", "cosh", "erfc", "log10", "gelu", "sqr", "fmax", "isinf"})
+    CHECK(value(name + "(2)") == "unknown function '" + name + "'");
+  CHECK(value("cumsum[i < 2](i)") == "unknown reduction 'cumsum'");
   CHECK(value("atan2(1)") == "atan2 takes 2 arguments, not 1");
   CHECK(value("f32()") == "f32 takes 1 argument, not 0");
   CHECK(value("max(1)") == "max needs the indices that it runs over: max[i](...)");

@@ -27,7 +27,7 @@ Expr formula(Node node) {
   return Access::make<Expr>(std::make_shared<const Node>(std::move(node)));
 }
 
-Expr literal(language::Constant value) { return formula({.kind = Term::Kind::literal, .value = value}); }
+Expr literal(language::Literal value) { return formula({.kind = Term::Kind::literal, .value = value}); }
 
 Expr declare(Draft& draft, Declared kind, std::string name, std::optional<DType> type = {},
              const std::vector<Size>& shape = {}, const std::optional<Expr>& value = {}) {

@@ -17,7 +17,7 @@ struct Node {
   language::Term::Kind kind;
   std::string name = {};
   std::vector<Expr> operands = {};  ///< Of an element: the array, then its subscripts.
-  language::Constant value = {};
+  language::Literal value = {};
   std::size_t depth = 1;
 };
 

@@ -56,7 +56,7 @@ std::string shown_name(std::string_view name) {
   return text + '"';
 }
 
-std::string shown_constant(const Constant& value) {
+std::string shown_constant(const Literal& value) {
   std::string text = std::visit([](auto number) { return fmt::format("{}", number); }, value);
   const bool looks_whole = text.find_first_not_of("-0123456789") == std::string::npos;
   return std::holds_alternative<double>(value) && looks_whole ? text + ".0" : text;

@@ -1,5 +1,6 @@
 #include "language/check/builtins.hpp"
 
+#include <algorithm>
 #include <array>
 
 #include "core/nearest.hpp"
@@ -120,6 +121,11 @@ constexpr auto reductions = std::to_array<Reduction>({
     {"argmin", Reducer::argmin},
 });
 
+/// Functions of other languages that are one letter from one of ours, and mean something else.
+constexpr auto false_friends = std::to_array<std::string_view>(
+    {"add", "cosd", "cosh", "cot", "erfc", "erfi", "expm", "fmax", "logb",  "logm", "logn",
+     "mad", "mix",  "nor",  "ord", "sinc", "sind", "sinh", "sqr",  "sqrtm", "tand"});
+
 /// The first entry of a table with this name, or null.
 template <typename Entry, std::size_t Size>
 const Entry* find_named(const std::array<Entry, Size>& table, std::string_view name) {
@@ -160,7 +166,10 @@ void check_call(const Source& source, const Term& call) {
     fail(source, call.place, "{0} needs the indices that it runs over: {0}[i](...)", name);
   }
   if (name == "pow") fail(source, call.place, "unknown function 'pow'; did you mean '**'?");
-  if (!is_function(name)) fail(source, call.place, "unknown function '{}'{}", name, nearest_in(builtins, name));
+  if (!is_function(name)) {
+    const bool is_meant = std::find(false_friends.begin(), false_friends.end(), name) != false_friends.end();
+    fail(source, call.place, "unknown function '{}'{}", name, is_meant ? "" : nearest_in(builtins, name));
+  }
   const std::size_t arity = dtype_named(name) ? 1 : find_named(builtins, name)->arity;
   fail(source, call.place, "{} takes {}, not {}", name, counted(arity, "argument", "arguments"), given);
 }

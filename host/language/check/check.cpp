@@ -5,8 +5,10 @@
 #include "language/check/constants.hpp"
 #include "language/check/expressions.hpp"
 #include "language/check/statements.hpp"
+#include "language/check/storage.hpp"
 #include "language/fail.hpp"
 #include "language/language.hpp"
+#include "language/limits.hpp"
 
 namespace arrayjit::language {
 namespace {
@@ -19,25 +21,22 @@ std::variant<std::int64_t, double> default_of(const Declaration& scalar, Environ
   const auto* constant = std::get_if<Constant>(&value);
   if (constant == nullptr) fail(source, place, "a default is a constant, with no cast or random number in it");
 
+  const DType type = *scalar.type;
   const double real = as_real(*constant);
-  if (is_float(*scalar.type)) return real;
-  const bool is_whole =
-      !std::holds_alternative<double>(*constant) || (real == std::trunc(real) && std::abs(real) < 0x1p63);
-  const std::int64_t whole = is_whole ? as_integer(*constant) : 0;
-  if (!is_whole || !Interval{whole, whole}.within(range_of(*scalar.type)) ||
-      (is_unsigned_integer(*scalar.type) && whole < 0)) {
-    fail(source, place, "the default of {} is {}, which {} cannot hold", scalar.name, real, name_of(*scalar.type));
-  }
-  return whole;
+  if (is_float(type) && !overflows(*constant, type)) return real;
+  const bool is_whole_real =
+      std::holds_alternative<double>(*constant) && real == std::trunc(real) && std::abs(real) < 0x1p63;
+  const Constant whole = is_whole_real ? Constant{static_cast<std::int64_t>(real)} : *constant;
+  if (is_float(type) || std::holds_alternative<LargeInteger>(whole) || !can_store(environment.program(), type, whole))
+    fail(source, place, "the default of {} is {}, which {} cannot hold", scalar.name, spelling(*constant),
+         name_of(type));
+  return static_cast<std::int64_t>(*as_exact(whole));
 }
 
-}  // namespace
-
-Checked check(const Syntax& syntax, const Signature& signature) {
-  if (stack_is_short()) return on_long_stack([&] { return check(syntax, signature); });
+Checked check_once(const Syntax& syntax, const Signature& signature, Widenings& widenings) {
   Checked checked;
   checked.program.source = syntax.source;
-  Environment environment(syntax, signature, checked.program);
+  Environment environment(syntax, signature, checked.program, widenings);
   for (const Declaration& scalar : syntax.declarations) {
     if (scalar.is_array() && scalar.value)
       checked.defaults[*environment.find_array(scalar.name)] = default_of(scalar, environment);
@@ -47,6 +46,21 @@ Checked check(const Syntax& syntax, const Signature& signature) {
     for (const Assignment& assignment : routine.assignments) add_statement(assignment, environment);
   }
   return checked;
+}
+
+}  // namespace
+
+Checked check(const Syntax& syntax, const Signature& signature) {
+  if (stack_is_short()) return on_long_stack([&] { return check(syntax, signature); });
+  Widenings widenings;
+  for (std::size_t pass = 1;; ++pass) {
+    widenings.latest.reset();
+    Checked checked = check_once(syntax, signature, widenings);
+    if (!widenings.latest) return checked;
+    const auto& [name, place] = *widenings.latest;
+    if (pass == max_widening_passes)
+      fail(*syntax.source, place, "the type of {} depends on too long a chain of later assignments; declare it", name);
+  }
 }
 
 }  // namespace arrayjit::language

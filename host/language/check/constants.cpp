@@ -5,43 +5,53 @@
 #include <cmath>
 #include <stdexcept>
 
+#include "core/narrow.hpp"
+#include "language/fail.hpp"
+
 namespace arrayjit::language {
 namespace {
 
 template <typename T>
-std::optional<Constant> fold_ordering(Op op, T a, T b) {
+std::optional<bool> fold_comparison(Op op, T a, T b) {
   switch (op) {
     case Op::less: return a < b;
     case Op::less_equal: return a <= b;
     case Op::equal: return a == b;
     case Op::not_equal: return a != b;
-    case Op::min: return std::isnan(b) ? b : std::min(a, b);
-    case Op::max: return std::isnan(b) ? b : std::max(a, b);
-    case Op::sign: return a < 0 ? T{-1} : a > 0 ? T{1} : std::abs(a);
     default: return std::nullopt;
   }
 }
 
-std::uint64_t wrapping_power(std::uint64_t base, std::uint64_t exponent) {
-  std::uint64_t result = 1;
-  for (; exponent != 0; exponent /= 2, base *= base) {
-    if (exponent % 2 == 1) result *= base;
-  }
-  return result;
+/// These three give nothing if the result has no room.
+std::optional<Int128> exact_difference(Int128 a, Int128 b) {
+  return __builtin_sub_overflow(a, b, &a) ? std::nullopt : std::optional(a);
 }
 
-std::uint64_t fold_integers(Op op, std::int64_t a, std::int64_t b) {
-  const auto x = static_cast<std::uint64_t>(a);
-  const auto y = static_cast<std::uint64_t>(b);
+std::optional<Int128> exact_product(Int128 a, Int128 b) {
+  return __builtin_mul_overflow(a, b, &a) ? std::nullopt : std::optional(a);
+}
+
+std::optional<Int128> exact_power(Int128 base, Int128 exponent) {
+  if (exponent == 0) return 1;
+  std::optional<Int128> power = exact_power(base, exponent / 2);
+  if (power) power = exact_product(*power, *power);
+  return power && exponent % 2 == 1 ? exact_product(*power, base) : power;
+}
+
+std::optional<Int128> fold_integers(Op op, Int128 a, Int128 b) {
+  const auto rounds_down = [&] { return a % b != 0 && (a < 0) != (b < 0); };
   switch (op) {
-    case Op::negate: return -x;
-    case Op::abs: return a < 0 ? -x : x;
-    case Op::add: return x + y;
-    case Op::subtract: return x - y;
-    case Op::multiply: return x * y;
-    case Op::power: return wrapping_power(x, y);
-    case Op::floor_divide: return b == 0 || b == -1 ? x * y : a / b - (a % b != 0 && (a < 0) != (b < 0) ? 1 : 0);
-    case Op::modulo: return b == 0 ? 0 : x - y * fold_integers(Op::floor_divide, a, b);
+    case Op::negate: return exact_difference(0, a);
+    case Op::abs: return a < 0 ? exact_difference(0, a) : a;
+    case Op::sign: return std::clamp<Int128>(a, -1, 1);
+    case Op::add: return __builtin_add_overflow(a, b, &a) ? std::nullopt : std::optional(a);
+    case Op::subtract: return exact_difference(a, b);
+    case Op::multiply: return exact_product(a, b);
+    case Op::power: return exact_power(a, b);
+    case Op::floor_divide: return b == 0 || b == -1 ? exact_product(a, b) : a / b - (rounds_down() ? 1 : 0);
+    case Op::modulo: return b == 0 || b == -1 ? 0 : a % b + (rounds_down() ? b : 0);
+    case Op::min: return std::min(a, b);
+    case Op::max: return std::max(a, b);
     default: throw std::logic_error("not an operation on integers");
   }
 }
@@ -63,6 +73,9 @@ double fold_reals(Op op, double a, double b, double c) {
   switch (op) {
     case Op::negate: return -a;
     case Op::abs: return std::abs(a);
+    case Op::sign: return a < 0 ? -1 : a > 0 ? 1 : std::abs(a);
+    case Op::min: return std::isnan(b) ? b : std::min(a, b);
+    case Op::max: return std::isnan(b) ? b : std::max(a, b);
     case Op::add: return a + b;
     case Op::subtract: return a - b;
     case Op::multiply: return a * b;
@@ -95,36 +108,72 @@ double fold_reals(Op op, double a, double b, double c) {
 
 }  // namespace
 
+Constant constant_of(const Literal& literal) {
+  return std::visit([](auto number) { return Constant{number}; }, literal);
+}
+
 double as_real(const Constant& constant) {
-  return std::visit([](auto number) { return static_cast<double>(number); }, constant);
+  if (const auto* real = std::get_if<double>(&constant)) return *real;
+  if (const auto* large = std::get_if<LargeInteger>(&constant)) return large->real;
+  return static_cast<double>(*as_exact(constant));
 }
 
-std::int64_t as_integer(const Constant& constant) {
-  return std::visit([](auto number) { return static_cast<std::int64_t>(number); }, constant);
+std::optional<Int128> as_exact(const Constant& constant) {
+  if (const auto* truth = std::get_if<bool>(&constant)) return *truth ? 1 : 0;
+  if (const auto* whole = std::get_if<std::int64_t>(&constant)) return *whole;
+  if (const auto* large = std::get_if<LargeInteger>(&constant)) return large->exact;
+  return std::nullopt;
 }
 
-Constant fold(Op op, std::span<const Constant> operands) {
+std::string spelling(const Constant& constant) {
+  const auto* whole = std::get_if<std::int64_t>(&constant);
+  return whole != nullptr ? std::to_string(*whole) : fmt::format("{}", as_real(constant));
+}
+
+bool overflows(const Constant& constant, DType type) {
+  const double real = as_real(constant);
+  if (type == DType::f64 || !std::isfinite(real)) return false;
+  return std::isinf(type == DType::f32 ? static_cast<float>(real)
+                                       : narrow_float_value(type, narrow_float_bits(type, real)));
+}
+
+bool needs_f64(const Constant& constant) {
+  const double real = as_real(constant);
+  const auto rounded = static_cast<float>(real);
+  return std::isfinite(real) && rounded != real && !std::isnormal(rounded);
+}
+
+Constant fold(Op op, std::span<const Constant> operands, const Source& source, Location place) {
   std::array<Constant, 3> padded;
   std::copy(operands.begin(), operands.end(), padded.begin());
   const auto& [a, b, c] = padded;
-  const bool is_real = op >= Op::divide || std::any_of(padded.begin(), padded.end(), [](const Constant& operand) {
-                         return std::holds_alternative<double>(operand);
-                       });
+  const auto is_real = [](const Constant& operand) { return std::holds_alternative<double>(operand); };
 
   if (op == Op::logical_and) return as_real(a) != 0 && as_real(b) != 0;
   if (op == Op::logical_or) return as_real(a) != 0 || as_real(b) != 0;
   if (op == Op::logical_not) return as_real(a) == 0;
   if (op == Op::select) {
     const Constant& chosen = as_real(a) != 0 ? b : c;
-    if (b.index() == c.index()) return chosen;
-    return is_real ? Constant{as_real(chosen)} : Constant{as_integer(chosen)};
+    if (is_real(b) || is_real(c)) return as_real(chosen);
+    const auto* truth = std::get_if<bool>(&chosen);
+    return truth != nullptr && b.index() != c.index() ? Constant{std::int64_t{*truth ? 1 : 0}} : chosen;
   }
-  if (is_real) {
-    if (const auto ordered = fold_ordering(op, as_real(a), as_real(b))) return *ordered;
-    return fold_reals(op, as_real(a), as_real(b), as_real(c));
+
+  const bool are_exact = as_exact(a) && as_exact(b);
+  const std::optional<bool> truth =
+      are_exact ? fold_comparison(op, *as_exact(a), *as_exact(b)) : fold_comparison(op, as_real(a), as_real(b));
+  if (truth) return *truth;
+  const double real = fold_reals(op, as_real(a), as_real(b), as_real(c));
+  if (op >= Op::divide || is_real(a) || is_real(b)) return real;
+
+  if (const auto exact = are_exact ? fold_integers(op, *as_exact(a), *as_exact(b)) : std::nullopt) {
+    if (*exact == static_cast<std::int64_t>(*exact)) return static_cast<std::int64_t>(*exact);
+    return LargeInteger{static_cast<double>(*exact), exact, place};
   }
-  if (const auto ordered = fold_ordering(op, as_integer(a), as_integer(b))) return *ordered;
-  return static_cast<std::int64_t>(fold_integers(op, as_integer(a), as_integer(b)));
+  // A remainder or a small result would depend on the digits that f64 has dropped.
+  if (!std::isfinite(real) || op == Op::modulo || std::abs(real) < 0x1p64)
+    fail(source, place, "this integer constant is too large to compute");
+  return LargeInteger{real, std::nullopt, place};
 }
 
 }  // namespace arrayjit::language

@@ -1,17 +1,47 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <span>
+#include <string>
+#include <variant>
 
 #include "language/expr.hpp"
 #include "language/syntax.hpp"
 
 namespace arrayjit::language {
 
-double as_real(const Constant& constant);
-/// `constant` is a bool or an integer.
-std::int64_t as_integer(const Constant& constant);
+__extension__ using Int128 = __int128;
 
-/// Evaluates an operation from `Op::select` to `Op::sigmoid` in i64 or f64. An integer's exponent is not negative.
-Constant fold(Op op, std::span<const Constant> operands);
+/// An integer constant that has left i64.
+struct LargeInteger {
+  double real;
+  std::optional<Int128> exact;  ///< While there is room, so that `2 ** 63 - 1` finds its way back.
+  Location place;               ///< Of the operation that gave it.
+
+  bool fits_u64() const { return exact && *exact == static_cast<std::uint64_t>(*exact); }
+  bool operator==(const LargeInteger& other) const { return real == other.real && exact == other.exact; }
+};
+
+/// A number with no type yet: it takes the type of what it meets.
+using Constant = std::variant<bool, std::int64_t, double, LargeInteger>;
+
+Constant constant_of(const Literal& literal);
+
+double as_real(const Constant& constant);
+/// The value of a bool or an integer, if it is known to the last digit.
+std::optional<Int128> as_exact(const Constant& constant);
+
+/// For messages.
+std::string spelling(const Constant& constant);
+
+/// Whether a finite constant is infinite in the float `type`.
+bool overflows(const Constant& constant, DType type);
+/// Whether a constant overflows f32, or loses digits to underflow there.
+bool needs_f64(const Constant& constant);
+
+/// Evaluates an operation from `Op::select` to `Op::sigmoid`, exactly or in f64. An integer's exponent is not negative.
+/// Errors point at `place`.
+Constant fold(Op op, std::span<const Constant> operands, const Source& source, Location place);
 
 }  // namespace arrayjit::language

@@ -28,8 +28,12 @@ bool is_addressable(DType type, const Shape& shape) {
 
 }  // namespace
 
-Environment::Environment(const Syntax& syntax, const Signature& signature, Program& program)
-    : program_(program), numbers_(program, default_float(syntax, signature)), sizes_(resolve_sizes(syntax, signature)) {
+Environment::Environment(const Syntax& syntax, const Signature& signature, Program& program, Widenings& widenings)
+    : program_(program),
+      widenings_(widenings),
+      numbers_(program, default_float(syntax, signature)),
+      recurrences_(program),
+      sizes_(resolve_sizes(syntax, signature)) {
   for (const Declaration& declaration : syntax.declarations) declare(declaration, signature);
 }
 
@@ -58,6 +62,7 @@ void Environment::declare(const Declaration& declaration, const Signature& signa
 void Environment::begin_routine(const std::string& name) {
   program_.routines.push_back({name, {}});
   intermediates_.clear();
+  recurrences_.begin_routine();
 }
 
 std::optional<ArrayId> Environment::find_array(const std::string& name) {
@@ -77,12 +82,13 @@ ArrayId Environment::define_declared(const Declaration& array) {
 
 ArrayId Environment::define_array(const std::string& name, DType type, Shape shape, Location place) {
   check_rank(*program_.source, place, name, shape.size());
+  if (!parameters_.contains(name)) intermediates_[name] = program_.arrays.add({name, Role::tmp, {}, {}});
+  const ArrayId id = parameters_.contains(name) ? parameters_[name] : intermediates_[name];
+  if (widenings_.types.contains(id)) type = widenings_.types[id];
   if (!is_addressable(type, shape)) {
     fail(*program_.source, place, "{} is too large: {} is past the limit of {} TiB for an array", name,
          describe(type, shape), max_array_bytes >> 40);
   }
-  if (!parameters_.contains(name)) intermediates_[name] = program_.arrays.add({name, Role::tmp, {}, {}});
-  const ArrayId id = parameters_.contains(name) ? parameters_[name] : intermediates_[name];
   ArrayDecl& array = program_.arrays[id];
   array.type = type;
   array.shape = std::move(shape);
@@ -91,8 +97,20 @@ ArrayId Environment::define_array(const std::string& name, DType type, Shape sha
   return id;
 }
 
+void Environment::widen(ArrayId array, DType type, Location place) {
+  program_.arrays[array].type = type;
+  widenings_.types[array] = type;
+  widenings_.latest = {program_.arrays[array].name, place};
+}
+
+bool Environment::take_unset(ArrayId array) {
+  if (unset_.erase(array) == 0) return false;
+  recurrences_.begin_array(array);
+  return true;
+}
+
 void Environment::ensure_values(ArrayId array) {
-  if (unset_.erase(array) == 0) return;
+  if (!take_unset(array)) return;
   Statement zeros{array, {}, {}, numbers_.convert(Constant{false}, program_.arrays[array].type)};
   for (const std::int64_t extent : program_.arrays[array].shape) {
     zeros.indices.push_back(program_.indices.add({fmt::format("i{}", zeros.indices.size()), extent}));

@@ -6,18 +6,27 @@
 #include <string>
 
 #include "language/check/numbers.hpp"
+#include "language/check/recurrences.hpp"
 #include "language/check/sizes.hpp"
 
 namespace arrayjit::language {
 
+/// The arrays whose first assignments gave them types too narrow for their later ones. Statements before those were
+/// checked with the wrong type, so the program is checked again, starting from these.
+struct Widenings {
+  std::map<ArrayId, DType> types;
+  std::optional<Mention> latest;  ///< In this pass.
+};
+
 /// What names stand for once the data is known. Adds arrays, run-time indices and routines to a program.
 class Environment {
 public:
-  /// All three must outlive this.
-  Environment(const Syntax& syntax, const Signature& signature, Program& program);
+  /// All four must outlive this.
+  Environment(const Syntax& syntax, const Signature& signature, Program& program, Widenings& widenings);
 
   Program& program() const { return program_; }
   Numbers& numbers() { return numbers_; }
+  Recurrences& recurrences() { return recurrences_; }
   std::int64_t size(const std::string& name) const { return sizes_.at(name); }
   RunIndexId run_index(const std::string& name) const { return run_indices_.at(name); }
 
@@ -29,18 +38,24 @@ public:
   bool has_declared_type(const std::string& name) const { return typed_.contains(name); }
   /// Gives an array its type and shape. Errors point at `place`.
   ArrayId define_array(const std::string& name, DType type, Shape shape, Location place);
+  /// Gives an array a wider type, for the assignment at `place`.
+  void widen(ArrayId array, DType type, Location place);
 
   /// Sets the array to zeros, at the end of the routine, unless it has values already.
   void ensure_values(ArrayId array);
   /// Notes that the next statement sets every element.
-  void overwrite(ArrayId array) { unset_.erase(array); }
+  void overwrite(ArrayId array) { take_unset(array); }
 
 private:
   void declare(const Declaration& declaration, const Signature& signature);
   ArrayId define_declared(const Declaration& array);
+  /// Whether this is the first statement to touch the array.
+  bool take_unset(ArrayId array);
 
   Program& program_;
+  Widenings& widenings_;
   Numbers numbers_;
+  Recurrences recurrences_;
   Sizes sizes_;
   std::map<std::string, RunIndexId> run_indices_;
   std::map<std::string, const Declaration*> typed_;

@@ -1,5 +1,7 @@
 #include "language/check/expressions.hpp"
 
+#include <cmath>
+
 #include "core/types.hpp"
 #include "language/check/builtins.hpp"
 #include "language/check/ranges.hpp"
@@ -7,10 +9,18 @@
 
 namespace arrayjit::language {
 
+bool is_varying_condition(const Program& program, const Term& term, ExprId subscript) {
+  const Expr& expr = program[subscript];
+  const bool is_bool = expr.op == Op::cast && program[expr.operands[0]].type == DType::boolean;
+  const bool is_cast = term.kind == Term::Kind::call && dtype_named(term.name);
+  return is_bool && !is_cast && !program.free_indices(subscript).empty();
+}
+
 Expressions::Expressions(Environment& environment)
     : environment_(environment), program_(environment.program()), numbers_(environment.numbers()), domain_(program_) {}
 
 Expressions::Expressions(Environment& environment, const Assignment& assignment) : Expressions(environment) {
+  target_name_ = assignment.target.name;
   mentions_ = assignment.indices;
   extents_ = infer_extents(assignment, environment);
   indices_.resize(mentions_.size());
@@ -46,12 +56,12 @@ Value Expressions::value(const Term& term) {
           {Op::run_index, DType::i64, {}, static_cast<std::uint64_t>(environment_.run_index(term.name))});
     case Term::Kind::element: {
       const ArrayId array = array_to_read(term);
-      return program_.load(array, kept_inside(term, array, subscripts(term)));
+      return program_.load(array, kept_inside(term, array, subscripts_to_read(term, array)));
     }
     case Term::Kind::call:
       return term.name == "pad" ? pad(term) : term.name == "merged" ? merged(term.operands[0]) : call(term);
     case Term::Kind::reduction: return reduction(term);
-    default: return term.value;
+    default: return constant_of(term.value);
   }
 }
 
@@ -62,7 +72,22 @@ Value Expressions::call(const Term& call) {
     const bool needed_if = arguments.size() == 1 && call.name != "or";
     arguments.push_back(is_lazy && !arguments.empty() ? guarded(operand, arguments[0], needed_if) : value(operand));
   }
+  if (call.name == "**") arguments[1] = checked_exponent(arguments[0], arguments[1], call.place);
   return apply_builtin(numbers_, call.name, std::move(arguments), call.place);
+}
+
+/// A negative power of an integer is a fraction, unless the integer is 1 or -1.
+Value Expressions::checked_exponent(const Value& base, const Value& exponent, Location place) {
+  const auto* constant = std::get_if<Constant>(&base);
+  const DType type = numbers_.type_of(exponent);
+  if (is_float(numbers_.type_of(base)) || (constant != nullptr && std::abs(as_real(*constant)) == 1) ||
+      std::holds_alternative<Constant>(exponent) || !is_signed_integer(type))
+    return exponent;
+  const ExprId wide = numbers_.convert(exponent, DType::i64);
+  if (domain_.proves_at_least(wide, 0)) return exponent;
+  const ExprId zero = add_check(program_.apply(Op::min, {wide, program_.integer(0)}),
+                                {place, 1, "an integer to the power ", " is a fraction; make the base a float"});
+  return program_.cast(program_.apply(Op::max, {wide, zero}), compute_type(type));
 }
 
 /// The value of a term that is needed only where `condition` is `holds`.
@@ -76,7 +101,7 @@ Value Expressions::guarded(const Term& term, const Value& condition, bool holds)
 
 Value Expressions::pad(const Term& call) {
   const ArrayId array = array_to_read(call.operands[0]);
-  const std::vector<ExprId> at = subscripts(call.operands[0]);
+  const std::vector<ExprId> at = subscripts_to_read(call.operands[0], array);
   std::optional<ExprId> inside;
   const auto require = [&](Op op, ExprId a, ExprId b) {
     const ExprId comparison = program_.apply(op, {a, b});
@@ -116,6 +141,20 @@ ArrayId Expressions::array_to_read(const Term& element) {
   return array;
 }
 
+std::vector<ExprId> Expressions::subscripts_to_read(const Term& element, ArrayId array) {
+  std::vector<ExprId> at = subscripts(element);
+  for (std::size_t axis = 0; axis < at.size(); ++axis) {
+    if (program_.arrays[array].shape[axis] <= 2 || !is_varying_condition(program_, element.operands[axis], at[axis]))
+      continue;
+    fail(*program_.source, start_of(element.operands[axis]),
+         "this condition counts as 0 or 1, and is not a mask; write where(condition, {}[i], other), or cast it with "
+         "i64(...)",
+         element.name);
+  }
+  if (element.name == target_name_) reads_of_target_.push_back({at, element.place});
+  return at;
+}
+
 std::vector<ExprId> Expressions::subscripts(const Term& element) {
   std::vector<ExprId> values;
   values.reserve(element.operands.size());
@@ -153,7 +192,9 @@ ExprId Expressions::keep_inside(ExprId subscript, ArrayId array, std::size_t axi
   if (const auto escape = domain_.find_escape(subscript, extent)) {
     const auto [low, high] = escape->value;
     const std::string value = low == high ? fmt::format(" is {}{}, which", low, escape->point) : escape->point;
-    fail(*program_.source, place, "this subscript{} is {}; narrow the range, or use pad or where", value, outside);
+    const bool is_from_end = high < 0 && program_.free_indices(subscript).empty();
+    fail(*program_.source, place, "this subscript{} is {}; {}", value, outside,
+         is_from_end ? "a negative one does not count from the end" : "narrow the range, or use pad or where");
   }
   const ExprId checked = add_check(subscript, {place, extent, "subscript ", " is " + outside});
   if (!domain_.is_guarded()) checked_[{array, axis, subscript}] = checked;

@@ -11,6 +11,9 @@
 
 namespace arrayjit::language {
 
+/// Whether `subscript`, which `term` came to, is a bool that varies with an index and is not written as a cast.
+bool is_varying_condition(const Program& program, const Term& term, ExprId subscript);
+
 /// Turns the terms of one statement into typed expressions.
 class Expressions {
 public:
@@ -20,6 +23,8 @@ public:
   Expressions(Environment& environment, const Assignment& assignment);
 
   const std::vector<IndexId>& target_indices() const { return target_indices_; }
+  /// The elements of the target's array that the terms so far read.
+  const std::vector<Reference>& reads_of_target() const { return reads_of_target_; }
 
   Value value(const Term& term);
   /// The subscripts of an element as i64, not yet known to be inside the array.
@@ -34,6 +39,8 @@ private:
   Value pad(const Term& call);
   Value merged(const Term& element);
   ArrayId array_to_read(const Term& element);
+  std::vector<ExprId> subscripts_to_read(const Term& element, ArrayId array);
+  Value checked_exponent(const Value& base, const Value& exponent, Location place);
   ExprId keep_inside(ExprId subscript, ArrayId array, std::size_t axis, Location place);
   ExprId add_check(ExprId value, Check check);
   ExprId integer(const Term& term, std::string_view role);
@@ -53,6 +60,8 @@ private:
   std::vector<std::optional<std::int64_t>> extents_;  ///< Where no range is written.
   std::vector<IndexId> indices_;
   std::vector<IndexId> target_indices_;
+  std::string_view target_name_;
+  std::vector<Reference> reads_of_target_;
   /// By array, axis and subscript: the unguarded checks, so that equal gathers are equal expressions.
   std::map<std::tuple<ArrayId, std::size_t, ExprId>, ExprId> checked_;
 };

@@ -5,9 +5,10 @@
 #include <bit>
 #include <cmath>
 #include <limits>
+#include <set>
 
 #include "core/types.hpp"
-#include "language/check/constants.hpp"
+#include "language/check/comparisons.hpp"
 #include "language/fail.hpp"
 
 namespace arrayjit::language {
@@ -18,7 +19,11 @@ namespace {
 constexpr Interval multiplied_float_powers{-2, 5};
 constexpr Interval multiplied_integer_powers{1, 8};
 
+/// The integers that f32 holds with no gap.
+constexpr Interval exact_in_f32{-(1 << 24), 1 << 24};
+
 bool is_logic(Op op) { return op >= Op::logical_and && op <= Op::logical_not; }
+bool is_comparison(Op op) { return op >= Op::less && op <= Op::not_equal; }
 
 /// The nearest f32 on the side that makes the last bit odd, so that rounding it again to a narrow float gives what
 /// rounding `value` once would.
@@ -39,17 +44,39 @@ std::int64_t saturate(double value, DType type) {
   return value >= static_cast<double>(high) ? high : static_cast<std::int64_t>(value);
 }
 
-/// Whether `wide` holds every value of the integer or bool type `narrow`.
+}  // namespace
+
 bool holds_all(DType wide, DType narrow) {
-  if (!is_integer(wide) || is_float(narrow) || narrow == DType::u64) return false;
+  if (wide == narrow) return true;
+  if (is_float(wide) || is_float(narrow)) return is_float(wide) && is_float(narrow) && size_of(wide) > size_of(narrow);
+  if (narrow == DType::u64) return false;
   return wide == DType::u64 ? !is_signed_integer(narrow) : range_of(narrow).within(range_of(wide));
 }
 
-}  // namespace
+DType sum_type(DType type) { return is_float(type) || type == DType::u64 ? compute_type(type) : DType::i64; }
+
+bool any_source(const Program& program, ExprId value, const std::function<bool(ExprId)>& test) {
+  // Operands are older than their users, so taking the newest first opens each part once, however often it is shared.
+  std::set<ExprId> pending{value};
+  while (!pending.empty()) {
+    const ExprId id = pending.extract(std::prev(pending.end())).value();
+    const Expr& expr = program[id];
+    if (!is_integer(expr.type)) continue;
+    if (expr.op == Op::load || expr.op == Op::previous || expr.op == Op::constant) {
+      if (test(id)) return true;
+    } else if (expr.op == Op::reduce) {
+      if (expr.reducer() < Reducer::argmax) pending.insert(expr.operands[0]);
+    } else if (expr.op != Op::cast || size_of(expr.type) >= 4) {
+      pending.insert(expr.operands.begin(), expr.operands.end());
+    }
+  }
+  return false;
+}
 
 ExprId cast_directly(Program& program, ExprId value, DType type) {
   const Expr& expr = program[value];
-  const bool was_widened = expr.op == Op::cast && holds_all(expr.type, program[expr.operands[0]].type);
+  const bool was_widened =
+      expr.op == Op::cast && is_integer(expr.type) && holds_all(expr.type, program[expr.operands[0]].type);
   return program.cast(was_widened ? expr.operands[0] : value, type);
 }
 
@@ -57,11 +84,14 @@ DType Numbers::type_of(const Value& value) const {
   const auto* constant = std::get_if<Constant>(&value);
   if (constant == nullptr) return program_[std::get<ExprId>(value)].type;
   if (std::holds_alternative<bool>(*constant)) return DType::boolean;
-  return std::holds_alternative<double>(*constant) ? default_float_ : DType::i64;
+  return std::holds_alternative<double>(*constant) ? (needs_f64(*constant) ? DType::f64 : default_float_) : DType::i64;
 }
 
-DType Numbers::float_type_of(const Value& value) const {
-  return is_float(type_of(value)) ? compute_type(type_of(value)) : default_float_;
+bool Numbers::reads_wide_integers(const Value& value) const {
+  const auto* typed = std::get_if<ExprId>(&value);
+  return typed != nullptr && any_source(program_, *typed, [&](ExprId source) {
+           return program_[source].op != Op::constant && size_of(program_[source].type) >= 4;
+         });
 }
 
 ExprId Numbers::convert(const Value& value, DType type) {
@@ -73,13 +103,18 @@ ExprId Numbers::convert(const Value& value, DType type) {
 ExprId Numbers::convert_constant(const Constant& constant, DType type) {
   const double real = as_real(constant);
   if (type == DType::boolean) return program_.integer(real != 0 ? 1 : 0, type);
-  if (is_float(type) && size_of(type) < 4) {
-    const bool is_real = std::holds_alternative<double>(constant);
-    return program_.cast(
-        is_real ? program_.real(round_to_odd(real), DType::f32) : program_.integer(as_integer(constant)), type);
+  if (const auto* large = std::get_if<LargeInteger>(&constant); large != nullptr && is_integer(type)) {
+    if (type == DType::u64 && large->fits_u64())
+      return program_.integer(static_cast<std::int64_t>(*large->exact), type);
+    fail(*program_.source, large->place,
+         "this integer constant is {}, which {} cannot hold; for a float, write a number in it with a decimal point",
+         real, name_of(type == DType::u64 ? type : DType::i64));
   }
-  if (!std::holds_alternative<double>(constant)) return program_.integer(as_integer(constant), type);
-  return is_float(type) ? program_.real(real, type) : program_.integer(saturate(real, type), type);
+  if (std::holds_alternative<bool>(constant) || std::holds_alternative<std::int64_t>(constant))
+    return program_.integer(static_cast<std::int64_t>(*as_exact(constant)), type);
+  if (!is_float(type)) return program_.integer(saturate(real, type), type);
+  return size_of(type) < 4 ? program_.cast(program_.real(round_to_odd(real), DType::f32), type)
+                           : program_.real(real, type);
 }
 
 Value Numbers::truth(const Value& value) {
@@ -90,7 +125,8 @@ Value Numbers::truth(const Value& value) {
 Value Numbers::widen(const Value& value) {
   const auto* constant = std::get_if<Constant>(&value);
   if (constant == nullptr) return convert(value, compute_type(type_of(value)));
-  return std::holds_alternative<bool>(*constant) ? Constant{as_integer(*constant)} : *constant;
+  const auto* truth = std::get_if<bool>(constant);
+  return truth != nullptr ? Constant{std::int64_t{*truth ? 1 : 0}} : *constant;
 }
 
 Value Numbers::apply(Op op, std::vector<Value> operands, Location place) {
@@ -105,35 +141,56 @@ Value Numbers::apply(Op op, std::vector<Value> operands, Location place) {
   for (const Value& operand : operands) {
     if (const auto* constant = std::get_if<Constant>(&operand)) constants.push_back(*constant);
   }
-  if (constants.size() == operands.size()) return fold(op, constants);
+  if (constants.size() == operands.size()) return fold(op, constants, *program_.source, place);
   if (op == Op::select) return select(operands[0], std::span(operands).subspan(1), place);
   if (op == Op::power) return power(operands[0], operands[1], place);
+  if (is_comparison(op)) return compare(op, operands, place);
+  const DType type = is_logic(op)       ? DType::boolean
+                     : op >= Op::divide ? float_type(operands)
+                                        : common_type(operands, place);
+  return apply_in(type, op, operands);
+}
 
-  const bool needs_float = op >= Op::divide;
-  if (needs_float) operands.emplace_back(Constant{0.0});  // Meeting a float constant has the same effect.
-  const DType type = is_logic(op) ? DType::boolean : common_type(operands, place);
-  if (needs_float) operands.pop_back();
-
+ExprId Numbers::apply_in(DType type, Op op, std::span<const Value> operands) {
   std::vector<ExprId> converted;
   converted.reserve(operands.size());
   for (const Value& operand : operands) converted.push_back(convert(operand, type));
   return program_.apply(op, std::move(converted));
 }
 
-DType Numbers::common_type(std::span<const Value> values, Location place) const {
-  std::optional<DType> widest;
-  bool has_float_constant = false;
-  for (const Value& value : values) {
-    const DType type = compute_type(type_of(value));
-    if (!is_float(type)) continue;
-    if (std::holds_alternative<Constant>(value)) {
-      has_float_constant = true;
-    } else if (widest != DType::f64) {
-      widest = type;
+/// The result is a bool whatever the type, so an integer and a float need not be rounded to meet.
+ExprId Numbers::compare(Op op, std::span<const Value> operands, Location place) {
+  DType type = common_type(operands, place);
+  for (const Side side : {Side::left, Side::right}) {
+    const Value& own = operands[side == Side::left ? 0 : 1];
+    const Value& other = operands[side == Side::left ? 1 : 0];
+    const auto* constant = std::get_if<Constant>(&own);
+    if (constant == nullptr) {
+      const bool is_long = is_integer(type_of(own)) && !program_.range(std::get<ExprId>(own)).within(exact_in_f32);
+      if (is_long && type == DType::f32) type = DType::f64;
+    } else if (is_float(type_of(other)) ? std::holds_alternative<std::int64_t>(*constant)
+                                        : is_float(type) || std::holds_alternative<LargeInteger>(*constant)) {
+      return compare_exactly(program_, op, std::get<ExprId>(widen(other)), *constant, side);
     }
   }
-  if (widest) return *widest;
-  return has_float_constant ? default_float_ : common_integer_type(values, place);
+  return apply_in(type, op, operands);
+}
+
+DType Numbers::float_type(std::span<const Value> values) const {
+  bool has_typed_float = false;
+  for (const Value& value : values) {
+    const auto* constant = std::get_if<Constant>(&value);
+    if (constant != nullptr ? needs_f64(*constant) : type_of(value) == DType::f64) return DType::f64;
+    has_typed_float = has_typed_float || (constant == nullptr && is_float(type_of(value)));
+  }
+  if (has_typed_float) return DType::f32;
+  const auto is_wide = [&](const Value& value) { return reads_wide_integers(value); };
+  return std::any_of(values.begin(), values.end(), is_wide) ? DType::f64 : default_float_;
+}
+
+DType Numbers::common_type(std::span<const Value> values, Location place) const {
+  const auto is_real = [&](const Value& value) { return is_float(type_of(value)); };
+  return std::any_of(values.begin(), values.end(), is_real) ? float_type(values) : common_integer_type(values, place);
 }
 
 DType Numbers::common_integer_type(std::span<const Value> values, Location place) const {
@@ -144,9 +201,9 @@ DType Numbers::common_integer_type(std::span<const Value> values, Location place
   };
   const auto all_fit = [&](DType type) {
     return std::all_of(values.begin(), values.end(), [&](const Value& value) {
-      if (is_typed(value)) return type_of(value) == type || holds_all(type, type_of(value));
-      const std::int64_t number = as_integer(std::get<Constant>(value));
-      return type == DType::u64 ? number >= 0 : Interval{number, number}.within(range_of(type));
+      if (is_typed(value)) return holds_all(type, type_of(value));
+      const double number = as_real(std::get<Constant>(value));
+      return type == DType::u64 ? number >= 0 : number >= range_of(type).low && number <= range_of(type).high;
     });
   };
   if (has(DType::u64)) {

@@ -1,16 +1,27 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <variant>
 #include <vector>
 
+#include "language/check/constants.hpp"
 #include "language/program.hpp"
-#include "language/syntax.hpp"
 
 namespace arrayjit::language {
 
 /// What a term comes to: an untyped constant, or a typed expression.
 using Value = std::variant<Constant, ExprId>;
+
+/// Whether `wide` holds every value of `narrow`. No float counts as holding an integer type.
+bool holds_all(DType wide, DType narrow);
+
+/// The type of a sum or product of values of `type`.
+DType sum_type(DType type);
+
+/// Whether `test` is true of any element or constant that an integer is computed from, by integer arithmetic.
+/// Subscripts, ranges and conditions only choose among those, and are passed over.
+bool any_source(const Program& program, ExprId value, const std::function<bool(ExprId)>& test);
 
 /// A cast that looks through an earlier widening. That gives an integer one form in each type, so that a guard on it is
 /// recognized in a subscript.
@@ -25,9 +36,11 @@ public:
   /// The type that a value has when it meets nothing.
   DType type_of(const Value& value) const;
   /// The type that a value has where a float is needed.
-  DType float_type_of(const Value& value) const;
+  DType float_type_of(const Value& value) const { return float_type({&value, 1}); }
+  /// Whether it is an integer that comes from an array of 32- or 64-bit integers, whose digits f32 has no room for.
+  bool reads_wide_integers(const Value& value) const;
 
-  /// Rounds, wraps or saturates, as a cast does.
+  /// Rounds, wraps or saturates, as a cast does. Throws for a constant that has left i64, unless `type` holds it.
   ExprId convert(const Value& value, DType type);
   /// A bool: whether the value is not zero.
   Value truth(const Value& value);
@@ -38,9 +51,12 @@ public:
   Value apply(Op op, std::vector<Value> operands, Location place);
 
 private:
+  DType float_type(std::span<const Value> values) const;
   DType common_type(std::span<const Value> values, Location place) const;
   DType common_integer_type(std::span<const Value> values, Location place) const;
   ExprId convert_constant(const Constant& constant, DType type);
+  ExprId compare(Op op, std::span<const Value> operands, Location place);
+  ExprId apply_in(DType type, Op op, std::span<const Value> operands);
   ExprId select(const Value& condition, std::span<const Value> choices, Location place);
   ExprId power(const Value& base, const Value& exponent, Location place);
   ExprId multiply_out(ExprId base, int exponent);

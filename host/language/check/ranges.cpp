@@ -57,6 +57,12 @@ public:
     if (uses.has_limit) return std::nullopt;
     const auto& [name, place] = assignment_.indices[slot];
     const std::vector<AxisUse> axes = deciding_axes(uses);
+    if (axes.empty() && is_inside_subscript(slot)) {
+      fail(*program_.source, place,
+           "index {0} has no range, since no axis is indexed by {0} alone; a range can be written only on a whole "
+           "subscript, as in {1}[{0} < N], so index the right side by {0} alone, or mask with where",
+           name, assignment_.target.name);
+    }
     if (axes.empty()) {
       fail(*program_.source, place,
            "index {0} has no range, since no axis is indexed by {0} alone; write '{0} < ...' or declare the array's "
@@ -71,6 +77,15 @@ public:
   }
 
 private:
+  /// Whether the target has this index only as a part of subscripts.
+  bool is_inside_subscript(std::size_t slot) const {
+    const auto is_whole = [&](const Term& term) { return term.kind == Term::Kind::index && term.slot == slot; };
+    const std::vector<std::uint32_t>& slots = assignment_.target_indices;
+    const std::vector<Term>& subscripts = assignment_.target.operands;
+    return std::find(slots.begin(), slots.end(), slot) != slots.end() &&
+           std::none_of(subscripts.begin(), subscripts.end(), is_whole);
+  }
+
   void visit(const Term& term, Standing standing) {
     if (term.kind == Term::Kind::element) return element(term, standing, standing);
     if (term.kind == Term::Kind::index && !term.operands.empty()) uses_[term.slot].has_limit = true;

@@ -33,10 +33,8 @@ Value Expressions::reduction(const Term& reduction) {
     const ExprId extreme = program_.reduce(reducer, bindings, numbers_.convert(numbers_.truth(body), DType::i32));
     return program_.apply(Op::less, {program_.integer(0, DType::i32), extreme});
   }
-  DType type = compute_type(numbers_.type_of(body));
-  if ((reducer == Reducer::sum || reducer == Reducer::prod) && is_integer(type) && type != DType::u64)
-    type = DType::i64;
-  const ExprId typed_body = numbers_.convert(body, type);
+  const DType type = numbers_.type_of(body);
+  const ExprId typed_body = numbers_.convert(body, reducer <= Reducer::prod ? sum_type(type) : compute_type(type));
   return reducer >= Reducer::argmax ? position(reduction, bindings[0], typed_body)
                                     : program_.reduce(reducer, bindings, typed_body);
 }

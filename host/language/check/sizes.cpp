@@ -12,18 +12,24 @@
 namespace arrayjit::language {
 namespace {
 
+/// `a symbol b`, for one of the operators of sizes.
+std::int64_t size_arithmetic(const Source& source, Location place, std::int64_t a, std::string_view symbol,
+                             std::int64_t b) {
+  const Op op = symbol == "+"   ? Op::add
+                : symbol == "-" ? Op::subtract
+                : symbol == "*" ? Op::multiply
+                                : Op::floor_divide;
+  const Constant result = fold(op, std::array<Constant, 2>{a, b}, source, place);
+  if (!std::holds_alternative<std::int64_t>(result))
+    fail(source, place, "this size is too large: {} {} {} does not fit i64", a, symbol, b);
+  return std::get<std::int64_t>(result);
+}
+
 std::int64_t evaluate_size(const Source& source, const Term& term, const Sizes& sizes) {
-  if (term.kind == Term::Kind::literal) return as_integer(term.value);
+  if (term.kind == Term::Kind::literal) return std::get<std::int64_t>(term.value);
   if (term.kind == Term::Kind::size) return sizes.at(term.name);
   const std::int64_t a = term.operands.size() == 1 ? 0 : evaluate_size(source, term.operands[0], sizes);
-  const std::int64_t b = evaluate_size(source, term.operands.back(), sizes);
-  if (term.name == "//") return as_integer(fold(Op::floor_divide, std::array<Constant, 2>{a, b}));
-  std::int64_t result = 0;
-  const bool overflows = term.name == "+"   ? __builtin_add_overflow(a, b, &result)
-                         : term.name == "-" ? __builtin_sub_overflow(a, b, &result)
-                                            : __builtin_mul_overflow(a, b, &result);
-  if (overflows) fail(source, term.place, "this size is too large: {} {} {} does not fit i64", a, term.name, b);
-  return result;
+  return size_arithmetic(source, term.place, a, term.name, evaluate_size(source, term.operands.back(), sizes));
 }
 
 void collect_sizes(const Term& term, std::set<std::string>& names) {
@@ -155,8 +161,7 @@ private:
     const Interval rise = Interval{axis.extent, axis.extent} - value_at(0);
     if (slope.low == 0 || slope == Interval{} || rise == Interval{}) return false;
     if (value_at(2) - value_at(1) != slope) return false;
-    set(name,
-        std::max<std::int64_t>(as_integer(fold(Op::floor_divide, std::array<Constant, 2>{rise.low, slope.low})), 0),
+    set(name, std::max<std::int64_t>(size_arithmetic(source_, axis.size().place, rise.low, "//", slope.low), 0),
         axis.description());
     return true;
   }

@@ -4,7 +4,9 @@
 #include "language/check/builtins.hpp"
 #include "language/check/collisions.hpp"
 #include "language/check/expressions.hpp"
+#include "language/check/storage.hpp"
 #include "language/fail.hpp"
+#include "language/precedence.hpp"
 
 namespace arrayjit::language {
 namespace {
@@ -22,6 +24,86 @@ Shape shape_of_target(const Program& program, const Term& target, std::span<cons
   return shape;
 }
 
+/// A comparison of an index that stands in a subscript under nothing but operators, as in `(i < N - 2) + 1`; or null.
+const Term* compared_index(const Term& term) {
+  const Precedence precedence = term.kind == Term::Kind::call ? infix_precedence(term.name) : Precedence::none;
+  if (precedence == Precedence::none) return nullptr;
+  for (const Term& operand : term.operands) {
+    if (precedence == Precedence::comparison && operand.kind == Term::Kind::index) return &term;
+    if (const Term* inner = compared_index(operand)) return inner;
+  }
+  return nullptr;
+}
+
+/// A condition in a subscript sends many points to one element. Unless it sorts them into all the bins of the axis, it
+/// was meant for a range or a mask.
+void refuse_conditions(const Assignment& assignment, std::span<const ExprId> subscripts, Environment& environment) {
+  const Program& program = environment.program();
+  const Term& target = assignment.target;
+  for (std::size_t axis = 0; axis < subscripts.size(); ++axis) {
+    const Term& term = target.operands[axis];
+    const Term* condition = is_varying_condition(program, term, subscripts[axis]) ? &term : compared_index(term);
+    if (condition == nullptr) continue;
+    if (!assignment.update.empty()) {
+      const Interval bins{0, program.arrays[*environment.find_array(target.name)].shape[axis] - 1};
+      if (bins.within(tight_range(program, subscripts[axis]))) continue;
+    }
+    fail(*program.source, start_of(*condition),
+         "this condition counts as 0 or 1, and is neither a range nor a mask; a range is a whole subscript, as in "
+         "{0}[i < N], and a mask goes on the right: where(condition, value, {0}[i])",
+         target.name);
+  }
+}
+
+/// A declared type is cast to, but a constant that it has no room for is a mistake.
+void check_constant_fits(const Program& program, const Term& target, DType type, const Value& result) {
+  const auto* constant = std::get_if<Constant>(&result);
+  if (constant == nullptr) return;
+  const bool is_lost = is_float(type) ? overflows(*constant, type)
+                                      : is_integer(type) && as_exact(*constant) && !can_store(program, type, result);
+  if (!is_lost) return;
+  fail(*program.source, target.place, "{0} is {1}, which cannot hold {2}; declare a wider type, or cast with {1}(...)",
+       target.name, name_of(type), spelling(*constant));
+}
+
+/// The data gives an inout its type, so floats round to it. Integers must not wrap sooner than their operands would.
+void check_input_holds(Environment& environment, const Term& target, DType type, const Value& result) {
+  const Program& program = environment.program();
+  if (is_float(type)) return check_constant_fits(program, target, type, result);
+  if (can_store(program, type, result)) return;
+  const auto is_wider = [&](ExprId source) { return !can_store(program, type, source); };
+  const auto* typed = std::get_if<ExprId>(&result);
+  if (size_of(type) >= 4 && typed != nullptr && !any_source(program, *typed, is_wider)) return;
+  fail(*program.source, target.place,
+       "{0} is {1}, as its data is, and may not hold this {2}; cast the value, or declare the type of {0}", target.name,
+       name_of(type), name_of(environment.numbers().type_of(result)));
+}
+
+/// Widens an array that has its type from assignments, if it cannot store `result`. That comes of `operand`, which is
+/// the right side.
+void make_room(Environment& environment, const Assignment& assignment, const Statement& statement, const Value& operand,
+               const Value& result) {
+  const Program& program = environment.program();
+  const Numbers& numbers = environment.numbers();
+  const Term& target = assignment.target;
+  const DType type = program.arrays[statement.target].type;
+  DType needed = is_float(type) ? numbers.float_type_of(result) : numbers.type_of(result);
+  if (is_float(type) && numbers.reads_wide_integers(operand)) {
+    needed = DType::f64;
+  } else if (!is_float(type) && statement.collides && assignment.update != "max" && assignment.update != "min") {
+    needed = sum_type(needed);
+  } else if (can_store(program, type, result)) {
+    return;
+  }
+  const std::optional<DType> wider = type_holding(type, needed);
+  if (!wider) {
+    fail(*program.source, target.place,
+         "{0} is {1} and this value is {2}, and no type holds both; cast the value, or declare the type of {0}",
+         target.name, name_of(type), name_of(needed));
+  }
+  if (*wider != type) environment.widen(statement.target, *wider, target.place);
+}
+
 }  // namespace
 
 void add_statement(const Assignment& assignment, Environment& environment) {
@@ -31,8 +113,10 @@ void add_statement(const Assignment& assignment, Environment& environment) {
   const bool is_update = !assignment.update.empty();
 
   Expressions expressions(environment, assignment);
-  Statement statement{{}, expressions.target_indices(), expressions.subscripts(target), {}};
-  const std::optional<IndexId> lost = unrecoverable_index(program, statement.indices, statement.subscripts);
+  const Reference written{expressions.subscripts(target), target.place};
+  Statement statement{{}, expressions.target_indices(), {}, {}};
+  const std::optional<IndexId> lost = unrecoverable_index(program, statement.indices, written.subscripts);
+  if (lost) refuse_conditions(assignment, written.subscripts, environment);
   if (lost && !is_update) {
     fail(*program.source, target.place,
          "an element of {} could be written twice, since its subscripts do not determine {}; to add up the values, "
@@ -41,28 +125,37 @@ void add_statement(const Assignment& assignment, Environment& environment) {
   }
   statement.collides = lost.has_value();
 
-  Value value = expressions.value(assignment.value);
+  const Value operand = expressions.value(assignment.value);
   const std::optional<ArrayId> known = environment.find_array(target.name);
-  statement.target =
-      known ? *known
-            : environment.define_array(target.name, numbers.type_of(value),
-                                       shape_of_target(program, target, statement.subscripts), target.place);
-  statement.subscripts = expressions.kept_inside(target, statement.target, statement.subscripts);
+  statement.target = known
+                         ? *known
+                         : environment.define_array(target.name, numbers.type_of(operand),
+                                                    shape_of_target(program, target, written.subscripts), target.place);
+  statement.subscripts = expressions.kept_inside(target, statement.target, written.subscripts);
 
   const DType type = program.arrays[statement.target].type;
-  if (is_float(numbers.type_of(value)) && !is_float(type) && !environment.has_declared_type(target.name)) {
-    fail(*program.source, target.place, "{} is {} and this value is a float; cast the value, or declare the type of {}",
-         target.name, name_of(type), target.name);
-  }
+  Value result = operand;
   if (is_update) {
     const ExprId old =
         statement.collides ? program.add({Op::previous, type}) : program.load(statement.target, statement.subscripts);
-    value = apply_builtin(numbers, assignment.update, {old, value}, target.place);
+    result = apply_builtin(numbers, assignment.update, {old, operand}, target.place);
   }
-  statement.value = numbers.convert(value, type);
+  statement.value = numbers.convert(result, type);
+
+  if (environment.has_declared_type(target.name)) {
+    check_constant_fits(program, target, type, result);
+  } else if (is_float(numbers.type_of(operand)) && !is_float(type)) {
+    fail(*program.source, target.place, "{} is {} and this value is a float; cast the value, or declare the type of {}",
+         target.name, name_of(type), target.name);
+  } else if (program.arrays[statement.target].role == Role::inout) {
+    check_input_holds(environment, target, type, result);
+  } else {
+    make_room(environment, assignment, statement, operand, result);
+  }
 
   if (!is_update && covers_target(program, statement)) environment.overwrite(statement.target);
   environment.ensure_values(statement.target);
+  environment.recurrences().write(statement.target, written, expressions.reads_of_target());
   program.routines.back().statements.push_back(std::move(statement));
 }
 

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <map>
+#include <span>
+#include <vector>
+
+#include "language/program.hpp"
+
+namespace arrayjit::language {
+
+/// An element that a statement reads or writes.
+struct Reference {
+  std::vector<ExprId> subscripts;  ///< Without their checks.
+  Location place;
+};
+
+/// Refuses a statement that reads like a recurrence, but would see only the zeros that its target starts as.
+class Recurrences {
+public:
+  explicit Recurrences(const Program& program) : program_(program) {}
+
+  /// Forgets every array, since a routine may run again on what it wrote before.
+  void begin_routine() { written_.clear(); }
+  /// Notes that an array holds nothing but zeros.
+  void begin_array(ArrayId array) { written_[array]; }
+  /// Notes a write, and throws if one of the statement's `reads` of the same array is such a mistake.
+  void write(ArrayId array, const Reference& target, std::span<const Reference> reads);
+
+private:
+  using Box = std::vector<Interval>;
+
+  Box box_of(const Reference& reference) const;
+  bool runs_along(const Reference& read, const Reference& target) const;
+
+  const Program& program_;
+  std::map<ArrayId, std::vector<Box>> written_;  ///< Bounds on what each statement wrote.
+};
+
+}  // namespace arrayjit::language

@@ -1,0 +1,69 @@
+#include "language/check/storage.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "core/narrow.hpp"
+#include "core/types.hpp"
+
+namespace arrayjit::language {
+namespace {
+
+bool holds_real(DType type, double number) {
+  if (type == DType::f64 || std::isnan(number)) return true;
+  if (type == DType::f32) return static_cast<float>(number) == number;
+  return narrow_float_value(type, narrow_float_bits(type, number)) == number;
+}
+
+/// Sees through the operations that only choose among their operands.
+bool holds_floats(const Program& program, DType type, ExprId value) {
+  const Expr& expr = program[value];
+  const auto holds = [&](std::size_t i) { return holds_floats(program, type, expr.operands[i]); };
+  if (holds_all(type, expr.type)) return true;
+  switch (expr.op) {
+    case Op::constant: return is_float(expr.type) && holds_real(type, expr.real());
+    case Op::cast:
+    case Op::negate:
+    case Op::abs: return holds(0);
+    case Op::min:
+    case Op::max: return holds(0) && holds(1);
+    case Op::select: return holds(1) && holds(2);
+    default: return false;
+  }
+}
+
+bool holds_integers(DType type, Int128 low, Int128 high) {
+  if (type == DType::u64) return low >= 0 && high == static_cast<std::uint64_t>(high);
+  return low >= range_of(type).low && high <= range_of(type).high;
+}
+
+}  // namespace
+
+bool can_store(const Program& program, DType type, const Value& value) {
+  if (const auto* constant = std::get_if<Constant>(&value)) {
+    if (is_float(type)) return type == DType::f32 ? !needs_f64(*constant) : holds_real(type, as_real(*constant));
+    const std::optional<Int128> whole = as_exact(*constant);
+    return whole && holds_integers(type, *whole, *whole);
+  }
+  const ExprId typed = std::get<ExprId>(value);
+  if (is_float(type)) return holds_floats(program, type, typed);
+  if (holds_all(type, program[typed].type)) return true;
+  const auto [low, high] = program.range(typed);
+  // A u64 of 2^63 or more stands in a range as a negative number.
+  return !is_float(program[typed].type) && (program[typed].type != DType::u64 || low >= 0) &&
+         holds_integers(type, low, high);
+}
+
+std::optional<DType> type_holding(DType a, DType b) {
+  constexpr std::array by_width{DType::boolean, DType::u8,   DType::i8,  DType::u16, DType::i16,
+                                DType::u32,     DType::i32,  DType::u64, DType::i64, DType::f8e5m2,
+                                DType::f16,     DType::bf16, DType::f32, DType::f64};
+  if (holds_all(a, b)) return a;
+  if (holds_all(b, a)) return b;
+  const auto* found = std::find_if(by_width.begin(), by_width.end(),
+                                   [&](DType type) { return holds_all(type, a) && holds_all(type, b); });
+  return found == by_width.end() ? std::nullopt : std::optional(*found);
+}
+
+}  // namespace arrayjit::language
