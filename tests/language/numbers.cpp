@@ -115,6 +115,14 @@ TEST_CASE("where a float is needed, integers from 32- and 64-bit arrays give f64
   }
 }
 
+TEST_CASE("a float constant keeps the digits of wide integers under a name too") {
+  const std::string given = "t = i64(1700000010); p = u8(30)";
+  CHECK(run("in t; out y; minute = 60.0; y = t / minute", given) == "y = f64(28333333.5)");
+  CHECK(run("in t; out y; start = 1700000009.5; y = t - start", given) == "y = f64(0.5)");
+  CHECK(run("in p; out y; minute = 60.0; y = p / minute", given) == "y = f32(0.5)");
+  CHECK(run("in t; out y; total = 0.0; total += f32(t); y = total / t", given) == "y = f32(1)");
+}
+
 TEST_CASE("a comparison of an integer with a float rounds neither") {
   const auto holds = [](const std::string& expression, const std::string& given) {
     INFO(expression, " with ", given);

@@ -1,5 +1,6 @@
 #include "language/check/expressions.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "core/types.hpp"
@@ -72,8 +73,21 @@ Value Expressions::call(const Term& call) {
     const bool needed_if = arguments.size() == 1 && call.name != "or";
     arguments.push_back(is_lazy && !arguments.empty() ? guarded(operand, arguments[0], needed_if) : value(operand));
   }
+  widen_named_constants(std::span(arguments).subspan(call.name == "where" ? 1 : 0), call.place);
   if (call.name == "**") arguments[1] = checked_exponent(arguments[0], arguments[1], call.place);
   return apply_builtin(numbers_, call.name, std::move(arguments), call.place);
+}
+
+/// After `day = 86400.0`, `t[i] / day` must keep the digits that `t[i] / 86400.0` does.
+void Expressions::widen_named_constants(std::span<const Value> operands, Location place) {
+  const auto is_wide = [&](const Value& operand) { return numbers_.reads_wide_integers(operand); };
+  for (const Value& operand : operands) {
+    const auto* typed = std::get_if<ExprId>(&operand);
+    if (typed == nullptr || program_[*typed].op != Op::load) continue;
+    const ArrayId array = program_[*typed].array();
+    if (environment_.named_constants().contains(array) && std::any_of(operands.begin(), operands.end(), is_wide))
+      environment_.widen(array, DType::f64, place);
+  }
 }
 
 /// A negative power of an integer is a fraction, unless the integer is 1 or -1.

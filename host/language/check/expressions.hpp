@@ -40,6 +40,7 @@ private:
   Value merged(const Term& element);
   ArrayId array_to_read(const Term& element);
   std::vector<ExprId> subscripts_to_read(const Term& element, ArrayId array);
+  void widen_named_constants(std::span<const Value> operands, Location place);
   Value checked_exponent(const Value& base, const Value& exponent, Location place);
   ExprId keep_inside(ExprId subscript, ArrayId array, std::size_t axis, Location place);
   ExprId add_check(ExprId value, Check check);

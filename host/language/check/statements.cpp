@@ -153,6 +153,10 @@ void add_statement(const Assignment& assignment, Environment& environment) {
     make_room(environment, assignment, statement, operand, result);
   }
 
+  environment.named_constants().erase(statement.target);
+  if (!known && target.operands.empty() && type == DType::f32 && std::holds_alternative<Constant>(operand))
+    environment.named_constants().insert(statement.target);
+
   if (!is_update && covers_target(program, statement)) environment.overwrite(statement.target);
   environment.ensure_values(statement.target);
   environment.recurrences().write(statement.target, written, expressions.reads_of_target());
