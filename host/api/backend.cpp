@@ -22,15 +22,20 @@ public:
   void start() {
     const std::lock_guard lock(mutex_);
     if (backend_) return;
-    backend_ = start_backend(options_);
+    std::shared_ptr<const Backend> started = start_backend(options_);
+    const ForkDelay delay;
+    backend_ = std::move(started);
     name_ = backend_->name();
   }
 
   void shut_down() {
     Timeline::refuse_in_host_task();
-    std::unique_lock lock(mutex_);
-    const std::shared_ptr<const Backend> last = std::exchange(backend_, nullptr);
-    lock.unlock();
+    std::shared_ptr<const Backend> last;
+    {
+      const std::lock_guard lock(mutex_);
+      const ForkDelay delay;
+      last.swap(backend_);
+    }
     if (last) last->close();
   }
 
@@ -142,8 +147,7 @@ Module Backend::compile(const Lowered& lowered) const {
   if (!state().get()->made(*batch)) {
     throw Error(fmt::format("the batch was lowered by another instance of a backend ({})", batch->session->name));
   }
-  return runtime::Handles::make<Module>(
-      runtime::enter([&] { return runtime::make_between_forks<runtime::Module>(batch); }));
+  return runtime::Handles::make<Module>(runtime::enter([&] { return std::make_shared<runtime::Module>(batch); }));
 }
 
 bool Backend::is_initialized() const { return state().find() != nullptr; }

@@ -23,13 +23,11 @@ namespace {
 
 CustomModule load_custom(const Device& on, aj_custom_form form, const std::string& content) {
   const std::shared_ptr<runtime::Device>& device = runtime::Handles::of(on);
-  const runtime::ForkDelay delay;
-  runtime::claim_driver(*device->driver().handle().table);
   const runtime::Track track = runtime::Track::of_this_thread(device->session()->recorder);
   const runtime::Span span(track, "compile", "load hand-written kernels");
   try {
     backends::CustomImage image = runtime::enter([&] { return device->driver().load_custom(form, content); });
-    runtime::ExitDelay::arm(device->driver().handle().table, runtime::ExitDelay::After::compiling);
+    runtime::schedule_drain(device->driver().handle().table, runtime::After::compiling);
     return runtime::Handles::make<CustomModule>(
         std::make_shared<const runtime::CustomModule>(runtime::CustomModule{device, std::move(image)}));
   } catch (const Error& error) {

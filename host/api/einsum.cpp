@@ -15,7 +15,6 @@
 #include "language/einsum/promotion.hpp"
 #include "runtime/backend.hpp"
 #include "runtime/direct.hpp"
-#include "runtime/fork.hpp"
 #include "runtime/handles.hpp"
 #include "runtime/routine.hpp"
 #include "runtime/transfer.hpp"
@@ -66,12 +65,13 @@ void add_options(CacheKey& key, const Options& options) {
   key.add(options.trace ? reinterpret_cast<std::intptr_t>(Handles::of(*options.trace).get()) : 0);
 }
 
+/// Never destroyed, like the einsums, since other threads may still call as the process exits.
+auto& recent_backends = *new Recent<const Backend>(remembered_backends);
+
 std::shared_ptr<const Backend> shared_backend(const Options& options) {
-  // Never destroyed, like the einsums, since other threads may still call as the process exits.
-  static auto& backends = *new Recent<const Backend>(remembered_backends);
   CacheKey key;
   add_options(key, options);
-  return backends.get(key.bytes(), [&] { return start_backend(options); });
+  return recent_backends.get(key.bytes(), [&] { return start_backend(options); });
 }
 
 struct CompiledEinsum {
@@ -80,6 +80,8 @@ struct CompiledEinsum {
   std::shared_ptr<const Backend> backend;
   std::shared_ptr<Module> module;  ///< Null if there are no terms, so that the result is zeros.
 };
+
+auto& recent_einsums = *new Recent<const CompiledEinsum>(remembered_einsums);
 
 class EinsumCall {
 public:
@@ -91,8 +93,7 @@ public:
   }
 
   Array result() const {
-    static auto& einsums = *new Recent<const CompiledEinsum>(remembered_einsums);
-    const std::shared_ptr<const CompiledEinsum> compiled = einsums.get(key().bytes(), [&] { return compile(); });
+    const std::shared_ptr<const CompiledEinsum> compiled = recent_einsums.get(key().bytes(), [&] { return compile(); });
     const bool is_direct = compiled->module && can_write_out_directly();
     Array computed = is_direct ? *out_ : new_array(language::result_name, compiled->type, compiled->shape);
     if (compiled->module) {

@@ -4,15 +4,14 @@
 
 #include "arrayjit/error.hpp"
 #include "core/float_mode.hpp"
-#include "runtime/fork.hpp"
+#include "core/fork.hpp"
 
 namespace arrayjit::runtime {
 
-/// Does the work of a public call that may compile or compute, out of reach of a fork and of the caller's
-/// floating-point mode. Memory that runs out is an `Error` like any other fault.
+/// Does the work of a public call that may compile or compute, out of reach of the caller's floating-point mode. Memory
+/// that runs out is an `Error` like any other fault.
 template <typename Work>
 auto enter(const Work& work) {
-  const ForkDelay delay;
   const DefaultFloatMode mode;
   try {
     return work();

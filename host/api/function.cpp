@@ -10,7 +10,6 @@
 #include "runtime/arguments.hpp"
 #include "runtime/backend.hpp"
 #include "runtime/direct.hpp"
-#include "runtime/fork.hpp"
 #include "runtime/handles.hpp"
 
 namespace arrayjit {
@@ -85,13 +84,15 @@ public:
   std::shared_ptr<Module> module_for(const language::Signature& signature) {
     const std::shared_ptr<Slot> slot = slots_.get(key_of(signature).bytes(), [] { return std::make_shared<Slot>(); });
     const std::lock_guard compiling(slot->mutex);
-    if (!slot->module) slot->module = backend_->compile(language::check(*syntax_, signature));
-    return slot->module;
+    if (slot->module) return slot->module;
+    std::shared_ptr<Module> module = backend_->compile(language::check(*syntax_, signature));
+    const ForkDelay delay;
+    return slot->module = std::move(module);
   }
 
   std::shared_ptr<BindingState> bind(const Arguments& arguments) {
     const std::shared_ptr<Module> module = module_to_call(arguments);
-    auto binding = make_between_forks<BindingState>(parameters_, module, backend_->device()->make_stream(), arguments);
+    auto binding = std::make_shared<BindingState>(parameters_, module, backend_->device()->make_stream(), arguments);
     binding->watch(arguments);
     return binding;
   }
@@ -131,7 +132,7 @@ private:
   }
 
   struct Slot {
-    std::mutex mutex;
+    Mutex mutex;
     std::shared_ptr<Module> module;
   };
 
@@ -146,15 +147,14 @@ private:
 
 Function jit(std::string_view source, const Options& options) {
   return Function(runtime::enter([&] {
-    return runtime::make_between_forks<runtime::FunctionState>(
-        language::parse({options.source_name, std::string(source)}), options);
+    return std::make_shared<runtime::FunctionState>(language::parse({options.source_name, std::string(source)}),
+                                                    options);
   }));
 }
 
 Function jit(const build::Program& program, const Options& options) {
   return Function(runtime::enter([&] {
-    return runtime::make_between_forks<runtime::FunctionState>(language::syntax_of(program, options.source_name),
-                                                               options);
+    return std::make_shared<runtime::FunctionState>(language::syntax_of(program, options.source_name), options);
   }));
 }
 

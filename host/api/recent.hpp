@@ -1,13 +1,16 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
-#include <list>
+#include <cstdint>
+#include <functional>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <string_view>
 #include <unordered_map>
 #include <utility>
+
+#include "core/fork.hpp"
 
 namespace arrayjit::runtime {
 
@@ -22,32 +25,41 @@ public:
   template <typename Make>
   std::shared_ptr<Value> get(std::string_view key, Make make) {
     std::unique_lock lock(mutex_);
-    if (const auto found = positions_.find(key); found != positions_.end()) {
-      entries_.splice(entries_.begin(), entries_, found->second);
-      return found->second->second;
-    }
+    if (const auto found = entries_.find(key); found != entries_.end()) return use(found->second);
     lock.unlock();
     // Whichever value this ends up with is dropped after the lock is, since dropping a module may wait for a compiler.
     std::shared_ptr<Value> spare = make();
-    const std::lock_guard again(mutex_);
-    if (const auto found = positions_.find(key); found != positions_.end()) return found->second->second;
-    entries_.emplace_front(key, std::move(spare));
-    positions_.emplace(entries_.front().first, entries_.begin());
+    const BriefLock again(mutex_);
+    const auto [entry, is_new] = entries_.try_emplace(std::string(key));
+    if (is_new) entry->second.value = std::exchange(spare, nullptr);
+    std::shared_ptr<Value> value = use(entry->second);
     if (entries_.size() > capacity_) {
-      spare = std::move(entries_.back().second);
-      positions_.erase(entries_.back().first);
-      entries_.pop_back();
+      const auto oldest = std::ranges::min_element(entries_, {}, [](const auto& kept) { return kept.second.last_use; });
+      spare = std::move(oldest->second.value);
+      entries_.erase(oldest);
     }
-    return entries_.front().second;
+    return value;
   }
 
 private:
-  using Entries = std::list<std::pair<std::string, std::shared_ptr<Value>>>;
+  struct Entry {
+    std::shared_ptr<Value> value;
+    std::uint64_t last_use = 0;
+  };
+
+  struct Hash : std::hash<std::string_view> {
+    using is_transparent = void;
+  };
+
+  const std::shared_ptr<Value>& use(Entry& entry) {
+    entry.last_use = ++uses_;
+    return entry.value;
+  }
 
   std::size_t capacity_;
-  std::mutex mutex_;
-  Entries entries_;                                                             ///< Newest first.
-  std::unordered_map<std::string_view, typename Entries::iterator> positions_;  ///< Its keys lie in `entries_`.
+  Mutex mutex_;
+  std::uint64_t uses_ = 0;
+  std::unordered_map<std::string, Entry, Hash, std::equal_to<>> entries_;
 };
 
 }  // namespace arrayjit::runtime

@@ -6,13 +6,18 @@
 #include <functional>
 
 #include "arrayjit/error.hpp"
+#include "arrayjit/interruption.hpp"
 #include "core/float_mode.hpp"
+#include "core/fork.hpp"
 #include "core/memory.hpp"
 
 namespace arrayjit::backends {
 namespace {
 
 std::atomic<bool> drivers_are_abandoned = false;
+std::atomic<unsigned> generation_with_drivers = 0;  ///< Zero until one is claimed.
+
+bool parent_has_drivers() { return generation_with_drivers != 0 && generation_with_drivers != fork_generation(); }
 
 aj_queue* native(const Queue* queue) { return queue == nullptr ? nullptr : queue->get(); }
 
@@ -31,9 +36,29 @@ void check(aj_error* error) {
   throw Error(error->message == nullptr ? "the plugin failed without a message" : error->message);
 }
 
+void claim_driver(const aj_plugin& table) {
+  refuse_if_abandoned(table);
+  if (has_driver(table)) generation_with_drivers = fork_generation();
+}
+
 void abandon_drivers() { drivers_are_abandoned = true; }
 
-bool is_abandoned(const aj_plugin& table) { return has_driver(table) && drivers_are_abandoned; }
+bool is_abandoned(const aj_plugin& table) {
+  return has_driver(table) && (drivers_are_abandoned || parent_has_drivers());
+}
+
+void refuse_if_abandoned(const aj_plugin& table) {
+  if (!is_abandoned(table)) return;
+  if (!parent_has_drivers()) throw Error("the process is exiting");
+  throw Error(
+      "a device's driver was in use before this process was forked, and works only in the parent; use a CPU "
+      "backend, or start a new process");
+}
+
+std::optional<ForkDelay> delay_forks_for(const aj_plugin& table) {
+  if (has_driver(table)) return std::nullopt;
+  return std::optional<ForkDelay>(std::in_place);
+}
 
 void Event::wait() const { check(handle_.table->wait_event(handle_.get())); }
 
@@ -72,7 +97,21 @@ void Image::launch(const Queue* queue, std::uint32_t kernel, std::span<const aj_
                          .scalar_count = static_cast<std::uint32_t>(scalars.size()),
                          .workgroup = needs.workgroup};
   const DefaultFloatMode mode;
-  check(handle_.table->launch(handle_.get(), native(queue), &launch));
+  aj_error* const failure = handle_.table->launch(handle_.get(), native(queue), &launch);
+  if (queue == nullptr && internal::Interruption::is_requested()) {
+    if (failure != nullptr) failure->release(failure);  // The plugin knows only that `parallel_for` gave up.
+    internal::Interruption::check();
+  }
+  check(failure);
+}
+
+void Image::launch(const Queue* queue, std::uint32_t kernel, std::span<const aj_buffer> buffers,
+                   std::span<const std::int64_t> scalars, std::int64_t groups, std::int64_t rounds) const {
+  if (rounds == 1) return launch(queue, kernel, buffers, scalars, groups);
+  std::vector<std::int64_t> with_round(scalars.begin(), scalars.end());
+  for (std::int64_t& round = with_round.emplace_back(0); round < rounds; ++round) {
+    launch(queue, kernel, buffers, with_round, groups);
+  }
 }
 
 void CustomImage::launch(const Queue* queue, const CustomLaunch& launch) const {
@@ -101,8 +140,13 @@ void CustomImage::launch(const Queue* queue, const CustomLaunch& launch) const {
 
 Image Device::load(const Code& code) const {
   aj_image* image = nullptr;
+  const auto delay = delay_forks_for(*handle_.table);
   check(handle_.table->load(handle_.get(), code.handle.get(), &image));
-  return {handle_.adopt(image, handle_.table->unload), code.kernels};
+  const auto unload = [table = handle_.table](aj_image* last) {
+    const auto unloading = delay_forks_for(*table);
+    table->unload(last);
+  };
+  return {handle_.adopt(image, unload), code.kernels};
 }
 
 CustomImage Device::load_custom(aj_custom_form form, const std::string& content) const {
@@ -120,6 +164,7 @@ std::optional<Queue> Device::make_queue() const {
 }
 
 Memory Device::allocate(std::uint64_t bytes) const {
+  refuse_if_abandoned(*handle_.table);
   if (info_.host_memory) return allocate_zeroed(bytes);
   void* memory = nullptr;
   // Drivers refuse to allocate nothing.

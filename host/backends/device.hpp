@@ -64,9 +64,12 @@ public:
   Image(Handle<aj_image> handle, std::vector<KernelNeeds> kernels)
       : handle_(std::move(handle)), kernels_(std::move(kernels)) {}
 
-  /// Does nothing for zero groups.
+  /// Does nothing for zero groups. With no queue, throws if the thread is interrupted.
   void launch(const Queue* queue, std::uint32_t kernel, std::span<const aj_buffer> buffers,
               std::span<const std::int64_t> scalars, std::int64_t groups) const;
+  /// Launches it `rounds` times in turn. If that is more than once, the round's number follows the scalars.
+  void launch(const Queue* queue, std::uint32_t kernel, std::span<const aj_buffer> buffers,
+              std::span<const std::int64_t> scalars, std::int64_t groups, std::int64_t rounds) const;
 
 private:
   Handle<aj_image> handle_;

@@ -12,11 +12,11 @@
 #include <cstring>
 #include <fstream>
 #include <map>
-#include <mutex>
 #include <sstream>
 
 #include "arrayjit/error.hpp"
 #include "backends/cache.hpp"
+#include "core/fork.hpp"
 
 namespace arrayjit::backends {
 namespace {
@@ -152,10 +152,10 @@ fs::path installed_config_folder() {
 }
 
 const PluginLibrary& load_plugin_library(const fs::path& path) {
-  static std::mutex mutex;
+  static constinit Mutex mutex;
+  const BriefLock lock(mutex);
   // Never destroyed: code and errors from a plugin may be in use until the last thread has gone.
   static auto& loaded = *new std::map<fs::path, LoadedPlugin>;
-  const std::scoped_lock lock(mutex);
   LoadedPlugin& plugin = loaded[path];
   try {
     if (!plugin.library) open_library(plugin.library, path);

@@ -1,8 +1,9 @@
 #include "backends/log.hpp"
 
 #include <cstdio>
-#include <mutex>
 #include <set>
+
+#include "core/fork.hpp"
 
 namespace arrayjit::backends {
 
@@ -16,9 +17,12 @@ void Log::operator()(LogLevel level, std::string_view message) const noexcept {
 
 void Log::warn_once(const std::string& message) const {
   if (LogLevel::warning > threshold) return;
-  static std::mutex mutex;
-  static auto& given = *new std::set<std::string>;  // Never destroyed: other threads may run on during `exit`.
-  if (const std::scoped_lock lock(mutex); !given.insert(message).second) return;
+  {
+    static constinit Mutex mutex;
+    const BriefLock lock(mutex);
+    static auto& given = *new std::set<std::string>;  // Never destroyed: other threads may run on during `exit`.
+    if (!given.insert(message).second) return;
+  }
   (*this)(LogLevel::warning, message);
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <thread>
 #include <utility>
 #include <vector>
@@ -56,6 +57,8 @@ Handle<aj_instance> start_instance(const PluginConfig& config, std::shared_ptr<S
   std::vector<aj_option> options;
   options.reserve(config.options.size());
   for (const auto& [key, value] : config.options) options.push_back({key.c_str(), value.c_str()});
+  claim_driver(table);
+  const auto delay = delay_forks_for(table);
   aj_instance* instance = nullptr;
   check(table.start(&services->table, options.data(), options.size(), &instance));
   return Handle<Services>{&table, std::move(services)}.adopt(instance, table.stop);
@@ -119,13 +122,28 @@ constexpr int gpu_processors = 128;
 
 bool offers(const aj_target& target, aj_op op) { return (target.optional_ops & AJ_OPTIONAL_OP_BIT(op)) != 0; }
 
+/// A plugin may say "no limit" with the largest number. These are beyond any use, and safe to compute with.
+constexpr std::uint32_t most_threads_or_registers = 1 << 16;
+constexpr std::uint64_t most_fast_bytes = std::uint64_t{1} << 30;
+
+int count_of(std::uint32_t figure) { return static_cast<int>(std::min(figure, most_threads_or_registers)); }
+std::int64_t bytes_of(std::uint64_t figure) { return static_cast<std::int64_t>(std::min(figure, most_fast_bytes)); }
+
+/// What the host uses of a register. Lanes are of 4 or 8 bytes, and plugin.h promises a power of two, at most 16.
+int usable_vector_bytes(const aj_target& target) {
+  return target.vector_bytes < 8 ? 0 : static_cast<int>(std::bit_floor(std::min(target.vector_bytes, 16U * 4)));
+}
+
 compiler::Workgroups workgroups_of(const aj_target& target) {
   compiler::Workgroups workgroups;
-  workgroups.threads = static_cast<int>(target.max_workgroup);
+  workgroups.threads = count_of(target.max_workgroup);
   workgroups.atomic_add = offers(target, AJ_OP_ATOMIC_ADD);
-  if (offers(target, AJ_OP_SUBGROUP_SHUFFLE)) workgroups.subgroup = static_cast<int>(target.subgroup);
-  if (target.vector_registers != 0) workgroups.registers = static_cast<int>(target.vector_registers);
-  if (target.workgroup_bytes != 0) workgroups.bytes = static_cast<std::int64_t>(target.workgroup_bytes);
+  // Workgroups are powers of two, and one that shuffles is promised to be a multiple of the subgroup.
+  const bool subgroups_fit = std::has_single_bit(target.subgroup) && target.subgroup <= target.max_workgroup;
+  if (offers(target, AJ_OP_SUBGROUP_SHUFFLE) && subgroups_fit) workgroups.subgroup = count_of(target.subgroup);
+  if (target.vector_registers != 0) workgroups.registers = count_of(target.vector_registers);
+  if (target.workgroup_bytes != 0) workgroups.bytes = bytes_of(target.workgroup_bytes);
+  if (workgroups.bytes < 16) workgroups.threads = 1;  // Threads could not share even one aligned buffer.
   return workgroups;
 }
 
@@ -183,13 +201,13 @@ aj_target Plugin::describe_target(const std::string& architecture) const {
 compiler::Target Plugin::target(const std::string& architecture) const {
   const aj_target described = describe_target(architecture);
   compiler::Target target;
-  target.vector_bytes = static_cast<int>(described.vector_bytes);
+  target.vector_bytes = usable_vector_bytes(described);
   target.fast_fma = (described.flags & AJ_TARGET_FAST_FMA) != 0;
   target.prefetch = offers(described, AJ_OP_PREFETCH);
   target.f64 = (described.types & (1U << AJ_F64)) != 0;
-  if (described.vector_registers != 0) target.vector_registers = static_cast<int>(described.vector_registers);
-  if (described.l1_bytes != 0) target.l1_bytes = static_cast<std::int64_t>(described.l1_bytes);
-  if (described.l2_bytes != 0) target.l2_bytes = static_cast<std::int64_t>(described.l2_bytes);
+  if (described.vector_registers != 0) target.vector_registers = count_of(described.vector_registers);
+  if (described.l1_bytes != 0) target.l1_bytes = bytes_of(described.l1_bytes);
+  if (described.l2_bytes != 0) target.l2_bytes = bytes_of(described.l2_bytes);
   target.processors = std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
   if (described.max_workgroup != 0) {
     target.workgroups = workgroups_of(described);

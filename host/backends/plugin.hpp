@@ -17,7 +17,7 @@ namespace arrayjit::backends {
 /// The threads that a plugin may borrow.
 struct Threads {
   int count;
-  /// Does what `aj_host.parallel_for` promises on that many threads, and throws if there is no memory for the scratch.
+  /// Does what `aj_host.parallel_for` promises on that many threads, or throws.
   void (*parallel_for)(int threads, std::int64_t count, std::uint64_t scratch_bytes, aj_range_task task, void* closure);
 };
 

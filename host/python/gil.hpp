@@ -5,6 +5,10 @@
 
 #include <exception>
 #include <memory>
+#include <type_traits>
+#include <utility>
+
+#include "arrayjit/interruption.hpp"
 
 namespace arrayjit::python {
 
@@ -31,23 +35,69 @@ public:
     stopping_at_exit([this] { PyEval_RestoreThread(state_); });
   }
 
+  /// Runs the handlers of signals that have come, and gives what one raised, if any.
+  std::exception_ptr handle_signals() const {
+    if (gettid() != getpid()) return nullptr;  // Python runs them only on the main thread.
+    stopping_at_exit([this] { PyEval_RestoreThread(state_); });
+    std::exception_ptr raised;
+    {
+      const nanobind::error_scope earlier;  // The work may be a destructor's, while an exception is on its way.
+      if (PyErr_CheckSignals() != 0) raised = std::make_exception_ptr(nanobind::python_error());
+    }
+    PyEval_SaveThread();
+    return raised;
+  }
+
 private:
   PyThreadState* state_;
 };
 
-/// `work` must touch no Python object.
+/// `work` must touch no Python object. If it is long, the handlers of signals run meanwhile. One that raises, as that
+/// of Ctrl-C does, stops the work, and its exception is thrown here.
 template <typename Work>
 auto without_gil(Work work) {
+  std::exception_ptr raised;
+  const auto throw_any_raised = [&] {
+    if (raised) std::rethrow_exception(raised);
+  };
   const WithoutGil released;
-  return work();
+  const internal::Interruption by_a_signal([&] { return (raised = released.handle_signals()) != nullptr; });
+  try {
+    if constexpr (std::is_void_v<decltype(work())>) {
+      work();
+      throw_any_raised();
+    } else {
+      auto result = work();
+      throw_any_raised();
+      return result;
+    }
+  } catch (const std::exception&) {
+    throw_any_raised();
+    throw;
+  }
 }
 
-/// Holds what `make` gives, and both makes and drops it without the GIL, since either may wait for a compiler.
+/// For a destructor, which cannot raise: the interpreter does so as soon as it goes on.
+inline void raise_later(nanobind::python_error error) {
+  const auto raise = [](void* held) {
+    std::unique_ptr<nanobind::python_error>(static_cast<nanobind::python_error*>(held))->restore();
+    return -1;
+  };
+  Py_AddPendingCall(raise, new nanobind::python_error(std::move(error)));
+}
+
+/// Holds what `make` gives, and both makes and drops it without the GIL, since either may wait for a compiler or a
+/// kernel.
 template <typename Make>
 auto held_without_gil(Make make) {
   using Held = decltype(make());
-  return std::shared_ptr<Held>(new Held(without_gil(make)),
-                               [](const Held* held) { without_gil([&] { delete held; }); });
+  return std::shared_ptr<Held>(new Held(without_gil(make)), [](const Held* held) {
+    try {
+      without_gil([&] { delete held; });
+    } catch (nanobind::python_error& raised) {
+      raise_later(std::move(raised));
+    }
+  });
 }
 
 }  // namespace arrayjit::python

@@ -3,8 +3,8 @@ find_package(Threads REQUIRED)
 
 arrayjit_part(runtime
   SOURCES
-    arguments.cpp backend.cpp background.cpp choose_backend.cpp context.cpp device.cpp direct.cpp failures.cpp
-    fork.cpp inventory.cpp link.cpp module.cpp native_queue.cpp ordering.cpp routine.cpp scheduler.cpp stream.cpp
+    address_map.cpp arguments.cpp backend.cpp choose_backend.cpp context.cpp device.cpp direct.cpp exit.cpp failures.cpp
+    inventory.cpp link.cpp module.cpp native_queue.cpp ordering.cpp routine.cpp scheduler.cpp stream.cpp
     thread_pool.cpp timeline.cpp trace.cpp transfer.cpp
   USES arrayjit_backends arrayjit_compiler nlohmann_json::nlohmann_json Threads::Threads)
 

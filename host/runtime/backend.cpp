@@ -52,8 +52,7 @@ std::vector<Tier> start_tiers(const backends::Config& config, const BackendName&
   std::vector<Tier> tiers;
   for (const std::string& part : name.plugin == tiered_name ? config.tiered : std::vector{name.plugin}) {
     const backends::Plugin plugin(config, part, {threads, parallel_for});
-    claim_driver(*plugin.instance().table);
-    ExitDelay::arm(plugin.instance().table, ExitDelay::After::starting);
+    schedule_drain(plugin.instance().table, After::starting);
     const std::string architecture =
         name.architecture.empty() ? plugin.describe_device(name.device).architecture : name.architecture;
     if ((plugin.describe_target(architecture).flags & AJ_TARGET_NO_SUBNORMALS) != 0) {
@@ -97,8 +96,10 @@ Backend::Backend(const backends::Config& config, const BackendName& name, int th
 
 std::shared_ptr<Device> Backend::device(int ordinal) const {
   const std::lock_guard lock(mutex_);
-  if (!devices_.contains(ordinal)) devices_.emplace(ordinal, std::make_shared<Device>(session_, ordinal));
-  return devices_.at(ordinal);
+  if (devices_.contains(ordinal)) return devices_.at(ordinal);
+  auto opened = std::make_shared<Device>(session_, ordinal);
+  const ForkDelay delay;
+  return devices_[ordinal] = std::move(opened);
 }
 
 std::vector<std::shared_ptr<Device>> Backend::open_devices() const {
@@ -121,24 +122,24 @@ int Backend::suggested_streams() const {
 }
 
 std::shared_ptr<const Lowered> Backend::lower(language::Checked checked) const {
-  claim_driver(*plugin().instance().table);
   return std::make_shared<const Lowered>(session_, std::move(checked));
 }
 
 std::shared_ptr<Module> Backend::compile(language::Checked checked) const {
-  return make_between_forks<Module>(lower(std::move(checked)));
+  return std::make_shared<Module>(lower(std::move(checked)));
 }
 
-std::shared_ptr<Stream> Backend::take_stream() const {
-  std::unique_lock lock(mutex_);
-  std::erase_if(idle_streams_, [](const std::shared_ptr<Stream>& idle) { return idle->timeline().is_stranded(); });
-  if (idle_streams_.empty()) {
-    lock.unlock();
-    return device()->make_stream();
-  }
-  std::shared_ptr<Stream> stream = std::move(idle_streams_.back());
-  idle_streams_.pop_back();
-  return stream;
+Backend::CallStream& Backend::take_stream() const {
+  CallStream& taken = [&]() -> CallStream& {
+    const std::lock_guard lock(mutex_);
+    for (CallStream& known : call_streams_) {
+      if (!known.is_taken.exchange(true, std::memory_order_acquire)) return known;
+    }
+    const ForkDelay delay;
+    return call_streams_.emplace_front();
+  }();
+  if (taken.stream && taken.stream->timeline().is_stranded()) taken.stream.reset();
+  return taken;
 }
 
 void Backend::close() const {
@@ -165,7 +166,8 @@ std::string Backend::debug_info() const {
 
 backends::Config config_for(const Options& options) {
   // By then the static objects of the YAML library are gone.
-  if (ExitDelay::is_exiting()) throw Error("cannot read the config: the process is exiting");
+  if (is_exiting()) throw Error("cannot read the config: the process is exiting");
+  const ForkDelay delay;  // And until then, it makes them on first use.
   return backends::load_config(options.config);
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+#include <forward_list>
 #include <map>
 #include <memory>
 #include <string>
@@ -50,10 +52,16 @@ public:
   /// dropped, which waits for whatever is still using the caller's arrays.
   template <typename Use>
   void with_stream(Use use) const {
-    std::shared_ptr<Stream> stream = take_stream();
-    use(stream);
-    const std::lock_guard lock(mutex_);
-    idle_streams_.push_back(std::move(stream));
+    CallStream& taken = take_stream();
+    try {
+      if (!taken.stream) taken.stream = device()->make_stream();
+      use(taken.stream);
+    } catch (...) {
+      taken.stream.reset();
+      taken.is_taken.store(false, std::memory_order_release);
+      throw;
+    }
+    taken.is_taken.store(false, std::memory_order_release);
   }
 
   /// Refuses further commands, and waits for those submitted.
@@ -61,7 +69,12 @@ public:
   std::string debug_info() const;
 
 private:
-  std::shared_ptr<Stream> take_stream() const;
+  struct CallStream {
+    std::atomic<bool> is_taken = true;
+    std::shared_ptr<Stream> stream;  ///< May be null. Only the taker touches it.
+  };
+
+  CallStream& take_stream() const;
   std::vector<std::shared_ptr<Device>> open_devices() const;
 
   int threads_;
@@ -70,7 +83,7 @@ private:
   std::shared_ptr<Session> session_;
   mutable Mutex mutex_;  ///< Guards the two below.
   mutable std::map<int, std::shared_ptr<Device>> devices_;
-  mutable std::vector<std::shared_ptr<Stream>> idle_streams_;
+  mutable std::forward_list<CallStream> call_streams_;
 };
 
 /// Throws once the process has begun to exit.

@@ -28,11 +28,13 @@ struct LaunchList {
     std::uint32_t kernel;
     std::vector<aj_buffer> buffers;
     std::int64_t groups;
+    std::int64_t rounds;
     std::optional<std::size_t> merge_slot = {};  ///< The buffer that is known only at each run.
     std::string label = {};
   };
 
   backends::Image image;
+  double work;  ///< About how many operations one run takes.
   std::vector<Launch> launches = {};
   Storages reads = {};
   Storages writes = {};

@@ -25,18 +25,12 @@ std::shared_ptr<Stream> ending_with(std::shared_ptr<Stream> stream, void (*last_
 
 }  // namespace
 
-std::shared_ptr<Storage> storage_of(const Array& array) {
-  backends::Memory memory(std::make_shared<Array>(array), const_cast<void*>(array.data()));
-  return std::make_shared<Storage>(Storage{std::move(memory), byte_size(array.dtype(), array.shape())});
-}
-
 std::uint64_t DeviceArray::bytes() const { return byte_size(type, shape); }
 
 Device::Device(std::shared_ptr<const Session> session, int ordinal) : session_(std::move(session)), ordinal_(ordinal) {
   for (const Tier& tier : session_->tiers) {
-    claim_driver(*tier.plugin.instance().table);
     const bool shares_memory = drivers_.emplace_back(tier.plugin.open_device(ordinal)).info().host_memory;
-    ExitDelay::arm(tier.plugin.instance().table, ExitDelay::After::opening_a_device);
+    schedule_drain(tier.plugin.instance().table, After::opening_a_device);
     if (session_->tiers.size() > 1 && !shares_memory) {
       throw Error(fmt::format("the plugin '{}' has memory of its own, so it cannot be a tier", tier.plugin.name()));
     }
@@ -58,7 +52,6 @@ backends::Memory Device::allocate_or_reclaim(std::uint64_t bytes) const {
 }
 
 std::shared_ptr<Storage> Device::allocate(std::uint64_t bytes, const Purpose& purpose) const {
-  claim_driver(*driver().handle().table);
   backends::Memory memory;
   try {
     memory = allocate_or_reclaim(bytes);
@@ -85,23 +78,23 @@ std::shared_ptr<Storage> Device::shared_storage(const Origin& origin,
                                                 const std::function<std::shared_ptr<Storage>()>& make) {
   // Held until any upload is submitted, so that whoever finds the copy is ordered after it.
   const std::lock_guard lock(shared_mutex_);
-  if (std::shared_ptr<Storage> alive = shared_[origin].lock()) return alive;
-  std::erase_if(shared_, [](const auto& entry) { return entry.second.expired(); });
+  if (const auto found = shared_.find(origin); found != shared_.end()) {
+    if (std::shared_ptr<Storage> alive = found->second.lock()) return alive;
+  }
   std::shared_ptr<Storage> made = make();
+  const ForkDelay delay;
+  std::erase_if(shared_, [](const auto& entry) { return entry.second.expired(); });
   shared_[origin] = made;
   return made;
 }
 
 std::shared_ptr<Stream> Device::make_stream(std::string name) {
-  std::unique_lock lock(streams_mutex_);
-  if (name.empty()) name = fmt::format("stream {}", streams_made_);
+  const std::uint64_t number = streams_made_++;
+  if (name.empty()) name = fmt::format("stream {}", number);
   auto stream =
       std::make_shared<Stream>(shared_from_this(), session_->scheduler, name, Track(session_->recorder, name));
-  ++streams_made_;
-  std::erase_if(streams_, [](const std::weak_ptr<Stream>& old) { return old.expired(); });
-  streams_.push_back(stream);
-  lock.unlock();
-  if (stream->timeline().has_queue()) ExitDelay::drain_at_exit(stream);
+  streams_.add(stream);
+  if (stream->timeline().has_queue()) drain_at_exit(stream);
   // Its destructor waits too, but runs later if another thread is going through `streams()`.
   return ending_with(std::move(stream), [](const Stream& dropped) {
     if (!Timeline::is_issuing()) dropped.timeline().finish(dropped.submitted());
@@ -113,15 +106,6 @@ std::shared_ptr<Stream> Device::make_waiting_stream() {
                                          Track::of_this_thread(session_->recorder));
   // The caller has been told of any failure, and no one else could clear it.
   return ending_with(std::move(stream), [](const Stream& used) { used.timeline().clear_failure(used.submitted()); });
-}
-
-std::vector<std::shared_ptr<Stream>> Device::streams() const {
-  std::vector<std::shared_ptr<Stream>> alive;
-  const std::lock_guard lock(streams_mutex_);
-  for (const std::weak_ptr<Stream>& stream : streams_) {
-    if (auto held = stream.lock()) alive.push_back(std::move(held));
-  }
-  return alive;
 }
 
 void Device::await() const {

@@ -5,15 +5,15 @@
 #include <functional>
 #include <map>
 #include <memory>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <tuple>
 #include <vector>
 
-#include "runtime/fork.hpp"
+#include "core/fork.hpp"
 #include "runtime/session.hpp"
 #include "runtime/storage.hpp"
+#include "runtime/weak_list.hpp"
 
 namespace arrayjit::runtime {
 
@@ -58,16 +58,16 @@ public:
   DeviceArray allocate(DType type, Shape shape, std::string_view name = {});
   std::uint64_t memory_in_use() const { return *in_use_; }
 
-  /// Some of the caller's memory: where it starts, its bytes, and for a copy of it, a digest of what it then held.
-  using Origin = std::tuple<const void*, std::uint64_t, std::optional<std::size_t>>;
-  /// The device's one storage for that, from `make` if no other is alive.
+  /// Some of the caller's memory: where it starts, its bytes, and a digest of what it holds.
+  using Origin = std::tuple<const void*, std::uint64_t, std::size_t>;
+  /// The device's one copy of that, from `make` if no other is alive.
   std::shared_ptr<Storage> shared_storage(const Origin& origin, const std::function<std::shared_ptr<Storage>()>& make);
 
   /// Under the backend's scheduler. One without a name is given a number. Dropping it waits for its work.
   std::shared_ptr<Stream> make_stream(std::string name = {});
   /// Under `sync`, for a transfer that the caller waits for.
   std::shared_ptr<Stream> make_waiting_stream();
-  std::vector<std::shared_ptr<Stream>> streams() const;
+  std::vector<std::shared_ptr<Stream>> streams() const { return streams_.alive(); }
   /// Waits for every stream, and throws the first failure.
   void await() const;
 
@@ -82,9 +82,8 @@ private:
   Mutex shared_mutex_;
   std::map<Origin, std::weak_ptr<Storage>> shared_;
 
-  mutable Mutex streams_mutex_;
-  std::vector<std::weak_ptr<Stream>> streams_;
-  std::uint64_t streams_made_ = 0;
+  WeakList<Stream> streams_;
+  std::atomic<std::uint64_t> streams_made_ = 0;
 };
 
 }  // namespace arrayjit::runtime

@@ -38,7 +38,7 @@ void run_directly(const Module& module, Stream& stream, std::span<void* const> a
     for (const compiler::Launch& launch : routine.launches) {
       buffers.resize(launch.buffers.size());
       std::transform(launch.buffers.begin(), launch.buffers.end(), buffers.begin(), buffer_for);
-      image.launch(nullptr, launch.kernel, buffers, indices, launch.groups);
+      image.launch(nullptr, launch.kernel, buffers, indices, launch.groups, launch.rounds);
     }
     if (!routine.can_fail) continue;
     if (const std::optional<Error> failure = compiler::first_failure(program, status)) throw Error(*failure);

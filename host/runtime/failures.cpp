@@ -8,12 +8,12 @@
 namespace arrayjit::runtime {
 
 void Failures::add(std::uint64_t command, std::exception_ptr error) {
-  const std::lock_guard lock(mutex_);
+  const BriefLock lock(mutex_);
   if (is_failing_at(command) || is_cleared(command)) return;
   if (is_failing()) runs_.pop_back();
   runs_.push_back({command, open_end, std::move(error)});
   failing_from_ = command;
-  progress_.interrupt();
+  progress_.wake();
 }
 
 void Failures::add_check(std::uint64_t command, const std::shared_ptr<const Status>& status,
@@ -21,7 +21,7 @@ void Failures::add_check(std::uint64_t command, const std::shared_ptr<const Stat
   const std::optional<Error> error = compiler::first_failure(*status->program, words);
   if (!error) return;
   add(command, std::make_exception_ptr(*error));
-  const std::lock_guard lock(mutex_);
+  const BriefLock lock(mutex_);
   spoilt_.push_back(status);
 }
 
@@ -35,7 +35,7 @@ std::exception_ptr Failures::at(std::uint64_t command) const {
 }
 
 std::vector<std::shared_ptr<const Status>> Failures::clear(std::uint64_t last) {
-  const std::lock_guard lock(mutex_);
+  const BriefLock lock(mutex_);
   if (!is_failing()) return {};
   runs_.back().last = last;
   cleared_through_ = last;

@@ -9,9 +9,9 @@
 #include <string>
 #include <vector>
 
+#include "core/fork.hpp"
 #include "runtime/command.hpp"
 #include "runtime/counter.hpp"
-#include "runtime/fork.hpp"
 
 namespace arrayjit::runtime {
 

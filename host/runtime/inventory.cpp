@@ -5,7 +5,6 @@
 #include "backends/plugin.hpp"
 #include "core/text.hpp"
 #include "runtime/backend.hpp"
-#include "runtime/fork.hpp"
 #include "runtime/thread_pool.hpp"
 
 namespace arrayjit {
@@ -25,12 +24,10 @@ std::string details_of(const backends::Plugin& plugin, const backends::DeviceInf
 }
 
 internal::PluginReport probe(const backends::Config& config, const backends::PluginConfig& entry) {
-  const runtime::ForkDelay delay;
   internal::PluginReport report{{entry.name, entry.path}, entry.entries, entry.missing};
   PluginStatus& status = report.status;
   try {
     const backends::Plugin plugin(config, entry.name, {1, runtime::parallel_for});
-    runtime::claim_driver(*plugin.instance().table);
     const int count = plugin.device_count();
     for (int ordinal = 0; ordinal < count; ++ordinal) {
       const backends::DeviceInfo device = plugin.describe_device(ordinal);

@@ -7,8 +7,9 @@
 #include "arrayjit/error.hpp"
 #include "core/layout.hpp"
 #include "runtime/arguments.hpp"
-#include "runtime/background.hpp"
+#include "runtime/exit.hpp"
 #include "runtime/stream.hpp"
+#include "runtime/thread_pool.hpp"
 
 namespace arrayjit::runtime {
 namespace {
@@ -58,9 +59,7 @@ std::shared_ptr<Storage> Lowered::workspace(std::size_t tier, Stream& stream) co
                           [this, tier] { return describe_workspace(program(), tiers[tier]); });
 }
 
-Module::Module(std::shared_ptr<const Lowered> lowered)
-    : lowered_(std::move(lowered)), codes_(lowered_->tiers.size()), forks_(fork_count()) {
-  for (const Tier& tier : lowered_->session->tiers) claim_driver(*tier.plugin.instance().table);
+Module::Module(std::shared_ptr<const Lowered> lowered) : lowered_(std::move(lowered)), codes_(lowered_->tiers.size()) {
   if (codes_.size() == 1) {
     codes_[0] = compile(0);
     return;
@@ -72,18 +71,12 @@ Module::Module(std::shared_ptr<const Lowered> lowered)
     return;
   }
   codes_[0] = compile(0);
-  const auto job = std::make_shared<std::packaged_task<std::size_t()>>([this] { return compile_in_background(); });
-  try {
-    std::shared_future<std::size_t> result = job->get_future();
-    start_thread([job] { (*job)(); }).detach();
-    final_tier_ = std::move(result);
-  } catch (const Error& error) {
-    warn_of_staying(*lowered_->session, error);
-  }
+  final_tier_ = std::make_shared<Counter>();
+  start_good_tier();
 }
 
 Module::~Module() {
-  if (final_tier_.valid() && forks_ == fork_count()) final_tier_.wait();
+  if (background_generation_ == fork_generation()) final_tier_->wait_for(1);
 }
 
 backends::Code Module::compile(std::size_t tier) const {
@@ -96,15 +89,26 @@ backends::Code Module::compile(std::size_t tier) const {
   backends::Code code = chosen.plugin.compile(chosen.architecture, lowered_->tiers[tier].kernels);
   // A driver's compiler has now set up its clean-up, and a launch may use that compiler again, on the driver's threads.
   const aj_plugin* table = chosen.plugin.instance().table;
-  if (backends::has_driver(*table)) ExitDelay::arm(table, ExitDelay::After::compiling);
+  if (backends::has_driver(*table)) schedule_drain(table, After::compiling);
   return code;
 }
 
-std::size_t Module::compile_in_background() noexcept {
+void Module::start_good_tier() const {
+  if (background_generation_.exchange(fork_generation()) == fork_generation()) return;
+  try {
+    start_thread([this, final_tier = final_tier_] { final_tier->raise_to(compile_good_tier() + 1); }).detach();
+  } catch (const std::exception& error) {
+    warn_of_staying(*lowered_->session, error);
+    final_tier_->raise_to(1);
+  }
+}
+
+std::size_t Module::compile_good_tier() const noexcept {
   try {
     const ExitDelay exit_delay;
+    backends::Code code = compile(1);
     const ForkDelay fork_delay;
-    codes_[1] = compile(1);
+    codes_[1] = std::move(code);
     return 1;
   } catch (const std::exception& error) {
     warn_of_staying(*lowered_->session, error);
@@ -113,11 +117,14 @@ std::size_t Module::compile_in_background() noexcept {
 }
 
 std::optional<std::size_t> Module::final_tier_for(std::size_t routine) const {
-  if (!final_tier_.valid()) return first_tier_;
-  const bool is_ready = final_tier_.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
-  if (!is_ready && forks_ != fork_count()) return first_tier_;
-  const bool waits = lowered_->tiers[0].routines[routine].work >= work_that_repays_waiting;
-  return is_ready || waits ? std::optional(final_tier_.get()) : std::nullopt;
+  if (!final_tier_) return first_tier_;
+  if (final_tier_->value() == 0) {
+    start_good_tier();  // A fork may have left the compile with the parent.
+    if (lowered_->tiers[0].routines[routine].work < work_that_repays_waiting) return std::nullopt;
+    final_tier_->wait_for(1, internal::Interruption::is_requested);
+    internal::Interruption::check();
+  }
+  return final_tier_->value() - 1;
 }
 
 const backends::Image& Module::image(std::size_t tier, const std::shared_ptr<Device>& device) const {
@@ -128,12 +135,13 @@ const backends::Image& Module::image(std::size_t tier, const std::shared_ptr<Dev
     throw Error(fmt::format("the module was compiled by another instance of a backend ({})", session.name));
   }
   const backends::Device& driver = device->driver(tier);
-  claim_driver(*driver.handle().table);
   if (driver.info().architecture != session.tiers[tier].architecture) {
     throw Error(fmt::format("the module was compiled for {}, but device {} is {}", session.tiers[tier].architecture,
                             device->ordinal(), driver.info().architecture));
   }
-  return images_.emplace(std::pair(tier, device), driver.load(codes_[tier].value())).first->second;
+  backends::Image loaded = driver.load(codes_[tier].value());
+  const ForkDelay delay;
+  return images_.emplace(std::pair(tier, device), std::move(loaded)).first->second;
 }
 
 }  // namespace arrayjit::runtime

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <future>
+#include <atomic>
 #include <map>
 #include <memory>
 #include <optional>
@@ -9,6 +9,7 @@
 #include "arrayjit/jit.hpp"
 #include "compiler/compile.hpp"
 #include "language/language.hpp"
+#include "runtime/counter.hpp"
 #include "runtime/device.hpp"
 
 namespace arrayjit::runtime {
@@ -49,13 +50,16 @@ public:
 
 private:
   backends::Code compile(std::size_t tier) const;
-  std::size_t compile_in_background() noexcept;
+  /// Does nothing if this process has started it already.
+  void start_good_tier() const;
+  std::size_t compile_good_tier() const noexcept;
 
   std::shared_ptr<const Lowered> lowered_;
-  std::vector<std::optional<backends::Code>> codes_;
+  mutable std::vector<std::optional<backends::Code>> codes_;
   std::size_t first_tier_ = 0;
-  unsigned forks_;
-  std::shared_future<std::size_t> final_tier_;  ///< Valid if there is work in the background.
+  /// One more than the final tier, once the background has found it. Null if there is no work for the background.
+  std::shared_ptr<Counter> final_tier_;
+  mutable std::atomic<unsigned> background_generation_ = 0;
 
   mutable Mutex images_mutex_;
   mutable std::map<std::pair<std::size_t, std::shared_ptr<Device>>, backends::Image> images_;

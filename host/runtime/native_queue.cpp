@@ -24,7 +24,7 @@ void NativeQueue::add(std::uint64_t number, Task& task, const std::function<void
   if (number > queue_capacity) finish(number - queue_capacity);
 
   const std::lock_guard lock(mutex_);
-  if (ExitDelay::is_exiting()) throw Error("the process is exiting");
+  if (is_exiting()) throw Error("the process is exiting");
   added_ = number;
   // Kept first, since a routine that fails at its second launch has already queued its first.
   held_.emplace_back(number, task.command);

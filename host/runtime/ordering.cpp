@@ -1,15 +1,50 @@
 #include "runtime/ordering.hpp"
 
 #include <algorithm>
-#include <mutex>
 
+#include "core/layout.hpp"
+#include "runtime/address_map.hpp"
 #include "runtime/timeline.hpp"
 
 namespace arrayjit::runtime {
 namespace {
 
-/// No `Mutex`, which would slow each launch: a stream that is submitting has a delay already.
-std::mutex order_mutex;
+Mutex order_mutex;
+/// Never destroyed, since static destructors may place arrays.
+AddressMap& exposed_storage = *new AddressMap;
+
+/// Needs the lock. Gives the storage that has exactly this memory already, if there is one.
+std::shared_ptr<Storage> add_exposed(const std::shared_ptr<Storage>& storage) {
+  if (storage->usage.is_exposed || storage->bytes == 0) return storage;
+  const Storages others = exposed_storage.overlapping(*storage);
+  for (const std::shared_ptr<Storage>& other : others) {
+    if (other->memory == storage->memory && other->bytes == storage->bytes) return other;
+  }
+  for (const std::shared_ptr<Storage>& other : others) {
+    std::erase_if(other->usage.overlaps, [](const std::weak_ptr<Storage>& old) { return old.expired(); });
+    other->usage.overlaps.push_back(storage);
+    storage->usage.overlaps.push_back(other);
+  }
+  storage->usage.is_exposed = true;
+  exposed_storage.add(storage);
+  return storage;
+}
+
+template <typename Visit>
+void for_each_overlap(const Usage& usage, Visit visit) {
+  for (const std::weak_ptr<Storage>& overlap : usage.overlaps) {
+    if (const std::shared_ptr<Storage> alive = overlap.lock()) visit(alive->usage);
+  }
+}
+
+/// A loan of any of the storage's memory.
+std::shared_ptr<Loan> loan_of(const Storage& storage) {
+  std::shared_ptr<Loan> loan = storage.usage.loan.lock();
+  for_each_overlap(storage.usage, [&](const Usage& other) {
+    if (!loan) loan = other.loan.lock();
+  });
+  return loan;
+}
 
 using Touched = std::span<const std::shared_ptr<Storage>>;
 
@@ -36,9 +71,8 @@ public:
   Admitter(Task& task, const Ticket& ticket) : task_(task), ticket_(ticket) {}
 
   void read(Usage& usage) {
-    if (is_foreign(usage.write, usage) && !usage.write.timeline->has_succeeded(usage.write.number)) {
-      task_.dependencies.push_back(on_result_of(usage.write));
-    }
+    take_result(usage);
+    for_each_overlap(usage, [&](Usage& other) { take_result(other); });
     const auto own = std::find_if(usage.reads.begin(), usage.reads.end(),
                                   [&](const Ticket& read) { return read.timeline == ticket_.timeline; });
     if (own != usage.reads.end()) {
@@ -51,6 +85,10 @@ public:
   }
 
   void write(Usage& usage) {
+    for_each_overlap(usage, [&](Usage& other) {
+      follow(other.write, other);
+      for (const Ticket& read : other.reads) follow(read, other);
+    });
     follow(usage.write, usage);
     std::erase_if(usage.reads, [&](const Ticket& read) { return follow(read, usage); });
     set_ticket(usage.write, ticket_);
@@ -62,6 +100,13 @@ private:
     if (!other.timeline || other.timeline == ticket_.timeline) return false;
     if (other.timeline->has_queue()) usage.crosses_streams = true;
     return true;
+  }
+
+  /// Comes after the last write, and fails if that does.
+  void take_result(Usage& usage) {
+    if (is_foreign(usage.write, usage) && !usage.write.timeline->has_succeeded(usage.write.number)) {
+      task_.dependencies.push_back(on_result_of(usage.write));
+    }
   }
 
   /// Comes after `other` whether or not that succeeds. False if the stream's own order sees to it.
@@ -77,11 +122,26 @@ private:
 
 }  // namespace
 
+std::shared_ptr<Storage> storage_of(const Array& array) {
+  backends::Memory memory(std::make_shared<Array>(array), const_cast<void*>(array.data()));
+  const auto own = std::make_shared<Storage>(Storage{std::move(memory), byte_size(array.dtype(), array.shape())});
+  const BriefLock lock(order_mutex);
+  std::shared_ptr<Storage> found = add_exposed(own);
+  if (found == own) return found;
+  // That holds only the array that it was made from, which may be a mere view of the one that owns the memory.
+  return {std::make_shared<std::pair<std::shared_ptr<Storage>, Array>>(found, array), found.get()};
+}
+
+void expose(const std::shared_ptr<Storage>& storage) {
+  const BriefLock lock(order_mutex);
+  add_exposed(storage);
+}
+
 Admission admit(Task& task, const Ticket& ticket, const Loan* merged) {
   const auto [reads, writes] = reads_and_writes(task.command);
-  const std::lock_guard lock(order_mutex);
+  const BriefLock lock(order_mutex);
   for (const std::shared_ptr<Storage>& storage : writes) {
-    if (std::shared_ptr<Loan> loan = storage->usage.loan.lock()) return {.lent = storage, .loan = std::move(loan)};
+    if (std::shared_ptr<Loan> loan = loan_of(*storage)) return {.lent = loan->storage, .loan = std::move(loan)};
   }
 
   Admitter admitter(task, ticket);
@@ -102,30 +162,28 @@ Admission admit(Task& task, const Ticket& ticket, const Loan* merged) {
 }
 
 std::shared_ptr<Loan> lend(const std::shared_ptr<Storage>& storage) {
-  const std::lock_guard lock(order_mutex);
+  const BriefLock lock(order_mutex);
   std::shared_ptr<Loan> loan = storage->usage.loan.lock();
   if (!loan) storage->usage.loan = loan = std::make_shared<Loan>(Loan{storage});
   return loan;
 }
 
 void end_loan(const std::shared_ptr<Loan>& loan, std::shared_ptr<Storage> copy) {
-  const std::lock_guard lock(order_mutex);
+  const BriefLock lock(order_mutex);
   if (loan->is_copy) return;
   loan->storage->usage.loan.reset();
   *loan = {std::move(copy), true};
 }
 
 std::shared_ptr<Storage> make_hosted(Storage& storage, std::shared_ptr<Storage> mirror) {
-  const ForkDelay delay;
-  const std::lock_guard lock(order_mutex);
+  const BriefLock lock(order_mutex);
   Usage& usage = storage.usage;
   if (!std::exchange(usage.is_hosted, true)) usage.mirror = std::move(mirror);
   return usage.mirror && !usage.mirror->usage.write.timeline ? usage.mirror : nullptr;
 }
 
 std::pair<std::shared_ptr<Storage>, Dependency> find_mirror(const std::shared_ptr<Storage>& storage) {
-  const ForkDelay delay;
-  const std::lock_guard lock(order_mutex);
+  const BriefLock lock(order_mutex);
   if (!storage->usage.is_hosted) return {};
   const std::shared_ptr<Storage>& mirror = storage->usage.mirror ? storage->usage.mirror : storage;
   return {mirror, on_result_of(mirror->usage.write)};

@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "arrayjit/array.hpp"
 #include "runtime/command.hpp"
 
 /// Orders the commands of all streams by the storage that they touch.
@@ -10,8 +11,16 @@
 /// there is one order that all streams agree with, and no cycle of waits.
 namespace arrayjit::runtime {
 
+/// The elements of a dense array, with no copy. Nothing may write to them if the array is read-only. Commands on it are
+/// ordered with those on any other view of that memory, on every device.
+std::shared_ptr<Storage> storage_of(const Array& array);
+
+/// Comes before giving the application a view of host memory that the runtime allocated, which it may then place.
+void expose(const std::shared_ptr<Storage>& storage);
+
 struct Admission {
-  /// If not null, nothing was admitted: the command writes this storage, whose loan must be ended first.
+  /// If not null, nothing was admitted: the command writes to the memory of this storage, whose loan must be ended
+  /// first.
   std::shared_ptr<Storage> lent = {};
   std::shared_ptr<Loan> loan = {};
   /// Copies that must follow the command.

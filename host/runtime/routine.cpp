@@ -23,14 +23,15 @@ std::shared_ptr<const LaunchList> Routine::launches_for(std::size_t tier) const 
   Stream& stream = *context_->stream;
   const auto storage_for = [&](language::ArrayId array) { return context_->at(program().arrays[array].name)->storage; };
 
-  LaunchList list{module_->image(tier, stream.device())};
+  LaunchList list{module_->image(tier, stream.device()), routine.work};
   for (const language::ArrayId array : routine.reads) list.reads.push_back(storage_for(array));
   for (const language::ArrayId array : routine.writes) list.writes.push_back(storage_for(array));
   if (routine.uses_workspace) list.workspace = module_->lowered()->workspace(tier, stream);
   if (routine.can_fail) list.status = status_;
 
   for (const compiler::Launch& launch : routine.launches) {
-    LaunchList::Launch& linked = list.launches.emplace_back(LaunchList::Launch{launch.kernel, {}, launch.groups});
+    LaunchList::Launch& linked =
+        list.launches.emplace_back(LaunchList::Launch{launch.kernel, {}, launch.groups, launch.rounds});
     if (stream.device()->session()->recorder) {
       linked.label = fmt::format("{}: {}", routine.name, launch.hint);
     }
@@ -46,7 +47,7 @@ std::shared_ptr<const LaunchList> Routine::launches_for(std::size_t tier) const 
       linked.buffers.push_back(buffer);
     }
   }
-  return make_between_forks<const LaunchList>(std::move(list));  // It may be the last to hold the image.
+  return std::make_shared<const LaunchList>(std::move(list));
 }
 
 const std::shared_ptr<const LaunchList>& Routine::best_launches() const {
@@ -54,7 +55,10 @@ const std::shared_ptr<const LaunchList>& Routine::best_launches() const {
   const std::optional<std::size_t> tier = module_->final_tier_for(position_);
   if (!tier) return first_launches_;
   const std::lock_guard lock(settling_);
-  if (!is_settled_) final_launches_ = *tier == module_->first_tier() ? first_launches_ : launches_for(*tier);
+  if (is_settled_) return final_launches_;
+  auto launches = *tier == module_->first_tier() ? first_launches_ : launches_for(*tier);
+  const ForkDelay delay;
+  final_launches_ = std::move(launches);
   is_settled_ = true;
   return final_launches_;
 }

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "arrayjit/error.hpp"
+#include "runtime/thread_pool.hpp"
 #include "runtime/timeline.hpp"
 
 namespace arrayjit::runtime {
@@ -131,10 +132,10 @@ public:
   void submit(Task& task) override {
     const std::uint64_t submitted = shared_->bell.rings();
     if (submitted - known_issued_ == queue_capacity) {
-      Counter& issued = shared_->timeline->issued();
+      Timeline& timeline = *shared_->timeline;
       // Waiting for half of a full ring costs one wake-up for hundreds of commands.
-      if (issued.value() == known_issued_) issued.wait_for(submitted - queue_capacity / 2);
-      known_issued_ = issued.value();
+      if (timeline.issued().value() == known_issued_) timeline.wait_until_issued(submitted - queue_capacity / 2);
+      known_issued_ = timeline.issued().value();
     }
     std::swap(task, shared_->ring[submitted % queue_capacity]);
     shared_->bell.ring();

@@ -4,7 +4,6 @@
 #include <memory>
 #include <vector>
 
-#include "arrayjit/array.hpp"
 #include "backends/device.hpp"
 
 namespace arrayjit::runtime {
@@ -30,7 +29,9 @@ struct Usage {
   Ticket write;
   std::vector<Ticket> reads;  ///< The last on each stream since that write.
   std::weak_ptr<Loan> loan;
-  std::shared_ptr<Storage> mirror;  ///< Host memory that follows each write.
+  std::shared_ptr<Storage> mirror;               ///< Host memory that follows each write.
+  std::vector<std::weak_ptr<Storage>> overlaps;  ///< Others that have some of the same memory.
+  bool is_exposed = false;                       ///< Whether it is host memory that the application can make views of.
   bool is_hosted = false;
   bool crosses_streams = false;
 };
@@ -43,8 +44,5 @@ struct Storage {
 
   aj_buffer at(std::uint64_t offset = 0) const { return {memory.get(), offset}; }
 };
-
-/// The elements of a dense array, with no copy. Nothing may write to them if the array is read-only.
-std::shared_ptr<Storage> storage_of(const Array& array);
 
 }  // namespace arrayjit::runtime

@@ -15,17 +15,20 @@ std::string spell(const MergedArray& array) { return describe_named(array.name, 
 
 std::shared_ptr<Storage> at_least(std::shared_ptr<Storage>& kept, std::uint64_t bytes, const Device& device,
                                   const Purpose& purpose) {
-  if (!kept || kept->bytes < bytes) kept = device.allocate(bytes, purpose);
+  if (kept && kept->bytes >= bytes) return kept;
+  std::shared_ptr<Storage> larger = device.allocate(bytes, purpose);
+  const ForkDelay delay;
+  kept.swap(larger);
   return kept;
 }
 
 }  // namespace
 
 Stream::Stream(std::shared_ptr<Device> device, const SchedulerKind& scheduler, std::string name, Track track)
-    : next_{make_between_forks<Timeline>(std::move(device), scheduler, std::move(name), std::move(track)), 1},
+    : next_{std::make_shared<Timeline>(std::move(device), scheduler, std::move(name), std::move(track)), 1},
       scheduler_(scheduler.make(next_.timeline)) {}
 
-std::unique_lock<Mutex> Stream::lock_for_submitting() {
+Stream::Submitting Stream::lock_for_submitting() {
   Timeline::refuse_in_host_task();
   timeline().refuse_if_stranded();
   std::unique_lock lock(mutex_);
@@ -33,7 +36,7 @@ std::unique_lock<Mutex> Stream::lock_for_submitting() {
     throw Error(fmt::format("the backend '{}' was shut down", session.name));
   }
   throw_any_failure();
-  return lock;
+  return {std::move(lock), timeline().delay_forks()};
 }
 
 void Stream::throw_any_failure() const {
@@ -52,6 +55,7 @@ std::uint64_t Stream::enqueue(Command command, std::span<const std::int64_t> sca
   }
   task_.scalars.assign(scalars.begin(), scalars.end());
   const std::uint64_t number = next_.number++;
+  if (!task_.dependencies.empty()) timeline().refuse_deadlock(task_, number);
   submitted_.store(number, std::memory_order_release);
   scheduler_->submit(task_);
   for (CopyCommand& mirroring : admission.mirrorings) enqueue(std::move(mirroring));
@@ -59,6 +63,10 @@ std::uint64_t Stream::enqueue(Command command, std::span<const std::int64_t> sca
 }
 
 void Stream::copy_for_borrowers(const std::shared_ptr<Storage>& lent, const std::shared_ptr<Loan>& loan) {
+  if (lent->usage.is_exposed && !device()->uses_host_memory()) {
+    throw Error(
+        fmt::format("{} cannot write to an array that another stream is about to merge", device()->description()));
+  }
   const std::shared_ptr<Storage> copy = device()->allocate(lent->bytes, [] { return "a merge buffer"; });
   enqueue(CopyCommand{AJ_COPY_ON_DEVICE, copy, lent, lent->bytes});
   end_loan(loan, copy);

@@ -65,7 +65,12 @@ private:
     Merge how;
   };
 
-  std::unique_lock<Mutex> lock_for_submitting();
+  struct Submitting {
+    std::unique_lock<Mutex> lock;
+    std::optional<ForkDelay> delay;
+  };
+
+  Submitting lock_for_submitting();
   void throw_any_failure() const;
   // These need that lock.
   std::uint64_t enqueue(Command command, std::span<const std::int64_t> scalars = {}, const Loan* merged = nullptr);

@@ -9,22 +9,26 @@
 #include <exception>
 #include <memory>
 #include <mutex>
+#include <string>
+#include <system_error>
 #include <thread>
+#include <utility>
 
+#include "arrayjit/error.hpp"
 #include "arrayjit/internal.hpp"
+#include "arrayjit/interruption.hpp"
 #include "arrayjit/options.hpp"
+#include "core/float_mode.hpp"
+#include "core/fork.hpp"
 #include "core/machine.hpp"
 #include "core/memory.hpp"
-#include "runtime/background.hpp"
+#include "core/signals.hpp"
 
 namespace arrayjit::runtime {
 namespace {
 
 /// Waking a sleeper costs about 16 µs. After spinning ten times as long, that is a small part of the time waited.
 constexpr std::chrono::microseconds spin_time{160};
-
-/// Enough that threads finish together when groups differ in cost, and few enough that claiming is free.
-constexpr std::int64_t most_claims_per_thread = 256;
 
 struct Scratch {
   std::shared_ptr<void> memory;
@@ -91,20 +95,29 @@ private:
   std::condition_variable changed_;
 };
 
+/// Threads claim one group at a time. The compiler makes each long enough for that to be free, and short enough to
+/// wait for.
 struct Job {
   aj_range_task task;
   void* closure;
   std::uint64_t scratch_bytes;
   std::int64_t count;
-  std::int64_t step;
   alignas(memory_alignment) std::atomic<std::int64_t> next = 0;
 
-  /// Claims some groups and runs them. False if there were none left.
-  bool advance(void* scratch) {
-    const std::int64_t begin = next.fetch_add(step, std::memory_order_relaxed);
-    if (begin >= count) return false;
-    task(closure, begin, std::min(begin + step, count), scratch);
+  /// Runs a group. False if none is left, as is so once the caller is interrupted.
+  bool advance() {
+    // Found for each group, since what the thread runs when it is asked about stopping may have replaced it.
+    void* const scratch = thread_scratch(scratch_bytes);
+    const std::int64_t group = next.fetch_add(1, std::memory_order_relaxed);
+    if (group >= count) return false;
+    task(closure, group, group + 1, scratch);
+    if (internal::Interruption::is_requested()) next.store(count, std::memory_order_relaxed);
     return true;
+  }
+
+  void finish() {
+    while (advance()) {
+    }
   }
 };
 
@@ -113,15 +126,14 @@ struct Job {
 class Pool {
 public:
   /// Finishes the job with up to `helpers` workers. False, having done nothing, if they are helping another caller.
-  bool try_finish(Job& job, int helpers, void* scratch) {
+  bool try_finish(Job& job, int helpers) {
     if (in_use_.exchange(true, std::memory_order_acquire)) return false;
     hire(helpers);
     job_ = &job;
     const int offered = std::min(helpers, workers_);
     seats_ = static_cast<std::uint32_t>(offered) * one_free;
     idle_.wake(offered - (workers_ - idle_.sleepers()));
-    while (job.advance(scratch)) {
-    }
+    job.finish();
     withdraw_free_seats();
     finishing_.wait_until([this] { return seats_ == 0; });
     in_use_.store(false, std::memory_order_release);
@@ -162,9 +174,7 @@ private:
 
   static void help(Job& job) noexcept {
     try {
-      void* const scratch = thread_scratch(job.scratch_bytes);
-      while (job.advance(scratch)) {
-      }
+      job.finish();
     } catch (const std::exception&) {  // The caller has scratch, and does the work.
     }
   }
@@ -177,29 +187,32 @@ private:
   WaitingRoom finishing_;
 };
 
-/// Never destroyed, so exit joins nothing. The child of a fork has none of its threads, and starts another.
-std::atomic<Pool*> current_pool = nullptr;
-[[maybe_unused]] const int pool_fork_handler = pthread_atfork(nullptr, nullptr, [] { current_pool = nullptr; });
-
-Pool& shared_pool() {
-  if (Pool* const pool = current_pool) return *pool;
-  auto fresh = std::make_unique<Pool>();
-  Pool* rival = nullptr;
-  return current_pool.compare_exchange_strong(rival, fresh.get()) ? *fresh.release() : *rival;
-}
-
 }  // namespace
+
+std::thread start_thread(std::function<void()> body) {
+  const BlockedSignals blocked;
+  try {
+    return std::thread([body = std::move(body)] {
+      pthread_setname_np(pthread_self(), "arrayjit");
+      const DefaultFloatMode mode;
+      body();
+    });
+  } catch (const std::system_error& error) {
+    throw Error(std::string("cannot start a thread: there are too many, or no memory for its stack: ") + error.what());
+  }
+}
 
 void parallel_for(int threads, std::int64_t count, std::uint64_t scratch_bytes, aj_range_task task, void* closure) {
   if (count <= 0) return;
-  void* const scratch = thread_scratch(scratch_bytes);
-  const auto helpers = static_cast<int>(std::min<std::int64_t>(threads, count) - 1);
-  if (helpers == 0) return task(closure, 0, count, scratch);
+  void* const scratch = thread_scratch(scratch_bytes);  // So that it cannot fail once workers have joined.
+  if (count == 1) return task(closure, 0, 1, scratch);
 
-  Job job{task, closure, scratch_bytes, count, (count - 1) / (threads * most_claims_per_thread) + 1};
+  Job job{task, closure, scratch_bytes, count};
+  const auto helpers = static_cast<int>(std::min<std::int64_t>(threads, count) - 1);
   // While the workers are taken, the caller gets on with the job alone.
-  while (!shared_pool().try_finish(job, helpers, scratch) && job.advance(scratch)) {
+  while ((helpers == 0 || !per_process<Pool>().try_finish(job, helpers)) && job.advance()) {
   }
+  internal::Interruption::check();
 }
 
 }  // namespace arrayjit::runtime

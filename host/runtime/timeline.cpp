@@ -12,6 +12,35 @@ namespace arrayjit::runtime {
 namespace {
 
 thread_local bool thread_is_issuing = false;
+thread_local const Timeline* pausable_timeline = nullptr;
+
+/// While it lives, the thread may run a signal's handler, which unlike a host task may call the library.
+class Pausable {
+public:
+  explicit Pausable(const Timeline& timeline) : outer_(std::exchange(pausable_timeline, &timeline)) {
+    thread_is_issuing = false;
+  }
+  Pausable(const Pausable&) = delete;
+  ~Pausable() {
+    thread_is_issuing = true;
+    pausable_timeline = outer_;
+  }
+
+private:
+  const Timeline* outer_;
+};
+
+/// In operations or bytes: a few milliseconds.
+constexpr double most_brief_work = 1e7;
+
+/// Whether a fork may as well wait for it, and so leave the stream usable in the child.
+bool is_brief(const Task& task) {
+  if (!task.dependencies.empty() || std::holds_alternative<HostCommand>(task.command)) return false;
+  if (const auto* run = std::get_if<RunCommand>(&task.command)) return run->list->work <= most_brief_work;
+  if (const auto* copy = std::get_if<CopyCommand>(&task.command))
+    return static_cast<double>(copy->bytes) <= most_brief_work;
+  return !std::holds_alternative<CustomCommand>(task.command);
+}
 
 /// Relaxed, or they would order host tasks that nothing else does, and hide races.
 struct CountedHostTask {
@@ -28,12 +57,8 @@ constexpr std::array<std::string_view, 3> copy_labels{"to device", "to host", "o
 }  // namespace
 
 Timeline::Timeline(std::shared_ptr<Device> device, const SchedulerKind& scheduler, std::string name, Track track)
-    : device_(std::move(device)),
-      name_(std::move(name)),
-      track_(std::move(track)),
-      has_worker_(scheduler.has_worker),
-      forks_(fork_count()) {
-  claim_driver(*device_->driver().handle().table);
+    : device_(std::move(device)), name_(std::move(name)), track_(std::move(track)), has_worker_(scheduler.has_worker) {
+  backends::refuse_if_abandoned(*device_->driver().handle().table);
   // Tiers would each have a queue of their own, with no order between them.
   if (!scheduler.uses_queue || device_->session()->tiers.size() > 1) return;
   if (auto queue = device_->driver().make_queue()) queue_.emplace(device_->driver(), std::move(*queue), failures_);
@@ -48,9 +73,34 @@ void Timeline::refuse_in_host_task() {
   if (thread_is_issuing) throw Error("a host task cannot submit to a stream, or wait for one");
 }
 
+void Timeline::refuse_deadlock(Task& task, std::uint64_t number) {
+  const auto is_paused = [](const Dependency& on) { return on.ticket.timeline.get() == pausable_timeline; };
+  if (std::erase_if(task.dependencies, is_paused) == 0) return;
+  failures_.add(number, std::make_exception_ptr(
+                            Error("a signal's handler cannot use an array that the routine it interrupted is using")));
+}
+
 void Timeline::issue(Task& task) noexcept {
   const std::uint64_t number = issued_.value() + 1;
   thread_is_issuing = true;
+  issuing_in_.store(fork_generation(), std::memory_order_relaxed);
+  if (has_worker_) {
+    const internal::Interruption by_a_waiter([this] { return is_interrupted_ && failures_.is_failing(); });
+    follow_and_run(task, number);
+  } else if (is_brief(task)) {
+    follow_and_run(task, number);
+  } else {
+    const ForkDelay::Lifted lifted;
+    follow_and_run(task, number);
+  }
+  task.command = {};
+  task.dependencies.clear();
+  issuing_in_.store(0, std::memory_order_relaxed);
+  thread_is_issuing = false;
+  issued_.raise_to(number);
+}
+
+void Timeline::follow_and_run(Task& task, std::uint64_t number) {
   // Even a command that is passed over waits, since later ones count on it to have come after these.
   for (const Dependency& dependency : task.dependencies) follow(dependency, number);
   try {
@@ -58,22 +108,21 @@ void Timeline::issue(Task& task) noexcept {
   } catch (...) {
     failures_.add(number, std::current_exception());
   }
-  task.command = {};
-  task.dependencies.clear();
-  thread_is_issuing = false;
-  issued_.raise_to(number);
 }
 
 void Timeline::follow(const Dependency& dependency, std::uint64_t number) {
   Timeline& other = *dependency.ticket.timeline;
   const std::uint64_t wanted = dependency.ticket.number;
+  if (!dependency.must_succeed && other.is_stranded()) return;  // It will never touch this process's memory again.
   const Span span(track_, "wait", other.name_);
   try {
     if (!other.is_known_finished(wanted)) other.refuse_if_stranded();
+    const Pausable pausable(*this);
     other.wait_until_issued(wanted);
     const bool device_waits =
         queue_ && other.queue_ && device_ == other.device_ && queue_->follow(*other.queue_, dependency, number);
     if (!device_waits) other.finish(wanted);
+    internal::Interruption::check();
   } catch (...) {
     failures_.add(number, std::current_exception());
   }
@@ -98,6 +147,7 @@ void Timeline::run(Task& task, std::uint64_t number) {
     queue_->add(number, task, [&](const backends::Queue& queue) { hand_over(task, &queue); });
     return;
   }
+  const Pausable pausable(*this);
   hand_over(task, nullptr);
   if (const auto* mark = std::get_if<MarkCommand>(&task.command)) *mark->time = Clock::now();
   if (const auto* run = std::get_if<RunCommand>(&task.command); run != nullptr && run->list->status) {
@@ -134,7 +184,7 @@ void Timeline::hand_over(const Task& task, const backends::Queue* queue) const {
       with_merged[*launch.merge_slot] = run->merged->at();
     }
     run->list->image.launch(queue, launch.kernel, launch.merge_slot ? with_merged : launch.buffers, task.scalars,
-                            launch.groups);
+                            launch.groups, launch.rounds);
     settle();
   }
 }
@@ -148,15 +198,25 @@ void Timeline::read_status(const std::shared_ptr<const Status>& status, std::uin
 
 void Timeline::refuse_if_stranded() const {
   if (!is_stranded()) return;
-  ForkDelay::refuse_if_spoilt();
-  throw Error(fmt::format("the stream '{}' was made before a fork, and runs only in the parent", name_));
+  throw Error(fmt::format("the stream '{}' was {} a fork, and runs only in the parent", name_,
+                          survives_forks() ? "in the middle of a long command at" : "made before"));
+}
+
+std::optional<ForkDelay> Timeline::delay_forks() const {
+  if (!survives_forks()) return std::nullopt;
+  return std::optional<ForkDelay>(std::in_place);
 }
 
 void Timeline::wait_until_issued(std::uint64_t number, bool must_succeed) {
-  if (issued_.value() >= number) return;
-  std::optional<ForkDelay> delay;
-  if (survives_forks()) delay.emplace();  // A child that goes on with the counter must not find a sleeper on it.
-  issued_.wait_for(number, [&] { return must_succeed && failures_.is_failing_at(number); });
+  issued_.wait_for(number, [&] {
+    try {
+      if (!is_interrupted_) internal::Interruption::check();
+    } catch (const Error&) {
+      failures_.add(std::min(number, issued_.value() + 1), std::current_exception());
+      is_interrupted_ = true;
+    }
+    return must_succeed && failures_.is_failing_at(number);
+  });
 }
 
 void Timeline::finish(std::uint64_t number) {
@@ -194,10 +254,12 @@ bool Timeline::is_finished(std::uint64_t number) {
 void Timeline::close() {
   finish(issued_.value());
   if (queue_) queue_->close();
-  if (const std::exception_ptr error = failures_.unseen(); error && !ExitDelay::is_exiting()) {
+  if (const std::exception_ptr error = failures_.unseen(); error && !is_exiting()) {
     device_->session()->log(LogLevel::warning, fmt::format("no one waited for the stream '{}', which failed: {}", name_,
                                                            message_of(error)));
   }
+  // The user asked for this failure, and with the stream gone could not stop it from spreading to other views.
+  if (is_interrupted_) failures_.clear(issued_.value());
 }
 
 bool Timeline::is_known_finished(std::uint64_t number) const {
@@ -205,6 +267,8 @@ bool Timeline::is_known_finished(std::uint64_t number) const {
 }
 
 void Timeline::clear_failure(std::uint64_t last) {
+  const auto delay = delay_forks();
+  is_interrupted_ = false;
   for (const std::shared_ptr<const Status>& status : failures_.clear(last)) {
     device_->driver().zero(nullptr, status->words->at(), status->words->bytes);
   }

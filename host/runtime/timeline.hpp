@@ -4,10 +4,9 @@
 #include <optional>
 #include <string>
 
-#include "runtime/background.hpp"
 #include "runtime/counter.hpp"
 #include "runtime/device.hpp"
-#include "runtime/fork.hpp"
+#include "runtime/exit.hpp"
 #include "runtime/native_queue.hpp"
 
 namespace arrayjit::runtime {
@@ -30,6 +29,9 @@ public:
   /// Issues the next command after its dependencies, and leaves `task` empty.
   void issue(Task& task) noexcept;
 
+  /// Gives up early, if `must_succeed`, once the command is known to fail. If this thread is interrupted meanwhile, the
+  /// stream fails, and stops its kernel.
+  void wait_until_issued(std::uint64_t number, bool must_succeed = false);
   /// Waits until a command is finished, whatever has failed.
   void finish(std::uint64_t number);
   /// For a caller: waits until a command is finished or known to fail, and throws its failure if `must_succeed`.
@@ -52,21 +54,28 @@ public:
   /// `last` is the last command submitted, and is finished.
   void clear_failure(std::uint64_t last);
 
-  /// Whether this process is the child of a fork that left the stream's worker or driver behind, or is spoilt.
-  bool is_stranded() const { return forks_ != fork_count() && (!survives_forks() || ForkDelay::is_spoilt()); }
+  /// Whether this process is the child of a fork that left behind the stream's worker or driver, or the thread that
+  /// was issuing a command.
+  bool is_stranded() const {
+    return generation_ != fork_generation() &&
+           (!survives_forks() || (issuing_in_ != 0 && issuing_in_ != fork_generation()));
+  }
+  /// For a change to a stream that the child of a fork could go on with.
+  std::optional<ForkDelay> delay_forks() const;
   void refuse_if_stranded() const;
 
   /// Whether the calling thread is inside `issue`, and so in a host task, where waiting for a stream could deadlock.
   static bool is_issuing();
   static void refuse_in_host_task();
+  /// Fails the command if it depends on a kernel that is paused for this thread to run a signal's handler.
+  void refuse_deadlock(Task& task, std::uint64_t number);
   // Counts over the whole process.
   static std::uint64_t host_tasks_begun();
   static std::uint64_t host_tasks_ended();
 
 private:
   bool survives_forks() const { return !has_worker_ && !has_driver(); }
-  /// Gives up early, if `must_succeed`, once the command is known to fail.
-  void wait_until_issued(std::uint64_t number, bool must_succeed = false);
+  void follow_and_run(Task& task, std::uint64_t number);
   void follow(const Dependency& dependency, std::uint64_t number);
   void run(Task& task, std::uint64_t number);
   void hand_over(const Task& task, const backends::Queue* queue) const;
@@ -77,7 +86,9 @@ private:
   std::string name_;
   Track track_;
   bool has_worker_;
-  unsigned forks_;
+  unsigned generation_ = fork_generation();
+  std::atomic<unsigned> issuing_in_ = 0;  ///< The generation, while a command is being issued.
+  std::atomic<bool> is_interrupted_ = false;
   std::vector<std::uint64_t> status_copy_;
   Failures failures_{issued_};
   std::optional<NativeQueue> queue_;

@@ -22,13 +22,13 @@ double microseconds(std::chrono::steady_clock::duration time) {
 }  // namespace
 
 std::size_t Recorder::add_track(std::string name) {
-  const std::lock_guard lock(mutex_);
+  const BriefLock lock(mutex_);
   tracks_.push_back(std::move(name));
   return tracks_.size();
 }
 
 std::size_t Recorder::track_of_this_thread() {
-  const std::lock_guard lock(mutex_);
+  const BriefLock lock(mutex_);
   const auto [entry, is_new] = threads_.try_emplace(std::this_thread::get_id(), tracks_.size() + 1);
   if (is_new) tracks_.push_back(fmt::format("host thread {}", threads_.size() - 1));
   return entry->second;
@@ -36,7 +36,7 @@ std::size_t Recorder::track_of_this_thread() {
 
 void Recorder::add(Entry entry) noexcept {
   try {
-    const std::lock_guard lock(mutex_);
+    const BriefLock lock(mutex_);
     if (entries_.size() < most_entries) return entries_.push_back(std::move(entry));
   } catch (const std::exception&) {  // A trace is not worth failing a command for.
   }
@@ -44,19 +44,22 @@ void Recorder::add(Entry entry) noexcept {
 }
 
 std::string Recorder::json() const {
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
+  const std::vector<std::string> tracks = tracks_;
+  const std::vector<Entry> entries = entries_;
+  lock.unlock();  // Printing takes long, and those who wait to add may be delaying a fork.
   const std::string process =
       dropped_ == 0 ? "arrayjit" : fmt::format("arrayjit (the last {} spans did not fit)", dropped_.load());
   std::string text = "{\"traceEvents\":[\n";
   text += dump({{"ph", "M"}, {"name", "process_name"}, {"pid", 1}, {"args", {{"name", process}}}});
-  for (std::size_t track = 1; track <= tracks_.size(); ++track) {
+  for (std::size_t track = 1; track <= tracks.size(); ++track) {
     text += ",\n" + dump({{"ph", "M"},
                           {"name", "thread_name"},
                           {"pid", 1},
                           {"tid", track + 1},
-                          {"args", {{"name", tracks_[track - 1]}}}});
+                          {"args", {{"name", tracks[track - 1]}}}});
   }
-  for (const Entry& entry : entries_) {
+  for (const Entry& entry : entries) {
     nlohmann::json span{{"ph", "X"},
                         {"name", entry.label},
                         {"cat", entry.category},

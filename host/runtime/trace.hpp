@@ -11,7 +11,7 @@
 #include <thread>
 #include <vector>
 
-#include "runtime/fork.hpp"
+#include "core/fork.hpp"
 
 namespace arrayjit::runtime {
 

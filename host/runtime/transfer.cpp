@@ -47,11 +47,6 @@ std::shared_ptr<Storage> upload(Stream& stream, const Array& dense, std::string_
   return storage;
 }
 
-/// A storage holds only the array that it was made from, which may be a mere view of the one that owns the memory.
-std::shared_ptr<Storage> also_holding(const std::shared_ptr<Storage>& storage, const Array& array) {
-  return {std::make_shared<std::pair<std::shared_ptr<Storage>, Array>>(storage, array), storage.get()};
-}
-
 std::shared_ptr<const DeviceArray> placed(std::shared_ptr<Device> device, const Array& array,
                                           std::shared_ptr<Storage> storage) {
   return std::make_shared<const DeviceArray>(
@@ -66,17 +61,13 @@ std::shared_ptr<const DeviceArray> place(Stream& stream, const Array& array, std
 }
 
 std::shared_ptr<const DeviceArray> place_shared(const std::shared_ptr<Device>& device, const Array& array) {
-  const std::uint64_t bytes = byte_size(array.dtype(), array.shape());
-  if (device->uses_host_memory() && array.is_dense()) {
-    // Commands are ordered by storage, so the same memory must get the same one, whatever its shape and type.
-    const auto storage = device->shared_storage({array.data(), bytes, {}}, [&] { return storage_of(array); });
-    return placed(device, array, also_holding(storage, array));
-  }
+  if (device->uses_host_memory() && array.is_dense()) return placed(device, array, storage_of(array));
   const std::shared_ptr<Stream> stream = device->make_waiting_stream();
   if (array.is_writable()) return place(*stream, array);
   Timeline::refuse_in_host_task();
   // Read-only does not mean constant: the memory may have been written through another array since it was last placed.
   const Array dense = array.dense();
+  const std::uint64_t bytes = byte_size(array.dtype(), array.shape());
   const std::size_t digest = std::hash<std::string_view>{}({static_cast<const char*>(dense.data()), bytes});
   return placed(device, array,
                 device->shared_storage({array.data(), bytes, digest}, [&] { return upload(*stream, dense, {}); }));
@@ -135,6 +126,7 @@ void host(Stream& stream, const DeviceArray& array) {
 std::optional<Array> mirror_of(const DeviceArray& array) {
   const auto [mirror, write] = find_mirror(array.storage);
   if (!mirror) return std::nullopt;
+  expose(mirror);
   if (write.ticket.timeline) write.ticket.timeline->wait(write.ticket.number, write.must_succeed);
   return Array(array.type, array.shape, {}, static_cast<const void*>(mirror->memory.get()), mirror);
 }

@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <functional>
+#include <latch>
 #include <optional>
 #include <thread>
 
@@ -145,21 +146,59 @@ TEST_CASE("the child of a fork is refused its parent's driver, and still has the
   }
 }
 
-TEST_CASE("a fork does not wait for ever for a call, and its child is then refused") {
+TEST_CASE("the child of a fork computes while a call of its parent's is still waiting") {
   const Function function = jit(sum_of_doubles, on("native_queued"));
   Floats ones(3, 1);
   Binding binding = function.bind({{"x", view_of(ones)}});
   Hold hold(controls_of("queued"));
   binding.run("main");
   std::jthread waiter([&] { binding.wait(); });
-  // Until the waiter has got into its call, forks are clean.
-  const auto is_refused = [] { return is_refused_with("long call", [] { jit(sum_of_doubles, on("tcc")); }); };
-  int tries = 0;
-  while (!holds_in_child(is_refused) && ++tries < 1000) std::this_thread::yield();
+  for (int i = 0; i < 10; ++i) {
+    CHECK(holds_in_child([] { return sums_ones(jit(sum_of_doubles, on("tcc")), on("tcc"), 3); }));
+  }
   hold.release();
   waiter.join();
-  CHECK(tries < 1000);
   CHECK(elements_of<float>(binding.results().at("y")) == Floats{6});
+}
+
+TEST_CASE("a fork in the middle of a long command costs its child only that stream") {
+  const Backend backend(on("sync_tcc"));
+  const Module module = backend.compile(count_one);
+  const Tally busy(backend.device(), module);
+  const Tally idle(backend.device(), module);
+  std::latch begun(1);
+  std::latch forked(1);
+  std::jthread caller([&] {
+    busy.context.stream().host_task([&] {
+      begun.count_down();
+      forked.wait();
+    });
+  });
+  begun.wait();
+  CHECK(holds_in_child([&] {
+    return is_refused_with("in the middle of a long command", [&] { busy.routine.run(); }) &&
+           is_refused_with("in the middle of a long command", [&] { busy.context.stream().await(); }) &&
+           idle.counts() && Tally(backend.device(), module).counts();
+  }));
+  forked.count_down();
+  caller.join();
+  CHECK(busy.counts());
+}
+
+TEST_CASE("the child of a fork may write an array that a worker of its parent has yet to read") {
+  const Backend backend(on("multicore_tcc"));
+  Floats x(3, 1);
+  const Context context = Context(backend.device().make_stream()).with("x", view_of(x));
+  const Routine sum = backend.compile(sum_of_doubles, {.arguments = {{"N", 3}}}).link(context).routines.at("main");
+  std::latch forked(1);
+  context.stream().host_task([&] { forked.wait(); });
+  sum.run();
+  CHECK(holds_in_child([&] {
+    jit("inout x; x[i] += 1", on("multicore_tcc"))({{"x", view_of(x)}});
+    return x == Floats(3, 2);
+  }));
+  forked.count_down();
+  CHECK(elements_of<float>(sum.context().to_host("y")) == Floats{6});
 }
 
 }  // namespace

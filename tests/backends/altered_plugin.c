@@ -39,6 +39,20 @@ static aj_error* altered_load(aj_device* device, const aj_code* code, aj_image**
   return error;
 }
 
+/* A target with the figures in $FIGURES. It is only ever compiled for. */
+
+static aj_error* describe_odd_target(aj_instance* instance, const char* architecture, aj_target* target) {
+  char* figures = getenv("FIGURES");
+  target->vector_bytes = strtoul(figures, &figures, 0);
+  target->max_workgroup = strtoul(figures, &figures, 0);
+  target->subgroup = strtoul(figures, &figures, 0);
+  target->l1_bytes = target->l2_bytes = target->workgroup_bytes = strtoull(figures, &figures, 0);
+  target->vector_registers = (uint32_t)target->l1_bytes;
+  target->optional_ops = AJ_OPTIONAL_OP_BIT(AJ_OP_SUBGROUP_SHUFFLE);
+  target->types = 1U << AJ_F64;
+  return describe_target(instance, architecture, target);
+}
+
 /* Memory of its own, and queues that do their work at once. */
 
 static aj_error* describe_discrete(aj_instance* instance, uint32_t ordinal, aj_device_info* info) {
@@ -98,6 +112,7 @@ __attribute__((visibility("default"))) const aj_plugin* arrayjit_plugin(uint32_t
   *table = *unaltered_plugin(host_major, host_minor);
   table->load = altered_load;
   if (is("discrete") || is("zero_ignores_offset")) make_discrete(table);
+  if (is("odd_target")) table->describe_target = describe_odd_target;
   if (is("shorter")) {
     table->size = offsetof(aj_plugin, allocate);
     memset((char*)table + table->size, 1, sizeof *table - table->size);

@@ -2,10 +2,14 @@
 
 #include <doctest/doctest.h>
 
+#include <bit>
 #include <optional>
+#include <set>
 
 #include "arrays.hpp"
+#include "compiler/compile.hpp"
 #include "environment.hpp"
+#include "language/language.hpp"
 #include "plugins/harness.hpp"
 #include "scratch.hpp"
 
@@ -26,6 +30,24 @@ Plugin start_fake(const std::string& kind, const testing::PluginOptions& options
 
 /// What the sound fake has released since this was last asked.
 std::string released_by(const Plugin& fake) { return fake.source("", {}); }
+
+/// Kernels of several kinds, for a plugin that gives these as its vector bytes, workgroup, subgroup, and all else.
+std::pair<aj_target, std::vector<ir::Kernel>> kernels_for(const char* figures) {
+  constexpr const char* source = R"(
+    in a: f32[70, 90]; in b: f32[90, 80]; in pixels: u8[90, 70]; in wide: f64[500]; out product, turned, total, best
+    product[i, j] = sum[k](a[i, k] * b[k, j])
+    turned[i, j] = pixels[j, i] + a[i, j]
+    total = sum[i](exp(wide[i]))
+    best[i] = argmax[j](a[i, j])
+  )";
+  const ScopedVariable alteration("ALTERATION", "odd_target");
+  const ScopedVariable chosen("FIGURES", figures);
+  const Scratch scratch;  // A library's table is read only once for each path.
+  std::filesystem::copy_file(FAKES "/altered.so", scratch / "odd.so");
+  const Plugin plugin = start_file(scratch / "odd.so");
+  const language::Checked checked = language::check(*language::parse({"odd", source}), {});
+  return {plugin.describe_target("any"), compiler::lower(checked.program, plugin.target("any")).kernels};
+}
 
 }  // namespace
 
@@ -83,6 +105,46 @@ TEST_CASE("figures that a plugin leaves at zero get defaults") {
   CHECK(target.l2_bytes == 12345);
   CHECK(target.l1_bytes == compiler::Target{}.l1_bytes);
   CHECK_FALSE(target.f64);
+}
+
+TEST_CASE("lanes are a power of two, at most 16, whatever a register's size") {
+  for (const auto& [figures, most_lanes] : {std::pair{"128", 16},
+                                            {"24", 4},
+                                            {"48", 8},
+                                            {"12", 2},
+                                            {"4", 1},
+                                            {"1", 1},
+                                            {"0xffffffff 0 0 0xffffffffffffffff", 16},
+                                            {"32 0 0 1", 8}}) {
+    CAPTURE(std::string(figures));
+    std::set<int> lanes;
+    for (const ir::Kernel& kernel : kernels_for(figures).second) {
+      for (const aj_instruction& instruction : kernel.instructions) lanes.insert(instruction.lanes);
+    }
+    CHECK(*lanes.rbegin() == most_lanes);
+    for (const unsigned count : lanes) CHECK(std::has_single_bit(count));
+  }
+}
+
+TEST_CASE("workgroups keep to a target's limits, however odd those are") {
+  for (const char* figures : {"0 100 24", "0 96 48", "0 16 32", "0 1 1", "0 256 0", "0 256 32 200", "0 256 32 1",
+                              "128 0xffffffff 0x80000000 0xffffffffffffffff"}) {
+    CAPTURE(std::string(figures));
+    const auto [target, kernels] = kernels_for(figures);
+    for (const ir::Kernel& kernel : kernels) {
+      CHECK(kernel.workgroup >= 1);
+      CHECK(kernel.workgroup <= target.max_workgroup);
+      std::uint64_t shared_bytes = 0;
+      bool shuffles = false;
+      for (const aj_instruction& instruction : kernel.instructions) {
+        shuffles = shuffles || instruction.op == AJ_OP_SUBGROUP_SHUFFLE;
+        const bool is_wide = instruction.type == AJ_F64 || instruction.type == AJ_I64 || instruction.type == AJ_U64;
+        if (instruction.op == AJ_OP_WORKGROUP_BUFFER) shared_bytes += instruction.imm * (is_wide ? 8 : 4);
+      }
+      if (shuffles) CHECK((target.subgroup != 0 && kernel.workgroup % target.subgroup == 0));
+      if (target.workgroup_bytes != 0) CHECK(shared_bytes <= target.workgroup_bytes);
+    }
+  }
 }
 
 TEST_CASE("a device that is not there, or whose memory cannot be had, is refused") {

@@ -146,6 +146,24 @@ def test_a_function_goes_to_another_process(method):
     assert run(script, method) == "3\n"
 
 
+@pytest.mark.parametrize("backend", ["cc", "multicore_tcc", "tiered"])
+def test_a_pool_that_is_forked_during_a_long_kernel_answers(backend):
+    script = """
+        import multiprocessing
+        source = "in x; inout y; y[i] += sum[j](exp(-(x[i] - x[j]) ** 2))"
+        pairs, x, y = arrayjit.jit(source, backend=sys.argv[1], threads=2), np.zeros(400_000), np.zeros(400_000)
+        def in_child(size):
+            return pairs(x=np.zeros(size), y=np.zeros(size)).sum()
+        threading.Thread(target=lambda: pairs(x=x, y=y), daemon=True).start()
+        while not y[0]:
+            time.sleep(0.001)
+        with multiprocessing.get_context("fork").Pool(1) as pool:
+            print(*pool.map(in_child, [3, 2000]), y[-1], flush=True)
+        os._exit(0)  # An ordinary exit would wait for a worker's kernel.
+    """
+    assert run(script, backend) == "9.0 4000000.0 0.0\n"
+
+
 def test_the_package_runs_the_command():
     command = [sys.executable, "-m", "arrayjit"]
     assert "tcc" in subprocess.check_output([*command, "backends"], text=True)

@@ -16,6 +16,7 @@
 #include <vector>
 
 #include "arrayjit/error.hpp"
+#include "arrayjit/interruption.hpp"
 
 namespace arrayjit::runtime {
 namespace {
@@ -112,6 +113,25 @@ TEST_CASE("each thread has aligned scratch of its own") {
 TEST_CASE("scratch that cannot be had is an error, and the pool goes on") {
   CHECK_THROWS_AS(for_ranges(2, 2, std::uint64_t{1} << 60, [](std::int64_t, std::int64_t, void*) {}), Error);
   CHECK(runs_at_once(2));
+}
+
+TEST_CASE("an interrupted job stops between groups, and leaves none running") {
+  for (const int threads : {1, 3}) {
+    std::atomic<int> running = 0;
+    int askings = 0;
+    const auto endless = [&](std::int64_t, std::int64_t, void*) {
+      ++running;
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+      --running;
+    };
+    {
+      const internal::Interruption on_the_second_asking([&] { return ++askings == 2; });
+      CHECK_THROWS_WITH(for_ranges(threads, std::int64_t{1} << 40, 0, endless), "the work was interrupted");
+    }
+    CHECK(running == 0);
+    CHECK(askings == 2);
+    CHECK(runs_at_once(3));
+  }
 }
 
 TEST_CASE("callers on several threads share the pool") {

@@ -11,8 +11,7 @@ namespace {
 
 constexpr const char* usual_plugins = HAS_GCCJIT ? "tcc cc gccjit queued discrete" : "tcc cc queued discrete";
 
-TEST_CASE("gccjit is among the plugins tested" * doctest::skip(!HAS_GCCJIT)) {
-  CHECK(has(usual_plugins, "gccjit"));
+TEST_CASE("gccjit starts, and so is among the plugins tested" * doctest::skip(!HAS_GCCJIT)) {
   CHECK(rig_of("native", "gccjit").backend.name() == "native_gccjit");
 }
 
