@@ -47,7 +47,7 @@ Results call_directly(const Module& module, Stream& stream, const Arguments& arg
   std::vector<void*> elements(declared.size());
   std::forward_list<std::pair<std::size_t, Array>> dense_copies;
   for (std::size_t i = 0; i < declared.size(); ++i) {
-    const auto& [name, role, type, shape, mode] = declared[i];
+    const auto& [name, role, type, shape, mode, layout] = declared[i];
     const Array* array = inputs[i];
     if (role == language::Role::inout) results.emplace(name, *array);
     if (role == language::Role::out) {

@@ -134,8 +134,8 @@ int usable_vector_bytes(const aj_target& target) {
   return target.vector_bytes < 8 ? 0 : static_cast<int>(std::bit_floor(std::min(target.vector_bytes, 16U * 4)));
 }
 
-compiler::Workgroups workgroups_of(const aj_target& target) {
-  compiler::Workgroups workgroups;
+compiler::WorkgroupLimits workgroups_of(const aj_target& target) {
+  compiler::WorkgroupLimits workgroups;
   workgroups.threads = count_of(target.max_workgroup);
   workgroups.atomic_add = offers(target, AJ_OP_ATOMIC_ADD);
   // Workgroups are powers of two, and one that shuffles is promised to be a multiple of the subgroup.

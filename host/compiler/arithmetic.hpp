@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 namespace arrayjit::compiler {
 
@@ -11,5 +12,11 @@ constexpr std::int64_t divide_up(std::int64_t count, std::int64_t size) {
 }
 
 constexpr std::int64_t round_up(std::int64_t count, std::int64_t size) { return divide_up(count, size) * size; }
+
+/// How many strips of one less than `size` make up `length` with others of `size`, if the fewest strips can.
+constexpr std::optional<std::int64_t> shorter_strips(std::int64_t length, int size) {
+  const std::int64_t shorter = round_up(length, size) - length;
+  return shorter <= divide_up(length, size) ? std::optional(shorter) : std::nullopt;
+}
 
 }  // namespace arrayjit::compiler

@@ -52,7 +52,7 @@ std::map<std::string, MemoryMode> memory_modes_of(const Program& program, const 
     for (const Group& group : routine.plan.groups) {
       for (const Statement& statement : group.statements) {
         const auto stored = modes.find(scheduled.program.arrays[statement.target].name);
-        if (stored != modes.end()) stored->second = std::max(stored->second, MemoryMode::local);
+        if (stored != modes.end() && stored->second == MemoryMode::virtual_array) stored->second = MemoryMode::local;
       }
     }
   }
@@ -75,7 +75,7 @@ Lowered lower(const Program& program, const Target& target) {
       for (const Statement& statement : group.statements) result.work += work_of(scheduled.program, statement);
     }
     find_interface(program, program.routines[lowered.routines.size()], result);
-    for (ScheduledKernel& kernel : routine.kernels) {
+    for (EmittedKernel& kernel : routine.kernels) {
       Launch launch{routine.positions[result.launches.size()], {}, kernel.groups, kernel.code.hint, kernel.rounds};
       for (const ArrayId array : kernel.buffers)
         launch.buffers.push_back(argument_for(array, scheduled, routine.workspace));

@@ -9,7 +9,7 @@
 
 #include "compiler/ir/kernel.hpp"
 #include "compiler/target.hpp"
-#include "language/program.hpp"
+#include "language/ir/program.hpp"
 
 namespace arrayjit::compiler {
 

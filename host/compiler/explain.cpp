@@ -34,18 +34,17 @@ std::string explain_arrays(const Program& program, const ScheduledRoutine& routi
 
 std::string explain_kernels(const Program& program, const ScheduledRoutine& routine) {
   std::string text;
-  auto kernel = routine.kernels.begin();
   for (std::size_t at = 0; at < routine.plan.groups.size(); ++at) {
     const Group& group = routine.plan.groups[at];
-    for (std::size_t left = routine.kernels_per_group[at]; left > 0; --left, ++kernel) {
-      text += fmt::format("\n  kernel {}", routine.positions[kernel - routine.kernels.begin()]);
-      if (group.statements.size() > 1 && !group.rows.empty()) text += ", fused over " + print(program, group.rows);
-      text += '\n';
-      for (const Statement& statement : group.statements) text += "    " + print(program, statement) + '\n';
-      for (const std::string& note : kernel->notes) text += "    - " + note + '\n';
-      if (kernel->code.scratch_bytes > 0) {
-        text += fmt::format("    - {} bytes of scratch for each thread\n", kernel->code.scratch_bytes);
-      }
+    text += fmt::format("\n  kernel {}", routine.positions[at]);
+    if (group.statements.size() > 1 && !group.rows.empty()) text += ", fused over " + print(program, group.rows);
+    if (group.blocks) text += fmt::format(", in {} blocks of terms", group.blocks->count);
+    text += '\n';
+    for (const Statement& statement : group.statements) text += "    " + print(program, statement) + '\n';
+    const auto lines = [&](const auto& schedule) { return describe(program, schedule); };
+    for (const std::string& line : std::visit(lines, routine.schedules[at])) text += "    | " + line + '\n';
+    if (const std::uint64_t bytes = routine.kernels[at].code.scratch_bytes; bytes > 0) {
+      text += fmt::format("    | {} bytes of scratch for each thread\n", bytes);
     }
   }
   return text;

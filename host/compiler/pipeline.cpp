@@ -2,9 +2,9 @@
 
 #include <tuple>
 
-#include "compiler/cpu/schedule.hpp"
+#include "compiler/cpu/emit.hpp"
 #include "compiler/cpu/tiling.hpp"
-#include "compiler/gpu/schedule.hpp"
+#include "compiler/gpu/emit.hpp"
 
 namespace arrayjit::compiler {
 namespace {
@@ -21,11 +21,21 @@ void require_types(const Program& program, const Target& target) {
   }
 }
 
-std::vector<ScheduledKernel> schedule_group(Program& program, const Group& group, const Target& target) {
+Heuristics heuristics_for(const Target& target) {
+  if (target.workgroups) return {gpu::suits_one_kernel, gpu::choose_blocks};
+  return {cpu::suits_one_kernel, cpu::choose_blocks};
+}
+
+void add_kernel(Program& program, const Target& target, const Group& group, ScheduledRoutine& routine) {
+  const std::string name = program.arrays[group.statements.back().target].name;
   try {
-    return (target.workgroups ? gpu::schedule : cpu::schedule)(program, group, target);
+    routine.schedules.push_back(target.workgroups ? Schedule(gpu::choose_schedule(program, target, group))
+                                                  : Schedule(cpu::choose_schedule(program, target, group)));
+    const auto emit = [&](const auto& schedule) { return emit_kernel(program, target, schedule); };
+    routine.kernels.push_back(std::visit(emit, routine.schedules.back()));
+    routine.kernels.back().code.hint = name;
   } catch (const Error& error) {
-    throw Error("cannot compute " + program.arrays[group.statements.back().target].name + ": " + error.what());
+    throw Error("cannot compute " + name + ": " + error.what());
   }
 }
 
@@ -41,7 +51,7 @@ auto behaviour_of(const ir::Kernel& kernel) {
 void place_in_module(std::vector<ScheduledRoutine>& routines) {
   std::map<decltype(behaviour_of({})), std::uint32_t> known;
   for (ScheduledRoutine& routine : routines) {
-    for (const ScheduledKernel& kernel : routine.kernels) {
+    for (const EmittedKernel& kernel : routine.kernels) {
       const auto next = static_cast<std::uint32_t>(known.size());
       routine.positions.push_back(known.try_emplace(behaviour_of(kernel.code), next).first->second);
     }
@@ -56,17 +66,12 @@ ScheduledProgram run_pipeline(const Program& source, const Target& target) {
   Program& program = result.program;
   const auto checks = static_cast<std::int64_t>(program.checks.size());
   result.status = program.arrays.add({"status", Role::inout, DType::u64, {checks}});
-  const auto suits_one_kernel = target.workgroups ? gpu::suits_one_kernel : cpu::suits_one_kernel;
 
   for (const language::Routine& routine : source.routines) {
     ScheduledRoutine& scheduled = result.routines.emplace_back();
     scheduled.name = routine.name;
-    scheduled.plan = plan_routine(program, routine.statements, result.status, target, suits_one_kernel);
-    for (const Group& group : scheduled.plan.groups) {
-      std::vector<ScheduledKernel> kernels = schedule_group(program, group, target);
-      scheduled.kernels_per_group.push_back(kernels.size());
-      std::move(kernels.begin(), kernels.end(), std::back_inserter(scheduled.kernels));
-    }
+    scheduled.plan = plan_routine(program, routine.statements, result.status, target, heuristics_for(target));
+    for (const Group& group : scheduled.plan.groups) add_kernel(program, target, group, scheduled);
     scheduled.workspace = lay_out_workspace(program, scheduled.kernels);
   }
   place_in_module(result.routines);

@@ -1,16 +1,22 @@
 #pragma once
 
-#include "compiler/plan/plan.hpp"
+#include <variant>
+
+#include "compiler/cpu/schedule.hpp"
+#include "compiler/gpu/schedule.hpp"
 #include "compiler/workspace.hpp"
 
 namespace arrayjit::compiler {
 
+using Schedule = std::variant<cpu::Schedule, gpu::Schedule>;
+
+/// Each of the lists has an entry for each of the plan's groups.
 struct ScheduledRoutine {
   std::string name;
   Plan plan;
-  std::vector<ScheduledKernel> kernels;
+  std::vector<Schedule> schedules;
+  std::vector<EmittedKernel> kernels;
   std::vector<std::uint32_t> positions;  ///< Of each kernel in the module, which holds equal ones once.
-  std::vector<std::size_t> kernels_per_group;
   Workspace workspace;
 };
 
@@ -21,6 +27,7 @@ struct ScheduledProgram {
   std::vector<ScheduledRoutine> routines;
 };
 
+/// Plans each routine, chooses a schedule for each of its groups, and emits that.
 ScheduledProgram run_pipeline(const Program& source, const Target& target);
 
 }  // namespace arrayjit::compiler

@@ -3,34 +3,29 @@
 #include <fmt/format.h>
 
 #include "core/types.hpp"
+#include "language/precedence.hpp"
 
 namespace arrayjit::compiler {
 namespace {
 
+using language::Precedence;
+
 /// A shared subexpression is printed at each use, so text could otherwise grow exponentially.
 constexpr int most_printed_nodes = 160;
-
-/// How tightly an infix operator binds; zero for anything else.
-int precedence(Op op) {
-  if (op == Op::logical_or) return 1;
-  if (op == Op::logical_and) return 2;
-  if (op >= Op::less && op <= Op::not_equal) return 3;
-  if (op == Op::add || op == Op::subtract) return 4;
-  if (op == Op::multiply || op == Op::divide || op == Op::floor_divide || op == Op::modulo) return 5;
-  return op == Op::power ? 6 : 0;
-}
 
 class Printer {
 public:
   explicit Printer(const Program& program) : program_(program) {}
 
-  std::string print(ExprId id, int context = 0) {
+  /// In brackets if it binds more loosely than `context`, or as loosely and `wins_ties` is false.
+  std::string print(ExprId id, Precedence context = Precedence::none, bool wins_ties = true) {
     if (++printed_ > most_printed_nodes) return "...";
     const Expr& expr = program_[id];
-    if (const int binding = precedence(expr.op); binding > 0) {
-      const std::string left = print(expr.operands[0], binding);
-      const std::string text = fmt::format("{} {} {}", left, name_of(expr.op), print(expr.operands[1], binding + 1));
-      return binding < context ? "(" + text + ")" : text;
+    const Precedence own = expr.operands.size() == 2 ? language::infix_precedence(name_of(expr.op)) : Precedence::none;
+    if (own != Precedence::none) {
+      const std::string left = print(expr.operands[0], own, own != Precedence::power);
+      const std::string text = fmt::format("{} {} {}", left, name_of(expr.op), print(expr.operands[1], own, false));
+      return own < context || (own == context && !wins_ties) ? "(" + text + ")" : text;
     }
     switch (expr.op) {
       case Op::constant: return constant(expr);

@@ -6,7 +6,7 @@
 namespace arrayjit::compiler {
 
 /// What a GPU offers: groups of threads that share memory and can wait for each other.
-struct Workgroups {
+struct WorkgroupLimits {
   int threads = 256;                            ///< The most in a group.
   int subgroup = 0;                             ///< How many can exchange values without memory, if any.
   int registers = 64;                           ///< Of 32 bits, for each thread.
@@ -25,7 +25,10 @@ struct Target {
   std::int64_t l2_bytes = std::int64_t{512} << 10;
   /// The machine's, never the number of threads in use: schedules set the order of sums, which must not vary with that.
   int processors = 1;
-  std::optional<Workgroups> workgroups = {};
+  std::optional<WorkgroupLimits> workgroups = {};
+
+  /// Those of a vector of the narrowest types that see arithmetic.
+  int most_lanes() const { return vector_bytes == 0 ? 1 : vector_bytes / 4; }
 
   /// Whether math functions are the host's own formulas. With vectors, those of scalars are too, so that a value is the
   /// same wherever it falls in a loop. A GPU's library need not be as exact as the language: OpenCL's is not.

@@ -23,15 +23,15 @@ std::int64_t padded_bytes(const language::ArrayDecl& array) {
 
 }  // namespace
 
-Workspace lay_out_workspace(const Program& program, std::span<const ScheduledKernel> kernels) {
-  std::map<ArrayId, const ScheduledKernel*> last_user;
-  for (const ScheduledKernel& kernel : kernels) {
+Workspace lay_out_workspace(const Program& program, std::span<const EmittedKernel> kernels) {
+  std::map<ArrayId, const EmittedKernel*> last_user;
+  for (const EmittedKernel& kernel : kernels) {
     for (const ArrayId array : kernel.buffers) last_user[array] = &kernel;
   }
 
   Workspace workspace;
   std::map<std::int64_t, std::int64_t> occupied;  // From each live array's start to its end.
-  for (const ScheduledKernel& kernel : kernels) {
+  for (const EmittedKernel& kernel : kernels) {
     for (const ArrayId array : kernel.buffers) {
       if (program.arrays[array].role != Role::tmp || workspace.offsets.contains(array)) continue;
       const std::int64_t bytes = padded_bytes(program.arrays[array]);

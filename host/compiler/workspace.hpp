@@ -14,6 +14,6 @@ struct Workspace {
 };
 
 /// Intermediates whose lifetimes do not meet share memory.
-Workspace lay_out_workspace(const Program& program, std::span<const ScheduledKernel> kernels);
+Workspace lay_out_workspace(const Program& program, std::span<const EmittedKernel> kernels);
 
 }  // namespace arrayjit::compiler

@@ -37,6 +37,6 @@ struct Trials {
 void run_trials(Suite& suite, const Machine& machine, const Trials& trials);
 
 /// For each opcode of workgroups that the target has.
-std::vector<Trials> workgroup_trials(const compiler::Workgroups& workgroups, bool has_f64, bool has_subnormals);
+std::vector<Trials> workgroup_trials(const compiler::WorkgroupLimits& workgroups, bool has_f64, bool has_subnormals);
 
 }  // namespace arrayjit::conformance

@@ -184,7 +184,7 @@ Trial shuffle_in_subgroups(Crew crew, int subgroup, DType type) {
 
 }  // namespace
 
-std::vector<Trials> workgroup_trials(const compiler::Workgroups& workgroups, bool has_f64, bool has_subnormals) {
+std::vector<Trials> workgroup_trials(const compiler::WorkgroupLimits& workgroups, bool has_f64, bool has_subnormals) {
   const auto threads = std::bit_floor<std::uint32_t>(std::min(workgroups.threads, largest_workgroup));
   const Crew crew{threads};
   std::vector<Trials> sets = {{"threads", {number_threads(crew), leave_loop(crew)}, threads},

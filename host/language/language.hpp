@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "arrayjit/parameter.hpp"
-#include "language/program.hpp"
+#include "language/ir/program.hpp"
 
 namespace arrayjit::build {
 class Program;

@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "language/program.hpp"
+#include "language/ir/program.hpp"
 
 namespace arrayjit::language {
 

@@ -8,7 +8,7 @@
 #include <variant>
 #include <vector>
 
-#include "language/program.hpp"
+#include "language/ir/program.hpp"
 #include "runtime/storage.hpp"
 
 namespace arrayjit::runtime {

@@ -1,5 +1,5 @@
 arrayjit_test(compiler
-  SOURCES bounds_test.cpp dice.cpp execute.cpp generator.cpp gpu_test.cpp plan_test.cpp random_test.cpp
+  SOURCES bounds_test.cpp dice.cpp execute.cpp generator.cpp gpu_test.cpp paths.cpp plan_test.cpp random_test.cpp
     scalar_instruction.cpp scatter_test.cpp schedule_test.cpp simulator.cpp
   USES arrayjit_api arrayjit_oracle arrayjit_test_harness)
 target_compile_definitions(test_compiler PRIVATE ${has_gccjit})

@@ -61,7 +61,7 @@ const std::vector<Setting>& settings() {
 }
 
 const std::vector<Setting>& gpu_settings() {
-  const auto gpu = [](const char* name, int processors, compiler::Workgroups workgroups) {
+  const auto gpu = [](const char* name, int processors, compiler::WorkgroupLimits workgroups) {
     return Setting{name, nullptr, {.fast_fma = true, .processors = processors, .workgroups = workgroups}};
   };
   static const std::vector<Setting> all{

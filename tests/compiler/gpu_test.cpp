@@ -4,6 +4,7 @@
 
 #include "arrays.hpp"
 #include "compiler/execute.hpp"
+#include "compiler/pipeline.hpp"
 #include "compiler/simulator.hpp"
 
 namespace arrayjit::testing {
@@ -16,8 +17,10 @@ void agrees_on_gpus(const std::string& text, double tolerance = 0) { agrees_in(g
 
 compiler::Lowered for_large_gpu(const std::string& text) { return compiler::lower(checked(text), large_gpu().target); }
 
-doctest::String plan_for_large_gpu(const std::string& text) {
-  return compiler::explain_plan(checked(text), large_gpu().target).c_str();
+/// The one step of the first kernel.
+compiler::gpu::Step step_for_large_gpu(const std::string& text) {
+  const compiler::ScheduledProgram scheduled = compiler::run_pipeline(checked(text), large_gpu().target);
+  return std::get<compiler::gpu::Schedule>(scheduled.routines[0].schedules[0]).steps.at(0);
 }
 
 std::ptrdiff_t count_of(const ir::Kernel& kernel, aj_op op) {
@@ -58,14 +61,13 @@ TEST_CASE("on a GPU, softmax is one kernel that stores nothing, unless its rows 
 TEST_CASE("on a GPU, pairwise formulas and long attention take memory linear in their inputs") {
   const std::string nearest = "in p, q: f32[100000, 64]; out y; y[i] = argmin[j](sum[d]((p[i, d] - q[j, d]) ** 2))";
   CHECK(for_large_gpu(nearest).workspace_bytes < 100000 * 64);
-  CHECK(plan_for_large_gpu(nearest) == doctest::Contains("of p[i, d] and q[j, d]"));
+  CHECK(step_for_large_gpu(nearest).folds.at(0).folds.at(0).staged.size() == 2);
   CHECK(for_large_gpu(std::string("in q, k, v: f32[4, 16384, 64]") + attention_statements).workspace_bytes <
         4 * 16384 * 64);
 }
 
 TEST_CASE("on a GPU, a transposed operand goes through workgroup memory") {
-  CHECK(plan_for_large_gpu("in x: f32[999, 999]; out y; y[i, j] = x[i, j] + x[j, i]") ==
-        doctest::Contains("transposes x[j, i]"));
+  CHECK(step_for_large_gpu("in x: f32[999, 999]; out y; y[i, j] = x[i, j] + x[j, i]").transposed.size() == 1);
   agrees_on_gpus("in x: f32[5, 3, 301]; in b: bool[5, 3, 301]; out y; y[n, p, c] = where(b[n, c, p], x[n, c, p], 2)");
 }
 

@@ -3,7 +3,7 @@
 #include "arrays.hpp"
 #include "compiler/compile.hpp"
 #include "compiler/execute.hpp"
-#include "compiler/pipeline.hpp"
+#include "compiler/paths.hpp"
 
 namespace arrayjit::testing {
 namespace {
@@ -17,9 +17,11 @@ struct Planned {
   std::size_t kernels() const { return routine().kernels.size(); }
   std::int64_t workspace() const { return routine().workspace.bytes; }
 
+  const compiler::cpu::Schedule& last() const { return std::get<compiler::cpu::Schedule>(routine().schedules.back()); }
+
   std::uint64_t scratch() const {
     std::uint64_t most = 0;
-    for (const compiler::ScheduledKernel& kernel : routine().kernels) most = std::max(most, kernel.code.scratch_bytes);
+    for (const compiler::EmittedKernel& kernel : routine().kernels) most = std::max(most, kernel.code.scratch_bytes);
     return most;
   }
 
@@ -33,7 +35,7 @@ struct Planned {
 
   int count(aj_op op, int lanes) const {
     int found = 0;
-    for (const compiler::ScheduledKernel& kernel : routine().kernels) {
+    for (const compiler::EmittedKernel& kernel : routine().kernels) {
       for (const aj_instruction& one : kernel.code.instructions) found += one.op == op && one.lanes == lanes ? 1 : 0;
     }
     return found;
@@ -270,15 +272,23 @@ TEST_CASE("intermediates whose lifetimes do not meet share the workspace") {
 }
 
 TEST_CASE("a causal mask gives its reductions a limit, and a padded input is computed once for all windows") {
-  const auto plan_of = [](const std::string& text) {
-    return doctest::String(compiler::explain_plan(checked(text), desktop).c_str());
-  };
-  CHECK(
-      plan_of(
-          "in a, b: f32[500, 500]; out y; t[i, k] = where(k <= i, a[i, k], 0); y[i, j] = sum[k](t[i, k] * b[k, j])") ==
-      doctest::Contains("sum[k < i + 1]"));
-  CHECK(plan_of("in x: f32[500]; in w: f32[9]; out y: f32[500]; y[i] = sum[r](pad(x[i + r - 4], 0) * w[r])") ==
-        doctest::Contains("x.windows: f32[508]"));
+  const Planned causal(
+      "in a, b: f32[500, 500]; out y; t[i, k] = where(k <= i, a[i, k], 0); y[i, j] = sum[k](t[i, k] * b[k, j])");
+  const auto stops = actions_in<compiler::cpu::StopEarly>(causal.last().steps);
+  REQUIRE(stops.size() == 1);
+  CHECK(causal.all.program.range(stops[0].limit.limit) == language::Interval{1, 500});
+
+  const Planned padded("in x: f32[500]; in w: f32[9]; out y: f32[500]; y[i] = sum[r](pad(x[i + r - 4], 0) * w[r])");
+  CHECK(padded.all.program.arrays[padded.routine().plan.groups[0].statements[0].target].shape == Shape{508});
+}
+
+TEST_CASE("a long sum is folded in blocks and in subtotals, and explain says so") {
+  const std::string text = "in x: f32[1000000000]; out y; y = sum[i](x[i])";
+  CHECK(paths_of(Planned(text).all) == Paths{"blocks of terms", "several groups", "subtotals", "terms across lanes"});
+  const std::string plan = compiler::explain_plan(checked(text), desktop);
+  for (const char* words : {" blocks of terms", " tiles of ", "fold part of sum[i]", "registers hold"}) {
+    CHECK(doctest::String(plan.c_str()) == doctest::Contains(words));
+  }
 }
 
 TEST_CASE("a plan spells a merged element as the language does") {
@@ -288,7 +298,10 @@ TEST_CASE("a plan spells a merged element as the language does") {
 
 TEST_CASE("a tile takes short rows whole") {
   const std::string text = "in x: f32[1000000, 5]; out y; y[n, d] = tanh(x[n, d])";
-  CHECK(compiler::explain_plan(checked(text), desktop).find("n by 5 d") != std::string::npos);
+  const Planned planned(text);
+  const compiler::cpu::Split& groups = planned.last().groups;
+  CHECK(groups.sizes.at(groups.order.front()) < 1'000'000);
+  CHECK(groups.sizes.at(groups.order.back()) == 5);
 }
 
 TEST_CASE("small work is one kernel of one group") {

@@ -8,7 +8,6 @@
 #include <doctest/doctest.h>
 #include <fmt/format.h>
 
-#include <array>
 #include <cmath>
 #include <cstdlib>
 #include <iostream>
@@ -18,6 +17,7 @@
 #include "chosen_backends.hpp"
 #include "compiler/execute.hpp"
 #include "compiler/generator.hpp"
+#include "compiler/paths.hpp"
 
 namespace arrayjit::testing {
 namespace {
@@ -32,12 +32,10 @@ unsigned from_environment(const char* name, unsigned fallback) {
 /// Counts what the programs reached, since agreement on NaN, or in one plain loop, would say little.
 class Coverage {
 public:
-  void add_plan(const std::string& where, const std::string& plan) {
+  void add_trial(const std::string& where, const Paths& paths) {
     ++counts_["programs"];
     ++counts_["programs on " + where];
-    for (const auto& [path, sign] : paths) {
-      if (plan.find(sign) != std::string::npos) ++counts_[fmt::format("programs with {}", path)];
-    }
+    for (const std::string_view path : paths) ++counts_[fmt::format("programs with {}", path)];
   }
 
   void add_failed_check() { ++counts_["programs that must fail a check"]; }
@@ -69,22 +67,6 @@ private:
     return x.leeway != Leeway::any && std::isfinite(exact_value(x.value));
   }
 
-  /// With the words that `explain` has for each.
-  static constexpr auto paths = std::to_array<std::pair<std::string_view, std::string_view>>({
-      {"several groups", " tiles of "},
-      {"register tiles", "registers hold"},
-      {"packing", "; packs"},
-      {"blocks of terms", "blocks of terms"},
-      {"fused rows", "fused over"},
-      {"arrays made virtual", "its memory mode says so"},
-      {"transposes", "transposes"},
-      {"vectors across rows", "runs vectors on"},
-      {"interleaved rows", "interleaves"},
-      {"teams of threads", "threads share the terms"},
-      {"operands in workgroup memory", "workgroup memory holds"},
-      {"atomics", "atomic"},
-  });
-
   std::map<std::string, double> counts_;
 };
 
@@ -107,13 +89,13 @@ std::string first_forbidden(const oracle::Arrays& results, const oracle::Permitt
 /// One way to run one program.
 struct Trial {
   std::string where;
-  std::string plan;
+  Paths paths;  ///< If they are known.
   std::function<oracle::Arrays()> run;
 };
 
 void check_trial(const RandomProgram& random, const Trial& trial, Coverage& coverage) {
   INFO("on ", trial.where);
-  coverage.add_plan(trial.where, trial.plan);
+  coverage.add_trial(trial.where, trial.paths);
   oracle::Permitted permitted;
   try {
     permitted = oracle::permitted_results(checked(random.text), random.inputs, random.run_indices);
@@ -126,19 +108,28 @@ void check_trial(const RandomProgram& random, const Trial& trial, Coverage& cove
   CHECK(first_forbidden(trial.run(), permitted) == "");
 }
 
-void try_random_programs(unsigned usual_count, const std::function<Trial(unsigned, const RandomProgram&)>& trial_of) {
+/// Runs the chosen seeds, and after them the first that reaches each `wanted` path that they did not.
+void try_random_programs(unsigned usual_count, const Paths& wanted,
+                         const std::function<Trial(unsigned, const RandomProgram&)>& trial_of) {
+  constexpr unsigned most_further_seeds = 5000;
   const unsigned first = from_environment("ARRAYJIT_FIRST_SEED", 0);
   const unsigned count = from_environment("ARRAYJIT_SEEDS", usual_count);
+  Paths missing = count < usual_count ? Paths{} : wanted;
   Coverage coverage;
-  for (unsigned seed = first; seed < first + count; ++seed) {
+  for (unsigned seed = first; seed < first + count + (missing.empty() ? 0 : most_further_seeds); ++seed) {
     const RandomProgram random = random_program(seed);
+    const bool is_chosen = seed < first + count;
     // A crash or a hang would show nothing of what is only logged.
-    std::cout << (count == 1 ? random.text : fmt::format("{}{}", seed, seed % 20 == 19 ? '\n' : ' ')) << std::flush;
+    if (is_chosen) std::cout << (count == 1 ? random.text : fmt::format("{} ", seed)) << std::flush;
     INFO("seed ", seed, "\n", random.text);
-    CHECK_NOTHROW(check_trial(random, trial_of(seed, random), coverage));
+    const Trial trial = trial_of(seed, random);
+    const bool reaches_more =
+        std::erase_if(missing, [&](std::string_view path) { return trial.paths.contains(path); }) > 0;
+    if (is_chosen || reaches_more) CHECK_NOTHROW(check_trial(random, trial, coverage));
   }
   std::cout << '\n' << std::flush;
   coverage.report();
+  CHECK_MESSAGE(missing.empty(), "no program reached ", fmt::format("{}", fmt::join(missing, ", ")));
 }
 
 /// The only other way to have intermediates computed again by each reader is to make them huge.
@@ -160,12 +151,12 @@ void make_virtual(language::Program& program, const compiler::Target& target) {
   }
 }
 
-void try_in_turn(const std::vector<Setting>& settings, unsigned usual_count) {
-  try_random_programs(usual_count, [&](unsigned seed, const RandomProgram& random) {
+void try_in_turn(const std::vector<Setting>& settings, unsigned usual_count, const Paths& wanted) {
+  try_random_programs(usual_count, wanted, [&](unsigned seed, const RandomProgram& random) {
     const Setting& setting = settings[seed % settings.size()];
     language::Program program = checked(random.text);
     if (seed % 4 == 0) make_virtual(program, setting.target);
-    return Trial{setting.name, compiler::explain_plan(program, setting.target), [&, program, seed] {
+    return Trial{setting.name, paths_of(compiler::run_pipeline(program, setting.target)), [&, program, seed] {
                    return execute(program, setting, random.inputs, random.run_indices, seed % 7 == 0);
                  }};
   });
@@ -175,12 +166,12 @@ TEST_CASE("random programs are right through the runtime" * doctest::test_suite(
   const std::vector<std::string> backends = chosen_backends("tcc");
   // A few seconds' worth.
   const unsigned usual_count = backends[0].ends_with("tcc") ? 200 : backends[0].ends_with("opencl") ? 4 : 12;
-  try_random_programs(usual_count, [&](unsigned seed, const RandomProgram& random) {
+  try_random_programs(usual_count, {}, [&](unsigned seed, const RandomProgram& random) {
     const Options options{.backend = backends[seed % backends.size()], .threads = static_cast<int>(2 + seed % 3)};
     Arguments arguments(random.inputs.begin(), random.inputs.end());
     arguments.insert(random.run_indices.begin(), random.run_indices.end());
     const Function function = jit(random.text, options);
-    return Trial{options.backend, function.explain(arguments), [=] { return function(arguments); }};
+    return Trial{options.backend, {}, [=] { return function(arguments); }};
   });
 }
 
@@ -189,11 +180,18 @@ TEST_CASE("random programs are right on made-up CPUs" * doctest::test_suite("ran
   const Machine quick("cc", {{"flags", "-O0"}});
   Setting unfused = with_tiny_caches(quick, 16, 32, 3);
   unfused.target.fast_fma = false;
-  try_in_turn({with_tiny_caches(quick, 64, 32, 16), with_tiny_caches(quick, 32, 16, 8), unfused}, 60);
+  try_in_turn(
+      {with_tiny_caches(quick, 64, 32, 16), with_tiny_caches(quick, 32, 16, 8), unfused}, 60,
+      {"blocks of terms", "compensated updates", "early stops", "fused rows", "hashed updates", "interleaved rows",
+       "packed chunks", "panels", "recomputed reductions", "register tiles", "reused locals", "scatters",
+       "several groups", "stencils", "terms across lanes", "transposes", "vectors across rows"});
 }
 
 TEST_CASE("random programs are right on simulated GPUs" * doctest::test_suite("random_gpus") * doctest::skip()) {
-  try_in_turn(gpu_settings(), 60);
+  try_in_turn(gpu_settings(), 60,
+              {"atomic adds", "atomic swaps", "barriers", "blocks of terms", "early stops", "fused rows",
+               "hashed updates", "locals in registers", "locals in workgroup memory", "recomputed reductions",
+               "register tiles", "several groups", "staged operands", "teams of threads", "transposes"});
 }
 
 }  // namespace

@@ -46,7 +46,7 @@ struct SimulatedThread {
 
 class Simulator {
 public:
-  Simulator(const ir::Kernel& kernel, const compiler::Workgroups& limits, std::span<void* const> buffers,
+  Simulator(const ir::Kernel& kernel, const compiler::WorkgroupLimits& limits, std::span<void* const> buffers,
             std::span<const std::int64_t> scalars)
       : code_(kernel.instructions), size_(kernel.workgroup), limits_(limits), buffers_(buffers), scalars_(scalars) {
     require(size_ >= 1 && size_ <= limits.threads, "the group's size is out of range");
@@ -199,7 +199,7 @@ private:
 
   const std::vector<aj_instruction>& code_;
   std::int64_t size_;
-  const compiler::Workgroups& limits_;
+  const compiler::WorkgroupLimits& limits_;
   std::span<void* const> buffers_;
   std::span<const std::int64_t> scalars_;
   /// The other end of a loop or of one side of a branch; for a break, the start of its loop.
@@ -214,7 +214,7 @@ private:
 
 }  // namespace
 
-void simulate(const ir::Kernel& kernel, const compiler::Workgroups& limits, std::span<void* const> buffers,
+void simulate(const ir::Kernel& kernel, const compiler::WorkgroupLimits& limits, std::span<void* const> buffers,
               std::int64_t groups, std::span<const std::int64_t> scalars) {
   Simulator simulator(kernel, limits, buffers, scalars);
   for (std::int64_t group = groups; group-- > 0;) simulator.run_group(group);

@@ -5,7 +5,7 @@
 #include <ostream>
 #include <string>
 
-#include "language/program.hpp"
+#include "language/ir/program.hpp"
 
 /// Programs and their data as text. Values are listed as "x = f32[[1, 2], [3, 4]]; rate = f64(0.5); N = 3", where a
 /// plain integer is a size or a run-time index.

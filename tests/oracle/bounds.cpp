@@ -159,7 +159,9 @@ Bounded operate(Op op, Operands operands) {
   if (leeway == Leeway::some) result = over_corners(result, op, operands);
   if (op == Op::min || op == Op::max) return with_tied_zeros(result, operands[0], operands[1]);
   result.is_rounded_product = op == Op::multiply && may_round(operands[0], operands[1], result.value.real());
-  return op == Op::power || (op >= Op::exp && op <= Op::sigmoid) ? with_math_error(result, operands) : result;
+  constexpr std::array approximate{Op::power, Op::exp, Op::exp2, Op::expm1, Op::log,  Op::log2, Op::log1p,
+                                   Op::sin,   Op::cos, Op::tan,  Op::atan2, Op::tanh, Op::erf,  Op::sigmoid};
+  return std::ranges::count(approximate, op) > 0 ? with_math_error(result, operands) : result;
 }
 
 }  // namespace arrayjit::oracle

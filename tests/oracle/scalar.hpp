@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <span>
 
-#include "language/expr.hpp"
+#include "language/ir/expr.hpp"
 
 /// The definition of each operation on single elements. It shares no arithmetic with the product.
 namespace arrayjit::oracle {

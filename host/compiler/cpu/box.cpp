@@ -3,41 +3,13 @@
 #include "compiler/arithmetic.hpp"
 
 namespace arrayjit::compiler::cpu {
-namespace {
 
 using ir::Value;
 
-void tile_loops(Frame& frame, Box& box, std::span<const IndexId> order, const Lengths& sizes, Value is_first,
-                const std::function<void(const Box&, Value)>& body) {
-  if (order.empty()) {
-    body(box, is_first);
-    return;
-  }
-  const Span whole = box.at(order.front());
-  const std::int64_t size = sizes.at(order.front());
-  const Value end = size >= whole.most() ? frame.builder.index(1) : whole.length;
-  frame.builder.loop(frame.builder.index(0), end, size, [&](Value offset) {
-    box[order.front()] = piece_of(whole, offset, size);
-    tile_loops(frame, box, order.subspan(1), sizes, is_first & equal(offset, 0), body);
-  });
-  box[order.front()] = whole;
-}
-
-}  // namespace
-
-double points_in(const Lengths& lengths) {
-  double points = 1;
-  for (const auto& [index, length] : lengths) points *= static_cast<double>(length);
-  return points;
-}
-
 Span fixed_span(Value start, std::int64_t length) { return {start, start.builder().index(length), {length}}; }
 
-Box with_whole(Frame& frame, Box box, const Indices& indices) {
-  for (const IndexId index : indices) {
-    box.try_emplace(index, fixed_span(frame.builder.index(0), frame.program.indices[index].extent));
-  }
-  return box;
+Span whole_span(Frame& frame, IndexId index) {
+  return fixed_span(frame.builder.index(0), frame.program.indices[index].extent);
 }
 
 Span piece_of(const Span& span, Value offset, std::int64_t size) {
@@ -48,18 +20,6 @@ Span piece_of(const Span& span, Value offset, std::int64_t size) {
   }
   if (lengths.size() == 1) return fixed_span(span.start + offset, size);
   return {span.start + offset, min(span.length - offset, size), lengths};
-}
-
-Lengths lengths_of(const Box& box, const Indices& indices) {
-  Lengths lengths;
-  for (const IndexId index : indices) lengths[index] = box.at(index).most();
-  return lengths;
-}
-
-void for_each_tile(Frame& frame, const Box& box, const Indices& order, const Lengths& sizes,
-                   const std::function<void(const Box&, Value)>& body) {
-  Box tile = box;
-  tile_loops(frame, tile, order, sizes, frame.builder.integer({DType::boolean}, 1), body);
 }
 
 void for_each_strip(Frame& frame, const Span& span, int size, const std::function<void(Value, int)>& body) {
@@ -78,11 +38,6 @@ void for_each_strip(Frame& frame, const Span& span, int size, const std::functio
     if (length == 0) continue;
     builder.branch(equal(remainder, length), [&] { body(span.start + in_full_strips, static_cast<int>(length)); });
   }
-}
-
-std::optional<std::int64_t> shorter_strips(std::int64_t length, int size) {
-  const std::int64_t shorter = round_up(length, size) - length;
-  return shorter <= divide_up(length, size) ? std::optional(shorter) : std::nullopt;
 }
 
 void for_each_even_strip(Frame& frame, const Span& span, int size, const std::function<void(Value, int)>& body) {
@@ -114,7 +69,7 @@ void for_each_point(Frame& frame, const Box& box, std::span<const IndexId> order
 
 void for_each_vector(Frame& frame, const Box& box, const Indices& order, std::optional<IndexId> axis, int width,
                      const std::function<void(const Point&)>& body) {
-  for_each_point(frame, box, without(order, axis), {}, [&](const Point& point) {
+  for_each_point(frame, box, order, {}, [&](const Point& point) {
     if (!axis) {
       body(point);
       return;
@@ -123,11 +78,6 @@ void for_each_vector(Frame& frame, const Box& box, const Indices& order, std::op
       body(point.with(Lanes{axis, width, length}, start));
     });
   });
-}
-
-Indices without(Indices indices, std::optional<IndexId> index) {
-  std::erase(indices, index);
-  return indices;
 }
 
 }  // namespace arrayjit::compiler::cpu

@@ -36,8 +36,7 @@ constexpr double bytes_per_piece = 32;
 
 class Estimate {
 public:
-  Estimate(const Workload& work, const RegisterTile& tile, const Target& target)
-      : work_(work), tile_(tile), target_(target) {}
+  Estimate(const Workload& work, const RegisterTile& tile) : work_(work), tile_(tile), target_(work.target) {}
 
   double cycles() const {
     double total = arithmetic_cycles() + result_cycles();
@@ -167,8 +166,6 @@ private:
 
 }  // namespace
 
-double estimate_cycles(const Workload& work, const RegisterTile& tile, const Target& target) {
-  return Estimate(work, tile, target).cycles();
-}
+double estimate_cycles(const Workload& work, const RegisterTile& tile) { return Estimate(work, tile).cycles(); }
 
 }  // namespace arrayjit::compiler::cpu

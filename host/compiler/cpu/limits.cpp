@@ -6,8 +6,6 @@
 namespace arrayjit::compiler::cpu {
 namespace {
 
-using ir::Value;
-
 /// Long pieces waste work past the limit, and short ones on merging their results. The two balance at a multiple of the
 /// extent's root.
 std::int64_t piece_length(std::int64_t extent) {
@@ -15,22 +13,6 @@ std::int64_t piece_length(std::int64_t extent) {
   constexpr std::uint64_t shortest = 64;
   const auto balanced = static_cast<std::uint64_t>(multiple * std::sqrt(static_cast<double>(extent)));
   return static_cast<std::int64_t>(std::max(std::bit_floor(balanced), shortest));
-}
-
-/// The highest value of a limit in `box`, if it lies at a corner.
-Value highest(Frame& frame, ExprId limit, const Box& box) {
-  const Program& program = frame.program;
-  if (program[limit].op == Op::constant || program.contains_reduction(limit)) return {};
-  Point corner;
-  for (const IndexId free : program.free_indices(limit)) {
-    const auto step = step_along(program, affine_form(program, limit), free);
-    const Span& span = box.at(free);
-    if (!step && span.most() > 1) return {};
-    corner = corner.with(free, step > 0 ? span.start + span.length - 1 : span.start);
-  }
-  Value value;
-  frame.builder.phase([&] { value = Evaluator(frame, corner)(limit); });
-  return value;
 }
 
 /// The part of a local that its readers need: what lies below a limit along one axis. Nothing stands for all of it.
@@ -41,7 +23,7 @@ void add_needs(const Program& program, ExprId root, const std::vector<Binding>& 
   visit(program, root, [&](ExprId id) {
     const Expr& expr = program[id];
     if (expr.op == Op::reduce) {
-      const bool stops_early = expr.operands.size() == 3 && !has(expr, ReduceFlag::pinned);
+      const bool stops_early = bound_indices(program, id).size() == 1 && !expr.is_pinned;
       add_needs(program, expr.operands[0], stops_early ? program.bindings(id) : std::vector<Binding>{}, needs);
       for (const Binding& binding : program.bindings(id)) add_needs(program, binding.limit, {}, needs);
     } else if (expr.op == Op::load) {
@@ -59,25 +41,24 @@ void add_needs(const Program& program, ExprId root, const std::vector<Binding>& 
 
 }  // namespace
 
-void for_each_piece_below(Frame& frame, const Box& box, std::span<const Binding> limits,
-                          const std::function<void(const Box&, Value)>& body) {
-  if (limits.empty()) {
-    body(box, frame.builder.integer({DType::boolean}, 1));
-    return;
+std::vector<StopEarly> choose_stops(const Program& program, const std::vector<Binding>& limits, Lengths& lengths) {
+  std::vector<StopEarly> stops;
+  for (const Binding& binding : limits) {
+    const auto is_monotonic = [&](IndexId index) {
+      return lengths.at(index) == 1 || step_along(program, affine_form(program, binding.limit), index);
+    };
+    if (!may_stop_early(program, binding) || !std::ranges::all_of(program.free_indices(binding.limit), is_monotonic)) {
+      continue;
+    }
+    stops.push_back({binding, piece_length(program.indices[binding.index].extent)});
+    lengths[binding.index] = std::min(lengths.at(binding.index), stops.back().size);
   }
-  const IndexId index = limits[0].index;
-  const Value end = highest(frame, limits[0].limit, box);
-  if (!end) {
-    for_each_piece_below(frame, box, limits.subspan(1), body);
-    return;
-  }
-  const std::int64_t length = piece_length(frame.program.indices[index].extent);
-  for_each_tile(frame, box, {index}, {{index, length}}, [&](const Box& piece, Value is_first) {
-    frame.builder.branch(is_first | (piece.at(index).start < end), [&] {
-      for_each_piece_below(frame, piece, limits.subspan(1),
-                           [&](const Box& part, Value is_first_part) { body(part, is_first & is_first_part); });
-    });
-  });
+  return stops;
+}
+
+Steps within(const std::vector<StopEarly>& stops, Steps body) {
+  for (auto stop = stops.rbegin(); stop != stops.rend(); ++stop) body = only({*stop, std::move(body)});
+  return body;
 }
 
 std::vector<std::vector<Binding>> needed_below(const Program& program, const Group& group) {

@@ -22,27 +22,20 @@ constexpr std::int64_t least_chunk = 8;
 /// Long enough to hide the merging of lanes, and short enough that a lane's sum stays accurate.
 constexpr std::int64_t chunk_across_lanes = 4096;
 
-/// The bound indices, outermost first.
-Indices order_of_terms(Frame& frame, ExprId reduction, ExprId body) {
-  Indices bound = bound_indices(frame.program, reduction);
-  if (has(frame.program[reduction], ReduceFlag::pinned)) return bound;
-  return in_memory_order(frame, std::move(bound), data_accesses(frame.program, body));
-}
-
 /// Tries each tile that fits the registers, with the packings and the chunk that suit it.
-class Chooser {
+class TileSearch {
 public:
-  Chooser(Frame& frame, ExprId reduction, ExprId body, const Lengths& lengths, std::optional<IndexId> stored_along)
-      : frame_(frame),
-        target_(frame.target),
-        reduction_(frame.program[reduction]),
+  TileSearch(const Program& program, const Target& target, ExprId reduction, ExprId body, const Lengths& lengths,
+             std::optional<IndexId> stored_along)
+      : target_(target),
+        reduction_(program[reduction]),
         body_(body),
-        bound_(order_of_terms(frame, reduction, body)),
-        work_(frame, reduction, body, lengths, stored_along) {}
+        bound_(order_of_terms(program, reduction, body)),
+        work_(program, target, reduction, body, lengths, stored_along) {}
 
   RegisterTile choose() {
     for (const IndexId axis : work_.long_outputs) try_axis(axis, true);
-    if (!is_pinned()) {
+    if (!reduction_.is_pinned) {
       for (const IndexId axis : work_.long_bound) try_axis(axis, false);
     }
     if (!best_.axis) {
@@ -53,19 +46,17 @@ public:
   }
 
 private:
-  bool is_pinned() const { return has(reduction_, ReduceFlag::pinned); }
-
   void try_axis(IndexId axis, bool lanes_are_results) {
     RegisterTile tile;
     tile.axis = axis;
     tile.lanes_are_results = lanes_are_results;
-    tile.width = vector_width(frame_, body_, axis, work_.lengths.at(axis));
+    tile.width = vector_width(work_.program, target_, body_, axis, work_.lengths.at(axis));
     tile.term_order = bound_;
     if (!lanes_are_results) {
       tile.term_order = without(bound_, axis);
       tile.term_order.push_back(axis);
     }
-    work_.face(frame_, tile);
+    work_.face(tile);
 
     try_columns(tile);
     for (const IndexId row_axis : without(work_.long_outputs, axis)) {
@@ -84,7 +75,7 @@ private:
       tile.strips_are_outer =
           tile.lanes_are_results &&
           panel_bytes_per_term(tile, work_.length(*tile.axis)) * points_in(tile.chunk) > panel_room(target_);
-      if (const double cycles = estimate_cycles(work_, tile, target_); cycles < least_cycles_) {
+      if (const double cycles = estimate_cycles(work_, tile); cycles < least_cycles_) {
         least_cycles_ = cycles;
         best_ = tile;
       }
@@ -138,7 +129,7 @@ private:
   }
 
   Lengths chunk_for(const RegisterTile& tile) const {
-    if (is_pinned()) return chunk_of(tile.term_order, work_.lengths, standard_chunk, 1);
+    if (reduction_.is_pinned) return chunk_of(tile.term_order, work_.lengths, standard_chunk, 1);
     const std::int64_t strip = std::int64_t{tile.columns} * tile.width;
     std::int64_t terms = tile.lanes_are_results ? standard_chunk : chunk_across_lanes;
     double bytes_per_term = 0;  // Of what is packed for a whole chunk, which must stay in L2.
@@ -164,7 +155,6 @@ private:
     return chunk_of(tile.term_order, work_.lengths, std::max(terms, alignment), alignment);
   }
 
-  Frame& frame_;
   const Target& target_;
   const Expr& reduction_;
   ExprId body_;
@@ -176,9 +166,9 @@ private:
 
 }  // namespace
 
-RegisterTile choose_register_tile(Frame& frame, ExprId reduction, ExprId body, const Lengths& lengths,
-                                  std::optional<IndexId> stored_along) {
-  return Chooser(frame, reduction, body, lengths, stored_along).choose();
+RegisterTile choose_register_tile(const Program& program, const Target& target, ExprId reduction, ExprId body,
+                                  const Lengths& lengths, std::optional<IndexId> stored_along) {
+  return TileSearch(program, target, reduction, body, lengths, stored_along).choose();
 }
 
 Lengths chunk_of(const Indices& order, const Lengths& lengths, std::int64_t terms, std::int64_t alignment) {

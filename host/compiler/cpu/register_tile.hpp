@@ -1,6 +1,7 @@
 #pragma once
 
-#include "compiler/cpu/box.hpp"
+#include "compiler/reductions.hpp"
+#include "compiler/target.hpp"
 
 namespace arrayjit::compiler::cpu {
 
@@ -32,8 +33,8 @@ struct RegisterTile {
 
 /// Picks the tile with the least estimated time, for a reduction with `body` in place of its own. `body` holds no
 /// reduction. `lengths` has every free and bound index, and `stored_along` is the axis that results are wanted along.
-RegisterTile choose_register_tile(Frame& frame, ExprId reduction, ExprId body, const Lengths& lengths,
-                                  std::optional<IndexId> stored_along);
+RegisterTile choose_register_tile(const Program& program, const Target& target, ExprId reduction, ExprId body,
+                                  const Lengths& lengths, std::optional<IndexId> stored_along);
 
 /// Cuts `order` into even chunks of at most `terms`, innermost indices whole, with lengths that `alignment` divides.
 Lengths chunk_of(const Indices& order, const Lengths& lengths, std::int64_t terms, std::int64_t alignment);

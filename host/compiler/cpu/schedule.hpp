@@ -1,15 +1,114 @@
 #pragma once
 
-#include "compiler/emit/frame.hpp"
+#include <string>
+#include <variant>
+
+#include "compiler/cpu/register_tile.hpp"
 #include "compiler/plan/plan.hpp"
 
+/// A CPU's schedule: a tree of loops, with a *map* or a register tile at each leaf. It is a plain value, made by the
+/// files `choose_*`, followed by the files `emit_*`, and printed by `explain`.
+///
+/// Each step works on a *box*, a stretch of values for each index, which the steps around it have narrowed.
 namespace arrayjit::compiler::cpu {
 
-/// Makes a group's kernel, after one for each reduction whose terms are shared out among threads.
-///
-/// Each of a launch's groups takes one tile of the rows. In it a statement is two kinds of loop nest: a *fold* for each
-/// reduction, which leaves its results in scratch memory, and then a *map* for what remains. Packing an operand is a
-/// map too, and a reduction inside another is a fold for each chunk of the outer one's terms.
-std::vector<ScheduledKernel> schedule(Program& program, const Group& group, const Target& target);
+/// Runs its body for each tile of the box.
+struct Split {
+  Indices order = {};  ///< Outermost first.
+  Lengths sizes = {};
+  bool is_peeled =
+      false;  ///< A shorter tile at the end gets its own copy of the body, so that all lengths are constant.
+};
+
+/// Runs its body for the pieces of an index that start below a limit anywhere in the box, and for the first in any
+/// case.
+struct StopEarly {
+  Binding limit;
+  std::int64_t size;
+};
+
+/// Its body takes terms into the partial results of a reduction, which hold none at first.
+struct Fold {
+  ExprId reduction;
+  bool has_all_terms = true;  ///< Else only those in the box.
+};
+
+/// Puts an array in scratch memory, with the layout that it is declared with, until the end of the enclosing body.
+struct Allocate {
+  ArrayId array;
+  std::vector<std::optional<IndexId>> windows;  ///< For each axis, the index whose stretch it holds. Else it is whole.
+  std::optional<ArrayId> overwrites = {};       ///< An array that is done with, and whose memory it takes.
+};
+
+/// Stores a formula that holds no reduction, for each point of the box.
+struct Map {
+  enum class Kind : std::uint8_t {
+    plain,
+    stencil,       ///< Takes a few values of `second` at once, so that the builder finds what they have in common.
+    transposing,   ///< Stores along `second`, a square at a time.
+    interleaving,  ///< Takes a vector for each value of `second`, a short row, and shuffles those into memory's order.
+    wrapping,      ///< Runs lanes on from the end of `axis`, a short row, into the next value of `second`.
+    scatter,       ///< Goes in the program's order, and tests a subscript that may stray once for all of `axis`.
+  };
+  /// More rows at once would share more, but would be more streams than memory serves well.
+  static constexpr int stencil_rows = 4;
+
+  Kind kind;
+  ExprId place;
+  ExprId value;
+  Indices outer;                ///< The loops around, outermost first.
+  std::optional<IndexId> axis;  ///< Of the vectors.
+  int width;
+  std::optional<IndexId> second = {};
+};
+
+/// Runs a register tile over the box, for the enclosing fold.
+struct Accumulate {
+  ExprId term;  ///< The reduction's body, which now reads what was packed.
+  PartialPlace place;
+  RegisterTile tile;
+  Indices outer;  ///< The results that are no part of the tile, outermost first.
+  bool prefetches;
+};
+
+/// Takes a subtotal into the enclosing fold.
+struct Merge {
+  PartialPlace from;
+  PartialPlace to;
+  Indices outer;
+  std::optional<IndexId> axis;
+  int width;
+};
+
+struct Step {
+  std::variant<Split, StopEarly, Fold, Allocate, Map, Accumulate, Merge> action;
+  std::vector<Step> body = {};
+};
+using Steps = std::vector<Step>;
+
+/// A list of one step, which unlike braces does not copy it.
+inline Steps only(Step step) {
+  Steps steps;
+  steps.push_back(std::move(step));
+  return steps;
+}
+
+struct Schedule {
+  Indices indices;  ///< Those of all the statements.
+  Split groups;     ///< A launch has one for each tile.
+  Split rounds;     ///< And there is a launch for each tile of this.
+  /// An index that counts the tiles of a reduction's terms, which are the outermost of `groups`.
+  std::optional<IndexId> block;
+  Steps steps;
+};
+
+/// How many tiles a split of whole indices has.
+std::int64_t tile_count(const Program& program, const Split& split);
+
+/// Adds the arrays that go in scratch memory to `program`, with their layouts.
+Schedule choose_schedule(Program& program, const Target& target, const Group& group);
+
+/// A line for each step.
+std::vector<std::string> describe(const Program& program, const Schedule& schedule);
 
 }  // namespace arrayjit::compiler::cpu

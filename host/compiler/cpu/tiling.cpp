@@ -1,6 +1,7 @@
 #include "compiler/cpu/tiling.hpp"
 
 #include <cmath>
+#include <set>
 #include <utility>
 
 #include "compiler/arithmetic.hpp"
@@ -67,7 +68,7 @@ bool collides(const Group& group) { return std::ranges::any_of(group.statements,
 
 class Tiler {
 public:
-  Tiler(Program& program, const Target& target, Indices axes, Lengths lengths)
+  Tiler(const Program& program, const Target& target, Indices axes, Lengths lengths)
       : program_(program),
         target_(target),
         axes_(std::move(axes)),
@@ -194,7 +195,7 @@ private:
     return halve([&](const Lengths& next) { return is_needed || traffic(next) <= affordable; });
   }
 
-  Program& program_;
+  const Program& program_;
   const Target& target_;
   Indices axes_;
   Indices cut_terms_;
@@ -204,12 +205,6 @@ private:
   Traffic traffic_;
   double work_ = 0;
 };
-
-Lengths extents_of(const Program& program, const Indices& indices) {
-  Lengths extents;
-  for (const IndexId index : indices) extents[index] = program.indices[index].extent;
-  return extents;
-}
 
 /// The size of the arrays that more than one of a group's statements use, a tile at a time.
 double shared_bytes(Program& program, const Group& group) {
@@ -252,7 +247,7 @@ double least_rows_in_tile(const Program& program, const Group& group) {
 
 }  // namespace
 
-bool suits_one_kernel(Program& program, const Group& group, const Target& target) {
+bool suits_one_kernel(Program& program, const Target& target, const Group& group) {
   // Only a statement on its own can be cut into blocks of terms, or into rounds.
   const double cuts = collides(group) ? 1 : iterations(program, group.rows);
   if (cycles_of(program, target, group) / cuts > most_cycles_in_group) return false;
@@ -262,15 +257,16 @@ bool suits_one_kernel(Program& program, const Group& group, const Target& target
   return tiles < 2 || iterations(program, group.rows) >= tiles * least_rows_in_tile(program, group);
 }
 
-Lengths tile_for_cache(Frame& frame, const Formula& formula, const Indices& axes, const Lengths& lengths) {
-  Tiler tiler(frame.program, frame.target, axes, lengths);
+Lengths tile_for_cache(const Program& program, const Target& target, const Formula& formula, const Indices& axes,
+                       const Lengths& lengths) {
+  Tiler tiler(program, target, axes, lengths);
   tiler.add(formula);
   tiler.fit_scratch();
   return tiler.sizes();
 }
 
 Lengths tile_rows(Program& program, const Target& target, const Group& group) {
-  Tiler tiler(program, target, group.rows, extents_of(program, group.rows));
+  Tiler tiler(program, target, group.rows, lengths_of(program, group.rows));
   for (const Statement& statement : group.statements) {
     tiler.add({statement.indices, statement.value, place_of(program, statement)}, group.locals);
   }
@@ -286,21 +282,21 @@ std::int64_t rounds_for(const Program& program, const Target& target, const Stat
   return std::llround(std::clamp(cycles / static_cast<double>(groups) / cycles_in_group, 1.0, most_groups));
 }
 
-std::optional<Lengths> tile_terms(Program& program, const Target& target, ExprId reduction) {
-  const Indices& results = program.free_indices(reduction);
+std::optional<Blocks> choose_blocks(Program& program, const Target& target, const Statement& statement) {
+  const ExprId reduction = statement.value;
+  const Indices& results = statement.indices;
   const Indices bound = bound_indices(program, reduction);
-  Indices axes = results;
-  axes.insert(axes.end(), bound.begin(), bound.end());
-
-  Tiler tiler(program, target, axes, extents_of(program, axes));
+  const Indices axes = joined(results, bound);
+  Tiler tiler(program, target, axes, lengths_of(program, axes));
   tiler.add({results, reduction});
   tiler.allow_partials(results, bound);
   tiler.fit_scratch();
   tiler.feed_processors();
   const double cycles = cycles_of(program, target, Formula{results, reduction});
   if (cycles / iterations(program, results) > cycles_in_group) tiler.bound_time(cycles);
-  const auto is_cut = [&](IndexId index) { return tiler.sizes().at(index) < program.indices[index].extent; };
-  return std::any_of(bound.begin(), bound.end(), is_cut) ? std::optional(tiler.sizes()) : std::nullopt;
+  Blocks blocks{1, tiler.sizes()};
+  for (const IndexId index : bound) blocks.count *= divide_up(program.indices[index].extent, blocks.box.at(index));
+  return blocks.count > 1 ? std::optional(blocks) : std::nullopt;
 }
 
 }  // namespace arrayjit::compiler::cpu

@@ -8,10 +8,11 @@
 namespace arrayjit::compiler::cpu {
 
 /// Whether fused statements have rows enough to give every processor tiles of a useful size.
-bool suits_one_kernel(Program& program, const Group& group, const Target& target);
+bool suits_one_kernel(Program& program, const Target& target, const Group& group);
 
 /// Sizes along `axes` for which the scratch memory that a formula needs fits in L2. `lengths` has all of its indices.
-Lengths tile_for_cache(Frame& frame, const Formula& formula, const Indices& axes, const Lengths& lengths);
+Lengths tile_for_cache(const Program& program, const Target& target, const Formula& formula, const Indices& axes,
+                       const Lengths& lengths);
 
 /// Sizes along a group's rows, which also keep what its statements share in cache, give every processor work, and
 /// end soon enough for Ctrl-C, which is heeded between groups.
@@ -20,8 +21,6 @@ Lengths tile_rows(Program& program, const Target& target, const Group& group);
 /// How many launches a colliding statement takes, if each has that many groups, for no group to run long.
 std::int64_t rounds_for(const Program& program, const Target& target, const Statement& statement, std::int64_t groups);
 
-/// Sizes along the free and the bound indices of a reduction with too few results to give every processor work.
-/// Nothing if its terms are better left undivided.
-std::optional<Lengths> tile_terms(Program& program, const Target& target, ExprId reduction);
+std::optional<Blocks> choose_blocks(Program& program, const Target& target, const Statement& statement);
 
 }  // namespace arrayjit::compiler::cpu

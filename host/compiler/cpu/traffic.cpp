@@ -1,6 +1,7 @@
 #include "compiler/cpu/traffic.hpp"
 
 #include <cmath>
+#include <set>
 #include <utility>
 
 #include "compiler/arithmetic.hpp"
@@ -18,11 +19,6 @@ constexpr double traffic_per_partial = 4;
 constexpr double cached_traffic = 0.1;
 
 }  // namespace
-
-std::int64_t length_in(const Program& program, const Lengths& lengths, IndexId index) {
-  const auto found = lengths.find(index);
-  return found == lengths.end() ? program.indices[index].extent : found->second;
-}
 
 double bytes_reached(const Program& program, ExprId access) {
   return iterations(program, program.free_indices(access)) * static_cast<double>(size_of(program[access].type));
@@ -81,13 +77,7 @@ void Traffic::add_shared_formulas(ExprId value) {
 }
 
 Traffic::Steps Traffic::steps_of(ExprId access) const {
-  // Arrays in scratch memory have other strides, but they are near at hand whatever their layout.
-  const Expr& expr = program_[access];
-  language::Affine offset;
-  for (std::size_t axis = 0; axis < expr.operands.size(); ++axis) {
-    const language::Affine outer = std::exchange(offset, affine_form(program_, expr.operands[axis]));
-    offset.add(outer, program_.arrays[expr.array()].shape[axis]);
-  }
+  const language::Affine offset = offset_form(program_, access);
   Steps steps;
   for (const IndexId index : program_.free_indices(access)) {
     steps[index] = step_along(program_, offset, index).value_or(0);

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "compiler/cpu/box.hpp"
+#include "compiler/access.hpp"
+#include "compiler/cost.hpp"
 
 namespace arrayjit::compiler::cpu {
 
@@ -13,9 +14,6 @@ struct Formula {
   ExprId value;
   std::optional<ExprId> place = {};
 };
-
-/// An index's length in `lengths`, or else its extent.
-std::int64_t length_in(const Program& program, const Lengths& lengths, IndexId index);
 
 /// The bytes that an access touches over all values of its indices, if each gives another element.
 double bytes_reached(const Program& program, ExprId access);

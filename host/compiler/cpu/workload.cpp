@@ -1,6 +1,6 @@
 #include "compiler/cpu/workload.hpp"
 
-#include "compiler/elementwise/elementwise.hpp"
+#include "compiler/cost.hpp"
 
 namespace arrayjit::compiler::cpu {
 namespace {
@@ -10,8 +10,9 @@ constexpr double operations_for_position = 4;
 
 }  // namespace
 
-Workload::Workload(Frame& frame, ExprId reduction, ExprId body, const Lengths& box, std::optional<IndexId> wanted_along)
-    : program(frame.program), lengths(box), stored_along(wanted_along) {
+Workload::Workload(const Program& source, const Target& machine, ExprId reduction, ExprId body, const Lengths& box,
+                   std::optional<IndexId> wanted_along)
+    : program(source), target(machine), lengths(box), stored_along(wanted_along) {
   const Indices bound = bound_indices(program, reduction);
   for (const auto& [index, length] : lengths) {
     (contains(bound, index) ? terms : results) *= static_cast<double>(length);
@@ -19,41 +20,34 @@ Workload::Workload(Frame& frame, ExprId reduction, ExprId body, const Lengths& b
   }
 
   const Reducer reducer = program[reduction].reducer();
-  const bool fuses = has(program[reduction], ReduceFlag::fused) && program[body].op == Op::multiply;
+  const bool fuses = program[reduction].is_fused && program[body].op == Op::multiply;
   operations = fuses ? 0 : operation_cost(combining_op(reducer), program[body].type);
   if (gives_position(reducer)) operations += operations_for_position;
-  visit(program, body, [&](ExprId id) {
-    if (!depends_on_any(program, id, long_bound)) return false;
-    const Expr& expr = program[id];
-    const bool is_reused = id != body && elements_of(id) < terms * results && !loads_in(program, id).empty();
-    if (!is_access(expr) && !is_reused) {
-      operations += own_cost(program, id);
-      return true;
-    }
-    const std::vector<ExprId> loads = loads_in(program, id);
-    const auto is_far = [&](ExprId load) { return frame.is_beyond_cache(program[load].array()); };
-    operands.push_back({id, elements_of(id), static_cast<double>(size_of(expr.type)), cost_of(program, id),
-                        std::any_of(loads.begin(), loads.end(), is_far)});
-    return false;
-  });
-  operations = std::max(operations, 1.0);
+  const TermParts parts =
+      parts_of_term(program, body, long_bound, [&](ExprId id) { return elements_of(id) < terms * results; });
+  operations = std::max(operations + parts.operations, 1.0);
+  for (const ExprId id : parts.operands) {
+    const auto is_far = [&](ExprId load) { return is_beyond_cache(program, target, program[load].array()); };
+    operands.push_back({id, elements_of(id), static_cast<double>(size_of(program[id].type)), cost_of(program, id),
+                        std::ranges::any_of(loads_in(program, id), is_far)});
+  }
 }
 
-void Workload::face(Frame& frame, const RegisterTile& tile) {
+void Workload::face(const RegisterTile& tile) {
   for (Operand& operand : operands) {
     operand.pattern = varies(operand, tile.axis) ? Pattern::contiguous : Pattern::uniform;
     operand.gathering = 0;
     operand.widest_step = 0;
     for (const ExprId access : data_accesses(program, operand.expr)) {
-      const Pattern pattern = pattern_of(frame, access, *tile.axis, tile.width, lengths);
-      operand.pattern = std::max(operand.pattern, pattern);
+      const Pattern pattern = pattern_of(program, access, *tile.axis, tile.width, lengths);
+      operand.pattern = worse_of(operand.pattern, pattern);
       if (pattern == Pattern::scattered) {
-        operand.gathering = std::max(operand.gathering, gather_cost(frame, access, *tile.axis, tile.width));
+        operand.gathering = std::max(operand.gathering, gather_cost(program, access, *tile.axis, tile.width));
       }
-      const auto step = step_along(program, frame.offset_form(access), tile.term_order.back());
+      const auto step = step_of(program, access, tile.term_order.back());
       const auto bytes = static_cast<std::int64_t>(size_of(program[access].type));
       operand.widest_step =
-          std::max(operand.widest_step, std::min(std::abs(step.value_or(0)), frame.target.l1_bytes) * bytes);
+          std::max(operand.widest_step, std::min(std::abs(step.value_or(0)), target.l1_bytes) * bytes);
     }
   }
 }

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "compiler/cpu/access.hpp"
 #include "compiler/cpu/register_tile.hpp"
+#include "compiler/cpu/vectors.hpp"
 
 namespace arrayjit::compiler::cpu {
 
@@ -22,10 +22,11 @@ struct Operand {
 /// What the innermost loops of a reduction have to do in one box, whichever register tile does it.
 struct Workload {
   /// The arguments are those of `choose_register_tile`.
-  Workload(Frame& frame, ExprId reduction, ExprId body, const Lengths& box, std::optional<IndexId> wanted_along);
+  Workload(const Program& source, const Target& machine, ExprId reduction, ExprId body, const Lengths& box,
+           std::optional<IndexId> wanted_along);
 
   /// Sets each operand's pattern and step for the tile's axis and order of terms.
-  void face(Frame& frame, const RegisterTile& tile);
+  void face(const RegisterTile& tile);
 
   double length(IndexId index) const { return static_cast<double>(lengths.at(index)); }
   bool varies(const Operand& operand, std::optional<IndexId> index) const {
@@ -36,6 +37,7 @@ struct Workload {
   double reuse_of(const Operand& operand, const RegisterTile& tile) const;
 
   const Program& program;
+  const Target& target;
   const Lengths& lengths;
   std::optional<IndexId> stored_along;
   Indices long_bound;    ///< The bound indices with more than one value in the box.

@@ -152,13 +152,6 @@ std::optional<std::uint64_t> whole_exponent(Value exponent) {
   return std::nullopt;
 }
 
-Value multiply_out(Value base, std::uint64_t exponent) {
-  if (exponent == 0) return base.builder().integer(base.type(), 1);
-  if (exponent == 1) return base;
-  const Value root = multiply_out(base, exponent / 2);
-  return exponent % 2 == 0 ? root * root : root * root * base;
-}
-
 std::optional<Value> power_by_roots(Value base, Value exponent) {
   const auto known = real_constant(exponent);
   if (!known || 2 * *known != std::trunc(2 * *known)) return std::nullopt;

@@ -25,7 +25,6 @@ Division floor_division(ir::Value a, ir::Value b, const Target& target);
 
 /// The exponent, if it is a constant that is best multiplied out.
 std::optional<std::uint64_t> whole_exponent(ir::Value exponent);
-ir::Value multiply_out(ir::Value base, std::uint64_t exponent);
 ir::Value integer_power(ir::Value base, ir::Value exponent);
 
 /// A power of a float whose exponent is a small constant multiple of a half; nothing for any other.

@@ -1,6 +1,7 @@
 #include "compiler/elementwise/elementwise.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <numbers>
 #include <stdexcept>
 
@@ -25,7 +26,10 @@ Value math_function(aj_op op, Value (*inlined)(Value, Value, const Target&), Val
 }
 
 Value raise(Value base, Value exponent, const Target& target) {
-  if (const auto whole = whole_exponent(exponent)) return multiply_out(base, *whole);
+  if (const auto whole = whole_exponent(exponent)) {
+    return *whole == 0 ? base.builder().integer(base.type(), 1)
+                       : language::multiply_out(base, *whole, std::multiplies{});
+  }
   if (is_integer(base.type().element)) return integer_power(base, exponent);
   if (const auto simple = power_by_roots(base, exponent)) return *simple;
   if (const auto paired = power_by_pairs(base, exponent, target)) return *paired;
@@ -102,46 +106,6 @@ Value emit_operation(Op op, std::span<const Value> operands, const Target& targe
   const Value b = operands.size() > 1 ? operands[1] : Value{};
   return a.builder().expand(static_cast<int>(op), {a, b},
                             [&] { return b ? emit_binary(op, a, b, target) : emit_unary(op, a, target); });
-}
-
-int operation_cost(Op op, DType type) {
-  const bool wide = size_of(type) == size_of(DType::f64);
-  const bool real = is_float(type);
-  // Dividers are not fully pipelined, and integers go through theirs a lane at a time.
-  const int divide = wide ? 12 : 8;
-  constexpr int integer_divide = 40;
-  constexpr int threefry_block = 125;
-  switch (op) {
-    case Op::constant:
-    case Op::index:
-    case Op::run_index: return 0;
-    case Op::min:
-    case Op::max: return real ? 3 : 1;
-    case Op::sign: return real ? 5 : 2;
-    case Op::divide: return divide;
-    case Op::sqrt: return divide * 3 / 2;
-    case Op::floor_divide: return real ? 30 + 3 * divide : integer_divide;
-    case Op::modulo: return real ? 20 + divide : integer_divide;
-    case Op::power: return real ? (wide ? 100 : 90) + divide : 50;
-    case Op::exp: return wide ? 23 : 17;
-    case Op::exp2: return wide ? 22 : 16;
-    case Op::expm1: return (wide ? 22 : 19) + divide;
-    case Op::tanh: return (wide ? 18 : 15) + divide;
-    case Op::sigmoid: return (wide ? 28 : 23) + divide;
-    case Op::erf: return wide ? 60 : 39;
-    case Op::log:
-    case Op::log2: return (wide ? 21 : 16) + divide;
-    case Op::log1p: return (wide ? 29 : 24) + 2 * divide;
-    case Op::sin:
-    case Op::cos: return wide ? 31 : 25;
-    case Op::tan: return (wide ? 25 : 20) + divide;
-    case Op::atan2: return (wide ? 38 : 26) + divide;
-    case Op::uniform: return threefry_block;
-    case Op::normal:
-      return threefry_block + operation_cost(Op::log, type) + operation_cost(Op::sqrt, type) +
-             operation_cost(Op::cos, type);
-    default: return 1;
-  }
 }
 
 }  // namespace arrayjit::compiler

@@ -4,7 +4,7 @@
 
 #include "compiler/ir/value.hpp"
 #include "compiler/target.hpp"
-#include "language/expr.hpp"
+#include "language/ir/expr.hpp"
 
 /// The language's operations on single elements, as instructions. Operands may be scalars, vectors or a mixture, and
 /// a lane's result is the same bits whichever they are, and whatever the other lanes hold. Any operand is safe.
@@ -14,12 +14,9 @@ namespace arrayjit::compiler {
 /// have that type too, except that a bool is a condition.
 DType storage_type(DType type);
 
-/// Emits any operation from `Op::select` on.
+/// Emits any operation but a cast or one of structure.
 ir::Value emit_operation(language::Op op, std::span<const ir::Value> operands, const Target& target);
 
 ir::Value emit_cast(ir::Value value, DType from, DType to);
-
-/// About how many instructions an operation on `type` takes, for weighing one schedule against another.
-int operation_cost(language::Op op, DType type);
 
 }  // namespace arrayjit::compiler

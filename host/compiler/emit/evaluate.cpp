@@ -10,16 +10,6 @@ namespace arrayjit::compiler {
 
 using ir::Value;
 
-std::vector<std::size_t> straying_axes(const Program& program, ExprId access) {
-  const Expr& expr = program[access];
-  std::vector<std::size_t> axes;
-  for (std::size_t axis = 0; axis < expr.operands.size(); ++axis) {
-    const language::Interval reach = range_of(program, affine_form(program, expr.operands[axis]));
-    if (!reach.within({0, program.arrays[expr.array()].shape[axis] - 1})) axes.push_back(axis);
-  }
-  return axes;
-}
-
 Value is_below(Value offset, std::int64_t count) {
   return bitcast(offset, DType::u64) < std::max<std::int64_t>(count, 0);
 }
@@ -34,15 +24,6 @@ Point Point::with(Lanes vector, Value base, std::int64_t offset) const {
   Point moved = vector.index ? with(*vector.index, base, offset) : *this;
   moved.lanes = vector;
   return moved;
-}
-
-std::optional<std::int64_t> step_across(Frame& frame, ExprId access, const Lanes& lanes) {
-  const language::Affine offset = frame.offset_form(access);
-  const auto step = step_along(frame.program, offset, *lanes.index);
-  if (!step || !lanes.carry) return step;
-  const bool goes_on =
-      step_along(frame.program, offset, *lanes.carry) == *step * frame.program.indices[*lanes.index].extent;
-  return goes_on ? step : std::nullopt;
 }
 
 Value Evaluator::operator()(ExprId id) {
@@ -115,13 +96,13 @@ Value Evaluator::lane_by_lane(const std::function<Value(Evaluator)>& element) co
 
 std::optional<std::int64_t> Evaluator::step_across_lanes(ExprId access) const {
   if (!point_.lanes.index || point_.lanes.width == 1) return 0;
-  return step_across(frame_, access, point_.lanes);
+  return step_of(frame_.program, access, *point_.lanes.index, point_.lanes.carry);
 }
 
 /// The offset in the first lane, which the step across lanes must be known to extend.
 Value Evaluator::offset_of(ExprId access) {
   const View& view = frame_.view(frame_.program[access].array());
-  language::Affine form = frame_.offset_form(access);
+  language::Affine form = offset_form(frame_.program, access);
   std::vector<Value> terms;
   for (const auto& [atom, coefficient] : form.terms) {
     if (const auto id = as_index(frame_.program, atom)) {
@@ -132,8 +113,8 @@ Value Evaluator::offset_of(ExprId access) {
       terms.push_back((*this)(atom)*coefficient);
     }
   }
-  for (std::size_t axis = 0; axis < view.strides.size(); ++axis) {
-    const Value skipped = view.origin[axis] * view.strides[axis];
+  for (std::size_t axis = 0; axis < view.layout.strides.size(); ++axis) {
+    const Value skipped = view.origin[axis] * view.layout.strides[axis];
     const auto same = std::find_if(terms.begin(), terms.end(), [&](Value term) { return term.id() == skipped.id(); });
     if (same != terms.end()) {
       terms.erase(same);
@@ -160,7 +141,7 @@ std::pair<Value, Value> Evaluator::locate(ExprId place) {
     // Elsewhere in the array, a stray access could meet another thread's store.
     const std::int64_t size = program.arrays[program[place].array()].shape[axis];
     require(frame_.target.workgroups ? is_below((*this)(program[place].operands[axis]), size)
-                                     : is_below(offset, view.size));
+                                     : is_below(offset, view.layout.size));
   }
   return {view.start ? view.start + offset : offset, guard};
 }
@@ -169,7 +150,7 @@ std::pair<Value, Value> Evaluator::locate(ExprId place) {
 Value Evaluator::guard_for(ExprId access, Value offset, int count) const {
   const Value lane = iota(frame_.builder, {DType::i32, point_.lanes.width});
   if (!may_stray(frame_.program, access)) return count < point_.lanes.width ? lane < count : Value{};
-  const std::int64_t size = frame_.view(frame_.program[access].array()).size;
+  const std::int64_t size = frame_.view(frame_.program[access].array()).layout.size;
   const auto lanes_up_to = [&](Value end) { return convert(min(max(end, 0), count), DType::i32); };
   return (lanes_up_to(0 - offset) <= lane) & (lane < lanes_up_to(size - offset));
 }
@@ -196,16 +177,18 @@ Value Evaluator::load_run(ExprId access, Value offset, int count, bool is_stable
   const View& view = frame_.view(frame_.program[access].array());
   const int width = point_.lanes.width;
   // Masked loads stream badly from memory.
-  const bool avoids_mask = count < width && frame_.is_beyond_cache(frame_.program[access].array());
+  const bool avoids_mask =
+      count < width && is_beyond_cache(frame_.program, frame_.target, frame_.program[access].array());
   if (!may_stray(frame_.program, access) && !avoids_mask) {
-    const Value guard = view.reads_may_overrun ? Value{} : guard_for(access, offset, count);
+    const Value guard = view.layout.reads_may_overrun ? Value{} : guard_for(access, offset, count);
     return is_stable ? builder.read(view.buffer, offset, width, guard)
                      : builder.load(view.buffer, offset, width, guard);
   }
   // A lane that strays is never used, so it may read any element. Only at the array's very ends is a mask needed.
   const Value result = builder.variable(builder.integer({view.buffer.type().element, width}, 0));
   builder.branch(
-      is_below(offset, view.size - width + 1), [&] { builder.set(result, builder.load(view.buffer, offset, width)); },
+      is_below(offset, view.layout.size - width + 1),
+      [&] { builder.set(result, builder.load(view.buffer, offset, width)); },
       [&] { builder.set(result, builder.load(view.buffer, offset, width, guard_for(access, offset, count))); });
   return builder.get(result);
 }
@@ -213,7 +196,7 @@ Value Evaluator::load_run(ExprId access, Value offset, int count, bool is_stable
 /// Empty unless the lanes' elements lie at short, constant distances.
 Value Evaluator::load_nearby(ExprId access, bool is_stable) {
   if (may_stray(frame_.program, access)) return {};
-  const language::Affine form = frame_.offset_form(access);
+  const language::Affine form = offset_form(frame_.program, access);
   std::vector<std::int64_t> positions(point_.lanes.active);
   for (const std::optional<IndexId> index : {point_.lanes.index, point_.lanes.carry}) {
     if (!index) continue;
@@ -238,7 +221,7 @@ void Evaluator::store(ExprId place, Value value) {
   }
   auto [offset, guard] = locate(place);
   if (width > 1) guard = guard_for(place, offset, point_.lanes.active);
-  if (view.writes_may_overrun && !point_.lanes.carry) guard = {};
+  if (view.layout.writes_may_overrun && !point_.lanes.carry) guard = {};
   if (value.type().is_condition()) value = convert(value, DType::u8);
   frame_.builder.store(view.buffer, offset, broadcast(value, width), guard);
 }

@@ -23,14 +23,8 @@ struct Lanes {
   std::optional<IndexId> carry = {};
 };
 
-/// The axes along which an access is not proved to stay inside its array, and so needs a guard.
-std::vector<std::size_t> straying_axes(const Program& program, ExprId access);
-inline bool may_stray(const Program& program, ExprId access) { return !straying_axes(program, access).empty(); }
 /// Whether `offset` is one of the first `count` natural numbers.
 ir::Value is_below(ir::Value offset, std::int64_t count);
-
-/// How far an access moves from one lane to the next, if that is constant.
-std::optional<std::int64_t> step_across(Frame& frame, ExprId access, const Lanes& lanes);
 
 struct Point {
   std::map<IndexId, Coordinate> coordinates = {};

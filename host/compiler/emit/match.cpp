@@ -6,13 +6,14 @@ namespace arrayjit::compiler {
 
 using ir::Value;
 
-void emit_match(Frame& frame, Evaluator& at, const Statement& statement) {
+void emit_match(Frame& frame, Evaluator& at, ExprId first_bucket, ExprId search) {
   ir::Builder& builder = frame.builder;
-  const ExprId key_load = frame.program[statement.value].operands[0];
+  const ExprId key_load = frame.program[search].operands[0];
   const ArrayId keys = frame.program[key_load].array();
-  const std::int64_t first_bucket = frame.program.arrays[keys].elements();
-  const std::int64_t end = frame.program.arrays[statement.target].elements();
-  const Value links = frame.view(statement.target).buffer;
+  const ArrayId table = frame.program[first_bucket].array();
+  const std::int64_t start = frame.program.arrays[keys].elements();
+  const std::int64_t end = frame.program.arrays[table].elements();
+  const Value links = frame.view(table).buffer;
   const Value none = builder.integer(links.type(), -1);
 
   // Gives what the link was.
@@ -24,7 +25,8 @@ void emit_match(Frame& frame, Evaluator& at, const Statement& statement) {
   };
   const Value key = at(key_load);
   const Value position = at(frame.program[key_load].operands[0]);
-  const Value bucket = builder.variable(at(statement.subscripts[0]));  // Zero once the search has ended.
+  const Value bucket =
+      builder.variable(at(frame.program[first_bucket].operands[0]));  // Zero once the search has ended.
   const auto probe = [&] {
     const Value here = builder.get(bucket);
     const Value leader = set_if_none(here, convert(position, links.type().element));
@@ -37,7 +39,7 @@ void emit_match(Frame& frame, Evaluator& at, const Statement& statement) {
             set_if_none(position, leader);
             set_if_none(its_position, leader);
           },
-          [&] { builder.set(bucket, select(equal(here + 1, end), first_bucket, here + 1)); });
+          [&] { builder.set(bucket, select(equal(here + 1, end), start, here + 1)); });
     });
   };
   // A CPU's loop cannot be left early, so the search goes on in ever longer ones, each far less likely to be needed.

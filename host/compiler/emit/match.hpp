@@ -4,7 +4,7 @@
 
 namespace arrayjit::compiler {
 
-/// Emits `Op::match` for one key. With workgroups, other threads may be doing the same.
-void emit_match(Frame& frame, Evaluator& at, const Statement& statement);
+/// Emits `search`, an `Op::match`, for one key. With workgroups, other threads may be doing the same.
+void emit_match(Frame& frame, Evaluator& at, ExprId first_bucket, ExprId search);
 
 }  // namespace arrayjit::compiler

@@ -3,13 +3,11 @@
 #include <algorithm>
 #include <numeric>
 
+#include "compiler/access.hpp"
 #include "compiler/arithmetic.hpp"
 
 namespace arrayjit::compiler {
 namespace {
-
-/// Each vector costs a load and a shuffle, as each element would, and a blend too.
-constexpr int least_lanes_per_vector = 2;
 
 /// Puts in place the elements that come from vectors `first` to `last`, by shuffling pairs and blending those.
 ir::Value join(std::span<const ir::Value> vectors, std::span<const Origin> origins, int first, int last) {
@@ -36,11 +34,6 @@ ir::Value join(std::span<const ir::Value> vectors, std::span<const Origin> origi
 
 ir::Value pick(std::span<const ir::Value> vectors, std::span<const Origin> origins) {
   return join(vectors, origins, 0, static_cast<int>(vectors.size()) - 1);
-}
-
-std::optional<int> vectors_to_pick_from(std::int64_t length, int lanes, int width) {
-  const std::int64_t vectors = divide_up(length, width);
-  return vectors <= lanes / least_lanes_per_vector ? std::optional(static_cast<int>(vectors)) : std::nullopt;
 }
 
 ir::Value load_and_pick(std::span<const std::int64_t> positions, int width, const LoadRun& load) {

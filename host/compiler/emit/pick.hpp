@@ -18,10 +18,6 @@ struct Origin {
 /// A vector whose first lanes come from `origins`.
 ir::Value pick(std::span<const ir::Value> vectors, std::span<const Origin> origins);
 
-/// The vectors to load for `lanes` of `width` whose elements lie within a run of `length`, if that is few enough to
-/// pay.
-std::optional<int> vectors_to_pick_from(std::int64_t length, int lanes, int width);
-
 /// Loads a vector whose first `count` lanes are the elements from `start` on.
 using LoadRun = std::function<ir::Value(std::int64_t start, int count)>;
 

@@ -3,7 +3,6 @@
 #include <limits>
 
 #include "compiler/emit/match.hpp"
-#include "core/types.hpp"
 
 namespace arrayjit::compiler::gpu {
 namespace {
@@ -32,38 +31,19 @@ void emit_swap_loop(Frame& frame, Evaluator& at, const Statement& statement, Val
 
 }  // namespace
 
-void emit_atomic_update(Frame& frame, Evaluator at, const Statement& statement) {
+void emit_atomic_update(Frame& frame, Evaluator at, const Statement& statement, bool adds) {
   Program& program = frame.program;
-  if (program[statement.value].op == Op::match) return emit_match(frame, at, statement);
+  if (program[statement.value].op == Op::match)
+    return emit_match(frame, at, place_of(program, statement), statement.value);
   const auto [offset, is_inside] = at.locate(place_of(program, statement));
-  const auto update = as_update(program, statement.value);
-  const bool adds = frame.target.workgroups->atomic_add && update && update->reducer == Reducer::sum;
-  frame.note(adds ? "adds atomically" : "updates by atomic swaps");
   frame.builder.branch(is_inside ? is_inside : frame.builder.integer({DType::boolean}, 1), [&, offset = offset] {
     if (adds) {
-      const Value amount = at(update->term);
+      const Value amount = at(as_update(program, statement.value).value().term);
       frame.builder.effect(AJ_OP_ATOMIC_ADD, amount.type(), {frame.view(statement.target).buffer, offset, amount});
     } else {
       emit_swap_loop(frame, at, statement, offset, previous_in(program, statement.value).value());
     }
   });
-}
-
-Statements through_wider_copy(Program& program, const Statement& statement) {
-  const DType narrow = program.arrays[statement.target].type;
-  const DType wide = is_float(narrow) ? DType::f32 : DType::i32;
-  Statement back = copy_of(program, statement.target);
-  const Statement out = define_intermediate(program, program.arrays[statement.target].name + ".wide", back.indices,
-                                            program.cast(back.value, wide));
-  back.value = program.cast(place_of(program, out), narrow);
-
-  Statement update = statement;
-  update.target = out.target;
-  const ExprId previous = previous_of(program, out.target, statement.subscripts);
-  const ExprId narrow_previous = previous_in(program, statement.value).value();
-  update.value =
-      program.cast(replace(program, statement.value, {{narrow_previous, program.cast(previous, narrow)}}), wide);
-  return {out, update, back};
 }
 
 }  // namespace arrayjit::compiler::gpu

@@ -3,8 +3,7 @@
 #include <bit>
 #include <iterator>
 
-#include "compiler/gpu/access.hpp"
-#include "compiler/gpu/fold.hpp"
+#include "compiler/access.hpp"
 #include "core/types.hpp"
 
 namespace arrayjit::compiler::gpu {
@@ -31,7 +30,7 @@ struct Sides {
 std::optional<Sides> sides_of(const Program& program, ExprId reduction) {
   const Indices& results = program.free_indices(reduction);
   const std::vector<ExprId> operands =
-      reused_operands(program, reduction, [&](ExprId part) { return !depends_on_all(program, part, results); });
+      shared_operands(program, reduction, [&](ExprId part) { return !depends_on_all(program, part, results); });
   const auto only_in = [&](ExprId a, ExprId b) {
     Indices found;
     std::copy_if(results.begin(), results.end(), std::back_inserter(found),
@@ -73,32 +72,27 @@ int most_results(const Program& program, const Target& target, ExprId value) {
 
 /// Shares out threads, and then items, keeping the tile as square as the extents let it be.
 /// `has_groups_to_spare` says whether a tile would still leave each processor its groups.
-void grow(Cut& across, Cut& down, int threads, int results, const std::function<bool()>& has_groups_to_spare) {
-  const auto smaller = [&](const auto& can_grow) -> Cut* {
+void grow(Split& across, Split& down, int threads, int results, const std::function<bool()>& has_groups_to_spare) {
+  const auto smaller = [&](const auto& can_grow) -> Split* {
     if (!can_grow(across)) return can_grow(down) ? &down : nullptr;
     return can_grow(down) && down.tile() < across.tile() ? &down : &across;
   };
   while (across.threads * down.threads < threads) {
     // Along a short side, registers are the cheaper way to cover it.
-    Cut* cut = smaller([](const Cut& c) { return c.tile() * longest_run < c.axis.extent; });
-    if (cut == nullptr) cut = smaller([](const Cut& c) { return c.tile() < c.axis.extent; });
-    if (cut == nullptr) break;
-    cut->threads *= 2;
+    Split* split = smaller([](const Split& c) { return c.tile() * longest_run < c.axis.extent; });
+    if (split == nullptr) split = smaller([](const Split& c) { return c.tile() < c.axis.extent; });
+    if (split == nullptr) break;
+    split->threads *= 2;
   }
   while (2 * across.items * down.items <= results) {
-    Cut* cut = smaller([](const Cut& c) { return c.tile() < c.axis.extent && c.items < most_items_on_a_side; });
-    if (cut == nullptr) break;
-    cut->items *= 2;
+    Split* split = smaller([](const Split& c) { return c.tile() < c.axis.extent && c.items < most_items_on_a_side; });
+    if (split == nullptr) break;
+    split->items *= 2;
     if (across.items * down.items <= fewest_results || has_groups_to_spare()) continue;
-    cut->items /= 2;
+    split->items /= 2;
     break;
   }
-  for (Cut* cut : {&across, &down}) cut->run = std::min(cut->items, longest_run);
-}
-
-Indices except(Indices indices, const Indices& dropped) {
-  std::erase_if(indices, [&](IndexId index) { return contains(dropped, index); });
-  return indices;
+  for (Split* split : {&across, &down}) split->run = std::min(split->items, longest_run);
 }
 
 class ContractionMapper {
@@ -116,7 +110,7 @@ public:
       if (!are_results(sides->down)) continue;
       if (are_results(sides->across)) return over_results(*sides);
       const bool is_all_terms = sides->across.size() == bound.size() && except(sides->across, bound).empty();
-      if (is_all_terms && !has(program_[outer], ReduceFlag::pinned)) return over_terms(*sides);
+      if (is_all_terms && !program_[outer].is_pinned) return over_terms(*sides);
     }
     return std::nullopt;
   }
@@ -125,29 +119,29 @@ private:
   bool are_results(const Indices& indices) const { return except(indices, statement_.indices).empty(); }
 
   /// In the statement's order, which is that of its target.
-  Cut cut_of(const Indices& indices) const {
+  Split split_of(const Indices& indices) const {
     return {axis_of(program_, except(statement_.indices, except(statement_.indices, indices)))};
   }
 
-  void fill(Mapping& mapping, Cut& across, Cut& down) const {
+  void fill(Mapping& mapping, Split& across, Split& down) const {
     grow(across, down, largest_group(target_), most_results(program_, target_, statement_.value),
-         [&] { return mapping.groups() >= 2.0 * target_.processors; });
+         [&] { return mapping.tiles() >= 2 * target_.processors; });
   }
 
   Mapping over_results(Sides sides) const {
     const auto stored_along = finest_index(program_, place_of(program_, statement_));
     if (stored_along && contains(sides.down, *stored_along)) std::swap(sides.across, sides.down);
     const Indices batch = except(except(statement_.indices, sides.across), sides.down);
-    Mapping mapping{{cut_of(sides.across), cut_of(sides.down), cut_of(batch)}};
+    Mapping mapping{{split_of(sides.across), split_of(sides.down), split_of(batch)}};
     fill(mapping, mapping.rows[0], mapping.rows[1]);
     return mapping;
   }
 
   Mapping over_terms(const Sides& sides) const {
-    Mapping mapping{{cut_of(sides.down), cut_of(except(statement_.indices, sides.down))}};
-    Cut terms{axis_of(program_, sides.across)};
+    Mapping mapping{{split_of(sides.down), split_of(except(statement_.indices, sides.down))}};
+    Split terms{axis_of(program_, sides.across)};
     fill(mapping, terms, mapping.rows[0]);
-    mapping.team = terms.threads;
+    mapping.members = terms.threads;
     mapping.team_is_neighbours = true;
     mapping.terms_in_step = terms.items;
     return mapping;

@@ -3,9 +3,10 @@
 #include <bit>
 #include <cmath>
 
+#include "compiler/access.hpp"
 #include "compiler/arithmetic.hpp"
-#include "compiler/gpu/access.hpp"
 #include "compiler/gpu/contraction.hpp"
+#include "compiler/print.hpp"
 
 namespace arrayjit::compiler::gpu {
 namespace {
@@ -21,6 +22,10 @@ constexpr int least_items = 4;
 constexpr double ample_items = 32;
 /// A formula that costs more than this hides its own loads, and needs no unrolling.
 constexpr double light_cost = 4 * cheap_cost;
+/// Each thread may need a mailbox of 32 and of 64 bits, for each of the two parts of a partial result.
+constexpr std::int64_t mailbox_bytes = 2 * (4 + 8);
+/// Leaves room to round a position up to a whole tile or block.
+constexpr double most_positions = 0x1p61;
 
 /// The least power of two that covers `extent`, or else `most`.
 int threads_for(std::int64_t extent, int most) {
@@ -58,7 +63,7 @@ double row_length(const Program& program, const Group& group) {
     longest = std::max(longest, iterations(program, statement.indices) / iterations(program, group.rows));
     if (statement.indices.size() > group.rows.size()) continue;
     for (const ExprId reduction : outer_reductions(program, statement.value)) {
-      if (has(program[reduction], ReduceFlag::pinned)) continue;
+      if (program[reduction].is_pinned) continue;
       longest = std::max(longest, iterations(program, bound_indices(program, reduction)));
     }
   }
@@ -87,35 +92,58 @@ Mapping map_rows(Program& program, const Target& target, const Group& group) {
   };
   // Locals should leave room for other groups on the same processor.
   const std::int64_t row_bytes = local_bytes_per_row(program, group);
-  const auto is_crowded = [&](int team) { return size / team * row_bytes > Workgroup::capacity(target, size) / 2; };
-  while (mapping.team < size && (should_grow(mapping.team) || is_crowded(mapping.team))) mapping.team *= 2;
+  const auto is_crowded = [&](int team) { return size / team * row_bytes > capacity(target, size) / 2; };
+  while (mapping.members < size && (should_grow(mapping.members) || is_crowded(mapping.members))) mapping.members *= 2;
 
-  Cut cut{rows, threads_for(rows.extent, size / mapping.team)};
+  Split split{rows, threads_for(rows.extent, size / mapping.members)};
   const bool is_light = group.statements.size() == 1 && !last.collides && !program.contains_reduction(last.value) &&
                         cost_of(program, last.value) <= light_cost;
-  if (is_light && static_cast<double>(rows.extent) >= least_items * wanted_threads) cut.items = least_items;
-  mapping.rows = {cut};
+  if (is_light && static_cast<double>(rows.extent) >= least_items * wanted_threads) split.items = least_items;
+  mapping.rows = {split};
   return mapping;
 }
 
 }  // namespace
 
+Axis axis_of(const Program& program, Indices indices) {
+  if (iterations(program, indices) > most_positions) {
+    throw Error("the loops over " + print(program, indices) + " would never end: they take over 2^61 steps");
+  }
+  Axis axis{std::move(indices)};
+  for (const IndexId index : axis.indices) axis.extent *= program.indices[index].extent;
+  return axis;
+}
+
+bool varies_along(const Program& program, ExprId expr, const Axis& axis) {
+  return depends_on_any(program, expr, axis.indices);
+}
+
+int results_of(const Program& program, const Splits& splits, ExprId expr) {
+  int results = 1;
+  for (const Split& split : splits) results *= varies_along(program, expr, split.axis) ? split.items : 1;
+  return results;
+}
+
 int Mapping::threads() const {
-  int count = team;
-  for (const Cut& cut : rows) count *= cut.threads;
+  int count = members;
+  for (const Split& split : rows) count *= split.threads;
   return count;
 }
 
-double Mapping::groups() const {
-  double count = 1;
-  for (const Cut& cut : rows) count *= static_cast<double>(divide_up(cut.axis.extent, cut.tile()));
+std::int64_t Mapping::tiles() const {
+  std::int64_t count = 1;
+  for (const Split& split : rows) count *= divide_up(split.axis.extent, split.tile());
   return count;
+}
+
+std::int64_t capacity(const Target& target, int threads) {
+  return std::max<std::int64_t>(target.workgroups->bytes - threads * mailbox_bytes, 0);
 }
 
 int largest_group(const Target& target) {
   // A group's mailboxes must not take most of its memory.
   auto size = static_cast<int>(std::bit_floor<unsigned>(std::min(target.workgroups->threads, most_threads)));
-  while (size > 1 && Workgroup::capacity(target, size) < target.workgroups->bytes / 2) size /= 2;
+  while (size > 1 && capacity(target, size) < target.workgroups->bytes / 2) size /= 2;
   return size;
 }
 
@@ -128,7 +156,7 @@ std::optional<Mapping> map_transposing(Program& program, const Target& target, c
     const auto finest = finest_index(program, load);
     if (finest == written || !program.depends_on(load, *written) || (read && finest != read)) continue;
     read = finest;
-    mapping.turned.push_back(load);
+    mapping.transposed.push_back(load);
   }
   const int group = largest_group(target);
   if (!read || iterations(program, Indices{*read, *written}) < group) return std::nullopt;
@@ -139,8 +167,7 @@ std::optional<Mapping> map_transposing(Program& program, const Target& target, c
   const int width = threads_for(program.indices[*written].extent, elements / height);
   const int across = std::min(width, group);
   const int down = std::min(height, group / across);
-  Indices others = statement.indices;
-  std::erase_if(others, [&](IndexId index) { return index == read || index == written; });
+  const Indices others = except(statement.indices, {*read, *written});
   mapping.rows = {{axis_of(program, {*written}), across, width / across},
                   {axis_of(program, {*read}), down, height / down},
                   {axis_of(program, others)}};
@@ -165,7 +192,8 @@ std::int64_t local_bytes_per_row(const Program& program, const Group& group) {
   std::int64_t bytes = 0;
   for (const ArrayId local : group.locals) {
     const std::int64_t stride = local_row_stride(program, group, local);
-    if (stride > 1) bytes += round_up(stride * static_cast<std::int64_t>(size_of(program.arrays[local].type)), 16);
+    if (stride > 1)
+      bytes += round_up(stride * static_cast<std::int64_t>(size_of(program.arrays[local].type)), buffer_alignment);
   }
   return bytes;
 }

@@ -1,22 +1,60 @@
 #pragma once
 
-#include "compiler/gpu/layout.hpp"
-#include "compiler/gpu/workgroup.hpp"
 #include "compiler/plan/plan.hpp"
 
+/// Which thread of which group computes what.
 namespace arrayjit::compiler::gpu {
 
-/// Which thread of which group computes what.
+/// Indices counted as one, the last fastest, so that short and odd extents leave no threads idle.
+struct Axis {
+  Indices indices = {};
+  std::int64_t extent = 1;
+};
+
+Axis axis_of(const Program& program, Indices indices);
+bool varies_along(const Program& program, ExprId expr, const Axis& axis);
+
+/// A tile of an axis, as shared out. Threads take turns of `run` consecutive positions, until each has `items`.
+/// All three are powers of two.
+struct Split {
+  Axis axis;
+  int threads = 1;
+  int items = 1;
+  int run = 1;
+  int stride = 1;  ///< From one of its threads to the next, in thread numbers.
+
+  std::int64_t tile() const { return std::int64_t{threads} * items; }
+};
+using Splits = std::vector<Split>;
+
+/// How many different values of an expression each thread computes.
+int results_of(const Program& program, const Splits& splits, ExprId expr);
+
+/// The threads that share the work of one row, or the terms of one result.
+struct Team {
+  int threads = 1;
+  int stride = 1;  ///< From one member to the next, in thread numbers.
+};
+
 struct Mapping {
-  std::vector<Cut> rows;            ///< A group has a tile of each. Neighbouring threads differ along the first.
-  int team = 1;                     ///< The threads that share each row's other indices, or its terms.
-  bool team_is_neighbours = false;  ///< Else it is rows that neighbouring threads differ in.
-  int terms_in_step = 0;            ///< For each member; zero leaves it to the fold.
-  std::vector<ExprId> turned = {};  ///< Loads that run across the first cut, and so go through workgroup memory.
+  Splits rows;                          ///< A group has a tile of each. Neighbouring threads differ along the first.
+  int members = 1;                      ///< Of the team that shares each row's other indices, or its terms.
+  bool team_is_neighbours = false;      ///< Else it is rows that neighbouring threads differ in.
+  int terms_in_step = 0;                ///< For each member; zero leaves it to the fold.
+  std::vector<ExprId> transposed = {};  ///< Loads that run across the first split.
 
   int threads() const;
-  double groups() const;
+  std::int64_t tiles() const;
+  Team team() const { return {members, team_is_neighbours ? 1 : threads() / members}; }
 };
+
+/// A float sum takes in no more than this many terms one after another in a thread.
+constexpr std::int64_t most_terms_in_series = 4096;
+/// Of workgroup buffers, in bytes.
+constexpr std::int64_t buffer_alignment = 16;
+
+/// The workgroup memory that a group of that many threads has for locals and operands.
+std::int64_t capacity(const Target& target, int threads);
 
 /// The largest group that any schedule uses. More threads would leave each too few registers.
 int largest_group(const Target& target);

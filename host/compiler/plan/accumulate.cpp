@@ -4,7 +4,7 @@
 #include "compiler/plan/passes.hpp"
 #include "compiler/plan/slots.hpp"
 #include "core/types.hpp"
-#include "language/check/collisions.hpp"
+#include "language/ir/collisions.hpp"
 
 namespace arrayjit::compiler {
 namespace {

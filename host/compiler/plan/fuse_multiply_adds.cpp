@@ -9,7 +9,9 @@ ExprId fuse(Program& program, ExprId id) {
   if (!is_float(expr.type)) return id;
   const auto is_product = [&](std::size_t i) { return program[expr.operands[i]].op == Op::multiply; };
   if (expr.op == Op::reduce) {
-    return expr.reducer() == Reducer::sum && is_product(0) ? with_flag(program, id, ReduceFlag::fused) : id;
+    Expr sum = expr;
+    sum.is_fused = expr.reducer() == Reducer::sum && is_product(0);
+    return program.add(std::move(sum));
   }
   if ((expr.op != Op::add && expr.op != Op::subtract) || (!is_product(0) && !is_product(1))) return id;
   const std::size_t product = is_product(1) ? 1 : 0;

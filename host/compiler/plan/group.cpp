@@ -19,11 +19,11 @@ using Positions = std::set<std::size_t>;
 /// Merges statements into groups without making a cycle of their dependences.
 class Grouper {
 public:
-  Grouper(Program& program, const Statements& statements, const Target& target, FusionTest suits_one_kernel)
+  Grouper(Program& program, const Statements& statements, const Target& target, const Heuristics& heuristics)
       : program_(program),
         statements_(statements),
         target_(target),
-        suits_one_kernel_(suits_one_kernel),
+        heuristics_(heuristics),
         earlier_(statements.size()),
         later_(statements.size()),
         leader_(statements.size()) {
@@ -58,7 +58,7 @@ public:
     Group merged = make_group(members);
     // Larger arrays were fused first. A smaller one must not cost them the rows that made them fit.
     if (largest_row(merged) > std::max(allowed_row_bytes, row_bytes(merged, array))) return;
-    if (!suits_one_kernel_(program_, merged, target_)) return;
+    if (!heuristics_.suits_one_kernel(program_, target_, merged)) return;
 
     for (const std::size_t leader : leaders) clusters_[leader] = {};
     for (const std::size_t at : members) leader_[at] = *members.begin();
@@ -168,7 +168,7 @@ private:
   Program& program_;
   const Statements& statements_;
   const Target& target_;
-  FusionTest suits_one_kernel_;
+  const Heuristics& heuristics_;
   Edges earlier_;
   Edges later_;
   std::map<ArrayId, Positions> users_;
@@ -179,13 +179,13 @@ private:
 }  // namespace
 
 std::vector<Group> group_statements(Program& program, const Statements& statements, const Target& target,
-                                    FusionTest suits_one_kernel) {
+                                    const Heuristics& heuristics) {
   std::vector<const Statement*> by_size;
   for (const Statement& statement : statements) by_size.push_back(&statement);
   std::stable_sort(by_size.begin(), by_size.end(), [&](const Statement* a, const Statement* b) {
     return iterations(program, a->indices) > iterations(program, b->indices);
   });
-  Grouper grouper(program, statements, target, suits_one_kernel);
+  Grouper grouper(program, statements, target, heuristics);
   for (const Statement* statement : by_size) grouper.fuse_around(statement->target);
   return grouper.finish();
 }

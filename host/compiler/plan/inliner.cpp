@@ -52,7 +52,10 @@ std::optional<std::vector<Use>> Inliner::uses_of(std::size_t at) {
 void Inliner::inline_into(std::size_t at, const std::vector<Use>& uses) {
   const Statement& producer = statements_[at];
   const ExprId formula = uses.size() == 1 ? producer.value : rewrite(program_, producer.value, [&](ExprId id) {
-    return program_[id].op == Op::reduce ? with_flag(program_, id, ReduceFlag::pinned) : id;
+    if (program_[id].op != Op::reduce) return id;
+    Expr reduction = program_[id];
+    reduction.is_pinned = true;
+    return program_.add(std::move(reduction));
   });
   for (const std::size_t reader : readers_[producer.target]) {
     rewrite(program_, statements_[reader], [&](ExprId id) {

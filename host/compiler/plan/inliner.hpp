@@ -5,7 +5,7 @@
 #include <set>
 #include <vector>
 
-#include "compiler/expressions.hpp"
+#include "compiler/cost.hpp"
 
 /// How a formula takes the place of an intermediate. `inline.cpp` and `recompute.cpp` decide when.
 namespace arrayjit::compiler {

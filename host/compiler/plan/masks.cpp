@@ -5,7 +5,7 @@
 
 #include "compiler/plan/passes.hpp"
 #include "core/types.hpp"
-#include "language/affine.hpp"
+#include "language/ir/affine.hpp"
 
 namespace arrayjit::compiler {
 namespace {
@@ -91,7 +91,7 @@ public:
       const double reuse =
           iterations(program_, program_.free_indices(body)) / iterations(program_, program_.free_indices(factor));
       if (!tail || !tail->limit || !vanishes(program_, tail->value) || reuse < least_reuse_of_factor) continue;
-      return program_.apply(Op::add, {limited(id, *tail), spoiled_by(factor, bindings[0], *tail->limit)});
+      return program_.apply(Op::add, {limited(id, *tail), zero_times_tail(factor, bindings[0], *tail->limit)});
     }
     return id;
   }
@@ -110,7 +110,7 @@ private:
     visit(program_, root, [&](ExprId id) {
       const Expr& expr = program_[id];
       if (!holds || !program_.depends_on(id, index)) return false;
-      if (expr.op >= Op::cast && expr.op != Op::select) return true;
+      if (kind_of(expr.op) != OpKind::structure && expr.op != Op::select) return true;
       const auto part = expr.op == Op::select ? behind_mask(expr, index) : behind_load(expr, index);
       holds = part && (!limit || limit == part->limit);
       if (holds) std::tie(limit, replacements[id]) = std::tie(part->limit, part->value);
@@ -167,7 +167,7 @@ private:
   }
 
   /// What zero times `factor` sums to from `limit` on: NaN if any of it is not finite.
-  ExprId spoiled_by(ExprId factor, Binding binding, ExprId limit) {
+  ExprId zero_times_tail(ExprId factor, Binding binding, ExprId limit) {
     const DType type = program_[factor].type;
     const ExprId zero = program_.integer(0, type);
     if (!is_float(type)) return zero;

@@ -20,7 +20,7 @@ public:
   /// Narrows the operands of the operations that give the same result either way.
   ExprId at_root(ExprId id) {
     Expr expr = program_[id];
-    const bool compares = expr.op >= Op::less && expr.op <= Op::not_equal;
+    const bool compares = kind_of(expr.op) == OpKind::comparison;
     const bool leaves_i64 = expr.op == Op::cast && expr.type != DType::u64;
     if ((!compares && !leaves_i64) || !has_small_operands(program_, expr)) return id;
     for (ExprId& operand : expr.operands) operand = as_i32(operand);
@@ -34,7 +34,7 @@ private:
     ExprId result = program_.cast(expr.op == Op::cast ? expr.operands[0] : id, DType::i32);
     if (expr.op == Op::constant) {
       result = program_.integer(expr.integer(), DType::i32);
-    } else if (expr.op >= Op::negate && expr.op <= Op::max && has_small_operands(program_, expr)) {
+    } else if (kind_of(expr.op) == OpKind::arithmetic && has_small_operands(program_, expr)) {
       std::vector<ExprId> operands = expr.operands;
       for (ExprId& operand : operands) operand = as_i32(operand);
       result = program_.apply(expr.op, std::move(operands));

@@ -53,16 +53,23 @@ void break_hazards(Program& program, Statements& statements);
 /// Combines the float updates that land on one element apart from it, with enough precision for any number of them.
 void accumulate_collisions(Program& program, Statements& statements, const Target& target);
 
+/// Makes colliding updates of elements too narrow for atomics in a wider copy, narrowing each step as the target would.
+void widen_atomic_updates(Program& program, Statements& statements);
+
 /// Gathers the statements that can share a loop over rows, largest intermediates first.
 std::vector<Group> group_statements(Program& program, const Statements& statements, const Target& target,
-                                    FusionTest suits_one_kernel);
+                                    const Heuristics& heuristics);
 
-/// The four passes above, in one.
+/// The passes from `narrow_index_arithmetic` to `group_statements`, in one.
 using Grouping = std::function<std::vector<Group>(Statements)>;
 
 /// Groups the statements, and does so again after inlining each intermediate that the groups would store though it
 /// dwarfs the routine's own data. The larger it is, the more work that may add.
 std::vector<Group> recompute_oversized(Program& program, const Statements& statements, const Grouping& group,
                                        Inlined& inlined);
+
+/// Gives a group of its own to each reduction whose terms are to be folded in blocks, and leaves their merging in its
+/// place. This is Halide's rfactor.
+void split_reductions(Program& program, std::vector<Group>& groups, const Target& target, const Heuristics& heuristics);
 
 }  // namespace arrayjit::compiler

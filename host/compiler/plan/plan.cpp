@@ -5,7 +5,7 @@
 namespace arrayjit::compiler {
 
 Plan plan_routine(Program& program, Statements statements, ArrayId status, const Target& target,
-                  FusionTest suits_one_kernel) {
+                  const Heuristics& heuristics) {
   extract_checks(program, statements, status);
   contract_pairwise(program, statements);
   simplify(program, statements);
@@ -22,9 +22,11 @@ Plan plan_routine(Program& program, Statements statements, ArrayId status, const
     narrow_index_arithmetic(program, final);
     break_hazards(program, final);
     accumulate_collisions(program, final, target);
-    return group_statements(program, final, target, suits_one_kernel);
+    if (target.workgroups) widen_atomic_updates(program, final);
+    return group_statements(program, final, target, heuristics);
   };
   plan.groups = recompute_oversized(program, statements, group, plan.inlined);
+  split_reductions(program, plan.groups, target, heuristics);
   return plan;
 }
 

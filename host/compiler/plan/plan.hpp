@@ -4,10 +4,21 @@
 #include <string_view>
 #include <vector>
 
-#include "compiler/expressions.hpp"
+#include "compiler/cost.hpp"
+#include "compiler/reductions.hpp"
 #include "compiler/target.hpp"
 
 namespace arrayjit::compiler {
+
+/// Parts of a reduction's terms, which are folded apart and then merged in order. They depend on the program and the
+/// machine, and never on the number of threads.
+struct Blocks {
+  std::int64_t count;
+  Lengths box = {};        ///< On a CPU, the terms and results that one group takes.
+  std::int64_t terms = 0;  ///< On a GPU, the consecutive terms of a block: a power of two.
+  IndexId index = {};      ///< Which block.
+  PartialPlace partials = {};
+};
 
 /// Statements that run as one kernel. The values of `rows` may be cut into tiles, and for each tile, in any order or at
 /// once, all the statements run in turn: no tile touches what another writes.
@@ -15,6 +26,8 @@ struct Group {
   Statements statements;
   Indices rows;                 ///< Each is among the indices of every statement.
   std::vector<ArrayId> locals;  ///< Intermediates that live only here, so that only a tile of them ever exists.
+  /// If set, the one statement is a bare reduction, and what is stored is the partial result of each block.
+  std::optional<Blocks> blocks = {};
 };
 
 /// The intermediates that are never stored, each with the reason.
@@ -26,11 +39,16 @@ struct Plan {
   Inlined inlined;
 };
 
-/// A schedule's word on whether some statements are better off as one kernel.
-using FusionTest = bool (*)(Program&, const Group&, const Target&);
+/// What planning must ask of those who know how a kind of target is scheduled.
+struct Heuristics {
+  /// Whether some statements are better off as one kernel.
+  bool (*suits_one_kernel)(Program&, const Target&, const Group&);
+  /// For a statement that is a bare reduction, if it has too few results to occupy the machine.
+  std::optional<Blocks> (*choose_blocks)(Program&, const Target&, const Statement&);
+};
 
 /// Runs the passes of this folder, in order. Failed checks will be written to `status`.
 Plan plan_routine(Program& program, Statements statements, ArrayId status, const Target& target,
-                  FusionTest suits_one_kernel);
+                  const Heuristics& heuristics);
 
 }  // namespace arrayjit::compiler

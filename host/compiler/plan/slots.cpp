@@ -93,8 +93,7 @@ public:
         free_rows.push_back(row);
       }
     }
-    Indices keyed = statement_.indices;
-    std::erase_if(keyed, [&](IndexId index) { return contains(free_rows, index); });
+    const Indices keyed = except(statement_.indices, free_rows);
     Digits place;
     for (const IndexId index : keyed) place.add(program_.index(index), program_.indices[index].extent);
     const ExprId position = place.number(program_);

@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
 #include "compiler/plan/passes.hpp"
-#include "language/affine.hpp"
+#include "language/ir/affine.hpp"
 
 namespace arrayjit::compiler {
 namespace {
@@ -12,15 +12,15 @@ constexpr double least_overlap = 3;
 constexpr std::size_t most_searched_nodes = 128;
 
 /// A formula over the places that windows slide across, and where the original reads it.
-struct Unslid {
+struct Windowed {
   ExprId formula;
   Indices indices;
   std::vector<ExprId> subscripts;
 };
 
 /// Replaces each subscript such as `2 * i + r - 1` by an index of its own, if nothing else then needs `i` or `r`.
-std::optional<Unslid> without_windows(Program& program, ExprId operand, ExprId load, const Indices& bound) {
-  Unslid result{operand, {}, {}};
+std::optional<Windowed> without_windows(Program& program, ExprId operand, ExprId load, const Indices& bound) {
+  Windowed result{operand, {}, {}};
   for (const ExprId subscript : program[load].operands) {
     language::Affine form = affine_form(program, subscript);
     const auto tap = std::find_if(form.terms.begin(), form.terms.end(), [&](const auto& term) {
@@ -65,18 +65,17 @@ void store_windowed_operands(Program& program, Statements& statements) {
       const ExprId body = program[reduction].operands[0];
       if (node_count(program, body) > most_searched_nodes) continue;
       // Storing a product rounds it, which the reduction's other copies might not do.
-      const bool keeps_product =
-          has(program[reduction], ReduceFlag::pinned) && has(program[reduction], ReduceFlag::fused);
+      const bool keeps_product = program[reduction].is_pinned && program[reduction].is_fused;
       visit(program, body, [&](ExprId id) {
         if (id == body && keeps_product) return true;
         if (is_access(program[id]) || program[id].op == Op::reduce || cost_of(program, id) <= 2) return false;
         const std::vector<ExprId> loads = loads_in(program, id);
         if (loads.empty() || program.contains_reduction(id)) return true;
-        const auto unslid = without_windows(program, id, loads[0], bound_indices(program, reduction));
-        if (!unslid) return true;
+        const auto windowed = without_windows(program, id, loads[0], bound_indices(program, reduction));
+        if (!windowed) return true;
         const std::string name = program.arrays[program[loads[0]].array()].name + ".windows";
-        output.push_back(define_intermediate(program, name, unslid->indices, unslid->formula));
-        stored[id] = program.load(output.back().target, unslid->subscripts);
+        output.push_back(define_intermediate(program, name, windowed->indices, windowed->formula));
+        stored[id] = program.load(output.back().target, windowed->subscripts);
         return false;
       });
     }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "language/check/constants.hpp"
-#include "language/program.hpp"
+#include "language/ir/program.hpp"
 
 namespace arrayjit::language {
 

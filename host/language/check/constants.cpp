@@ -164,7 +164,7 @@ Constant fold(Op op, std::span<const Constant> operands, const Source& source, L
       are_exact ? fold_comparison(op, *as_exact(a), *as_exact(b)) : fold_comparison(op, as_real(a), as_real(b));
   if (truth) return *truth;
   const double real = fold_reals(op, as_real(a), as_real(b), as_real(c));
-  if (op >= Op::divide || is_real(a) || is_real(b)) return real;
+  if (kind_of(op) == OpKind::real || is_real(a) || is_real(b)) return real;
 
   if (const auto exact = are_exact ? fold_integers(op, *as_exact(a), *as_exact(b)) : std::nullopt) {
     if (*exact == static_cast<std::int64_t>(*exact)) return static_cast<std::int64_t>(*exact);

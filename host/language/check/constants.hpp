@@ -6,7 +6,7 @@
 #include <string>
 #include <variant>
 
-#include "language/expr.hpp"
+#include "language/ir/expr.hpp"
 #include "language/syntax.hpp"
 
 namespace arrayjit::language {

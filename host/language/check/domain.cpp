@@ -50,7 +50,8 @@ public:
 
   void add_condition(ExprId condition, bool holds) {
     if (forms_.size() == max_facts) return;
-    const auto& [op, type, operands, payload] = program_[condition];
+    const Op op = program_[condition].op;
+    const std::vector<ExprId>& operands = program_[condition].operands;
     if (op == Op::logical_not) {
       add_condition(operands[0], !holds);
     } else if (op == (holds ? Op::logical_and : Op::logical_or)) {
@@ -98,16 +99,6 @@ private:
   Program& program_;
   std::vector<Affine> forms_;
 };
-
-ExprId substitute_shared(Program& program, ExprId id, const std::map<IndexId, ExprId>& replacements,
-                         std::map<ExprId, ExprId>& done) {
-  if (program.free_indices(id).empty()) return id;
-  if (const auto found = done.find(id); found != done.end()) return found->second;
-  Expr expr = program[id];
-  if (expr.op == Op::index && replacements.contains(expr.index())) return replacements.at(expr.index());
-  for (ExprId& operand : expr.operands) operand = substitute_shared(program, operand, replacements, done);
-  return done[id] = program.add(std::move(expr));
-}
 
 }  // namespace
 
@@ -177,11 +168,6 @@ std::optional<Domain::Escape> Domain::find_escape(ExprId subscript, std::int64_t
     return escape;
   }
   return std::nullopt;
-}
-
-ExprId substitute(Program& program, ExprId expr, const std::map<IndexId, ExprId>& replacements) {
-  std::map<ExprId, ExprId> done;
-  return substitute_shared(program, expr, replacements, done);
 }
 
 Interval tight_range(const Program& program, ExprId value) {

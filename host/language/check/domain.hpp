@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "language/affine.hpp"
-#include "language/program.hpp"
+#include "language/ir/affine.hpp"
+#include "language/ir/rewrite.hpp"
 
 namespace arrayjit::language {
 
@@ -49,9 +49,6 @@ private:
   std::vector<Binding> bindings_;
   std::vector<Guard> guards_;
 };
-
-/// `expr` with some of its free indices replaced.
-ExprId substitute(Program& program, ExprId expr, const std::map<IndexId, ExprId>& replacements);
 
 /// The tighter of the bounds that the tree of an i64 and its affine form give.
 Interval tight_range(const Program& program, ExprId value);

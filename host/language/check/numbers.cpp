@@ -22,9 +22,6 @@ constexpr Interval multiplied_integer_powers{1, 8};
 /// The integers that f32 holds with no gap.
 constexpr Interval exact_in_f32{-(1 << 24), 1 << 24};
 
-bool is_logic(Op op) { return op >= Op::logical_and && op <= Op::logical_not; }
-bool is_comparison(Op op) { return op >= Op::less && op <= Op::not_equal; }
-
 /// The nearest f32 on the side that makes the last bit odd, so that rounding it again to a narrow float gives what
 /// rounding `value` once would.
 float round_to_odd(double value) {
@@ -144,10 +141,10 @@ Value Numbers::apply(Op op, std::vector<Value> operands, Location place) {
   if (constants.size() == operands.size()) return fold(op, constants, *program_.source, place);
   if (op == Op::select) return select(operands[0], std::span(operands).subspan(1), place);
   if (op == Op::power) return power(operands[0], operands[1], place);
-  if (is_comparison(op)) return compare(op, operands, place);
-  const DType type = is_logic(op)       ? DType::boolean
-                     : op >= Op::divide ? float_type(operands)
-                                        : common_type(operands, place);
+  if (kind_of(op) == OpKind::comparison) return compare(op, operands, place);
+  const DType type = kind_of(op) == OpKind::logic  ? DType::boolean
+                     : kind_of(op) == OpKind::real ? float_type(operands)
+                                                   : common_type(operands, place);
   return apply_in(type, op, operands);
 }
 
@@ -235,17 +232,12 @@ ExprId Numbers::power(const Value& base, const Value& exponent, Location place) 
         times <= static_cast<double>(most)) {
       // The reciprocal comes first, or a product could overflow where the result does not.
       const ExprId factor = times > 0 ? typed_base : program_.apply(Op::divide, {program_.real(1, type), typed_base});
-      return multiply_out(factor, static_cast<int>(std::abs(times)));
+      return multiply_out(factor, static_cast<std::uint64_t>(std::abs(times)), [&](ExprId a, ExprId b) {
+        return program_.apply(Op::multiply, {a, b});
+      });
     }
   }
   return program_.apply(Op::power, {typed_base, convert(exponent, type)});
-}
-
-ExprId Numbers::multiply_out(ExprId base, int exponent) {
-  if (exponent == 1) return base;
-  if (exponent % 2 == 1) return program_.apply(Op::multiply, {multiply_out(base, exponent - 1), base});
-  const ExprId root = multiply_out(base, exponent / 2);
-  return program_.apply(Op::multiply, {root, root});
 }
 
 ExprId Numbers::random(Op op, std::span<const Value> operands, Location place) {

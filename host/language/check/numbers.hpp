@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "language/check/constants.hpp"
-#include "language/program.hpp"
+#include "language/ir/program.hpp"
 
 namespace arrayjit::language {
 
@@ -59,7 +59,6 @@ private:
   ExprId apply_in(DType type, Op op, std::span<const Value> operands);
   ExprId select(const Value& condition, std::span<const Value> choices, Location place);
   ExprId power(const Value& base, const Value& exponent, Location place);
-  ExprId multiply_out(ExprId base, int exponent);
   ExprId random(Op op, std::span<const Value> operands, Location place);
 
   Program& program_;

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "language/program.hpp"
+#include "language/ir/program.hpp"
 
 namespace arrayjit::language {
 

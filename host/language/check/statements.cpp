@@ -2,10 +2,10 @@
 
 #include "core/types.hpp"
 #include "language/check/builtins.hpp"
-#include "language/check/collisions.hpp"
 #include "language/check/expressions.hpp"
 #include "language/check/storage.hpp"
 #include "language/fail.hpp"
+#include "language/ir/collisions.hpp"
 #include "language/precedence.hpp"
 
 namespace arrayjit::language {

@@ -1,0 +1,109 @@
+#include "compiler/access.hpp"
+
+#include <cmath>
+#include <limits>
+
+#include "compiler/arithmetic.hpp"
+
+namespace arrayjit::compiler {
+
+Layout row_major(const Shape& shape) {
+  Layout layout{Strides(shape.size()), contains(shape, 0) ? 0 : 1};
+  for (std::size_t axis = shape.size(); axis-- > 0;) {
+    layout.strides[axis] = layout.size;
+    // An intermediate that overflows is refused if it comes to be stored.
+    if (__builtin_mul_overflow(layout.size, shape[axis], &layout.size)) layout.size = 0;
+  }
+  return layout;
+}
+
+Layout layout_of(const Program& program, ArrayId array) {
+  const language::ArrayDecl& declared = program.arrays[array];
+  return declared.layout ? *declared.layout : row_major(declared.shape);
+}
+
+bool is_beyond_cache(const Program& program, const Target& target, ArrayId array) {
+  const Layout layout = layout_of(program, array);
+  const auto element_bytes = static_cast<std::int64_t>(size_of(program.arrays[array].type));
+  return !layout.reads_may_overrun && layout.size > target.l2_bytes / element_bytes;
+}
+
+language::Affine offset_form(const Program& program, ExprId access) {
+  const Expr& expr = program[access];
+  const Strides strides = layout_of(program, expr.array()).strides;
+  language::Affine form;
+  for (std::size_t axis = 0; axis < strides.size(); ++axis) {
+    form.add(affine_form(program, expr.operands[axis]), strides[axis]);
+  }
+  return form;
+}
+
+std::optional<std::int64_t> step_of(const Program& program, ExprId access, IndexId index,
+                                    std::optional<IndexId> carry) {
+  const language::Affine offset = offset_form(program, access);
+  const auto step = step_along(program, offset, index);
+  if (!step || !carry) return step;
+  return step_along(program, offset, *carry) == *step * program.indices[index].extent ? step : std::nullopt;
+}
+
+std::vector<std::size_t> straying_axes(const Program& program, ExprId access) {
+  const Expr& expr = program[access];
+  std::vector<std::size_t> axes;
+  for (std::size_t axis = 0; axis < expr.operands.size(); ++axis) {
+    const language::Interval reach = range_of(program, affine_form(program, expr.operands[axis]));
+    if (!reach.within({0, program.arrays[expr.array()].shape[axis] - 1})) axes.push_back(axis);
+  }
+  return axes;
+}
+
+std::vector<ExprId> data_accesses(const Program& program, ExprId root) {
+  std::vector<ExprId> accesses;
+  visit(program, root, [&](ExprId id) {
+    if (is_access(program[id])) accesses.push_back(id);
+    return !is_access(program[id]);
+  });
+  return accesses;
+}
+
+std::optional<IndexId> contiguous_index(const Program& program, ExprId access, const Lengths& lengths) {
+  const language::Affine offset = offset_form(program, access);
+  std::optional<IndexId> longest;
+  for (const auto& [index, length] : lengths) {
+    if (step_along(program, offset, index) == 1 && length > (longest ? lengths.at(*longest) : 1)) longest = index;
+  }
+  return longest;
+}
+
+std::optional<IndexId> finest_index(const Program& program, ExprId access) {
+  const std::vector<ExprId>& subscripts = program[access].operands;
+  const Strides strides = layout_of(program, program[access].array()).strides;
+  std::optional<std::size_t> finest;
+  for (std::size_t axis = 0; axis < strides.size(); ++axis) {
+    if (program.free_indices(subscripts[axis]).empty()) continue;
+    if (!finest || std::abs(strides[axis]) <= std::abs(strides[*finest])) finest = axis;
+  }
+  if (!finest) return std::nullopt;
+  return longest_of(program, program.free_indices(subscripts[*finest]));
+}
+
+Indices in_memory_order(const Program& program, Indices indices, const std::vector<ExprId>& accesses) {
+  std::map<IndexId, double> distance;
+  for (const ExprId access : accesses) {
+    const language::Affine offset = offset_form(program, access);
+    for (const IndexId index : indices) {
+      const auto step = step_along(program, offset, index);
+      distance[index] += step ? std::abs(static_cast<double>(*step)) : std::numeric_limits<float>::max();
+    }
+  }
+  std::stable_sort(indices.begin(), indices.end(), [&](IndexId a, IndexId b) { return distance[a] > distance[b]; });
+  return indices;
+}
+
+std::optional<int> vectors_to_pick_from(std::int64_t length, int lanes, int width) {
+  // Each vector costs a load and a shuffle, as each element would, and a blend too.
+  constexpr int least_lanes_per_vector = 2;
+  const std::int64_t vectors = divide_up(length, width);
+  return vectors <= lanes / least_lanes_per_vector ? std::optional(static_cast<int>(vectors)) : std::nullopt;
+}
+
+}  // namespace arrayjit::compiler

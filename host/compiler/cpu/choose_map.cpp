@@ -1,0 +1,207 @@
+#include <numeric>
+
+#include "compiler/arithmetic.hpp"
+#include "compiler/cpu/choose.hpp"
+#include "compiler/cpu/vectors.hpp"
+
+namespace arrayjit::compiler::cpu {
+namespace {
+
+/// A longer formula would take too long to compile for several rows of a stencil.
+constexpr double most_stencil_cost = 128;
+/// Likewise for the vectors that a few short rows make up.
+constexpr double most_wrapped_cost = 320;
+/// A gather that is repeated this often is done once, into scratch memory.
+constexpr double repeats_to_gather_once = 4;
+
+/// Instructions for one vector. A transposed store is turned in registers, where a load goes through scratch as well.
+double access_cost(Pattern pattern, int width, bool is_store) {
+  if (pattern == Pattern::scattered) return 2.0 * width;
+  if (pattern == Pattern::transposed) return is_store ? 4 : 6;
+  return 1;
+}
+
+/// How many points of a box fetch the same element.
+double repeats_of(const Program& program, ExprId access, const Lengths& lengths) {
+  double repeats = 1;
+  for (const auto& [index, length] : lengths)
+    repeats *= program.depends_on(access, index) ? 1 : static_cast<double>(length);
+  return repeats;
+}
+
+std::optional<IndexId> cheapest_axis(const Program& program, const Target& target, ExprId value,
+                                     std::optional<ExprId> place, const Lengths& lengths) {
+  const std::vector<ExprId> accesses = data_accesses(program, value);
+  const double arithmetic = cost_of(program, value);
+  std::optional<IndexId> best;
+  double least = 0;
+  for (const auto& [axis, length] : lengths) {
+    const int width = vector_width(program, target, value, axis, length);
+    double cost = arithmetic + 1;
+    for (const ExprId access : accesses) {
+      const Pattern pattern = pattern_of(program, access, axis, width, lengths);
+      const double fetching = pattern == Pattern::scattered ? gather_cost(program, access, axis, width)
+                                                            : access_cost(pattern, width, false);
+      cost += std::min(fetching, 2 + fetching / repeats_of(program, access, lengths));
+    }
+    if (place) cost += access_cost(pattern_of(program, *place, axis, width, lengths), width, true);
+    cost *= static_cast<double>(divide_up(length, width)) / static_cast<double>(length);
+    if (length > 1 && (!best || cost <= least)) {
+      best = axis;
+      least = cost;
+    }
+  }
+  return best;
+}
+
+/// Whether `value` loads what it will load again at the next value of `index`, as a stencil does.
+bool overlaps_along(const Program& program, ExprId value, IndexId index) {
+  std::vector<std::pair<ArrayId, language::Affine>> offsets;
+  const std::vector<ExprId> accesses = data_accesses(program, value);
+  offsets.reserve(accesses.size());
+  for (const ExprId access : accesses) offsets.emplace_back(program[access].array(), offset_form(program, access));
+  return std::any_of(offsets.begin(), offsets.end(), [&](auto next) {
+    const std::int64_t step = step_along(program, next.second, index).value_or(0);
+    next.second.add({.terms = {}, .constant = step});
+    return step != 0 && contains(offsets, next);
+  });
+}
+
+class MapChooser {
+public:
+  MapChooser(Program& program, const Target& target, const Lengths& box)
+      : program_(program), target_(target), box_(box) {}
+
+  Steps choose(const Statement& statement) && {
+    const ExprId place = place_of(program_, statement);
+    const Indices& indices = statement.indices;
+    const Lengths lengths = lengths_of(program_, indices, box_);
+    if (is_scatter(statement, place)) {
+      // Only lanes that are neighbours cannot collide.
+      const auto axis = contiguous_index(program_, place, lengths);
+      const int width = axis ? width_for(statement.value, *axis) : 1;
+      add({Map::Kind::scatter, place, statement.value, without(indices, axis), axis, width});
+    } else if (const auto wrapped = wrapping(place, statement.value, indices)) {
+      add(*wrapped);
+    } else if (const auto axis = cheapest_axis(program_, target_, statement.value, place, lengths)) {
+      add_along(place, statement.value, indices, *axis);
+    } else {
+      add({Map::Kind::plain, place, statement.value, indices, std::nullopt, 1});
+    }
+    return std::move(steps_);
+  }
+
+private:
+  void add(Map map) { steps_.push_back({std::move(map)}); }
+  std::int64_t length(IndexId index) const { return length_in(program_, box_, index); }
+  bool is_whole(IndexId index) const { return length(index) == program_.indices[index].extent; }
+  int width_for(ExprId value, IndexId axis) const { return vector_width(program_, target_, value, axis, length(axis)); }
+
+  /// Whether updates may collide, or points are skipped by choosing a subscript that is out of range.
+  bool is_scatter(const Statement& statement, ExprId place) const {
+    const auto chooses = [&](ExprId subscript) { return program_[subscript].op == Op::select; };
+    return statement.collides || (std::ranges::any_of(statement.subscripts, chooses) && may_stray(program_, place));
+  }
+
+  /// With `axis` as the vector axis. Loads that do not run along it are first copied so that they do.
+  void add_along(ExprId place, ExprId value, const Indices& indices, IndexId axis) {
+    const Lengths lengths = lengths_of(program_, indices, box_);
+    const int width = width_for(value, axis);
+    std::map<ExprId, ExprId> packed;
+    for (const ExprId load : data_accesses(program_, value)) {
+      const Pattern pattern = pattern_of(program_, load, axis, width, lengths);
+      const bool is_gathered_often =
+          pattern == Pattern::scattered && repeats_of(program_, load, lengths) >= repeats_to_gather_once;
+      if (pattern != Pattern::transposed && !is_gathered_often) continue;
+      const Indices& free = program_.free_indices(load);
+      const IndexId read_axis = is_gathered_often ? axis : contiguous_index(program_, load, lengths).value();
+      if (load == value && free.size() == indices.size() && contiguous_index(program_, place, lengths) == axis) {
+        return add_along(place, value, indices, read_axis);
+      }
+      packed[load] = add_scratch(program_, target_, "packed", program_[load].type, free, box_, axis, steps_);
+      add_along(packed[load], load, free, read_axis);
+    }
+    const Indices order = in_memory_order(program_, indices, {place});
+    Map map{Map::Kind::plain, place, replace(program_, value, std::move(packed)), without(order, axis), axis, width};
+
+    const double cost = cost_of(program_, map.value);
+    if (pattern_of(program_, place, axis, width, lengths) == Pattern::transposed) {
+      // A square repeats the formula for each of its rows, which only a short one can afford.
+      if (cost > cheap_cost && !is_access(program_[map.value])) {
+        Map first = map;
+        first.place = add_scratch(program_, target_, "computed", program_[map.value].type, order, box_, axis, steps_);
+        map.value = first.place;
+        add(std::move(first));
+      }
+      map = with_second(map, Map::Kind::transposing, contiguous_index(program_, place, lengths).value());
+    } else if (order.back() != axis && interleaves(map, order.back())) {
+      map = with_second(map, Map::Kind::interleaving, order.back());
+    } else if (!map.outer.empty() && cost > cheap_cost && cost <= most_stencil_cost &&
+               overlaps_along(program_, map.value, map.outer.back())) {
+      map = with_second(map, Map::Kind::stencil, map.outer.back());
+    }
+    add(std::move(map));
+  }
+
+  static Map with_second(Map map, Map::Kind kind, IndexId second) {
+    map.kind = kind;
+    map.second = second;
+    std::erase(map.outer, second);
+    return map;
+  }
+
+  /// Whether the map's vectors are best stored by shuffling them into its short rows along `column`.
+  bool interleaves(const Map& map, IndexId column) const {
+    const IndexId row = map.axis.value();
+    if (!is_whole(column) || !vectors_to_pick_from(length(column) * map.width, map.width, map.width) ||
+        step_of(program_, map.place, column, row) != 1) {
+      return false;
+    }
+    double cost = cost_of(program_, map.value);
+    for (const ExprId load : data_accesses(program_, map.value)) {
+      const auto step = step_of(program_, load, row);
+      if (program_.depends_on(load, column) && step != 0 && step != 1)
+        cost += gather_cost(program_, load, row, map.width);
+    }
+    return static_cast<double>(length(column)) * cost <= most_wrapped_cost;
+  }
+
+  /// Lanes may run on from one short row to the next where memory does so too. What is the same for all rows is put
+  /// together once, lane by lane.
+  std::optional<Map> wrapping(ExprId place, ExprId value, const Indices& indices) const {
+    const Indices order = in_memory_order(program_, indices, {place});
+    if (order.size() < 2) return std::nullopt;
+    const IndexId column = order.back();
+    const IndexId row = order[order.size() - 2];
+    const std::int64_t extent = program_.indices[column].extent;
+    const int width = vector_width(program_, target_, value, row, length(row) * extent);
+    const std::int64_t vectors = extent / std::gcd(extent, width);
+    const auto runs_on = [&](ExprId access) { return step_of(program_, access, column, row) == 1; };
+    const auto suits = [&](ExprId load) { return !program_.depends_on(load, row) || runs_on(load); };
+    if (extent % width == 0 || extent >= 2 * width || !is_whole(column) ||
+        static_cast<double>(vectors) * cost_of(program_, value) > most_wrapped_cost || !runs_on(place) ||
+        !std::ranges::all_of(data_accesses(program_, value), suits)) {
+      return std::nullopt;
+    }
+    return Map{Map::Kind::wrapping, place, value, except(order, {row, column}), column, width, row};
+  }
+
+  Program& program_;
+  const Target& target_;
+  const Lengths& box_;
+  Steps steps_;
+};
+
+}  // namespace
+
+void add_map(Program& program, const Target& target, const Statement& statement, const Lengths& box, Steps& steps) {
+  // A split with no indices runs its body once, and then frees that body's scratch memory.
+  steps.push_back({Split{}, MapChooser(program, target, box).choose(statement)});
+}
+
+std::optional<IndexId> natural_axis(const Program& program, const Target& target, ExprId value,
+                                    const Lengths& lengths) {
+  return cheapest_axis(program, target, value, std::nullopt, lengths);
+}
+
+}  // namespace arrayjit::compiler::cpu

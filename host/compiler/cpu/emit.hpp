@@ -1,0 +1,18 @@
+#pragma once
+
+#include "compiler/cpu/box.hpp"
+#include "compiler/cpu/schedule.hpp"
+#include "compiler/emit/reduction.hpp"
+
+/// Instructions for a schedule. Nothing here makes a choice.
+namespace arrayjit::compiler::cpu {
+
+EmittedKernel emit_kernel(Program& program, const Target& target, const Schedule& schedule);
+
+void emit_map(Frame& frame, const Map& map, const Box& box);
+
+/// `is_first` says whether the step's place holds no terms yet.
+void emit_register_tile(Frame& frame, const Reduction& reduction, const Accumulate& step, const Box& box,
+                        ir::Value is_first);
+
+}  // namespace arrayjit::compiler::cpu

@@ -1,0 +1,128 @@
+#include "compiler/cpu/emit.hpp"
+
+namespace arrayjit::compiler::cpu {
+namespace {
+
+using ir::Value;
+
+Point with_term(Point point, const Point& term) {
+  point.coordinates.insert(term.coordinates.begin(), term.coordinates.end());
+  return point;
+}
+
+class TileEmitter {
+public:
+  TileEmitter(Frame& frame, const Reduction& reduction, const Accumulate& step, const Box& box, Value is_first)
+      : frame_(frame), reduction_(reduction), step_(step), tile_(step.tile), box_(box), is_first_(is_first) {}
+
+  void emit(const Point& outer) const {
+    if (!tile_.row_axis) return emit_band({outer});
+    for_each_even_strip(frame_, box_.at(*tile_.row_axis), tile_.rows, [&](Value start, int length) {
+      std::vector<Point> rows(length);
+      for (int row = 0; row < length; ++row) rows[row] = outer.with(*tile_.row_axis, start, row);
+      emit_band(rows);
+    });
+  }
+
+private:
+  int strip_length() const { return tile_.columns * tile_.width; }
+
+  void emit_band(const std::vector<Point>& rows) const {
+    if (!tile_.lanes_are_results) return emit_across_lanes(rows);
+    if (!tile_.axis) return emit_in_lanes(rows);
+    for_each_strip(frame_, box_.at(*tile_.axis), strip_length(),
+                   [&](Value start, int length) { emit_in_lanes(vectors_of(rows, start, length)); });
+  }
+
+  /// The vectors that a strip of the vector axis has, in each of `rows`, row by row.
+  std::vector<Point> vectors_of(const std::vector<Point>& rows, Value start, int length) const {
+    std::vector<Point> points;
+    for (const Point& row : rows) {
+      for (int first = 0; first < length; first += tile_.width) {
+        points.push_back(row.with(Lanes{tile_.axis, tile_.width, std::min(tile_.width, length - first)}, start, first));
+      }
+    }
+    return points;
+  }
+
+  std::vector<Accumulator> new_accumulators(std::size_t count) const {
+    const Partial empty = reduction_.empty(tile_.width, box_.at(tile_.term_order.front()).start);
+    std::vector<Accumulator> accumulators;
+    accumulators.reserve(count);
+    while (accumulators.size() < count) accumulators.emplace_back(empty);
+    return accumulators;
+  }
+
+  /// Each lane is a result of its own.
+  void emit_in_lanes(const std::vector<Point>& points) const {
+    if (step_.prefetches) {
+      for (const Point& point : points) Evaluator(frame_, point).prefetch(step_.place[0], strip_length());
+    }
+    const std::vector<Accumulator> accumulators = new_accumulators(points.size());
+    for_each_point(frame_, box_, tile_.term_order, {}, [&](const Point& term) {
+      for (std::size_t i = 0; i < points.size(); ++i) {
+        Evaluator at(frame_, with_term(points[i], term));
+        accumulators[i].set(reduction_.step(accumulators[i].get(), at, step_.term));
+      }
+    });
+    std::vector<Partial> partials;
+    partials.reserve(accumulators.size());
+    for (const Accumulator& accumulator : accumulators) partials.push_back(accumulator.get());
+    store(points, partials);
+  }
+
+  /// Each row is one result, whose terms are shared among the lanes of its vectors.
+  void emit_across_lanes(const std::vector<Point>& rows) const {
+    const auto columns = static_cast<std::size_t>(tile_.columns);
+    const std::vector<Accumulator> accumulators = new_accumulators(rows.size() * columns);
+    for_each_point(frame_, box_, without(tile_.term_order, tile_.axis), {}, [&](const Point& term) {
+      for_each_strip(frame_, box_.at(*tile_.axis), strip_length(), [&](Value start, int length) {
+        for (std::size_t row = 0; row < rows.size(); ++row) {
+          const Accumulator* accumulator = &accumulators[row * columns];
+          for (const Point& point : vectors_of({with_term(rows[row], term)}, start, length)) {
+            Evaluator at(frame_, point);
+            const Partial before = accumulator->get();
+            const Partial after = reduction_.step(before, at, step_.term);
+            accumulator++->set(point.lanes.active < tile_.width ? select(at.active_lanes(), after, before) : after);
+          }
+        }
+      });
+    });
+    std::vector<Partial> partials;
+    for (std::size_t first = 0; first < accumulators.size(); first += columns) {
+      Partial total = accumulators[first].get();
+      for (std::size_t i = 1; i < columns; ++i) total = reduction_.merge(total, accumulators[first + i].get());
+      partials.push_back(reduction_.merge_lanes(total));
+    }
+    store(rows, partials);
+  }
+
+  void store(const std::vector<Point>& points, const std::vector<Partial>& partials) const {
+    const auto store_all = [&](bool is_first) {
+      for (std::size_t i = 0; i < points.size(); ++i) {
+        Evaluator at(frame_, points[i]);
+        reduction_.accumulate(at, step_.place, partials[i], is_first);
+      }
+    };
+    frame_.builder.branch(
+        is_first_, [&] { store_all(true); }, [&] { store_all(false); });
+  }
+
+  Frame& frame_;
+  const Reduction& reduction_;
+  const Accumulate& step_;
+  const RegisterTile& tile_;
+  const Box& box_;
+  Value is_first_;
+};
+
+}  // namespace
+
+void emit_register_tile(Frame& frame, const Reduction& reduction, const Accumulate& step, const Box& box,
+                        Value is_first) {
+  const TileEmitter emitter(frame, reduction, step, box, is_first);
+  frame.builder.phase(
+      [&] { for_each_point(frame, box, step.outer, {}, [&](const Point& outer) { emitter.emit(outer); }); });
+}
+
+}  // namespace arrayjit::compiler::cpu

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "compiler/gpu/schedule.hpp"
+#include "compiler/gpu/tiles.hpp"
+#include "compiler/gpu/workgroup.hpp"
+
+/// Instructions for a schedule. Nothing here makes a choice.
+namespace arrayjit::compiler::gpu {
+
+EmittedKernel emit_kernel(Program& program, const Target& target, const Schedule& schedule);
+
+/// Over the fold's number of terms, from the one that is `first`.
+std::map<Item, Partial> emit_fold(Workgroup& group, const Tiles& tiles, const Fold& fold, ir::Value first);
+/// Adds the results of some folds to those that are `cached`.
+std::vector<Cached> emit_folds(Workgroup& group, const Tiles& tiles, const std::vector<Fold>& folds,
+                               std::vector<Cached> cached = {});
+/// Gives the means to read what it stages, in a phase of their own. Only where each tile starts matters here.
+std::vector<Cached> emit_staging(Workgroup& group, const Tiles& tiles, const std::vector<Staging>& staged);
+
+}  // namespace arrayjit::compiler::gpu

@@ -1,0 +1,82 @@
+#include "compiler/reductions.hpp"
+
+#include <limits>
+
+#include "compiler/access.hpp"
+#include "compiler/cost.hpp"
+#include "core/types.hpp"
+
+namespace arrayjit::compiler {
+
+Op combining_op(Reducer reducer) {
+  if (reducer == Reducer::sum) return Op::add;
+  if (reducer == Reducer::prod) return Op::multiply;
+  return reducer == Reducer::max || reducer == Reducer::argmax ? Op::max : Op::min;
+}
+
+ExprId identity_of(Program& program, Reducer reducer, DType type) {
+  const Op op = combining_op(reducer);
+  if (op == Op::add || op == Op::multiply) return program.integer(op == Op::add ? 0 : 1, type);
+  const double infinity = std::numeric_limits<double>::infinity();
+  if (is_float(type)) return program.real(op == Op::max ? -infinity : infinity, type);
+  if (is_unsigned_integer(type)) return program.integer(op == Op::max ? 0 : -1, type);
+  const language::Interval values = language::range_of(type);
+  return program.integer(op == Op::max ? values.low : values.high, type);
+}
+
+std::vector<DType> partial_types(const Program& program, ExprId reduction) {
+  const DType value = program[program[reduction].operands[0]].type;
+  if (!gives_position(program[reduction].reducer())) return {value};
+  const std::int64_t positions = program.indices[bound_indices(program, reduction)[0]].extent;
+  const bool is_narrow = size_of(value) == 4 && positions - 1 <= std::numeric_limits<std::int32_t>::max();
+  return {value, is_narrow ? DType::i32 : DType::i64};
+}
+
+ExprId result_in(Program& program, const PartialPlace& place) {
+  return place.size() == 1 ? place[0] : program.cast(place[1], DType::i64);
+}
+
+Indices order_of_terms(const Program& program, ExprId reduction, ExprId body) {
+  Indices bound = bound_indices(program, reduction);
+  if (program[reduction].is_pinned) return bound;
+  return in_memory_order(program, std::move(bound), data_accesses(program, body));
+}
+
+bool may_stop_early(const Program& program, const Binding& binding) {
+  return program[binding.limit].op != Op::constant && !program.contains_reduction(binding.limit);
+}
+
+std::optional<std::int64_t> steps_in_subtotal(const Program& program, ExprId reduction, double steps,
+                                              std::int64_t most_in_series) {
+  const Expr& expr = program[reduction];
+  const auto most = static_cast<double>(most_in_series);
+  if (steps <= most || expr.reducer() != Reducer::sum || !is_float(expr.type)) return std::nullopt;
+  std::int64_t length = most_in_series;
+  while (steps / static_cast<double>(length) > most) length *= most_in_series;
+  return length;
+}
+
+TermParts parts_of_term(const Program& program, ExprId body, const Indices& bound,
+                        const std::function<bool(ExprId)>& is_shared) {
+  TermParts parts;
+  visit(program, body, [&](ExprId id) {
+    if (!depends_on_any(program, id, bound)) return false;
+    if (is_access(program[id]) || (id != body && is_shared(id) && !loads_in(program, id).empty())) {
+      parts.operands.push_back(id);
+      return false;
+    }
+    parts.operations += own_cost(program, id);
+    return program[id].op != Op::reduce;
+  });
+  return parts;
+}
+
+std::vector<ExprId> shared_operands(const Program& program, ExprId reduction,
+                                    const std::function<bool(ExprId)>& is_shared) {
+  const ExprId body = program[reduction].operands[0];
+  std::vector<ExprId> operands = parts_of_term(program, body, bound_indices(program, reduction), is_shared).operands;
+  std::erase_if(operands, [&](ExprId operand) { return operand == body || !is_shared(operand); });
+  return operands;
+}
+
+}  // namespace arrayjit::compiler

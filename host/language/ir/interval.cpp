@@ -1,0 +1,109 @@
+#include "language/ir/interval.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "core/types.hpp"
+#include "language/ir/program.hpp"
+
+namespace arrayjit::language {
+namespace {
+
+Interval below(std::int64_t extent) { return {0, std::max<std::int64_t>(extent - 1, 0)}; }
+
+std::int64_t floor_quotient(std::int64_t a, std::int64_t positive) { return a / positive - (a % positive < 0 ? 1 : 0); }
+
+Interval quotient_range(Interval a, Interval b) {
+  if (b.low <= 0) return a.low >= 0 && b.low == 0 ? Interval{0, a.high} : Interval{};
+  return {std::min(floor_quotient(a.low, b.low), floor_quotient(a.low, b.high)),
+          std::max(floor_quotient(a.high, b.low), floor_quotient(a.high, b.high))};
+}
+
+Interval remainder_range(Interval a, Interval b) {
+  if (b.low < 0) return {};
+  return a.within({0, b.low - 1}) ? a : below(b.high);
+}
+
+Interval power_range(Interval base, Interval exponent) {
+  constexpr std::int64_t overflowing_exponent = 64;
+  if (base.low < 1 || !exponent.within({0, overflowing_exponent})) return {};
+  Interval power{1, 1};
+  for (std::int64_t i = 0; i < exponent.high; ++i) power = power * (i < exponent.low ? base : Interval{1, base.high});
+  return power;
+}
+
+/// The range in unbounded arithmetic.
+Interval exact_range(const Program& program, const Expr& expr) {
+  const auto operand = [&](std::size_t i) { return program.range(expr.operands[i]); };
+  switch (expr.op) {
+    case Op::constant: return {expr.integer(), expr.integer()};
+    case Op::index: return below(program.indices[expr.index()].extent);
+    case Op::run_index: return below(program.run_indices[expr.run_index()].extent);
+    case Op::checked:
+    case Op::cast: return operand(0);
+    case Op::reduce:
+      return expr.reducer() == Reducer::argmax || expr.reducer() == Reducer::argmin ? operand(1) : Interval{};
+    case Op::select: return {std::min(operand(1).low, operand(2).low), std::max(operand(1).high, operand(2).high)};
+    case Op::negate: return Interval{0, 0} - operand(0);
+    case Op::abs: {
+      const Interval negated = Interval{0, 0} - operand(0);
+      if (negated == Interval{}) return {};
+      return {std::max<std::int64_t>({0, operand(0).low, negated.low}), std::max(operand(0).high, negated.high)};
+    }
+    case Op::add: return operand(0) + operand(1);
+    case Op::subtract: return operand(0) - operand(1);
+    case Op::multiply: return operand(0) * operand(1);
+    case Op::floor_divide: return quotient_range(operand(0), operand(1));
+    case Op::modulo: return remainder_range(operand(0), operand(1));
+    case Op::power: return power_range(operand(0), operand(1));
+    case Op::min: return {std::min(operand(0).low, operand(1).low), std::min(operand(0).high, operand(1).high)};
+    case Op::max:
+      // A u64 of 2^63 or more stands here as a negative number, and yet is the greater.
+      if (expr.type == DType::u64 && std::min(operand(0).low, operand(1).low) < 0) return {};
+      return {std::max(operand(0).low, operand(1).low), std::max(operand(0).high, operand(1).high)};
+    default: return {};
+  }
+}
+
+}  // namespace
+
+Interval operator+(Interval a, Interval b) {
+  Interval sum;
+  const bool overflows =
+      __builtin_add_overflow(a.low, b.low, &sum.low) || __builtin_add_overflow(a.high, b.high, &sum.high);
+  return overflows ? Interval{} : sum;
+}
+
+Interval operator-(Interval a, Interval b) {
+  Interval difference;
+  const bool overflows =
+      __builtin_sub_overflow(a.low, b.high, &difference.low) || __builtin_sub_overflow(a.high, b.low, &difference.high);
+  return overflows ? Interval{} : difference;
+}
+
+Interval operator*(Interval a, Interval b) {
+  std::array<std::int64_t, 4> corners{};
+  for (std::size_t i = 0; i < corners.size(); ++i) {
+    if (__builtin_mul_overflow(i < 2 ? a.low : a.high, i % 2 == 0 ? b.low : b.high, &corners[i])) return {};
+  }
+  const auto [low, high] = std::minmax_element(corners.begin(), corners.end());
+  return {*low, *high};
+}
+
+Interval range_of(DType type) {
+  if (type == DType::boolean) return {0, 1};
+  if (!is_integer(type) || size_of(type) == 8) return {};
+  const std::int64_t values = std::int64_t{1} << (8 * size_of(type));
+  return is_signed_integer(type) ? Interval{-values / 2, values / 2 - 1} : Interval{0, values - 1};
+}
+
+Interval infer_range(const Program& program, const Expr& expr) {
+  const Interval whole = range_of(expr.type);
+  if (!is_integer(expr.type) && expr.op != Op::constant) return whole;
+  if (is_float(expr.type)) return whole;
+  const Interval exact = exact_range(program, expr);
+  const bool wraps = !exact.within(whole) || (expr.type == DType::u64 && exact.low < 0);
+  return wraps ? whole : exact;
+}
+
+}  // namespace arrayjit::language

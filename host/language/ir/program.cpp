@@ -1,0 +1,106 @@
+#include "language/ir/program.hpp"
+
+#include <algorithm>
+#include <functional>
+#include <numeric>
+
+#include "core/types.hpp"
+
+namespace arrayjit::language {
+
+std::int64_t ArrayDecl::elements() const {
+  if (std::find(shape.begin(), shape.end(), 0) != shape.end()) return 0;
+  return std::accumulate(shape.begin(), shape.end(), std::int64_t{1}, std::multiplies{});
+}
+
+std::int64_t ArrayDecl::bytes() const { return elements() * static_cast<std::int64_t>(size_of(type)); }
+
+bool Program::depends_on(ExprId id, IndexId index) const {
+  return std::binary_search(free_indices(id).begin(), free_indices(id).end(), index);
+}
+
+std::vector<Binding> Program::bindings(ExprId reduction) const {
+  const std::vector<ExprId>& operands = (*this)[reduction].operands;
+  std::vector<Binding> bound;
+  for (std::size_t i = 1; i < operands.size(); i += 2) bound.push_back({(*this)[operands[i]].index(), operands[i + 1]});
+  return bound;
+}
+
+ExprId Program::add(Expr expr) {
+  const auto [entry, is_new] = interned_.try_emplace(expr, static_cast<ExprId>(nodes_.size()));
+  if (!is_new) return entry->second;
+
+  std::vector<IndexId> free;
+  bool reduces = expr.op == Op::reduce;
+  if (expr.op == Op::index) free.push_back(expr.index());
+  for (const ExprId operand : expr.operands) {
+    free.insert(free.end(), free_indices(operand).begin(), free_indices(operand).end());
+    reduces = reduces || contains_reduction(operand);
+  }
+  std::sort(free.begin(), free.end());
+  free.erase(std::unique(free.begin(), free.end()), free.end());
+  if (expr.op == Op::reduce) {
+    for (std::size_t i = 1; i < expr.operands.size(); i += 2) std::erase(free, (*this)[expr.operands[i]].index());
+  }
+  const Interval bounds = infer_range(*this, expr);
+  nodes_.push_back({std::move(expr), std::move(free), bounds, reduces});
+  return entry->second;
+}
+
+ExprId Program::integer(std::int64_t value, DType type) {
+  switch (type) {
+    case DType::f32: return real(static_cast<float>(value), type);
+    case DType::f64: return real(static_cast<double>(value), type);
+    case DType::boolean: value = value != 0 ? 1 : 0; break;
+    case DType::i32: value = static_cast<std::int32_t>(value); break;
+    case DType::u32: value = static_cast<std::uint32_t>(value); break;
+    case DType::i64:
+    case DType::u64: break;
+    default: return cast(integer(value), type);
+  }
+  return add({Op::constant, type, {}, static_cast<std::uint64_t>(value)});
+}
+
+ExprId Program::real(double value, DType type) {
+  if (type != DType::f32 && type != DType::f64) return cast(real(value, DType::f64), type);
+  const double rounded = type == DType::f32 ? static_cast<float>(value) : value;
+  return add({Op::constant, type, {}, std::bit_cast<std::uint64_t>(rounded)});
+}
+
+ExprId Program::index(IndexId id) { return add({Op::index, DType::i64, {}, static_cast<std::uint64_t>(id)}); }
+
+ExprId Program::load(ArrayId array, std::vector<ExprId> subscripts) {
+  return add({Op::load, arrays[array].type, std::move(subscripts), static_cast<std::uint64_t>(array)});
+}
+
+ExprId Program::cast(ExprId value, DType type) {
+  return (*this)[value].type == type ? value : add({Op::cast, type, {value}});
+}
+
+ExprId Program::apply(Op op, std::vector<ExprId> operands) {
+  DType type = (*this)[operands.back()].type;
+  if (kind_of(op) == OpKind::comparison) type = DType::boolean;
+  if (kind_of(op) == OpKind::random) type = DType::f32;
+  return add({op, type, std::move(operands)});
+}
+
+ExprId Program::reduce(Reducer reducer, std::span<const Binding> bindings, ExprId body) {
+  std::vector<ExprId> operands{body};
+  for (const Binding& binding : bindings) operands.insert(operands.end(), {index(binding.index), binding.limit});
+  return add({Op::reduce, gives_position(reducer) ? DType::i64 : (*this)[body].type, std::move(operands),
+              static_cast<std::uint64_t>(reducer)});
+}
+
+bool covers_target(const Program& program, const Statement& statement) {
+  if (statement.collides) return false;
+  std::int64_t points = 1;
+  for (const IndexId index : statement.indices) points *= program.indices[index].extent;
+  return points == program.arrays[statement.target].elements();
+}
+
+Error failed_check(const Program& program, CheckId check, std::int64_t value) {
+  const Check& failed = program.checks[check];
+  return error_at(*program.source, failed.place, failed.before_value + std::to_string(value) + failed.after_value);
+}
+
+}  // namespace arrayjit::language

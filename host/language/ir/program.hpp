@@ -1,0 +1,139 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "arrayjit/array.hpp"
+#include "arrayjit/memory_mode.hpp"
+#include "core/table.hpp"
+#include "language/ir/expr.hpp"
+#include "language/ir/interval.hpp"
+#include "language/source.hpp"
+
+namespace arrayjit::language {
+
+/// A `merged` array is another stream's copy of an input or result, which is read from the merge buffer.
+enum class Role : std::uint8_t { in, out, inout, tmp, merged };
+
+/// Where the elements of an array lie, or those of the tile of it that exists.
+struct Layout {
+  Strides strides;                  ///< In elements.
+  std::int64_t size = 1;            ///< From the first element to the end, in elements.
+  bool reads_may_overrun = false;   ///< A whole vector may be loaded where only its first lanes are wanted.
+  bool writes_may_overrun = false;  ///< And stored: what follows each row is padding.
+};
+
+/// A scalar has an empty shape.
+struct ArrayDecl {
+  std::string name;
+  Role role;
+  DType type;
+  Shape shape;
+  std::optional<MemoryMode> mode = {};  ///< If a caller has set it.
+  std::optional<Layout> layout = {};    ///< Unless it is dense and row-major.
+
+  std::int64_t elements() const;
+  std::int64_t bytes() const;
+};
+
+/// An index counts from 0, and stays below `extent`. The limit of the reduction that binds it may stop it sooner.
+struct Index {
+  std::string name;
+  std::int64_t extent;
+};
+
+/// A condition that is tested as the program runs: 0 <= value < extent.
+struct Check {
+  Location place;
+  std::int64_t extent;
+  std::string before_value;  ///< The message, up to the offending value.
+  std::string after_value;
+};
+
+/// For every value of `indices`: `target[subscripts] = value`, where loads see arrays as they were before.
+struct Statement {
+  ArrayId target;
+  std::vector<IndexId> indices;
+  std::vector<ExprId> subscripts;
+  ExprId value;  ///< Of the target's type.
+  /// Whether an element may be written more than once. `value` then combines `Op::previous` with the update.
+  bool collides = false;
+};
+
+struct Merged {
+  ArrayId original;
+  ArrayId array;
+};
+
+/// Arrays that start as zeros are set by ordinary statements, ahead of their first use.
+struct Routine {
+  std::string name;
+  std::vector<Statement> statements;
+  std::optional<Merged> merged = {};  ///< A stream has one merge buffer.
+};
+
+/// One index of a reduction, which runs while below both its extent and `limit`.
+struct Binding {
+  IndexId index;
+  ExprId limit;
+};
+
+/// A checked program: typed, with every size known. Expressions are interned, so equal ones have equal ids.
+class Program {
+public:
+  std::shared_ptr<const Source> source;
+  Table<ArrayId, ArrayDecl> arrays;
+  Table<IndexId, Index> indices;
+  Table<RunIndexId, Index> run_indices;
+  Table<CheckId, Check> checks;  ///< In order of evaluation, so that the first to fail is the cause of the rest.
+  std::vector<Routine> routines;
+
+  /// References stay valid as expressions are added.
+  const Expr& operator[](ExprId id) const { return node(id).expr; }
+  /// The indices that an expression uses and does not bind, in order of id.
+  const std::vector<IndexId>& free_indices(ExprId id) const { return node(id).free; }
+  bool depends_on(ExprId id, IndexId index) const;
+  /// Bounds on the value of an integer or bool expression.
+  Interval range(ExprId id) const { return node(id).range; }
+  bool contains_reduction(ExprId id) const { return node(id).reduces; }
+  std::vector<Binding> bindings(ExprId reduction) const;
+
+  ExprId add(Expr expr);
+  /// `value`, wrapped or rounded to `type`.
+  ExprId integer(std::int64_t value, DType type = DType::i64);
+  ExprId real(double value, DType type);
+  ExprId index(IndexId id);
+  ExprId load(ArrayId array, std::vector<ExprId> subscripts);
+  /// The value itself if it has that type already.
+  ExprId cast(ExprId value, DType type);
+  /// Any operation but a cast or one of structure, with its result type worked out.
+  ExprId apply(Op op, std::vector<ExprId> operands);
+  ExprId reduce(Reducer reducer, std::span<const Binding> bindings, ExprId body);
+
+private:
+  struct Node {
+    Expr expr;
+    std::vector<IndexId> free;
+    Interval range;
+    bool reduces;
+  };
+
+  const Node& node(ExprId id) const { return nodes_[static_cast<std::size_t>(id)]; }
+
+  std::deque<Node> nodes_;
+  std::map<Expr, ExprId> interned_;
+};
+
+/// Whether a statement writes every element of its target, once.
+bool covers_target(const Program& program, const Statement& statement);
+
+/// The error for a check that `value` failed.
+Error failed_check(const Program& program, CheckId check, std::int64_t value);
+
+}  // namespace arrayjit::language

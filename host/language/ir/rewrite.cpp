@@ -1,0 +1,84 @@
+#include "language/ir/rewrite.hpp"
+
+#include <unordered_set>
+
+namespace arrayjit::language {
+namespace {
+
+/// Starts from the last of `pending`.
+void visit_from(const Program& program, std::vector<ExprId> pending, const std::function<bool(ExprId)>& enter) {
+  std::unordered_set<ExprId> seen;
+  while (!pending.empty()) {
+    const ExprId id = pending.back();
+    pending.pop_back();
+    if (!seen.insert(id).second || !enter(id)) continue;
+    pending.insert(pending.end(), program[id].operands.rbegin(), program[id].operands.rend());
+  }
+}
+
+ExprId rebuild(Program& program, ExprId id, std::map<ExprId, ExprId>& done, const std::function<ExprId(ExprId)>& rule) {
+  if (const auto found = done.find(id); found != done.end()) return found->second;
+  Expr expr = program[id];
+  for (ExprId& operand : expr.operands) operand = rebuild(program, operand, done, rule);
+  const ExprId rebuilt = expr.operands == program[id].operands ? id : program.add(std::move(expr));
+  const ExprId result = rule ? rule(rebuilt) : rebuilt;
+  done.emplace(id, result);
+  return result;
+}
+
+void rebuild(Program& program, Statement& statement, std::map<ExprId, ExprId>& done,
+             const std::function<ExprId(ExprId)>& rule) {
+  for (ExprId& subscript : statement.subscripts) subscript = rebuild(program, subscript, done, rule);
+  statement.value = rebuild(program, statement.value, done, rule);
+}
+
+}  // namespace
+
+std::vector<IndexId> bound_indices(const Program& program, ExprId reduction) {
+  std::vector<IndexId> indices;
+  for (const Binding& binding : program.bindings(reduction)) indices.push_back(binding.index);
+  return indices;
+}
+
+void visit(const Program& program, ExprId root, const std::function<bool(ExprId)>& enter) {
+  visit_from(program, {root}, enter);
+}
+
+void visit(const Program& program, const Statement& statement, const std::function<bool(ExprId)>& enter) {
+  std::vector<ExprId> pending(statement.subscripts.rbegin(), statement.subscripts.rend());
+  pending.push_back(statement.value);
+  visit_from(program, std::move(pending), enter);
+}
+
+ExprId rewrite(Program& program, ExprId root, const std::function<ExprId(ExprId)>& rule) {
+  std::map<ExprId, ExprId> done;
+  return rebuild(program, root, done, rule);
+}
+
+void rewrite(Program& program, Statement& statement, const std::function<ExprId(ExprId)>& rule) {
+  std::map<ExprId, ExprId> done;
+  rebuild(program, statement, done, rule);
+}
+
+ExprId replace(Program& program, ExprId root, std::map<ExprId, ExprId> replacements) {
+  return rebuild(program, root, replacements, {});
+}
+
+void replace(Program& program, Statement& statement, std::map<ExprId, ExprId> replacements) {
+  rebuild(program, statement, replacements, {});
+}
+
+ExprId substitute(Program& program, ExprId root, const std::map<IndexId, ExprId>& values) {
+  std::map<ExprId, ExprId> replacements;
+  for (const auto& [index, value] : values) replacements[program.index(index)] = value;
+  visit(program, root, [&](ExprId id) {
+    if (program[id].op != Op::reduce) return program.contains_reduction(id);
+    for (const IndexId bound : bound_indices(program, id)) {
+      replacements.try_emplace(program.index(bound), program.index(program.indices.add(program.indices[bound])));
+    }
+    return true;
+  });
+  return replace(program, root, std::move(replacements));
+}
+
+}  // namespace arrayjit::language
