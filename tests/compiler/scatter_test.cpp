@@ -80,6 +80,24 @@ TEST_CASE("narrow products and integer targets are rounded once, not at each upd
   agrees_in(adders(), "out y: i64[2]; one[n < 99] = f32(1); y[i < 2] = i * (2 ** 60 + 1); y[n // 99] += one[n]");
 }
 
+TEST_CASE("a long product of updates near one keeps its accuracy") {
+  const std::string text = "out y: f32[1]; near[n < 5000] = f32(1 + 2.0 ** -23); y[0] = 1.5; y[n // 5000] *= near[n]";
+  for (const Setting& setting : adders(true)) {
+    CAPTURE(setting.name);
+    CHECK(std::abs(result_of(text, setting)[0] - 1.5 * std::pow(1 + 0x1p-23, 5000)) < 0x1p-23);
+  }
+}
+
+TEST_CASE("updates to an empty array are out of range") {
+  for (const char* text :
+       {"in at: i64[3]; out y: f32[0]; y[at[n]] += 1", "in at: i64[3]; out y: f64[0, 3]; y[at[n], 1] += 1"}) {
+    const language::Program program = checked(text);
+    for (const Setting& setting : adders(true)) {
+      CHECK_REFUSED(execute(program, setting, whole_inputs(program, 1)), "is out of range");
+    }
+  }
+}
+
 TEST_CASE("a few updates to a large array find each other along any of its axes") {
   for (const char* type : {"f32", "f64", "f16"}) {
     const std::string arrays = fmt::format("in at: u8[3, 20]; in x: {0}[3, 20, 11]; inout y: {0}", type);
@@ -133,6 +151,7 @@ TEST_CASE("no group of a long kernel has more than a moment's work") {
       parts = std::max(parts, launch.groups * launch.rounds);
     }
     CHECK(1e12 / static_cast<double>(parts) < 4e9);
+    CHECK(lowered.workspace_bytes < 1 << 20);
   }
 }
 

@@ -1,11 +1,13 @@
 #include "compiler/cpu/tiling.hpp"
 
+#include <array>
 #include <cmath>
 #include <set>
 #include <utility>
 
 #include "compiler/arithmetic.hpp"
 #include "compiler/cpu/register_tile.hpp"
+#include "core/types.hpp"
 
 namespace arrayjit::compiler::cpu {
 namespace {
@@ -27,30 +29,37 @@ constexpr double rows_for_reuse = 48;
 /// The rows that a tile needs when they run along memory, for each piece of it to stream well.
 constexpr double rows_for_streaming = 256;
 
-/// A group should end within about 0.1 s. It may take longer where shorter ones would add memory traffic.
-constexpr double cycles_in_group = 2.5e8;
-constexpr double most_cycles_in_group = 8 * cycles_in_group;
-/// Enough for a day's work.
-constexpr double most_groups = 0x1p20;
+/// A group ends within a third of a second, and within 10 ms where that is almost free, since some data is far slower.
+constexpr double most_cycles_in_group = 1e9;
+constexpr double cycles_in_group = 3e7;
+/// Well within the limit on a launch.
+constexpr double most_groups = 0x1p28;
 
-/// About how many cycles a formula takes, if each part of it is computed once for each value of its own indices.
+/// About how many cycles a formula may take, if each part of it is computed once for each value of its own indices.
 double cycles_of(const Program& program, const Target& target, const Formula& formula, bool in_vectors = true) {
   constexpr double cycles_per_gather = 10;
+  constexpr double cycles_in_library = 200;
   constexpr double cycles_per_scalar_operation = 4;  // On a plugin with no vectors, which is taken not to optimize.
-  const double lanes = in_vectors ? target.vector_bytes / 4.0 : 1;
+  const double lanes = in_vectors ? target.most_lanes() : 1;
   const double per_operation = target.vector_bytes == 0 ? cycles_per_scalar_operation : 1 / lanes;
-  double cycles = iterations(program, formula.indices) * per_operation;
+  double cycles = 0;
+  const auto add = [&](const Indices& indices, double each) { cycles += iterations(program, indices) * each; };
+  add(formula.indices, per_operation);
   visit(program, formula.value, [&](ExprId id) {
     const Expr& expr = program[id];
-    const double terms = expr.op == Op::reduce ? iterations(program, bound_indices(program, id)) : 0;
-    cycles += iterations(program, program.free_indices(id)) * (is_access(expr) ? 1 : terms + own_cost(program, id)) *
-              per_operation;
-    if (!is_access(expr)) return true;
-    for (const ExprId subscript : expr.operands) {
-      if (!loads_in(program, subscript).empty()) {
-        cycles += iterations(program, program.free_indices(subscript)) * cycles_per_gather;
+    const Indices& free = program.free_indices(id);
+    if (is_access(expr)) {
+      add(free, per_operation);
+      for (const ExprId subscript : expr.operands) {
+        if (!loads_in(program, subscript).empty()) add(program.free_indices(subscript), cycles_per_gather);
       }
+    } else if (expr.op == Op::reduce && !expr.is_fused) {
+      add(joined(free, bound_indices(program, id)), per_operation);
     }
+    // Large arguments of these go to the C library, a lane at a time.
+    constexpr std::array slow{Op::sin, Op::cos, Op::tan, Op::modulo, Op::floor_divide};
+    add(free,
+        is_float(expr.type) && contains(slow, expr.op) ? cycles_in_library : own_cost(program, id) * per_operation);
     return true;
   });
   return cycles;
@@ -92,7 +101,7 @@ public:
   void fit_scratch() {
     while (scratch_bytes(sizes_) > static_cast<double>(target_.l2_bytes)) {
       const double before = scratch_bytes(sizes_);
-      if (!halve([&](const Lengths& next) { return scratch_bytes(next) < before; })) break;
+      if (!halve(axes_, [&](const Lengths& next) { return scratch_bytes(next) < before; })) break;
     }
   }
 
@@ -107,21 +116,33 @@ public:
             traffic_.keeps_runs(sizes_, next, negligible_traffic * bytes / 4, rows_for_streaming);
         return is_free || (traffic(next) <= affordable && rows_in(next) >= rows_for_vectors && still_streams);
       };
-      if (!halve(pays)) break;
+      if (!halve(axes_, pays)) break;
     }
   }
 
   void feed_processors() {
     const double worthwhile = target_.processors > 1 ? work_ / least_parallel_work : 1;
     while (2 * tile_count(sizes_) <= worthwhile && tile_count(sizes_) < tiles_welcome * target_.processors) {
-      if (!halve_if_free_or(tile_count(sizes_) < tiles_needed * target_.processors)) break;
+      if (!halve_if_free_or(tile_count(sizes_) < tiles_needed * target_.processors, axes_)) break;
     }
   }
 
-  /// `cycles` are those of all tiles together.
-  void bound_time(double cycles) {
+  /// Cuts only along `axes`. `cycles` are those of all tiles together.
+  void bound_time(double cycles, const Indices& axes) {
     while (cycles / tile_count(sizes_) > cycles_in_group && tile_count(sizes_) < most_groups) {
-      if (!halve_if_free_or(cycles / tile_count(sizes_) > most_cycles_in_group)) break;
+      if (!halve_if_free_or(cycles / tile_count(sizes_) > most_cycles_in_group, axes)) break;
+    }
+  }
+
+  /// Cuts the terms until no block takes too long for one result, whose terms take `cycles` in all.
+  void bound_time_of_result(double cycles) {
+    const auto blocks = [&] {
+      double count = 1;
+      for (const IndexId index : cut_terms_) count *= traffic_.pieces(index, sizes_);
+      return count;
+    };
+    while (cycles / blocks() > most_cycles_in_group && tile_count(sizes_) < most_groups) {
+      if (!halve_if_free_or(true, cut_terms_)) break;
     }
   }
 
@@ -179,9 +200,9 @@ private:
     return round_up(even, even >= 128 ? 16 : even >= 16 ? 8 : 1);
   }
 
-  bool halve(const std::function<bool(const Lengths&)>& is_allowed) {
+  bool halve(const Indices& axes, const std::function<bool(const Lengths&)>& is_allowed) {
     std::optional<Lengths> best;
-    for (const IndexId axis : axes_) {
+    for (const IndexId axis : axes) {
       Lengths next = sizes_;
       next[axis] = half_of(axis);
       if (next[axis] < sizes_.at(axis) && is_allowed(next) && (!best || traffic(next) < traffic(*best))) best = next;
@@ -190,9 +211,9 @@ private:
     return best.has_value();
   }
 
-  bool halve_if_free_or(bool is_needed) {
+  bool halve_if_free_or(bool is_needed, const Indices& axes) {
     const double affordable = traffic(sizes_) * (1 + negligible_traffic) + work_ * negligible_traffic_per_operation;
-    return halve([&](const Lengths& next) { return is_needed || traffic(next) <= affordable; });
+    return halve(axes, [&](const Lengths& next) { return is_needed || traffic(next) <= affordable; });
   }
 
   const Program& program_;
@@ -273,13 +294,14 @@ Lengths tile_rows(Program& program, const Target& target, const Group& group) {
   tiler.fit_scratch();
   tiler.fit_shared(shared_bytes(program, group));
   tiler.feed_processors();
-  if (!collides(group)) tiler.bound_time(cycles_of(program, target, group));
+  if (!collides(group)) tiler.bound_time(cycles_of(program, target, group), group.rows);
   return tiler.sizes();
 }
 
 std::int64_t rounds_for(const Program& program, const Target& target, const Statement& statement, std::int64_t groups) {
   const double cycles = cycles_of(program, target, {statement.indices, statement.value}, false);
-  return std::llround(std::clamp(cycles / static_cast<double>(groups) / cycles_in_group, 1.0, most_groups));
+  // The estimate is roughest here, since any update may miss the cache.
+  return std::llround(std::clamp(cycles / static_cast<double>(groups) / (most_cycles_in_group / 8), 1.0, most_groups));
 }
 
 std::optional<Blocks> choose_blocks(Program& program, const Target& target, const Statement& statement) {
@@ -293,7 +315,8 @@ std::optional<Blocks> choose_blocks(Program& program, const Target& target, cons
   tiler.fit_scratch();
   tiler.feed_processors();
   const double cycles = cycles_of(program, target, Formula{results, reduction});
-  if (cycles / iterations(program, results) > cycles_in_group) tiler.bound_time(cycles);
+  tiler.bound_time_of_result(cycles / iterations(program, results));
+  tiler.bound_time(cycles, results);
   Blocks blocks{1, tiler.sizes()};
   for (const IndexId index : bound) blocks.count *= divide_up(program.indices[index].extent, blocks.box.at(index));
   return blocks.count > 1 ? std::optional(blocks) : std::nullopt;

@@ -27,7 +27,7 @@ bool is_accurate_in_place(Program& program, const Statement& statement, const Up
   const DType type = program.arrays[statement.target].type;
   if (!is_float(program[update.term].type)) return true;
   if (!is_float(type) || type != compute_type(type)) return false;
-  if (update.reducer == Reducer::prod) return true;
+  if (update.reducer == Reducer::prod && type == DType::f64) return true;
   const bool follows_data = loads_in(program, place_of(program, statement)).size() > 1;
   return most_collisions(program, statement) <= (follows_data ? 1 : most_plain_collisions);
 }
@@ -128,9 +128,9 @@ private:
 };
 
 ExprId total_of(Program& program, Totals totals, const Update& update, DType stored, const Target& target) {
-  if (update.reducer == Reducer::prod) return totals.in_series(".products", Reducer::prod, update.term);
-  if (!target.f64) return totals.in_fixed_point(update.term);
-  const ExprId wide = program.cast(update.term, DType::f64);
+  const ExprId wide = target.f64 ? program.cast(update.term, DType::f64) : update.term;
+  if (update.reducer == Reducer::prod) return totals.in_series(".products", Reducer::prod, wide);
+  if (!target.f64) return totals.in_fixed_point(wide);
   if (size_of(stored) < size_of(DType::f64)) return totals.in_series(".sums", Reducer::sum, wide);
   return target.workgroups ? totals.in_fixed_point(wide) : totals.compensated(wide);
 }

@@ -99,7 +99,9 @@ ExprId fold(Program& program, ExprId id) {
 }  // namespace
 
 void simplify(Program& program, Statements& statements) {
-  std::erase_if(statements, [&](const Statement& statement) { return iterations(program, statement.indices) == 0; });
+  std::erase_if(statements, [&](const Statement& statement) {
+    return iterations(program, statement.indices) == 0 || contains(program.arrays[statement.target].shape, 0);
+  });
   for (Statement& statement : statements) {
     std::erase_if(statement.indices, [&](IndexId index) { return program.indices[index].extent == 1; });
     rewrite(program, statement, [&](ExprId id) {
