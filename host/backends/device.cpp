@@ -138,7 +138,7 @@ void CustomImage::launch(const Queue* queue, const CustomLaunch& launch) const {
   }
 }
 
-Image Device::load(const Code& code) const {
+Image PluginDevice::load(const Code& code) const {
   aj_image* image = nullptr;
   const auto delay = delay_forks_for(*handle_.table);
   check(handle_.table->load(handle_.get(), code.handle.get(), &image));
@@ -149,21 +149,21 @@ Image Device::load(const Code& code) const {
   return {handle_.adopt(image, unload), code.kernels};
 }
 
-CustomImage Device::load_custom(aj_custom_form form, const std::string& content) const {
+CustomImage PluginDevice::load_custom(aj_custom_form form, const std::string& content) const {
   if (handle_.table->load_custom == nullptr) throw Error("its plugin takes only generated kernels");
   aj_image* image = nullptr;
   check(handle_.table->load_custom(handle_.get(), form, content.c_str(), content.size(), &image));
   return CustomImage(handle_.adopt(image, handle_.table->unload));
 }
 
-std::optional<Queue> Device::make_queue() const {
+std::optional<Queue> PluginDevice::make_queue() const {
   if (handle_.table->create_queue == nullptr) return {};
   aj_queue* queue = nullptr;
   check(handle_.table->create_queue(handle_.get(), &queue));
   return Queue(handle_.adopt(queue, handle_.table->destroy_queue));
 }
 
-Memory Device::allocate(std::uint64_t bytes) const {
+Memory PluginDevice::allocate(std::uint64_t bytes) const {
   refuse_if_abandoned(*handle_.table);
   if (info_.host_memory) return allocate_zeroed(bytes);
   void* memory = nullptr;
@@ -172,7 +172,8 @@ Memory Device::allocate(std::uint64_t bytes) const {
   return handle_.adopt(memory, std::bind_front(handle_.table->deallocate, handle_.get())).object;
 }
 
-void Device::copy(const Queue* queue, aj_copy_kind kind, aj_buffer to, aj_buffer from, std::uint64_t bytes) const {
+void PluginDevice::copy(const Queue* queue, aj_copy_kind kind, aj_buffer to, aj_buffer from,
+                        std::uint64_t bytes) const {
   if (bytes == 0) return;
   if (info_.host_memory) {
     drain(queue);
@@ -182,12 +183,12 @@ void Device::copy(const Queue* queue, aj_copy_kind kind, aj_buffer to, aj_buffer
   }
 }
 
-void Device::copy_peer(const Queue* queue, aj_buffer to, const Device& source, aj_buffer from,
-                       std::uint64_t bytes) const {
+void PluginDevice::copy_peer(const Queue* queue, aj_buffer to, const PluginDevice& source, aj_buffer from,
+                             std::uint64_t bytes) const {
   if (bytes != 0) check(handle_.table->copy_peer(handle_.get(), native(queue), to, source.handle_.get(), from, bytes));
 }
 
-void Device::zero(const Queue* queue, aj_buffer to, std::uint64_t bytes) const {
+void PluginDevice::zero(const Queue* queue, aj_buffer to, std::uint64_t bytes) const {
   if (bytes == 0) return;
   if (info_.host_memory) {
     drain(queue);

@@ -109,9 +109,9 @@ struct DeviceInfo {
 /// `get()` is an `aj_buffer::memory`.
 using Memory = std::shared_ptr<void>;
 
-class Device {
+class PluginDevice {
 public:
-  Device(Handle<aj_device> handle, DeviceInfo info) : handle_(std::move(handle)), info_(std::move(info)) {}
+  PluginDevice(Handle<aj_device> handle, DeviceInfo info) : handle_(std::move(handle)), info_(std::move(info)) {}
 
   const DeviceInfo& info() const { return info_; }
   const Handle<aj_device>& handle() const { return handle_; }
@@ -128,7 +128,8 @@ public:
 
   /// Whether `copy_peer` serves, from other devices of the same instance.
   bool copies_from_peers() const { return !info_.host_memory && handle_.table->copy_peer != nullptr; }
-  void copy_peer(const Queue* queue, aj_buffer to, const Device& source, aj_buffer from, std::uint64_t bytes) const;
+  void copy_peer(const Queue* queue, aj_buffer to, const PluginDevice& source, aj_buffer from,
+                 std::uint64_t bytes) const;
 
 private:
   Handle<aj_device> handle_;

@@ -180,7 +180,7 @@ DeviceInfo Plugin::describe_device(int ordinal) const {
           .copy_engines = static_cast<int>(info.copy_engines)};
 }
 
-Device Plugin::open_device(int ordinal) const {
+PluginDevice Plugin::open_device(int ordinal) const {
   const aj_plugin& table = *instance_.table;
   DeviceInfo info = describe_device(ordinal);
   if (!info.host_memory && (table.allocate == nullptr || table.deallocate == nullptr || table.copy == nullptr)) {

@@ -34,7 +34,7 @@ public:
   /// At least 1: having none is an error with the reason.
   int device_count() const;
   DeviceInfo describe_device(int ordinal) const;
-  Device open_device(int ordinal) const;
+  PluginDevice open_device(int ordinal) const;
 
   // An architecture is a `DeviceInfo::architecture`, or a user's word for one.
   compiler::Target target(const std::string& architecture) const;

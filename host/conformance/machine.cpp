@@ -15,7 +15,7 @@ namespace {
 constexpr std::size_t margin = 128;
 constexpr std::byte margin_filler{0xa5};
 
-backends::Memory upload(const backends::Device& device, std::span<const std::byte> bytes) {
+backends::Memory upload(const backends::PluginDevice& device, std::span<const std::byte> bytes) {
   std::vector<std::byte> padded(bytes.size() + 2 * margin, margin_filler);
   std::copy(bytes.begin(), bytes.end(), padded.begin() + margin);
   backends::Memory memory = device.allocate(padded.size());
@@ -23,7 +23,7 @@ backends::Memory upload(const backends::Device& device, std::span<const std::byt
   return memory;
 }
 
-void download(const backends::Device& device, const backends::Memory& memory, std::span<std::byte> bytes) {
+void download(const backends::PluginDevice& device, const backends::Memory& memory, std::span<std::byte> bytes) {
   std::vector<std::byte> padded(bytes.size() + 2 * margin);
   device.copy(nullptr, AJ_COPY_TO_HOST, {padded.data(), 0}, {memory.get(), 0}, padded.size());
   std::copy_n(padded.begin() + margin, bytes.size(), bytes.begin());

@@ -26,7 +26,7 @@ struct Machine {
   const aj_plugin& table() const { return *plugin.instance().table; }
 
   backends::Plugin plugin;
-  backends::Device device;
+  backends::PluginDevice device;
   std::string architecture;
   compiler::Target target;
   aj_target described;

@@ -118,7 +118,7 @@ void check_export(const Machine& machine, const Machine& another) {
 /// The numbers 1 to 8 on a device.
 class Counters {
 public:
-  explicit Counters(const backends::Device& device) : device_(device), memory_(device.allocate(bytes)) {
+  explicit Counters(const backends::PluginDevice& device) : device_(device), memory_(device.allocate(bytes)) {
     std::iota(start_.begin(), start_.end(), 1);
     device.copy(nullptr, AJ_COPY_TO_DEVICE, at(0), {start_.data(), 0}, bytes);
   }
@@ -145,7 +145,7 @@ public:
   static constexpr std::size_t bytes = 8 * element;
 
 private:
-  const backends::Device& device_;
+  const backends::PluginDevice& device_;
   backends::Memory memory_;
   std::array<std::int64_t, 8> start_{};
   std::array<aj_buffer, 1> buffers_{};
@@ -158,7 +158,7 @@ void check_offset(const Machine& machine, const backends::Image& image) {
   x.verify({1, 2, 3, 49, 59, 6, 7, 8});
 }
 
-void check_copies(const backends::Device& device, const backends::Queue* queue) {
+void check_copies(const backends::PluginDevice& device, const backends::Queue* queue) {
   constexpr std::size_t element = Counters::element;
   const Counters x(device);
   const Counters y(device);
@@ -170,7 +170,7 @@ void check_copies(const backends::Device& device, const backends::Queue* queue) 
   expect_equal("host", host, {-1, -2, 8});
 }
 
-void check_zero(const backends::Device& device, const backends::Queue* queue) {
+void check_zero(const backends::PluginDevice& device, const backends::Queue* queue) {
   const Counters x(device);
   device.zero(queue, x.at(2), 3 * Counters::element);
   x.verify({1, 2, 0, 0, 0, 6, 7, 8}, queue);
@@ -229,7 +229,7 @@ bool check_capabilities(Suite& suite, const Machine& machine) {
 
 void check_slots(Suite& suite, const Machine& machine, const std::function<Machine()>& start_another) {
   const aj_plugin& table = machine.table();
-  const backends::Device& device = machine.device;
+  const backends::PluginDevice& device = machine.device;
   Lazy<backends::Image> image([&] { return machine.load(appending_kernel(machine)); });
   suite.check("a buffer with an offset", [&] { check_offset(machine, image.get()); });
   suite.check("compile, load and launch on several threads", [&] { check_threads(machine, image.get()); });

@@ -64,7 +64,7 @@ struct CopyCommand {
   std::shared_ptr<Storage> to;
   std::shared_ptr<Storage> from;
   std::uint64_t bytes;
-  std::shared_ptr<const backends::Device> peer = {};  ///< The device that has `from`, if that is another.
+  std::shared_ptr<const backends::PluginDevice> peer = {};  ///< The device that has `from`, if that is another.
 };
 
 struct HostCommand {

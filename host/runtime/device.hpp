@@ -42,7 +42,7 @@ public:
   const std::shared_ptr<const Session>& session() const { return session_; }
   int ordinal() const { return ordinal_; }
   /// Memory and queues are those of the first tier.
-  const backends::Device& driver(std::size_t tier = 0) const { return drivers_[tier]; }
+  const backends::PluginDevice& driver(std::size_t tier = 0) const { return drivers_[tier]; }
   bool uses_host_memory() const { return driver().info().host_memory; }
   /// Whether kernels here can read memory of `other` where it lies.
   bool reaches(const Device& other) const { return this == &other || (uses_host_memory() && other.uses_host_memory()); }
@@ -76,7 +76,7 @@ private:
 
   std::shared_ptr<const Session> session_;
   int ordinal_;
-  std::vector<backends::Device> drivers_;
+  std::vector<backends::PluginDevice> drivers_;
   std::shared_ptr<std::atomic<std::uint64_t>> in_use_ = std::make_shared<std::atomic<std::uint64_t>>(0);
 
   Mutex shared_mutex_;

@@ -134,7 +134,7 @@ const backends::Image& Module::image(std::size_t tier, const std::shared_ptr<Dev
   if (device->session() != lowered_->session) {
     throw Error(fmt::format("the module was compiled by another instance of a backend ({})", session.name));
   }
-  const backends::Device& driver = device->driver(tier);
+  const backends::PluginDevice& driver = device->driver(tier);
   if (driver.info().architecture != session.tiers[tier].architecture) {
     throw Error(fmt::format("the module was compiled for {}, but device {} is {}", session.tiers[tier].architecture,
                             device->ordinal(), driver.info().architecture));

@@ -14,7 +14,7 @@ constexpr std::uint64_t commands_per_mark = queue_capacity / 4;
 
 }  // namespace
 
-NativeQueue::NativeQueue(backends::Device driver, backends::Queue queue, Failures& failures)
+NativeQueue::NativeQueue(backends::PluginDevice driver, backends::Queue queue, Failures& failures)
     : driver_(std::move(driver)),
       queue_(std::move(queue)),
       failures_(failures),

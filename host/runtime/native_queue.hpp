@@ -15,7 +15,7 @@ namespace arrayjit::runtime {
 /// commands, and any may ask after them. What the plugin or a run-time check reports goes to `failures`.
 class NativeQueue {
 public:
-  NativeQueue(backends::Device driver, backends::Queue queue, Failures& failures);
+  NativeQueue(backends::PluginDevice driver, backends::Queue queue, Failures& failures);
 
   /// Calls `enqueue` to put the task's work into the queue as command `number`, and takes the command to keep.
   void add(std::uint64_t number, Task& task, const std::function<void(const backends::Queue&)>& enqueue);
@@ -69,7 +69,7 @@ private:
   void retire(std::uint64_t number);
   void read_clock(const Mark& mark);
 
-  backends::Device driver_;
+  backends::PluginDevice driver_;
   backends::Queue queue_;
   Failures& failures_;
   std::atomic<std::uint64_t> finished_ = 0;

@@ -94,7 +94,7 @@ TEST_CASE("handles are released before what they were made from, in whatever ord
 TEST_CASE("what lies past the end of a shorter table is taken to be absent") {
   const ScopedVariable alteration("ALTERATION", "shorter");
   const Plugin plugin = start_file(FAKES "/altered.so");
-  const Device device = plugin.open_device(0);
+  const PluginDevice device = plugin.open_device(0);
   CHECK_NOTHROW(device.load(plugin.compile("", {})));
   CHECK_FALSE(device.make_queue().has_value());
   CHECK_REFUSED(plugin.source("", {}), "has no source text");
@@ -154,7 +154,7 @@ TEST_CASE("a device that is not there, or whose memory cannot be had, is refused
 }
 
 TEST_CASE("the host allocates, copies and zeroes host memory by itself") {
-  const Device device = start_fake("sound").open_device(0);
+  const PluginDevice device = start_fake("sound").open_device(0);
   const Memory memory = device.allocate(5);
   std::string text = "hello";
   device.copy(nullptr, AJ_COPY_TO_DEVICE, {memory.get(), 0}, {text.data(), 0}, 5);

@@ -48,7 +48,7 @@ backends::Image load_formulas(const Form& form, std::span<const Formula> formula
     task(closure, 0, count, nullptr);
   };
   const backends::Plugin plugin(config, form.plugin, {1, in_line});
-  const backends::Device device = plugin.open_device(0);
+  const backends::PluginDevice device = plugin.open_device(0);
   compiler::Target target = plugin.target(device.info().architecture);
   // Every plugin has FMA, if slowly, and none fuses by itself. So any processor can run both forms.
   target.fast_fma = form.fused;
