@@ -112,7 +112,7 @@ void BindingState::require_unchanged(language::ArrayId id) const {
 }
 
 void BindingState::require_unchanged_for(const Routine& routine) const {
-  const compiler::LoweredRoutine& lowered = routine.lowered();
+  const compiler::KernelRoutine& lowered = routine.lowered();
   for (const auto& [id, watched] : watched_) {
     const bool is_used = std::ranges::count(lowered.reads, id) + std::ranges::count(lowered.writes, id) > 0;
     if (watched.is_written_by_kernels ? !is_running_ : is_used) require_unchanged(id);

@@ -9,7 +9,7 @@ namespace arrayjit::compiler {
 namespace {
 
 /// Fills in what a routine needs from its caller, and what it changes.
-void find_interface(const Program& program, const language::Routine& routine, LoweredRoutine& lowered) {
+void find_interface(const Program& program, const language::Routine& routine, KernelRoutine& lowered) {
   std::set<ArrayId> read;
   std::set<ArrayId> written;
   std::set<ArrayId> replaced;
@@ -61,13 +61,13 @@ std::map<std::string, MemoryMode> memory_modes_of(const Program& program, const 
 
 }  // namespace
 
-Lowered lower(const Program& program, const Target& target) {
+KernelProgram lower(const Program& program, const Target& target) {
   if (stack_is_short()) return on_long_stack([&] { return lower(program, target); });
   ScheduledProgram scheduled = run_pipeline(program, target);
-  Lowered lowered;
+  KernelProgram lowered;
   lowered.memory_modes = memory_modes_of(program, scheduled);
   for (ScheduledRoutine& routine : scheduled.routines) {
-    LoweredRoutine result;
+    KernelRoutine result;
     result.name = routine.name;
     result.uses_workspace = routine.workspace.bytes > 0;
     lowered.workspace_bytes = std::max(lowered.workspace_bytes, routine.workspace.bytes);

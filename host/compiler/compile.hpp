@@ -36,7 +36,7 @@ struct Launch {
   std::int64_t rounds = 1;  ///< Long work that threads cannot share is launched in parts, so that it can be stopped.
 };
 
-struct LoweredRoutine {
+struct KernelRoutine {
   std::string name;
   std::vector<Launch> launches;  ///< Each finishes before the next starts.
   bool uses_workspace = false;
@@ -48,21 +48,21 @@ struct LoweredRoutine {
 };
 
 /// A program as one module of kernels, and the launches that make up each routine.
-struct Lowered {
+struct KernelProgram {
   std::vector<ir::Kernel> kernels;
-  std::vector<LoweredRoutine> routines;
+  std::vector<KernelRoutine> routines;
   std::int64_t workspace_bytes = 0;  ///< The most that any routine needs.
   /// By name. An intermediate that has several values in turn is virtual only if they all are.
   std::map<std::string, MemoryMode> memory_modes;
 };
 
-Lowered lower(const language::Program& program, const Target& target);
+KernelProgram lower(const language::Program& program, const Target& target);
 
 /// What was fused, stored and tiled, and why.
 std::string explain_plan(const language::Program& program, const Target& target);
 
 /// The kernels' instructions, as text.
-std::string explain_loops(const Lowered& lowered);
+std::string explain_loops(const KernelProgram& lowered);
 
 /// The error that a status buffer holds, if any. It stays there until the caller zeroes the buffer.
 std::optional<Error> first_failure(const language::Program& program, std::span<const std::uint64_t> status);

@@ -70,9 +70,9 @@ std::string explain_plan(const Program& program, const Target& target) {
   return text;
 }
 
-std::string explain_loops(const Lowered& lowered) {
+std::string explain_loops(const KernelProgram& lowered) {
   std::string text;
-  for (const LoweredRoutine& routine : lowered.routines) {
+  for (const KernelRoutine& routine : lowered.routines) {
     for (const Launch& launch : routine.launches) {
       text += fmt::format("{}kernel {} of routine {}, in {} groups\n{}", text.empty() ? "" : "\n", launch.kernel,
                           routine.name, launch.groups, ir::listing(lowered.kernels[launch.kernel]));

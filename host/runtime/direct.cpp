@@ -20,14 +20,14 @@ void run_directly(const Module& module, Stream& stream, std::span<void* const> a
                   std::span<const std::int64_t> indices) {
   Timeline::refuse_in_host_task();
   const language::Program& program = module.lowered()->program();
-  const std::vector<compiler::Lowered>& tiers = module.lowered()->tiers;
-  for (const compiler::LoweredRoutine& routine : tiers[0].routines) check_indices(program, routine, indices);
+  const std::vector<compiler::KernelProgram>& tiers = module.lowered()->tiers;
+  for (const compiler::KernelRoutine& routine : tiers[0].routines) check_indices(program, routine, indices);
 
   std::vector<std::uint64_t> status(program.checks.size());
   std::vector<aj_buffer> buffers;
   for (std::size_t position = 0; position < program.routines.size(); ++position) {
     const std::size_t tier = module.final_tier_for(position).value_or(module.first_tier());
-    const compiler::LoweredRoutine& routine = tiers[tier].routines[position];
+    const compiler::KernelRoutine& routine = tiers[tier].routines[position];
     const backends::Image& image = module.image(tier, stream.device());
     const auto workspace = routine.uses_workspace ? module.lowered()->workspace(tier, stream) : nullptr;
     const auto buffer_for = [&](const compiler::Argument& argument) {

@@ -29,7 +29,7 @@ public:
           Status{{module_->lowered(), &program_},
                  stream().device()->allocate(checks * sizeof(std::uint64_t), [] { return "run-time checks"; })});
     }
-    for (const compiler::LoweredRoutine& routine : routines_) {
+    for (const compiler::KernelRoutine& routine : routines_) {
       Context::Arrays added;
       for (const ArrayId array : routine.reads) provide(array, routine, added);
       for (const ArrayId array : routine.writes) provide(array, routine, added);
@@ -44,7 +44,7 @@ public:
 private:
   Stream& stream() const { return *linked_.context->stream; }
 
-  void provide(ArrayId id, const compiler::LoweredRoutine& routine, Context::Arrays& added) const {
+  void provide(ArrayId id, const compiler::KernelRoutine& routine, Context::Arrays& added) const {
     const language::ArrayDecl& declared = program_.arrays[id];
     if (added.contains(declared.name)) return;
     std::shared_ptr<const DeviceArray> array = linked_.context->find(declared.name);
@@ -57,10 +57,10 @@ private:
     if (declared.mode == MemoryMode::hosted) host(stream(), *array);
   }
 
-  std::shared_ptr<const DeviceArray> make(ArrayId id, const compiler::LoweredRoutine& user) const {
+  std::shared_ptr<const DeviceArray> make(ArrayId id, const compiler::KernelRoutine& user) const {
     const language::ArrayDecl& declared = program_.arrays[id];
     if (checked_.defaults.contains(id)) return place(stream(), default_argument(checked_, id));
-    const auto starts_it = [&](const compiler::LoweredRoutine& routine) {
+    const auto starts_it = [&](const compiler::KernelRoutine& routine) {
       return std::count(routine.writes.begin(), routine.writes.end(), id) >
              std::count(routine.reads.begin(), routine.reads.end(), id);
     };
@@ -72,7 +72,7 @@ private:
         stream().device()->allocate(declared.type, declared.shape, declared.name));
   }
 
-  void require_own_memory(ArrayId written, const compiler::LoweredRoutine& routine) const {
+  void require_own_memory(ArrayId written, const compiler::KernelRoutine& routine) const {
     const std::string& name = program_.arrays[written].name;
     const std::shared_ptr<const DeviceArray> array = linked_.context->at(name);
     if (!array->is_writable)
@@ -99,7 +99,7 @@ private:
   std::shared_ptr<Module> module_;
   const language::Checked& checked_;
   const language::Program& program_;
-  const std::vector<compiler::LoweredRoutine>& routines_;
+  const std::vector<compiler::KernelRoutine>& routines_;
   Linked linked_;
 };
 

@@ -18,7 +18,7 @@ namespace {
 constexpr double work_that_repays_waiting = 2e8;
 
 /// Names the largest intermediate that may be in the workspace. One that is larger than that only exists in tiles.
-std::string describe_workspace(const language::Program& program, const compiler::Lowered& lowered) {
+std::string describe_workspace(const language::Program& program, const compiler::KernelProgram& lowered) {
   std::string text = "intermediate arrays";
   std::uint64_t largest = 0;
   for (const language::ArrayDecl& array : program.arrays) {

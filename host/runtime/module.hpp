@@ -20,7 +20,7 @@ struct Lowered {
 
   std::shared_ptr<const Session> session;
   language::Checked checked;
-  std::vector<compiler::Lowered> tiers;
+  std::vector<compiler::KernelProgram> tiers;
 
   const language::Program& program() const { return checked.program; }
   std::string explain(Stage stage) const;

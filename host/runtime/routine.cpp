@@ -19,7 +19,7 @@ Routine::Routine(std::shared_ptr<const Context> context, std::shared_ptr<Module>
 }
 
 std::shared_ptr<const LaunchList> Routine::launches_for(std::size_t tier) const {
-  const compiler::LoweredRoutine& routine = lowered(tier);
+  const compiler::KernelRoutine& routine = lowered(tier);
   Stream& stream = *context_->stream;
   const auto storage_for = [&](language::ArrayId array) { return context_->at(program().arrays[array].name)->storage; };
 
@@ -63,7 +63,7 @@ const std::shared_ptr<const LaunchList>& Routine::best_launches() const {
   return final_launches_;
 }
 
-void check_indices(const language::Program& program, const compiler::LoweredRoutine& routine,
+void check_indices(const language::Program& program, const compiler::KernelRoutine& routine,
                    std::span<const std::int64_t> indices) {
   for (const language::RunIndexId id : routine.run_indices) {
     const language::Index& index = program.run_indices[id];

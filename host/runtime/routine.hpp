@@ -14,7 +14,7 @@
 namespace arrayjit::runtime {
 
 /// `indices` has all of the program's, in order. Throws if one that the routine uses is unset or out of range.
-void check_indices(const language::Program& program, const compiler::LoweredRoutine& routine,
+void check_indices(const language::Program& program, const compiler::KernelRoutine& routine,
                    std::span<const std::int64_t> indices);
 
 /// One routine of a module, tied to a context's stream and arrays. Any thread may use it.
@@ -27,7 +27,7 @@ public:
   const std::shared_ptr<const Context>& context() const { return context_; }
   const language::Program& program() const { return module_->lowered()->program(); }
   /// What it reads and writes is the same in every tier.
-  const compiler::LoweredRoutine& lowered(std::size_t tier = 0) const {
+  const compiler::KernelRoutine& lowered(std::size_t tier = 0) const {
     return module_->lowered()->tiers[tier].routines[position_];
   }
   const std::string& name() const { return lowered().name; }

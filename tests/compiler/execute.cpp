@@ -91,7 +91,7 @@ oracle::Arrays whole_inputs(const language::Program& program, unsigned seed) {
 
 oracle::Arrays execute(const language::Program& program, const Setting& setting, const oracle::Arrays& inputs,
                        const oracle::Integers& run_indices, bool guard_the_start) {
-  const compiler::Lowered lowered = compiler::lower(program, setting.target);
+  const compiler::KernelProgram lowered = compiler::lower(program, setting.target);
   std::map<language::ArrayId, void*> addresses;
   oracle::Arrays results;
   std::vector<Array> alive;
@@ -111,7 +111,7 @@ oracle::Arrays execute(const language::Program& program, const Setting& setting,
   std::vector<std::uint64_t> status(program.checks.size());
   std::optional<backends::Image> image;
   if (setting.machine != nullptr) image = setting.machine->load(lowered.kernels);
-  for (const compiler::LoweredRoutine& routine : lowered.routines) {
+  for (const compiler::KernelRoutine& routine : lowered.routines) {
     const std::shared_ptr<void> workspace = fenced_memory(lowered.workspace_bytes, guard_the_start);
     for (const compiler::Launch& one : routine.launches) {
       std::vector<void*> buffers;

@@ -15,7 +15,9 @@ const Setting& small_gpu() { return gpu_settings()[1]; }
 
 void agrees_on_gpus(const std::string& text, double tolerance = 0) { agrees_in(gpu_settings(), text, tolerance); }
 
-compiler::Lowered for_large_gpu(const std::string& text) { return compiler::lower(checked(text), large_gpu().target); }
+compiler::KernelProgram for_large_gpu(const std::string& text) {
+  return compiler::lower(checked(text), large_gpu().target);
+}
 
 /// The one step of the first kernel.
 compiler::gpu::Step step_for_large_gpu(const std::string& text) {

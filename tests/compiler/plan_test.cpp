@@ -206,7 +206,7 @@ std::size_t largest_kernel(const std::string& text) {
 }
 
 TEST_CASE("equal layers share a kernel") {
-  const compiler::Lowered layers = compiler::lower(checked(repeated("sum[k](t[i, k] * w[k, j])", 40)), desktop);
+  const compiler::KernelProgram layers = compiler::lower(checked(repeated("sum[k](t[i, k] * w[k, j])", 40)), desktop);
   CHECK(layers.routines[0].launches.size() >= 10);
   CHECK(layers.kernels.size() <= 3);
 }
@@ -217,7 +217,7 @@ TEST_CASE("a module that is large enough to be compiled in parts is right, and s
     const std::string name = "y" + std::to_string(output);
     text += "out " + name + "\n" + name + "[i] = max[j](x[i, j] * " + std::to_string(output % 60) + ")\n";
   }
-  const compiler::Lowered lowered = compiler::lower(checked(text), settings().front().target);
+  const compiler::KernelProgram lowered = compiler::lower(checked(text), settings().front().target);
   std::size_t instructions = 0;
   for (const ir::Kernel& kernel : lowered.kernels) instructions += kernel.instructions.size();
   REQUIRE(lowered.kernels.size() == 60);
@@ -330,7 +330,7 @@ TEST_CASE("a subscript that is proved inside needs no check") {
 
 TEST_CASE("a routine reads only the arrays whose earlier contents matter") {
   const language::Program program = checked("in x: f32[4]; inout w, v: f32[4]\nw[i] = x[i]\nv[0] = w[1]");
-  const compiler::LoweredRoutine routine = compiler::lower(program, desktop).routines.front();
+  const compiler::KernelRoutine routine = compiler::lower(program, desktop).routines.front();
   const auto names = [&](const std::vector<language::ArrayId>& arrays) {
     std::string text;
     for (const language::ArrayId array : arrays) text += program.arrays[array].name;

@@ -136,7 +136,7 @@ void try_random_programs(unsigned usual_count, const Paths& wanted,
 void make_virtual(language::Program& program, const compiler::Target& target) {
   const auto work = [&] {
     double total = 0;
-    for (const compiler::LoweredRoutine& routine : compiler::lower(program, target).routines) total += routine.work;
+    for (const compiler::KernelRoutine& routine : compiler::lower(program, target).routines) total += routine.work;
     return total;
   };
   const double most_work = 10 * work();  // A long sum inside another would keep the simulator busy for hours.

@@ -119,7 +119,7 @@ TEST_CASE("keys that crowd into one bucket are still told apart") {
 
 TEST_CASE("the memory for colliding updates follows the updates or the target, whichever is smaller") {
   const auto memory = [](const std::string& text, const Setting& setting) {
-    const compiler::Lowered lowered = compiler::lower(checked(text), setting.target);
+    const compiler::KernelProgram lowered = compiler::lower(checked(text), setting.target);
     std::uint64_t bytes = lowered.workspace_bytes;
     for (const ir::Kernel& kernel : lowered.kernels) bytes += kernel.scratch_bytes;
     return bytes;
@@ -146,7 +146,7 @@ TEST_CASE("no group of a long kernel has more than a moment's work") {
                            "in x: u8[1000000]; out y: i64[256]; y[abs(x[i] - x[j])] += 1"}) {
     CAPTURE(text);
     std::int64_t parts = 0;
-    const compiler::Lowered lowered = compiler::lower(checked(text), settings()[0].target);
+    const compiler::KernelProgram lowered = compiler::lower(checked(text), settings()[0].target);
     for (const compiler::Launch& launch : lowered.routines[0].launches) {
       parts = std::max(parts, launch.groups * launch.rounds);
     }

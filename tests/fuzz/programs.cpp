@@ -57,7 +57,8 @@ lang::Signature signature_for(const lang::Syntax& syntax) {
 }
 
 /// A checked program has no mistake left in it, so only the compiler's limits on size may refuse it.
-std::optional<compiler::Lowered> lower_within_limits(const lang::Program& program, const compiler::Target& target) {
+std::optional<compiler::KernelProgram> lower_within_limits(const lang::Program& program,
+                                                           const compiler::Target& target) {
   try {
     return compiler::lower(program, target);
   } catch (const Error& error) {
@@ -74,7 +75,7 @@ bool is_lowered_for(const lang::Program& program, const compiler::Target& target
   const auto lowered = lower_within_limits(program, target);
   if (!lowered) return false;
   require(lowered->routines.size() == program.routines.size(), "every routine is lowered");
-  for (const compiler::LoweredRoutine& routine : lowered->routines) {
+  for (const compiler::KernelRoutine& routine : lowered->routines) {
     for (const compiler::Launch& launch : routine.launches) {
       require(launch.kernel < lowered->kernels.size() && launch.groups >= 0, "a launch has a kernel and a size");
       for (const compiler::Argument& buffer : launch.buffers) {
