@@ -7,7 +7,7 @@
 #include "arrayjit/extension.hpp"
 #include "arrayjit/runtime.hpp"
 #include "io/file.hpp"
-#include "language/memory_modes.hpp"
+#include "language/ir/memory_modes.hpp"
 #include "runtime/arguments.hpp"
 #include "runtime/handles.hpp"
 

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/types.hpp"
-#include "language/precedence.hpp"
+#include "language/syntax/precedence.hpp"
 
 namespace arrayjit::compiler {
 namespace {

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "language/source.hpp"
+#include "language/ir/source.hpp"
 
 namespace arrayjit::language {
 

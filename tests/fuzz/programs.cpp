@@ -9,7 +9,7 @@
 #include "language/einsum/contraction.hpp"
 #include "language/einsum/promotion.hpp"
 #include "language/language.hpp"
-#include "language/syntax.hpp"
+#include "language/syntax/syntax.hpp"
 #include "properties.hpp"
 #include "targets.hpp"
 

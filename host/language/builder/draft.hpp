@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "arrayjit/builder.hpp"
-#include "language/syntax.hpp"
+#include "language/syntax/syntax.hpp"
 
 namespace arrayjit::build::detail {
 

@@ -7,12 +7,12 @@
 
 #include "core/stack.hpp"
 #include "language/builder/draft.hpp"
+#include "language/check/resolve.hpp"
 #include "language/fail.hpp"
 #include "language/language.hpp"
 #include "language/limits.hpp"
-#include "language/precedence.hpp"
-#include "language/resolve.hpp"
-#include "language/text.hpp"
+#include "language/syntax/precedence.hpp"
+#include "language/syntax/text.hpp"
 
 namespace arrayjit::language {
 namespace {

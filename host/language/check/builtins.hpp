@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "language/check/numbers.hpp"
-#include "language/syntax.hpp"
+#include "language/syntax/syntax.hpp"
 
 namespace arrayjit::language {
 

@@ -7,7 +7,7 @@
 #include <variant>
 
 #include "language/ir/expr.hpp"
-#include "language/syntax.hpp"
+#include "language/syntax/syntax.hpp"
 
 namespace arrayjit::language {
 

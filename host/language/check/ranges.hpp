@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "language/check/environment.hpp"
-#include "language/syntax.hpp"
+#include "language/syntax/syntax.hpp"
 
 namespace arrayjit::language {
 

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "language/language.hpp"
-#include "language/syntax.hpp"
+#include "language/syntax/syntax.hpp"
 
 namespace arrayjit::language {
 

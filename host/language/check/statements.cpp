@@ -6,7 +6,7 @@
 #include "language/check/storage.hpp"
 #include "language/fail.hpp"
 #include "language/ir/collisions.hpp"
-#include "language/precedence.hpp"
+#include "language/syntax/precedence.hpp"
 
 namespace arrayjit::language {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "language/check/environment.hpp"
-#include "language/syntax.hpp"
+#include "language/syntax/syntax.hpp"
 
 namespace arrayjit::language {
 

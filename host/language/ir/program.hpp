@@ -14,7 +14,7 @@
 #include "core/table.hpp"
 #include "language/ir/expr.hpp"
 #include "language/ir/interval.hpp"
-#include "language/source.hpp"
+#include "language/ir/source.hpp"
 
 namespace arrayjit::language {
 

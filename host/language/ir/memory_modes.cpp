@@ -1,4 +1,4 @@
-#include "language/memory_modes.hpp"
+#include "language/ir/memory_modes.hpp"
 
 #include <fmt/core.h>
 

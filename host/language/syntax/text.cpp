@@ -1,4 +1,4 @@
-#include "language/text.hpp"
+#include "language/syntax/text.hpp"
 
 #include <array>
 #include <utility>

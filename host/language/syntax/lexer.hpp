@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "language/source.hpp"
+#include "language/ir/source.hpp"
 
 namespace arrayjit::language {
 

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "arrayjit/dtype.hpp"
-#include "language/source.hpp"
+#include "language/ir/source.hpp"
 
 namespace arrayjit::language {
 

@@ -1,7 +1,7 @@
 #include <set>
 
 #include "language/language.hpp"
-#include "language/syntax.hpp"
+#include "language/syntax/syntax.hpp"
 
 namespace arrayjit::language {
 namespace {

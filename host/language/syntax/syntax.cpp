@@ -1,4 +1,4 @@
-#include "language/syntax.hpp"
+#include "language/syntax/syntax.hpp"
 
 #include <algorithm>
 

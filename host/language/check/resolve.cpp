@@ -1,4 +1,4 @@
-#include "language/resolve.hpp"
+#include "language/check/resolve.hpp"
 
 #include <algorithm>
 #include <limits>
@@ -7,9 +7,9 @@
 #include <span>
 
 #include "language/check/builtins.hpp"
+#include "language/check/names.hpp"
 #include "language/fail.hpp"
 #include "language/limits.hpp"
-#include "language/names.hpp"
 
 namespace arrayjit::language {
 namespace {

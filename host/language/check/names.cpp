@@ -1,4 +1,4 @@
-#include "language/names.hpp"
+#include "language/check/names.hpp"
 
 #include "core/nearest.hpp"
 #include "language/fail.hpp"

@@ -1,4 +1,4 @@
-#include "language/lexer.hpp"
+#include "language/syntax/lexer.hpp"
 
 #include <algorithm>
 #include <array>
@@ -6,7 +6,7 @@
 #include "core/text.hpp"
 #include "language/fail.hpp"
 #include "language/limits.hpp"
-#include "language/text.hpp"
+#include "language/syntax/text.hpp"
 
 namespace arrayjit::language {
 namespace {

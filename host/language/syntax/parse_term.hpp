@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "language/syntax.hpp"
-#include "language/tokens.hpp"
+#include "language/syntax/syntax.hpp"
+#include "language/syntax/tokens.hpp"
 
 namespace arrayjit::language {
 

@@ -1,11 +1,11 @@
-#include "language/parse_term.hpp"
+#include "language/syntax/parse_term.hpp"
 
 #include <charconv>
 #include <utility>
 
 #include "language/fail.hpp"
 #include "language/limits.hpp"
-#include "language/precedence.hpp"
+#include "language/syntax/precedence.hpp"
 
 namespace arrayjit::language {
 namespace {

@@ -1,4 +1,4 @@
-#include "language/source.hpp"
+#include "language/ir/source.hpp"
 
 #include <fmt/core.h>
 

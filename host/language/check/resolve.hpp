@@ -3,7 +3,7 @@
 #include <optional>
 #include <string_view>
 
-#include "language/syntax.hpp"
+#include "language/syntax/syntax.hpp"
 
 namespace arrayjit::language {
 

@@ -1,4 +1,4 @@
-#include "language/tokens.hpp"
+#include "language/syntax/tokens.hpp"
 
 #include <utility>
 

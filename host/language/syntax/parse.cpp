@@ -5,12 +5,12 @@
 #include "core/nearest.hpp"
 #include "core/stack.hpp"
 #include "core/types.hpp"
+#include "language/check/resolve.hpp"
 #include "language/fail.hpp"
 #include "language/language.hpp"
 #include "language/limits.hpp"
-#include "language/parse_term.hpp"
-#include "language/resolve.hpp"
-#include "language/text.hpp"
+#include "language/syntax/parse_term.hpp"
+#include "language/syntax/text.hpp"
 
 namespace arrayjit::language {
 namespace {

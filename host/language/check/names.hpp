@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "language/syntax.hpp"
+#include "language/syntax/syntax.hpp"
 
 namespace arrayjit::language {
 

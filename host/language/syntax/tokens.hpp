@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "language/lexer.hpp"
+#include "language/syntax/lexer.hpp"
 
 namespace arrayjit::language {
 

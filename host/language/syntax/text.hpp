@@ -1,6 +1,6 @@
 #pragma once
 
-#include "language/source.hpp"
+#include "language/ir/source.hpp"
 
 namespace arrayjit::language {
 
