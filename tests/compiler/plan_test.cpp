@@ -68,6 +68,15 @@ TEST_CASE("results are prefetched only if they are far away and have few terms")
   CHECK_FALSE(prefetches("in a, b: f32[2000, 2000]"));
 }
 
+TEST_CASE("a scatter prefetches only if its target is far away") {
+  const auto prefetches = [](const std::string& size) {
+    const Planned planned("in at: i32[100000]; inout y: i32[" + size + "]; y[at[n]] += 1");
+    return actions_in<compiler::cpu::Map>(planned.last().steps).back().prefetch_distance > 0;
+  };
+  CHECK(prefetches("10000000"));
+  CHECK_FALSE(prefetches("1000"));
+}
+
 TEST_CASE("softmax is one kernel over rows, and stores nothing") {
   const Planned softmax(R"(in x: f32[4096, 1000]; out y
       m[n] = max[d](x[n, d]); e[n, d] = exp(x[n, d] - m[n]); y[n, d] = e[n, d] / sum[k](e[n, k]))");

@@ -13,6 +13,8 @@ constexpr double most_stencil_cost = 128;
 constexpr double most_wrapped_cost = 320;
 /// A gather that is repeated this often is done once, into scratch memory.
 constexpr double repeats_to_gather_once = 4;
+/// Enough to cover the latency of memory.
+constexpr int misses_in_flight = 32;
 
 /// Instructions for one vector. A transposed store is turned in registers, where a load goes through scratch as well.
 double access_cost(Pattern pattern, int width, bool is_store) {
@@ -80,7 +82,8 @@ public:
       // Only lanes that are neighbours cannot collide.
       const auto axis = contiguous_index(program_, place, lengths);
       const int width = axis ? width_for(statement.value, *axis) : 1;
-      add({Map::Kind::scatter, place, statement.value, without(indices, axis), axis, width});
+      const int distance = !axis && !indices.empty() && jumps_far(place, indices.back()) ? misses_in_flight : 0;
+      add({Map::Kind::scatter, place, statement.value, without(indices, axis), axis, width, {}, distance});
     } else if (const auto wrapped = wrapping(place, statement.value, indices)) {
       add(*wrapped);
     } else if (const auto axis = cheapest_axis(program_, target_, statement.value, place, lengths)) {
@@ -101,6 +104,14 @@ private:
   bool is_scatter(const Statement& statement, ExprId place) const {
     const auto chooses = [&](ExprId subscript) { return program_[subscript].op == Op::select; };
     return statement.collides || (std::ranges::any_of(statement.subscripts, chooses) && may_stray(program_, place));
+  }
+
+  /// Whether an access misses the cache at each step of an index, at an address that is cheap to work out early.
+  bool jumps_far(ExprId access, IndexId index) const {
+    const auto bytes = static_cast<std::int64_t>(size_of(program_[access].type));
+    return target_.prefetch && layout_of(program_, program_[access].array()).size > target_.l2_bytes / bytes &&
+           !step_of(program_, access, index) && loads_in(program_, access).size() > 1 &&
+           cost_of(program_, access) <= 4 * cheap_cost;
   }
 
   /// With `axis` as the vector axis. Loads that do not run along it are first copied so that they do.

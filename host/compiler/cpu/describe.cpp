@@ -46,7 +46,7 @@ struct Describer {
       case Map::Kind::transposing: return line + ", transposed with " + name(map.second);
       case Map::Kind::interleaving: return line + ", interleaved along " + name(map.second);
       case Map::Kind::wrapping: return line + ", running on into the next " + name(map.second);
-      case Map::Kind::scatter: return line + ", in order";
+      case Map::Kind::scatter: return line + (map.prefetch_distance > 0 ? ", in order; prefetches" : ", in order");
     }
     return line;
   }

@@ -125,6 +125,12 @@ private:
   /// Once it has passed its test, a subscript is an index like any other, and needs no guard.
   void emit_scatter(Point outer) const {
     Program& program = frame_.program;
+    if (map_.prefetch_distance > 0) {
+      const IndexId index = map_.outer.back();
+      const Value last = box_.at(index).start + box_.at(index).length - 1;
+      const Value ahead = min(outer.coordinates.at(index).base + map_.prefetch_distance, last);
+      Evaluator(frame_, outer.with(index, ahead)).prefetch(map_.place, 0);
+    }
     Evaluator at(frame_, outer);
     Value is_inside = frame_.builder.integer({DType::boolean}, 1);
     std::map<ExprId, ExprId> tested;

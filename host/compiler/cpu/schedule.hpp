@@ -60,6 +60,7 @@ struct Map {
   std::optional<IndexId> axis;  ///< Of the vectors.
   int width;
   std::optional<IndexId> second = {};
+  int prefetch_distance = 0;  ///< Along the innermost of `outer`: how far ahead a scatter asks for its place.
 };
 
 /// Runs a register tile over the box, for the enclosing fold.
