@@ -48,8 +48,8 @@ std::string dump(const language::Syntax& syntax, const language::Signature& sign
   }
   const auto [program, defaults] = language::check(syntax, signature);
   for (const auto& [array, value] : defaults) text += std::visit([](auto x) { return fmt::format("{}\n", x); }, value);
-  for (const auto& [name, role, type, shape, mode] : program.arrays) {
-    text += fmt::format("{} {} {}\n", name, static_cast<int>(role), describe(type, shape));
+  for (const language::ArrayDecl& array : program.arrays) {
+    text += fmt::format("{} {} {}\n", array.name, static_cast<int>(array.role), describe(array.type, array.shape));
   }
   for (const auto& [name, extent] : program.indices) text += fmt::format("{} < {}\n", name, extent);
   for (const auto& [name, extent] : program.run_indices) text += fmt::format("index {} < {}\n", name, extent);

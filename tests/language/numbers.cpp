@@ -91,11 +91,11 @@ TEST_CASE("a constant outside the range of f32 makes its operation f64") {
   CHECK(value("min(x, 3.4028235e38) + 2 ** -149", "x = f32(0)") == "f32(1e-45)");
 }
 
-TEST_CASE("a declared type refuses a constant that it has no room for") {
+TEST_CASE("a declared type refuses a whole number that it would wrap") {
   CHECK(run("out y: u8; y = 300") ==
         "1:12: y is u8, which cannot hold 300; declare a wider type, or cast with u8(...)");
   CHECK(run("out y: u64; y = -1").starts_with("1:13: y is u64, which cannot hold -1"));
-  CHECK(run("out y: f16; y = 1e5").starts_with("1:13: y is f16, which cannot hold 100000"));
+  CHECK(run("out y: f16; y = -1e9") == "y = f16(-inf)");
   CHECK(run("in a: f32 = 1e39; out y; y = a") == "1:13: the default of a is 1e+39, which f32 cannot hold");
   CHECK(run("out y: u8; y = u8(300)") == "y = u8(44)");
   CHECK(run("out y: i8; y = -inf") == "y = i8(-128)");
@@ -121,6 +121,23 @@ TEST_CASE("a float constant keeps the digits of wide integers under a name too")
   CHECK(run("in t; out y; start = 1700000009.5; y = t - start", given) == "y = f64(0.5)");
   CHECK(run("in p; out y; minute = 60.0; y = p / minute", given) == "y = f32(0.5)");
   CHECK(run("in t; out y; total = 0.0; total += f32(t); y = total / t", given) == "y = f32(1)");
+}
+
+TEST_CASE("a scalar that names a constant is that constant") {
+  const auto with = [](const std::string& statements) {
+    return run("in t, x, k; out y; " + statements, "t = i64(1700000003); x = f32(1); k = i32(2000000000)");
+  };
+  CHECK(with("h = 0.5; y = t / (2 * h) % 10") == "y = f64(3)");
+  CHECK(with("start = 1700000001.0; y = t + -start") == "y = f64(2)");
+  CHECK(with("d = 4; s = 1 / sqrt(d); y = x * s") == "y = f32(0.5)");
+  CHECK(with("e = 23; n = 10; y = 6.022 * n ** e") == "y = f32(6.022e+23)");
+  CHECK(with("e = 23; y = 10 ** e").find("which i64 cannot hold") != std::string::npos);
+  for (const char* statements : {"n = 1; m = n + 1; y = k * m", "n = 2; y = k; y *= n", "n = 1; y = k * (2 * n)"}) {
+    CAPTURE(statements);
+    CHECK(with(statements) == "y = i64(4000000000)");
+  }
+  CHECK(with("n = 2; n += 1; y = n") == "y = i64(3)");
+  CHECK(run("out n, y; routine a { n = 4 } routine b { y = n / 8 }") == "n = i64(4); y = f64(0.5)");
 }
 
 TEST_CASE("a comparison of an integer with a float rounds neither") {

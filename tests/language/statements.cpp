@@ -53,8 +53,8 @@ TEST_CASE("a target collides unless its subscripts determine every index") {
 
 TEST_CASE("a plain assignment that could collide suggests an update") {
   CHECK(run("in ids; out y\ny[ids[i]] = 1", "ids = i32[0, 1]") ==
-        "2:1: an element of y could be written twice, since its subscripts do not determine i; to add up the values, "
-        "write '+='");
+        "2:1: an element of y could be written twice, since its subscripts do not determine i; to add the values to "
+        "what y holds, write '+='; to move them, put the subscript on the right side");
   const std::string flatten = "in x: i32[R, C]; out y: i32[R * C]; y[i * C + j] = x[i, j]";
   CHECK(run(flatten, "x = i32[[1], [2]]") == "y = i32[1, 2]");
   CHECK(run(flatten, "x = i32[[], []]") == "y = i32[]");
@@ -119,7 +119,10 @@ TEST_CASE("an array has its wider type from the start, in every routine") {
 TEST_CASE("an undeclared inout refuses integers that its data's type may not hold") {
   CHECK(run("inout a; a[i] += a[i]", "a = u8[200]") ==
         "1:10: a is u8, as its data is, and may not hold this i32; cast the value, or declare the type of a");
-  CHECK(run("inout a; in b; a[i] += b[i]", "a = i32[1]; b = i64[1]").ends_with("declare the type of a"));
+  CHECK(run("inout a; in k; a[i] += k", "a = i32[1]; k = i64(-2)") == "a = i32[-1]");
+  CHECK(run("inout a; in k; a[0 * i] += k[i]", "a = i32[1]; k = i64[1, 4294967296]") ==
+        "1:16: a is i32, as its data is, and cannot hold 4294967296; cast the value, or declare the type of a");
+  CHECK(run("inout a; in k; a[i] = a[i] - k", "a = u32[1]; k = i64(2)").ends_with("declare the type of a"));
   CHECK(run("inout a; a[i] *= 2 ** 40", "a = i32[1]").ends_with("declare the type of a"));
   CHECK(run("inout a; a[i] = min(a[i] + 99, 255)", "a = u8[200]") == "a = u8[255]");
   CHECK(run("inout a; a[i] += i + sum[j](a[j])", "a = i32[1, 2]") == "a = i32[4, 6]");
@@ -133,14 +136,21 @@ TEST_CASE("a statement that looks like a recurrence, but would read only zeros, 
   };
   CHECK(with("y[i] = x[i] + pad(y[i - 1], 0)") ==
         "2:19: this reads elements of y that are not assigned yet, and would see only zeros; a statement reads y as it "
-        "was before, so it cannot be a recurrence");
-  for (const char* statements : {"y[i] += x[i] - sum[j < i](y[j])", "t = y[0]; y[i] = where(i > 0, y[i - 1], t)",
+        "was before, so it cannot be a recurrence; if zeros are meant, assign them first");
+  for (const char* statements : {"y[0] = x[0]; y[i] = where(i > 0, y[i - 1] + x[i], y[i])",
+                                 "y[0] = x[0]; y[i] = pad(y[i - 1], 0) + x[i]", "y[i] = x[i] + y[i - 1]",
+                                 "tmp d: i32[N, N]; d[0, j] = j; d[i, 0] = i; d[i, j] = pad(d[i - 1, j - 1], 0) + "
+                                 "pad(d[i - 1, j + 1], 0); y[i] = 0",
+                                 "y[i] += x[i] - sum[j < i](y[j])", "t = y[0]; y[i] = where(i > 0, y[i - 1], t)",
                                  "d[i < N - 2] = 0; y[0] = 1; y[1] = 1; y[i + 2] = y[i + 1] + y[i + 0] + d[i]"}) {
     CAPTURE(statements);
-    CHECK(with(statements).ends_with("cannot be a recurrence"));
+    CHECK(with(statements).find("cannot be a recurrence") != std::string::npos);
   }
   CHECK(with("y[i] = y[i] + x[i]") == "y = i32[1, 2, 3, 4]");
   CHECK(with("y[1] = 1; y[i] = pad(y[i - 1], 0) + pad(y[i + 1], 0)") == "y = i32[1, 0, 1, 0]");
+  CHECK(with("y[i] = 0; y[0] = 1; y[i] = pad(y[i - 1], 0)") == "y = i32[0, 1, 0, 0]");
+  CHECK(with("y[0] = 1; y[1] = 2; y[2] = 3; y[i] = pad(y[i - 1], 0)") == "y = i32[0, 1, 2, 3]");
+  CHECK(with("y[0] = 1; y[i] = y[N - 1 - i] + sum[j](x[j] * y[j])") == "y = i32[1, 1, 1, 2]");
   CHECK(with("y[i < 3] = x[i]; y[3] = sum[j](y[j])") == "y = i32[1, 2, 3, 6]");
   CHECK(with("tmp h: i32[2]; h[i] = 0; y[i < 2] = x[i]; y[2 + j] = y[1 - j] + h[j]") == "y = i32[1, 2, 2, 1]");
   CHECK(with("routine start { y[0] = 1 } routine shift { y[i] = pad(y[i - 1], 0) }") == "y = i32[0, 1, 0, 0]");
@@ -153,6 +163,7 @@ TEST_CASE("a scalar is not taken for an index") {
   CHECK(with("y[n] = x[n] // 2") ==
         "2:10: n is a scalar, not an index, so this would write y at one position only; give the index a name of its "
         "own, or if one position is meant, set y to zeros first");
+  CHECK(with("y[x[n] // 4] += x[n]").starts_with("2:12: n is a scalar"));
   CHECK(with("y[n] += pad(x[n], 0)").starts_with("2:10: n is a scalar"));
   CHECK(with("t[i, n] = x[i] * x[n]; y[i] = 0").starts_with("2:13: n is a scalar"));
   CHECK(with("y[i] = 0; y[n] = x[n]") == "y = i32[0, 4]");

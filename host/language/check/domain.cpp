@@ -171,9 +171,7 @@ std::optional<Domain::Escape> Domain::find_escape(ExprId subscript, std::int64_t
 }
 
 Interval tight_range(const Program& program, ExprId value) {
-  const Interval by_tree = program.range(value);
-  const Interval by_form = range_of(program, affine_form(program, value));
-  return {std::max(by_tree.low, by_form.low), std::min(by_tree.high, by_form.high)};
+  return intersection(program.range(value), range_of(program, affine_form(program, value)));
 }
 
 }  // namespace arrayjit::language

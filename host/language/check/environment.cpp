@@ -62,6 +62,7 @@ void Environment::declare(const Declaration& declaration, const Signature& signa
 void Environment::begin_routine(const std::string& name) {
   program_.routines.push_back({name, {}});
   intermediates_.clear();
+  named_constants_.clear();
   recurrences_.begin_routine();
 }
 

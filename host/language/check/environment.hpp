@@ -40,8 +40,8 @@ public:
   ArrayId define_array(const std::string& name, DType type, Shape shape, Location place);
   /// Gives an array a wider type, for the assignment at `place`.
   void widen(ArrayId array, DType type, Location place);
-  /// The scalars that have been assigned just once, a constant, and are f32 only for want of any other type.
-  std::set<ArrayId>& named_constants() { return named_constants_; }
+  /// The scalars of this routine that have no declared type, and have so far been assigned only a constant.
+  std::map<ArrayId, Constant>& named_constants() { return named_constants_; }
 
   /// Sets the array to zeros, at the end of the routine, unless it has values already.
   void ensure_values(ArrayId array);
@@ -63,7 +63,7 @@ private:
   std::map<std::string, const Declaration*> typed_;
   std::map<std::string, ArrayId> parameters_;
   std::map<std::string, ArrayId> intermediates_;
-  std::set<ArrayId> named_constants_;
+  std::map<ArrayId, Constant> named_constants_;
   std::set<ArrayId> undefined_;  ///< Parameters that hold their place in the program, but have no type yet.
   std::set<ArrayId> unset_;      ///< Arrays that no statement has touched.
 };

@@ -9,6 +9,13 @@
 #include "language/fail.hpp"
 
 namespace arrayjit::language {
+namespace {
+
+bool has_element(const Term& term) {
+  return term.kind == Term::Kind::element || std::any_of(term.operands.begin(), term.operands.end(), has_element);
+}
+
+}  // namespace
 
 bool is_varying_condition(const Program& program, const Term& term, ExprId subscript) {
   const Expr& expr = program[subscript];
@@ -57,6 +64,7 @@ Value Expressions::value(const Term& term) {
           {Op::run_index, DType::i64, {}, static_cast<std::uint64_t>(environment_.run_index(term.name))});
     case Term::Kind::element: {
       const ArrayId array = array_to_read(term);
+      if (environment_.named_constants().contains(array)) return environment_.named_constants().at(array);
       return program_.load(array, kept_inside(term, array, subscripts_to_read(term, array)));
     }
     case Term::Kind::call:
@@ -73,21 +81,26 @@ Value Expressions::call(const Term& call) {
     const bool needed_if = arguments.size() == 1 && call.name != "or";
     arguments.push_back(is_lazy && !arguments.empty() ? guarded(operand, arguments[0], needed_if) : value(operand));
   }
-  widen_named_constants(std::span(arguments).subspan(call.name == "where" ? 1 : 0), call.place);
+  if (std::any_of(arguments.begin(), arguments.end(), is_typed)) {
+    for (std::size_t i = 0; i < arguments.size(); ++i) arguments[i] = beside_typed(call.operands[i], arguments[i]);
+  }
   if (call.name == "**") arguments[1] = checked_exponent(arguments[0], arguments[1], call.place);
   return apply_builtin(numbers_, call.name, std::move(arguments), call.place);
 }
 
-/// After `day = 86400.0`, `t[i] / day` must keep the digits that `t[i] / 86400.0` does.
-void Expressions::widen_named_constants(std::span<const Value> operands, Location place) {
-  const auto is_wide = [&](const Value& operand) { return numbers_.reads_wide_integers(operand); };
-  for (const Value& operand : operands) {
-    const auto* typed = std::get_if<ExprId>(&operand);
-    if (typed == nullptr || program_[*typed].op != Op::load) continue;
-    const ArrayId array = program_[*typed].array();
-    if (environment_.named_constants().contains(array) && std::any_of(operands.begin(), operands.end(), is_wide))
-      environment_.widen(array, DType::f64, place);
-  }
+Value Expressions::beside_typed(const Term& term, const Value& value) {
+  const auto* whole = std::get_if<std::int64_t>(std::get_if<Constant>(&value));
+  return whole != nullptr && has_element(term) ? program_.integer(*whole) : value;
+}
+
+ExprId Expressions::checked_cast(ExprId value, DType type, const Term& target) {
+  const ExprId wide = program_.cast(value, DType::i64);
+  const ExprId fits = program_.apply(Op::equal, {program_.cast(program_.cast(wide, type), DType::i64), wide});
+  const ExprId zero =
+      add_check(program_.apply(Op::select, {fits, program_.integer(0), wide}),
+                {target.place, 1, fmt::format("{} is {}, as its data is, and cannot hold ", target.name, name_of(type)),
+                 "; cast the value, or declare the type of " + target.name});
+  return program_.cast(program_.apply(Op::add, {wide, zero}), type);
 }
 
 /// A negative power of an integer is a fraction, unless the integer is 1 or -1.
@@ -127,8 +140,8 @@ Value Expressions::pad(const Term& call) {
     if (!domain_.proves_below(at[axis], extent)) require(Op::less, at[axis], program_.integer(extent));
   }
   const Value condition = inside ? Value{*inside} : Value{Constant{true}};
-  return numbers_.apply(Op::select, {condition, program_.load(array, at), guarded(call.operands[1], condition, false)},
-                        call.place);
+  const Value other = beside_typed(call.operands[1], guarded(call.operands[1], condition, false));
+  return numbers_.apply(Op::select, {condition, program_.load(array, at), other}, call.place);
 }
 
 Value Expressions::merged(const Term& element) {
@@ -207,8 +220,11 @@ ExprId Expressions::keep_inside(ExprId subscript, ArrayId array, std::size_t axi
     const auto [low, high] = escape->value;
     const std::string value = low == high ? fmt::format(" is {}{}, which", low, escape->point) : escape->point;
     const bool is_from_end = high < 0 && program_.free_indices(subscript).empty();
+    const bool reads_back = high < 0 && program_.arrays[array].name == target_name_ && !reads_of_target_.empty();
     fail(*program_.source, place, "this subscript{} is {}; {}", value, outside,
-         is_from_end ? "a negative one does not count from the end" : "narrow the range, or use pad or where");
+         is_from_end  ? "a negative one does not count from the end"
+         : reads_back ? "a statement cannot be a recurrence; to shift the old values, use pad or where"
+                      : "narrow the range, or use pad or where");
   }
   const ExprId checked = add_check(subscript, {place, extent, "subscript ", " is " + outside});
   if (!domain_.is_guarded()) checked_[{array, axis, subscript}] = checked;

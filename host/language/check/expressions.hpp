@@ -27,6 +27,10 @@ public:
   const std::vector<Reference>& reads_of_target() const { return reads_of_target_; }
 
   Value value(const Term& term);
+  /// `value`, which `term` came to, as it meets a typed value. An integer that a scalar names is an i64 there.
+  Value beside_typed(const Term& term, const Value& value);
+  /// An integer as the 32-bit type of the array `target`, with a check that it fits.
+  ExprId checked_cast(ExprId value, DType type, const Term& target);
   /// The subscripts of an element as i64, not yet known to be inside the array.
   std::vector<ExprId> subscripts(const Term& element);
   /// Adds a check to each subscript that may leave the array, and throws for one that must.
@@ -40,7 +44,6 @@ private:
   Value merged(const Term& element);
   ArrayId array_to_read(const Term& element);
   std::vector<ExprId> subscripts_to_read(const Term& element, ArrayId array);
-  void widen_named_constants(std::span<const Value> operands, Location place);
   Value checked_exponent(const Value& base, const Value& exponent, Location place);
   ExprId keep_inside(ExprId subscript, ArrayId array, std::size_t axis, Location place);
   ExprId add_check(ExprId value, Check check);

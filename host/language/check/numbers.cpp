@@ -191,7 +191,6 @@ DType Numbers::common_type(std::span<const Value> values, Location place) const 
 }
 
 DType Numbers::common_integer_type(std::span<const Value> values, Location place) const {
-  const auto is_typed = [](const Value& value) { return std::holds_alternative<ExprId>(value); };
   const auto has = [&](DType type) {
     return std::any_of(values.begin(), values.end(),
                        [&](const Value& value) { return is_typed(value) && type_of(value) == type; });

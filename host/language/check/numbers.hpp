@@ -13,6 +13,8 @@ namespace arrayjit::language {
 /// What a term comes to: an untyped constant, or a typed expression.
 using Value = std::variant<Constant, ExprId>;
 
+inline bool is_typed(const Value& value) { return std::holds_alternative<ExprId>(value); }
+
 /// Whether `wide` holds every value of `narrow`. No float counts as holding an integer type.
 bool holds_all(DType wide, DType narrow);
 

@@ -27,13 +27,8 @@ public:
   void write(ArrayId array, const Reference& target, std::span<const Reference> reads);
 
 private:
-  using Box = std::vector<Interval>;
-
-  Box box_of(const Reference& reference) const;
-  bool runs_along(const Reference& read, const Reference& target) const;
-
   const Program& program_;
-  std::map<ArrayId, std::vector<Box>> written_;  ///< Bounds on what each statement wrote.
+  std::map<ArrayId, std::vector<std::vector<Interval>>> written_;  ///< Bounds on what each statement wrote.
 };
 
 }  // namespace arrayjit::language

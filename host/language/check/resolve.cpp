@@ -55,13 +55,12 @@ enum class Position : std::uint8_t { value, target, reduction_limit, target_limi
 
 bool is_scalar(const Term& term) { return term.kind == Term::Kind::element && term.operands.empty(); }
 
-/// Whether `scalar` stands alone as a subscript anywhere in `term`.
-bool has_subscript(const Term& term, const std::string& scalar) {
+/// Adds the scalars that stand alone as a subscript anywhere in `term`.
+void find_scalar_subscripts(const Term& term, std::map<std::string, Location>& found) {
   for (const Term& operand : term.operands) {
-    if (term.kind == Term::Kind::element && is_scalar(operand) && operand.name == scalar) return true;
-    if (has_subscript(operand, scalar)) return true;
+    if (term.kind == Term::Kind::element && is_scalar(operand)) found.emplace(operand.name, operand.place);
+    find_scalar_subscripts(operand, found);
   }
-  return false;
 }
 
 /// Resolves the names of one statement, or of one default.
@@ -115,12 +114,16 @@ private:
 
   /// `y[n] = x[n] / 2` looks like a loop, but writes one element if n is a scalar.
   void refuse_scalar_indices(const Assignment& assignment) const {
-    for (const Term& subscript : assignment.target.operands) {
-      if (!is_scalar(subscript) || !has_subscript(assignment.value, subscript.name)) continue;
-      fail(source_, subscript.place,
+    std::map<std::string, Location> left;
+    std::map<std::string, Location> right;
+    find_scalar_subscripts(assignment.target, left);
+    find_scalar_subscripts(assignment.value, right);
+    for (const auto& [scalar, place] : left) {
+      if (!right.contains(scalar)) continue;
+      fail(source_, place,
            "{0} is a scalar, not an index, so this would write {1} at one position only; give the index a name of its "
            "own, or if one position is meant, set {1} to zeros first",
-           subscript.name, assignment.target.name);
+           scalar, assignment.target.name);
     }
   }
 

@@ -55,25 +55,25 @@ void refuse_conditions(const Assignment& assignment, std::span<const ExprId> sub
   }
 }
 
-/// A declared type is cast to, but a constant that it has no room for is a mistake.
+/// A declared type is cast to, but a whole number that it would wrap is a mistake.
 void check_constant_fits(const Program& program, const Term& target, DType type, const Value& result) {
   const auto* constant = std::get_if<Constant>(&result);
-  if (constant == nullptr) return;
-  const bool is_lost = is_float(type) ? overflows(*constant, type)
-                                      : is_integer(type) && as_exact(*constant) && !can_store(program, type, result);
-  if (!is_lost) return;
+  if (constant == nullptr || !is_integer(type) || !as_exact(*constant) || can_store(program, type, result)) return;
   fail(*program.source, target.place, "{0} is {1}, which cannot hold {2}; declare a wider type, or cast with {1}(...)",
        target.name, name_of(type), spelling(*constant));
+}
+
+/// Whether an integer comes from an element or a constant that `type` may not hold.
+bool has_wider_source(const Program& program, DType type, const Value& value) {
+  const auto is_wider = [&](ExprId source) { return !can_store(program, type, source); };
+  return !is_typed(value) || any_source(program, std::get<ExprId>(value), is_wider);
 }
 
 /// The data gives an inout its type, so floats round to it. Integers must not wrap sooner than their operands would.
 void check_input_holds(Environment& environment, const Term& target, DType type, const Value& result) {
   const Program& program = environment.program();
-  if (is_float(type)) return check_constant_fits(program, target, type, result);
-  if (can_store(program, type, result)) return;
-  const auto is_wider = [&](ExprId source) { return !can_store(program, type, source); };
-  const auto* typed = std::get_if<ExprId>(&result);
-  if (size_of(type) >= 4 && typed != nullptr && !any_source(program, *typed, is_wider)) return;
+  if (is_float(type) || can_store(program, type, result)) return;
+  if (size_of(type) >= 4 && !has_wider_source(program, type, result)) return;
   fail(*program.source, target.place,
        "{0} is {1}, as its data is, and may not hold this {2}; cast the value, or declare the type of {0}", target.name,
        name_of(type), name_of(environment.numbers().type_of(result)));
@@ -119,13 +119,13 @@ void add_statement(const Assignment& assignment, Environment& environment) {
   if (lost) refuse_conditions(assignment, written.subscripts, environment);
   if (lost && !is_update) {
     fail(*program.source, target.place,
-         "an element of {} could be written twice, since its subscripts do not determine {}; to add up the values, "
-         "write '+='",
+         "an element of {0} could be written twice, since its subscripts do not determine {1}; to add the values to "
+         "what {0} holds, write '+='; to move them, put the subscript on the right side",
          target.name, program.indices[*lost].name);
   }
   statement.collides = lost.has_value();
 
-  const Value operand = expressions.value(assignment.value);
+  Value operand = expressions.value(assignment.value);
   const std::optional<ArrayId> known = environment.find_array(target.name);
   statement.target = known
                          ? *known
@@ -134,6 +134,13 @@ void add_statement(const Assignment& assignment, Environment& environment) {
   statement.subscripts = expressions.kept_inside(target, statement.target, written.subscripts);
 
   const DType type = program.arrays[statement.target].type;
+  const bool is_declared = environment.has_declared_type(target.name);
+  const bool has_data_type = !is_declared && program.arrays[statement.target].role == Role::inout;
+  if (is_update) operand = expressions.beside_typed(assignment.value, operand);
+  // A plain number that a caller passes is an i64, and mostly a small one.
+  if (has_data_type && is_integer(type) && size_of(type) == 4 && is_typed(operand) &&
+      numbers.type_of(operand) == DType::i64 && has_wider_source(program, type, operand))
+    operand = expressions.checked_cast(std::get<ExprId>(operand), type, target);
   Value result = operand;
   if (is_update) {
     const ExprId old =
@@ -142,20 +149,20 @@ void add_statement(const Assignment& assignment, Environment& environment) {
   }
   statement.value = numbers.convert(result, type);
 
-  if (environment.has_declared_type(target.name)) {
+  if (is_declared) {
     check_constant_fits(program, target, type, result);
   } else if (is_float(numbers.type_of(operand)) && !is_float(type)) {
     fail(*program.source, target.place, "{} is {} and this value is a float; cast the value, or declare the type of {}",
          target.name, name_of(type), target.name);
-  } else if (program.arrays[statement.target].role == Role::inout) {
+  } else if (has_data_type) {
     check_input_holds(environment, target, type, result);
   } else {
     make_room(environment, assignment, statement, operand, result);
   }
 
   environment.named_constants().erase(statement.target);
-  if (!known && target.operands.empty() && type == DType::f32 && std::holds_alternative<Constant>(operand))
-    environment.named_constants().insert(statement.target);
+  if (!known && target.operands.empty() && !is_typed(operand))
+    environment.named_constants()[statement.target] = std::get<Constant>(operand);
 
   if (!is_update && covers_target(program, statement)) environment.overwrite(statement.target);
   environment.ensure_values(statement.target);
