@@ -1,4 +1,4 @@
-#include "runtime/backend.hpp"
+#include "runtime/compiling/backend.hpp"
 
 #include <fmt/core.h>
 
@@ -8,7 +8,7 @@
 #include "arrayjit/runtime.hpp"
 #include "io/file.hpp"
 #include "language/ir/memory_modes.hpp"
-#include "runtime/arguments.hpp"
+#include "runtime/calls/arguments.hpp"
 #include "runtime/handles.hpp"
 
 namespace arrayjit {
@@ -143,7 +143,7 @@ Lowered Backend::lower(const build::Program& program, const BatchOptions& option
 }
 
 Module Backend::compile(const Lowered& lowered) const {
-  const std::shared_ptr<const runtime::Lowered>& batch = runtime::Handles::of(lowered);
+  const std::shared_ptr<const runtime::Batch>& batch = runtime::Handles::of(lowered);
   if (!state().get()->made(*batch)) {
     throw Error(fmt::format("the batch was lowered by another instance of a backend ({})", batch->session->name));
   }

@@ -6,8 +6,8 @@
 #include "arrayjit/error.hpp"
 #include "arrayjit/runtime.hpp"
 #include "core/nearest.hpp"
+#include "runtime/calls/routine.hpp"
 #include "runtime/handles.hpp"
-#include "runtime/routine.hpp"
 
 namespace arrayjit {
 namespace {
@@ -73,7 +73,7 @@ std::string Lowered::explain(Stage stage) const {
 std::vector<std::string> Module::routines() const { return Handles::make<Lowered>(state().lowered()).routines(); }
 
 Linked Module::link(const Context& prior) const {
-  const runtime::Linked linked = runtime::link(Handles::of(prior), Handles::of(*this));
+  const runtime::LinkedModule linked = runtime::link(Handles::of(prior), Handles::of(*this));
   Linked result{Handles::make<Context>(linked.context), {}};
   for (const auto& routine : linked.routines) result.routines.emplace(routine->name(), Handles::make<Routine>(routine));
   return result;

@@ -10,9 +10,9 @@
 #include "arrayjit/internal.hpp"
 #include "core/layout.hpp"
 #include "core/nearest.hpp"
-#include "runtime/arguments.hpp"
+#include "runtime/calls/arguments.hpp"
 #include "runtime/handles.hpp"
-#include "runtime/transfer.hpp"
+#include "runtime/streams/transfer.hpp"
 
 namespace arrayjit {
 namespace runtime {
@@ -35,7 +35,7 @@ BindingState::BindingState(Parameters parameters, std::shared_ptr<Module> module
 }
 
 BindingState::~BindingState() {
-  if (stream().timeline().is_stranded()) return;
+  if (stream().timeline().is_lost_to_fork()) return;
   const auto or_log = [&](auto work) {
     try {
       work();
@@ -71,7 +71,7 @@ std::vector<std::string> BindingState::routines() const {
   return names;
 }
 
-const Routine& BindingState::routine_named(std::string_view name) const {
+const LinkedRoutine& BindingState::routine_named(std::string_view name) const {
   for (const auto& routine : linked_.routines) {
     if (routine->name() == name) return *routine;
   }
@@ -111,7 +111,7 @@ void BindingState::require_unchanged(language::ArrayId id) const {
   throw Error(fmt::format("'{}' has changed since it was bound; bind it again", program().arrays[id].name));
 }
 
-void BindingState::require_unchanged_for(const Routine& routine) const {
+void BindingState::require_unchanged_for(const LinkedRoutine& routine) const {
   const compiler::KernelRoutine& lowered = routine.lowered();
   for (const auto& [id, watched] : watched_) {
     const bool is_used = std::ranges::count(lowered.reads, id) + std::ranges::count(lowered.writes, id) > 0;
@@ -119,7 +119,7 @@ void BindingState::require_unchanged_for(const Routine& routine) const {
   }
 }
 
-void BindingState::start(const Routine& routine) {
+void BindingState::start(const LinkedRoutine& routine) {
   is_running_ = true;
   for (auto& [id, inout] : inouts_) {
     if (!inout.is_in_place && std::ranges::count(routine.lowered().writes, id) > 0) inout.is_stale = true;
@@ -128,7 +128,7 @@ void BindingState::start(const Routine& routine) {
 }
 
 void BindingState::run(std::string_view routine, const Arguments& values) {
-  const Routine& found = routine_named(routine);
+  const LinkedRoutine& found = routine_named(routine);
   // All is checked before anything is kept, so that a refused call changes nothing.
   std::vector<std::int64_t> indices = indices_;
   std::map<std::string, Array> scalars;

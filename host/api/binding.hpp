@@ -10,7 +10,7 @@
 
 #include "arrayjit/jit.hpp"
 #include "core/sample.hpp"
-#include "runtime/routine.hpp"
+#include "runtime/calls/routine.hpp"
 
 namespace arrayjit::runtime {
 
@@ -57,12 +57,12 @@ private:
   /// Does `work`. A failure of the stream is thrown once, and leaves the stream usable.
   template <typename Work>
   void reporting_once(Work work);
-  const Routine& routine_named(std::string_view name) const;
+  const LinkedRoutine& routine_named(std::string_view name) const;
   std::optional<std::size_t> index_named(std::string_view name) const;
   Array scalar_value(const Parameter& parameter, const Argument& value) const;
-  void start(const Routine& routine);
+  void start(const LinkedRoutine& routine);
   void require_unchanged(language::ArrayId id) const;
-  void require_unchanged_for(const Routine& routine) const;
+  void require_unchanged_for(const LinkedRoutine& routine) const;
   void write_back(language::ArrayId id, Inout& inout);
   /// Where no routine is running. It may be the binding's own memory.
   Array on_host(const language::ArrayDecl& result) const;
@@ -75,7 +75,7 @@ private:
   std::vector<std::int64_t> indices_;
   std::map<std::string, Array> scalars_;  ///< The latest value of each that `run` has set.
   std::map<std::string, Array> unsent_;   ///< Those of them that the device may lack.
-  Linked linked_;
+  LinkedModule linked_;
 };
 
 }  // namespace arrayjit::runtime

@@ -7,13 +7,13 @@
 #include "api/entry.hpp"
 #include "arrayjit/error.hpp"
 #include "runtime/handles.hpp"
-#include "runtime/stream.hpp"
+#include "runtime/streams/stream.hpp"
 
 namespace arrayjit {
 namespace runtime {
 
 struct CustomModule {
-  std::shared_ptr<Device> device;
+  std::shared_ptr<OpenDevice> device;
   backends::CustomImage image;
 };
 
@@ -22,7 +22,7 @@ struct CustomModule {
 namespace {
 
 CustomModule load_custom(const Device& on, aj_custom_form form, const std::string& content) {
-  const std::shared_ptr<runtime::Device>& device = runtime::Handles::of(on);
+  const std::shared_ptr<runtime::OpenDevice>& device = runtime::Handles::of(on);
   const runtime::Track track = runtime::Track::of_this_thread(device->session()->recorder);
   const runtime::Span span(track, "compile", "load hand-written kernels");
   try {
@@ -55,7 +55,7 @@ void CustomModule::launch(const Stream& stream, std::string kernel, const Launch
   const auto refuse = [&](const std::string& cause) {
     throw Error(fmt::format("cannot launch the kernel '{}': {}", kernel, cause));
   };
-  const runtime::Device& device = *state().device;
+  const runtime::OpenDevice& device = *state().device;
   runtime::Stream& target = *runtime::Handles::of(stream);
   if (target.device().get() != &device) {
     refuse(fmt::format("it is on {}, and the stream '{}' is on another device", device.description(), stream.name()));

@@ -13,11 +13,11 @@
 #include "core/layout.hpp"
 #include "language/einsum/contraction.hpp"
 #include "language/einsum/promotion.hpp"
-#include "runtime/backend.hpp"
-#include "runtime/direct.hpp"
+#include "runtime/calls/call.hpp"
+#include "runtime/calls/routine.hpp"
+#include "runtime/compiling/backend.hpp"
 #include "runtime/handles.hpp"
-#include "runtime/routine.hpp"
-#include "runtime/transfer.hpp"
+#include "runtime/streams/transfer.hpp"
 
 namespace arrayjit {
 namespace runtime {
@@ -172,7 +172,7 @@ private:
       arrays.emplace(language::operand_name(i), place(*stream, as_stored(operands_[i])));
     }
     if (in_place) arrays.emplace(language::result_name, place(*stream, into));
-    const Linked linked = link(std::make_shared<const Context>(stream, std::move(arrays)), module);
+    const LinkedModule linked = link(std::make_shared<const Context>(stream, std::move(arrays)), module);
     linked.routines.front()->run({});
     if (!in_place) to_host(*stream, *linked.context->at(language::result_name), into);
     stream->await();

@@ -7,9 +7,9 @@
 #include "api/entry.hpp"
 #include "api/recent.hpp"
 #include "arrayjit/jit.hpp"
-#include "runtime/arguments.hpp"
-#include "runtime/backend.hpp"
-#include "runtime/direct.hpp"
+#include "runtime/calls/arguments.hpp"
+#include "runtime/calls/call.hpp"
+#include "runtime/compiling/backend.hpp"
 #include "runtime/handles.hpp"
 
 namespace arrayjit {

@@ -7,10 +7,10 @@
 #include "arrayjit/error.hpp"
 #include "core/layout.hpp"
 #include "core/types.hpp"
-#include "runtime/arguments.hpp"
+#include "runtime/calls/arguments.hpp"
+#include "runtime/calls/routine.hpp"
 #include "runtime/handles.hpp"
-#include "runtime/routine.hpp"
-#include "runtime/transfer.hpp"
+#include "runtime/streams/transfer.hpp"
 
 namespace arrayjit {
 

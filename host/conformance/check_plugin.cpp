@@ -9,7 +9,7 @@
 #include "arrayjit/internal.hpp"
 #include "conformance/checks.hpp"
 #include "conformance/isolate.hpp"
-#include "runtime/thread_pool.hpp"
+#include "runtime/threads/thread_pool.hpp"
 
 namespace arrayjit {
 namespace conformance {

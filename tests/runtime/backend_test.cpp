@@ -1,4 +1,4 @@
-#include "runtime/backend.hpp"
+#include "runtime/compiling/backend.hpp"
 
 #include <doctest/doctest.h>
 

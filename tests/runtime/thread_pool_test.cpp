@@ -1,4 +1,4 @@
-#include "runtime/thread_pool.hpp"
+#include "runtime/threads/thread_pool.hpp"
 
 #include <doctest/doctest.h>
 

@@ -26,14 +26,14 @@
 namespace arrayjit {
 namespace runtime {
 class BackendSlot;
-class Device;
+class LinkedRoutine;
 class Module;
-class Routine;
+class OpenDevice;
 class Stream;
+struct Batch;
 struct Context;
 struct DeviceArray;
 struct Event;
-struct Lowered;
 }  // namespace runtime
 
 class Device;
@@ -104,7 +104,7 @@ private:
   using Handle::Handle;
 };
 
-class ARRAYJIT_API Device : public runtime::Handle<runtime::Device> {
+class ARRAYJIT_API Device : public runtime::Handle<runtime::OpenDevice> {
 public:
   const std::string& name() const;
   int ordinal() const;
@@ -179,7 +179,7 @@ private:
 };
 
 /// Compiled code, tied to a context's stream and buffers.
-class ARRAYJIT_API Routine : public runtime::Handle<const runtime::Routine> {
+class ARRAYJIT_API Routine : public runtime::Handle<const runtime::LinkedRoutine> {
 public:
   const std::string& name() const;
   /// A child of the context that it was linked to, with the arrays that it added.
@@ -212,7 +212,7 @@ struct BatchOptions {
 };
 
 /// A batch that is planned and scheduled for a backend, but not compiled.
-class ARRAYJIT_API Lowered : public runtime::Handle<const runtime::Lowered> {
+class ARRAYJIT_API Lowered : public runtime::Handle<const runtime::Batch> {
 public:
   std::vector<std::string> routines() const;
   MemoryMode memory_mode(std::string_view array) const;

@@ -1,0 +1,147 @@
+#include "runtime/compiling/module.hpp"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "arrayjit/error.hpp"
+#include "core/layout.hpp"
+#include "runtime/calls/arguments.hpp"
+#include "runtime/streams/stream.hpp"
+#include "runtime/threads/exit.hpp"
+#include "runtime/threads/thread_pool.hpp"
+
+namespace arrayjit::runtime {
+namespace {
+
+/// A quick compiler's code does this much work in about the 0.2 s that a good compiler takes.
+constexpr double work_that_repays_waiting = 2e8;
+
+/// Names the largest intermediate that may be in the workspace. One that is larger than that only exists in tiles.
+std::string describe_workspace(const language::Program& program, const compiler::KernelProgram& lowered) {
+  std::string text = "intermediate arrays";
+  std::uint64_t largest = 0;
+  for (const language::ArrayDecl& array : program.arrays) {
+    const auto mode = lowered.memory_modes.find(array.name);
+    if (mode == lowered.memory_modes.end() || mode->second != MemoryMode::local) continue;
+    const std::uint64_t bytes = byte_size(array.type, array.shape);
+    if (bytes <= largest || std::cmp_greater(bytes, lowered.workspace_bytes)) continue;
+    largest = bytes;
+    text = "intermediate arrays such as " + describe_named(array.name, array.type, array.shape);
+  }
+  return text;
+}
+
+void warn_of_staying(const Session& session, const std::exception& cause) {
+  session.log(LogLevel::warning, fmt::format("staying with {}: {}", session.tiers[0].plugin.name(), cause.what()));
+}
+
+}  // namespace
+
+Batch::Batch(std::shared_ptr<const Session> of_backend, language::Checked batch)
+    : session(std::move(of_backend)), checked(std::move(batch)) {
+  const Track track = Track::of_this_thread(session->recorder);
+  for (const Tier& tier : session->tiers) {
+    const Span span(track, "compile", fmt::format("schedule {} for {}", program().source->name, tier.plugin.name()));
+    tiers.push_back(compiler::lower(program(), tier.target));
+  }
+}
+
+std::string Batch::explain(Stage stage) const {
+  const Tier& best = session->tiers.back();
+  if (stage == Stage::plan) return compiler::explain_plan(program(), best.target);
+  if (stage == Stage::loops) return compiler::explain_loops(tiers.back());
+  return best.plugin.source(best.architecture, tiers.back().kernels);
+}
+
+std::shared_ptr<Storage> Batch::workspace(std::size_t tier, Stream& stream) const {
+  return stream.workspace(tiers[tier].workspace_bytes,
+                          [this, tier] { return describe_workspace(program(), tiers[tier]); });
+}
+
+Module::Module(std::shared_ptr<const Batch> lowered) : lowered_(std::move(lowered)), codes_(lowered_->tiers.size()) {
+  if (codes_.size() == 1) {
+    codes_[0] = compile(0);
+    return;
+  }
+  const Tier& good = lowered_->session->tiers[1];
+  codes_[1] = good.plugin.find_cached(good.architecture, lowered_->tiers[1].kernels);
+  if (codes_[1]) {
+    first_tier_ = 1;
+    return;
+  }
+  codes_[0] = compile(0);
+  final_tier_ = std::make_shared<Counter>();
+  start_good_tier();
+}
+
+Module::~Module() {
+  if (background_generation_ == fork_generation()) final_tier_->wait_for(1);
+}
+
+backends::Code Module::compile(std::size_t tier) const {
+  const Session& session = *lowered_->session;
+  const Tier& chosen = session.tiers[tier];
+  const std::string label = fmt::format("compile {} with {}", lowered_->program().source->name, chosen.plugin.name());
+  session.log(backends::LogLevel::info, label);
+  const Track track = Track::of_this_thread(session.recorder);
+  const Span span(track, "compile", label);
+  backends::Code code = chosen.plugin.compile(chosen.architecture, lowered_->tiers[tier].kernels);
+  // A driver's compiler has now set up its clean-up, and a launch may use that compiler again, on the driver's threads.
+  const aj_plugin* table = chosen.plugin.instance().table;
+  if (backends::has_driver(*table)) schedule_drain(table, After::compiling);
+  return code;
+}
+
+void Module::start_good_tier() const {
+  if (background_generation_.exchange(fork_generation()) == fork_generation()) return;
+  try {
+    start_thread([this, final_tier = final_tier_] { final_tier->raise_to(compile_good_tier() + 1); }).detach();
+  } catch (const std::exception& error) {
+    warn_of_staying(*lowered_->session, error);
+    final_tier_->raise_to(1);
+  }
+}
+
+std::size_t Module::compile_good_tier() const noexcept {
+  try {
+    const ExitDelay exit_delay;
+    backends::Code code = compile(1);
+    const ForkDelay fork_delay;
+    codes_[1] = std::move(code);
+    return 1;
+  } catch (const std::exception& error) {
+    warn_of_staying(*lowered_->session, error);
+    return 0;
+  }
+}
+
+std::optional<std::size_t> Module::final_tier_for(std::size_t routine) const {
+  if (!final_tier_) return first_tier_;
+  if (final_tier_->value() == 0) {
+    start_good_tier();  // A fork may have left the compile with the parent.
+    if (lowered_->tiers[0].routines[routine].work < work_that_repays_waiting) return std::nullopt;
+    final_tier_->wait_for(1, internal::Interruption::is_requested);
+    internal::Interruption::check();
+  }
+  return final_tier_->value() - 1;
+}
+
+const backends::Image& Module::image(std::size_t tier, const std::shared_ptr<OpenDevice>& device) const {
+  const std::lock_guard lock(images_mutex_);
+  if (const auto loaded = images_.find({tier, device}); loaded != images_.end()) return loaded->second;
+  const Session& session = *lowered_->session;
+  if (device->session() != lowered_->session) {
+    throw Error(fmt::format("the module was compiled by another instance of a backend ({})", session.name));
+  }
+  const backends::PluginDevice& driver = device->driver(tier);
+  if (driver.info().architecture != session.tiers[tier].architecture) {
+    throw Error(fmt::format("the module was compiled for {}, but device {} is {}", session.tiers[tier].architecture,
+                            device->ordinal(), driver.info().architecture));
+  }
+  backends::Image loaded = driver.load(codes_[tier].value());
+  const ForkDelay delay;
+  return images_.emplace(std::pair(tier, device), std::move(loaded)).first->second;
+}
+
+}  // namespace arrayjit::runtime
