@@ -131,13 +131,13 @@ Device Backend::device(int ordinal) const { return runtime::Handles::make<Device
 int Backend::suggested_streams() const { return state().get()->suggested_streams(); }
 
 Lowered Backend::lower(std::string_view source, const BatchOptions& options) const {
-  return runtime::enter([&] {
+  return runtime::enter_compiler([&] {
     return lower_batch(*state().get(), *language::parse({state().source_name(options), std::string(source)}), options);
   });
 }
 
 Lowered Backend::lower(const build::Program& program, const BatchOptions& options) const {
-  return runtime::enter([&] {
+  return runtime::enter_compiler([&] {
     return lower_batch(*state().get(), *language::syntax_of(program, state().source_name(options)), options);
   });
 }

@@ -67,7 +67,7 @@ MemoryMode Lowered::memory_mode(std::string_view array) const {
 }
 
 std::string Lowered::explain(Stage stage) const {
-  return runtime::enter([&] { return state().explain(stage); });
+  return runtime::enter_compiler([&] { return state().explain(stage); });
 }
 
 std::vector<std::string> Module::routines() const { return Handles::make<Lowered>(state().lowered()).routines(); }

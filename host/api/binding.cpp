@@ -10,28 +10,46 @@
 #include "arrayjit/internal.hpp"
 #include "core/layout.hpp"
 #include "core/nearest.hpp"
-#include "runtime/calls/arguments.hpp"
+#include "runtime/calls/call.hpp"
 #include "runtime/handles.hpp"
 #include "runtime/streams/transfer.hpp"
 
 namespace arrayjit {
 namespace runtime {
+namespace {
 
-BindingState::BindingState(Parameters parameters, std::shared_ptr<Module> module, std::shared_ptr<Stream> stream,
+/// A GPU reads its memory some hundreds of times as fast as one thread hashes, and hashing should take a small part of
+/// the time.
+constexpr double device_operations_per_hashed_element = 4096;
+
+bool is_result(const language::ArrayDecl& array) {
+  return array.role == language::Role::out || array.role == language::Role::inout;
+}
+
+}  // namespace
+
+BindingState::BindingState(Parameters parameters, std::shared_ptr<Module> module, const std::shared_ptr<Stream>& stream,
                            const Arguments& arguments)
     : parameters_(std::move(parameters)), module_(std::move(module)), indices_(given_indices(program(), arguments)) {
-  const Inputs inputs(module_->lowered()->checked, arguments);
-  Context::Arrays placed;
+  Inputs inputs(module_->lowered()->checked, arguments);
+  linked_ = link_to(stream, module_, inputs.by_id());
+
+  const auto input = [&](language::ArrayId id) { return inputs.by_id()[static_cast<std::size_t>(id)]; };
+  const auto is_updated = [&](const Array& array) {
+    return std::ranges::any_of(program().arrays.ids(), [&](language::ArrayId id) {
+      return program().arrays[id].role == language::Role::inout && share_elements(*input(id), array);
+    });
+  };
   for (const language::ArrayId id : program().arrays.ids()) {
-    const Array* input = inputs[static_cast<std::size_t>(id)];
-    if (input == nullptr) continue;
+    if (input(id) == nullptr) continue;
     const language::ArrayDecl& declared = program().arrays[id];
-    placed.emplace(declared.name, place(*stream, *input, declared.name));
-    if (declared.role == language::Role::inout) {
-      inouts_.emplace(id, Inout{*input, stream->device()->uses_host_memory() && input->is_dense()});
-    }
+    const auto given = arguments.find(declared.name);
+    const bool is_array = given != arguments.end() && !given->second.is_number();
+    const Array& callers = is_array ? given->second.array() : *input(id);
+    if (stream->device()->uses_host_memory() && &callers == input(id) && callers.is_dense()) continue;
+    // An in that overlaps an inout keeps the values that it was bound with.
+    if (declared.role == language::Role::inout || (is_array && !is_updated(callers))) copied_.emplace(id, callers);
   }
-  linked_ = link(std::make_shared<const Context>(std::move(stream), std::move(placed)), module_);
 }
 
 BindingState::~BindingState() {
@@ -43,24 +61,18 @@ BindingState::~BindingState() {
       stream().device()->session()->log(LogLevel::warning, fmt::format("as a binding was dropped: {}", error.what()));
     }
   };
-  for (auto& entry : inouts_) {
-    if (!entry.second.is_stale) continue;
+  for (auto& entry : copied_) {
+    if (!entry.second.is_dirty()) continue;
     or_log([&] { finish(); });  // What ran before a failure still counts.
     or_log([&] { write_back(entry.first, entry.second); });
   }
 }
 
-void BindingState::watch(const Arguments& arguments) {
+void BindingState::watch_origin(std::string_view name, CopiedArray array) {
   for (const language::ArrayId id : program().arrays.ids()) {
-    const language::ArrayDecl& declared = program().arrays[id];
-    const auto given = arguments.find(declared.name);
-    const bool is_input = declared.role == language::Role::in || declared.role == language::Role::inout;
-    if (!is_input || given == arguments.end() || given->second.is_number()) continue;
-    const Array& array = given->second.array();
-    const bool is_written = std::ranges::any_of(inouts_, [&](const auto& entry) {
-      return entry.second.is_in_place && may_overlap(entry.second.callers, array);
-    });
-    watched_.emplace(id, Watched{Sample(array), is_written});
+    if (program().arrays[id].name != name || program().arrays[id].role != language::Role::in) continue;
+    copied_.insert_or_assign(id, std::move(array));
+    return;
   }
 }
 
@@ -98,136 +110,117 @@ void BindingState::reporting_once(Work work) {
     work();
   } catch (const std::exception&) {
     unsent_ = scalars_;  // A failed stream passes over its commands, and so may have over any of their copies.
-    const std::exception_ptr failure = stream().timeline().failures().current();
-    if (!failure) throw;
-    stream().clear_error();
-    std::rethrow_exception(failure);
+    report_failure(stream());
   }
 }
 
-void BindingState::require_unchanged(language::ArrayId id) const {
-  const auto watched = watched_.find(id);
-  if (watched == watched_.end() || !watched->second.sample.has_changed()) return;
-  throw Error(fmt::format("'{}' has changed since it was bound; bind it again", program().arrays[id].name));
-}
-
-void BindingState::require_unchanged_for(const LinkedRoutine& routine) const {
-  const compiler::KernelRoutine& lowered = routine.lowered();
-  for (const auto& [id, watched] : watched_) {
-    const bool is_used = std::ranges::count(lowered.reads, id) + std::ranges::count(lowered.writes, id) > 0;
-    if (watched.is_written_by_kernels ? !is_running_ : is_used) require_unchanged(id);
+double BindingState::share_repaid_by(const LinkedRoutine& routine) const {
+  double elements = 0;
+  for (const auto& [id, copied] : copied_) {
+    if (routine.uses(id)) elements += static_cast<double>(copied.callers().size());
   }
+  if (!stream().device()->uses_host_memory()) elements *= device_operations_per_hashed_element;
+  return routine.lowered().work / std::max(elements, 1.0);
 }
 
-void BindingState::start(const LinkedRoutine& routine) {
-  is_running_ = true;
-  for (auto& [id, inout] : inouts_) {
-    if (!inout.is_in_place && std::ranges::count(routine.lowered().writes, id) > 0) inout.is_stale = true;
+void BindingState::copy_or_refuse_change(language::ArrayId id, CopiedArray& copied) {
+  if (!is_watching_ || !copied.has_changed()) return;
+  const language::ArrayDecl& declared = program().arrays[id];
+  if (!copied.can_copy_again()) {
+    throw Error(fmt::format("'{}' has changed since it was bound, and the binding works on a copy; bind it again",
+                            declared.name));
   }
-  routine.run(indices_);
+  DeviceArray copy = *linked_.context->at(declared.name);
+  copy.is_writable = true;
+  reporting_once([&] { from_host(stream(), converted(declared.name, copied.callers(), declared.type), copy); });
+  finish();
+  copied.mark_clean();
 }
 
-void BindingState::run(std::string_view routine, const Arguments& values) {
-  const LinkedRoutine& found = routine_named(routine);
+void BindingState::run(std::string_view name, const Arguments& values) {
+  const LinkedRoutine& routine = routine_named(name);
   // All is checked before anything is kept, so that a refused call changes nothing.
   std::vector<std::int64_t> indices = indices_;
   std::map<std::string, Array> scalars;
-  for (const auto& [name, value] : values) {
-    if (const auto position = index_named(name)) {
-      indices[*position] = integer_argument(name, value);
+  for (const auto& [key, value] : values) {
+    if (const auto position = index_named(key)) {
+      indices[*position] = integer_argument(key, value);
     } else {
-      scalars.emplace(name, scalar_value(find_parameter(*parameters_, name), value));
+      scalars.emplace(key, scalar_value(find_parameter(*parameters_, key), value));
     }
   }
-  found.check(indices);
-  require_unchanged_for(found);
+  routine.check(indices);
+  const double share = share_repaid_by(routine);
+  const auto is_set = [&](const auto& entry) { return scalars.contains(program().arrays[entry.first].name); };
+  for (auto& entry : copied_) {
+    auto& [id, copied] = entry;
+    if (routine.uses(id) && !is_set(entry) && copied.is_due(share)) copy_or_refuse_change(id, copied);
+  }
+
+  std::erase_if(copied_, is_set);
+  for (auto& [id, copied] : copied_) {
+    if (routine.uses(id)) copied.count_run(share, routine.writes(id));
+  }
   indices_ = std::move(indices);
-  for (const auto& [name, scalar] : scalars) scalars_.insert_or_assign(name, scalar);
+  for (const auto& [key, scalar] : scalars) scalars_.insert_or_assign(key, scalar);
   scalars.merge(std::exchange(unsent_, {}));
   reporting_once([&] {
-    for (const auto& [name, scalar] : scalars) from_host(stream(), scalar, *linked_.context->at(name));
-    start(found);
-  });
-}
-
-void BindingState::run_all() {
-  for (const auto& routine : linked_.routines) routine->check(indices_);
-  reporting_once([&] {
-    for (const auto& routine : linked_.routines) start(*routine);
+    for (const auto& [key, scalar] : scalars) from_host(stream(), scalar, *linked_.context->at(key));
+    routine.run(indices_);
   });
 }
 
 void BindingState::finish() {
   reporting_once([&] { stream().await(); });
-  if (!std::exchange(is_running_, false)) return;
-  for (auto& [id, watched] : watched_) {
-    if (watched.is_written_by_kernels) watched.sample.retake();
-  }
 }
 
-void BindingState::write_back(language::ArrayId id, Inout& inout) {
-  require_unchanged(id);
+void BindingState::write_back(language::ArrayId id, CopiedArray& copied) {
+  copy_or_refuse_change(id, copied);
   const DeviceArray& copy = *linked_.context->at(program().arrays[id].name);
   if (copy.device->uses_host_memory()) {
-    inout.callers.assign(on_host(program().arrays[id]));
+    copied.callers().assign(view_on_host(stream(), copy, {}));
   } else {
-    reporting_once([&] { to_host(stream(), copy, inout.callers); });
+    reporting_once([&] { to_host(stream(), copy, copied.callers()); });
   }
-  inout.is_stale = false;
-  for (auto& [other, watched] : watched_) {
-    if (may_overlap(watched.sample.array(), inout.callers)) watched.sample.retake();
-  }
+  copied.mark_clean();
 }
 
 void BindingState::wait() {
   finish();
-  for (auto& [id, inout] : inouts_) {
-    if (inout.is_stale) write_back(id, inout);
+  for (auto& [id, copied] : copied_) {
+    if (copied.is_dirty()) write_back(id, copied);
   }
 }
 
-Array BindingState::on_host(const language::ArrayDecl& result) const {
-  const auto array = linked_.context->find(result.name);  // Null for an out that nothing assigns.
-  return array ? view_on_host(stream(), *array, result.name) : new_array(result.name, result.type, result.shape);
+Array BindingState::value_of(language::ArrayId id, bool must_be_copy) {
+  const language::ArrayDecl& declared = program().arrays[id];
+  const auto give = [&](const Array& shared) { return must_be_copy ? copy_of(declared.name, shared) : shared; };
+  if (const auto found = copied_.find(id); found != copied_.end()) {
+    copy_or_refuse_change(id, found->second);
+    if (!found->second.is_dirty()) return give(found->second.callers());
+  }
+  const auto array = linked_.context->find(declared.name);
+  if (!array) return new_array(declared.name, declared.type, declared.shape);  // An out that nothing assigns.
+  const Array on_host = view_on_host(stream(), *array, declared.name);
+  return stream().device()->uses_host_memory() ? give(on_host) : on_host;
 }
 
 Array BindingState::result(std::string_view name) {
   std::vector<std::string> names;
   for (const language::ArrayId id : program().arrays.ids()) {
-    const language::ArrayDecl& declared = program().arrays[id];
-    if (declared.role != language::Role::out && declared.role != language::Role::inout) continue;
-    if (declared.name == name) {
-      finish();
-      require_unchanged(id);
-      const Array array = on_host(declared);
-      return stream().device()->uses_host_memory() ? copy_of(name, array) : array;
-    }
-    names.push_back(declared.name);
+    if (!is_result(program().arrays[id])) continue;
+    if (names.emplace_back(program().arrays[id].name) != name) continue;
+    finish();
+    return value_of(id, true);
   }
   throw Error(fmt::format("the program has no out or inout '{}'{}", name, did_you_mean(name, names)));
 }
 
-Results BindingState::results() {
-  Results results = last_results();
-  for (const language::ArrayDecl& declared : program().arrays) {
-    // An out in a device's own memory has been copied already.
-    if (declared.role == language::Role::inout ||
-        (declared.role == language::Role::out && stream().device()->uses_host_memory())) {
-      results.at(declared.name) = copy_of(declared.name, results.at(declared.name));
-    }
-  }
-  return results;
-}
-
-Results BindingState::last_results() {
+Results BindingState::results(bool must_be_copies) {
   wait();
   Results results;
-  for (const auto& [id, inout] : inouts_) {
-    require_unchanged(id);
-    results.emplace(program().arrays[id].name, inout.callers);
-  }
-  for (const language::ArrayDecl& declared : program().arrays) {
-    if (declared.role == language::Role::out) results.emplace(declared.name, on_host(declared));
+  for (const language::ArrayId id : program().arrays.ids()) {
+    if (is_result(program().arrays[id])) results.emplace(program().arrays[id].name, value_of(id, must_be_copies));
   }
   return results;
 }
@@ -249,7 +242,7 @@ Array Binding::result(std::string_view name) {
 }
 
 Results Binding::results() {
-  return runtime::enter([&] { return state().results(); });
+  return runtime::enter([&] { return state().results(true); });
 }
 
 void internal::finish(const Binding& binding) {
@@ -257,7 +250,14 @@ void internal::finish(const Binding& binding) {
 }
 
 Results internal::last_results(const Binding& binding) {
-  return runtime::enter([&] { return runtime::Handles::of(binding)->last_results(); });
+  return runtime::enter([&] { return runtime::Handles::of(binding)->results(false); });
 }
+
+void internal::watch_origin(const Binding& binding, std::string_view name, const Array& made,
+                            std::function<std::uint64_t()> hash) {
+  runtime::Handles::of(binding)->watch_origin(name, runtime::CopiedArray(made, std::move(hash)));
+}
+
+void internal::stop_watching(const Binding& binding) { runtime::Handles::of(binding)->stop_watching(); }
 
 }  // namespace arrayjit

@@ -5,6 +5,7 @@
 #include "arrayjit/error.hpp"
 #include "core/float_mode.hpp"
 #include "core/fork.hpp"
+#include "core/stack.hpp"
 
 namespace arrayjit::runtime {
 
@@ -18,6 +19,12 @@ auto enter(const Work& work) {
   } catch (const std::bad_alloc&) {
     throw Error("out of memory");
   }
+}
+
+/// The same for work that parses, checks or schedules a program, and so recurses as deep as its expressions.
+template <typename Work>
+auto enter_compiler(const Work& work) {
+  return enter([&] { return on_long_stack(work); });
 }
 
 }  // namespace arrayjit::runtime

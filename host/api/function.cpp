@@ -1,4 +1,3 @@
-#include <forward_list>
 #include <mutex>
 #include <utility>
 
@@ -7,9 +6,7 @@
 #include "api/entry.hpp"
 #include "api/recent.hpp"
 #include "arrayjit/jit.hpp"
-#include "runtime/calls/arguments.hpp"
 #include "runtime/calls/call.hpp"
-#include "runtime/compiling/backend.hpp"
 #include "runtime/handles.hpp"
 
 namespace arrayjit {
@@ -38,32 +35,6 @@ CacheKey key_of(const language::Signature& signature) {
   return key;
 }
 
-/// What a binding's `run_all` and `last_results` come to, where `can_run_directly`.
-Results call_directly(const Module& module, Stream& stream, const Arguments& arguments) {
-  const language::Checked& checked = module.lowered()->checked;
-  const std::span<const language::ArrayDecl> declared(checked.program.arrays);
-  const Inputs inputs(checked, arguments);
-  Results results;
-  std::vector<void*> elements(declared.size());
-  std::forward_list<std::pair<std::size_t, Array>> dense_copies;
-  for (std::size_t i = 0; i < declared.size(); ++i) {
-    const auto& [name, role, type, shape, mode, layout] = declared[i];
-    const Array* array = inputs[i];
-    if (role == language::Role::inout) results.emplace(name, *array);
-    if (role == language::Role::out) {
-      array = &results.emplace(name, new_array(name, type, shape)).first->second;
-    }
-    if (array == nullptr) continue;
-    if (!array->is_dense()) array = &dense_copies.emplace_front(i, dense_argument(name, *array)).second;
-    elements[i] = const_cast<void*>(array->data());
-  }
-  run_directly(module, stream, elements, given_indices(checked.program, arguments));
-  for (const auto& [i, copy] : dense_copies) {
-    if (declared[i].role == language::Role::inout) inputs[i]->assign(copy);
-  }
-  return results;
-}
-
 }  // namespace
 
 class FunctionState {
@@ -85,30 +56,31 @@ public:
     const std::shared_ptr<Slot> slot = slots_.get(key_of(signature).bytes(), [] { return std::make_shared<Slot>(); });
     const std::lock_guard compiling(slot->mutex);
     if (slot->module) return slot->module;
-    std::shared_ptr<Module> module = backend_->compile(language::check(*syntax_, signature));
+    auto module =
+        std::make_shared<Module>(enter_compiler([&] { return backend_->lower(language::check(*syntax_, signature)); }));
     const ForkDelay delay;
     return slot->module = std::move(module);
   }
 
   std::shared_ptr<BindingState> bind(const Arguments& arguments) {
     const std::shared_ptr<Module> module = module_to_call(arguments);
-    auto binding = std::make_shared<BindingState>(parameters_, module, backend_->device()->make_stream(), arguments);
-    binding->watch(arguments);
-    return binding;
+    return std::make_shared<BindingState>(parameters_, module, backend_->device()->make_stream(), arguments);
   }
 
   Results call(const Arguments& arguments) {
     const std::shared_ptr<Module> module = module_to_call(arguments);
+    const language::Checked& checked = module->lowered()->checked;
+    Inputs inputs(checked, arguments);
     Results results;
-    backend_->with_stream([&](const std::shared_ptr<Stream>& stream) {
-      if (can_run_directly(*module, *stream)) {
-        results = call_directly(*module, *stream, arguments);
-        return;
+    for (std::size_t i = 0; i < checked.program.arrays.size(); ++i) {
+      const language::ArrayDecl& declared = checked.program.arrays[static_cast<language::ArrayId>(i)];
+      const Array*& array = inputs.by_id()[i];
+      if (declared.role == language::Role::inout) results.emplace(declared.name, *array);
+      if (declared.role == language::Role::out) {
+        array = &results.emplace(declared.name, new_array(declared.name, declared.type, declared.shape)).first->second;
       }
-      BindingState binding(parameters_, module, stream, arguments);
-      binding.run_all();
-      results = binding.last_results();
-    });
+    }
+    runtime::call(*backend_, module, inputs.by_id(), given_indices(checked.program, arguments));
     return results;
   }
 
@@ -146,16 +118,15 @@ private:
 }  // namespace runtime
 
 Function jit(std::string_view source, const Options& options) {
-  return Function(runtime::enter([&] {
-    return std::make_shared<runtime::FunctionState>(language::parse({options.source_name, std::string(source)}),
-                                                    options);
-  }));
+  const auto syntax = runtime::enter_compiler([&] {
+    return language::parse({options.source_name, std::string(source)});
+  });
+  return Function(runtime::enter([&] { return std::make_shared<runtime::FunctionState>(syntax, options); }));
 }
 
 Function jit(const build::Program& program, const Options& options) {
-  return Function(runtime::enter([&] {
-    return std::make_shared<runtime::FunctionState>(language::syntax_of(program, options.source_name), options);
-  }));
+  const auto syntax = runtime::enter_compiler([&] { return language::syntax_of(program, options.source_name); });
+  return Function(runtime::enter([&] { return std::make_shared<runtime::FunctionState>(syntax, options); }));
 }
 
 Results Function::operator()(const Arguments& arguments) const {
@@ -171,11 +142,11 @@ void Function::compile(const Arguments& arguments) const {
 }
 
 std::string Function::explain(const Arguments& arguments, Stage stage) const {
-  return runtime::enter([&] { return state_->backend().lower(state_->check(arguments))->explain(stage); });
+  return runtime::enter_compiler([&] { return state_->backend().lower(state_->check(arguments))->explain(stage); });
 }
 
 std::map<std::string, ArrayType> Function::array_types(const Arguments& arguments) const {
-  const language::Checked checked = runtime::enter([&] { return state_->check(arguments); });
+  const language::Checked checked = runtime::enter_compiler([&] { return state_->check(arguments); });
   std::map<std::string, ArrayType> types;
   for (const language::ArrayDecl& array : checked.program.arrays) {
     if (array.role != language::Role::tmp && array.role != language::Role::merged)

@@ -3,7 +3,6 @@
 #include <set>
 
 #include "compiler/pipeline.hpp"
-#include "core/stack.hpp"
 
 namespace arrayjit::compiler {
 namespace {
@@ -62,7 +61,6 @@ std::map<std::string, MemoryMode> memory_modes_of(const Program& program, const 
 }  // namespace
 
 KernelProgram lower(const Program& program, const Target& target) {
-  if (stack_is_short()) return on_long_stack([&] { return lower(program, target); });
   ScheduledProgram scheduled = run_pipeline(program, target);
   KernelProgram lowered;
   lowered.memory_modes = memory_modes_of(program, scheduled);

@@ -4,7 +4,6 @@
 #include "compiler/ir/listing.hpp"
 #include "compiler/pipeline.hpp"
 #include "compiler/print.hpp"
-#include "core/stack.hpp"
 #include "core/types.hpp"
 
 namespace arrayjit::compiler {
@@ -53,7 +52,6 @@ std::string explain_kernels(const Program& program, const ScheduledRoutine& rout
 }  // namespace
 
 std::string explain_plan(const Program& program, const Target& target) {
-  if (stack_is_short()) return on_long_stack([&] { return explain_plan(program, target); });
   const ScheduledProgram scheduled = run_pipeline(program, target);
   std::string text = "arrays\n";
   for (const ArrayId array : program.arrays.ids()) {

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <functional>
+#include <map>
 #include <utility>
 #include <vector>
 
@@ -18,57 +20,43 @@ struct AddressRange {
   std::uintptr_t end;
 };
 
-/// With a `period` in bytes, the axes that step by whole periods are left out.
-AddressRange address_range(const Array& array, std::size_t period = 0) {
+AddressRange address_range(const Array& array) {
   const std::size_t element = size_of(array.dtype());
   const auto origin = reinterpret_cast<std::uintptr_t>(array.data());
   AddressRange range{origin, origin + element};
   for (std::size_t axis = 0; axis < array.shape().size(); ++axis) {
-    if (period != 0 && std::abs(array.strides()[axis]) * element % period == 0) continue;
     const std::int64_t reach = (array.shape()[axis] - 1) * array.strides()[axis];
     (reach < 0 ? range.begin : range.end) += static_cast<std::uintptr_t>(reach) * element;
   }
   return range;
 }
 
-/// Whether each axis steps over all of those with shorter strides, as in any slice or transpose of a dense array.
-bool has_nested_axes(const Array& array) {
-  std::vector<std::pair<std::int64_t, std::int64_t>> axes;
-  for (std::size_t axis = 0; axis < array.shape().size(); ++axis) {
-    if (array.shape()[axis] > 1) axes.emplace_back(std::abs(array.strides()[axis]), array.shape()[axis]);
+/// A step in bytes, taken from `least` to `most` times.
+struct Steps {
+  std::int64_t bytes;
+  std::int64_t least;
+  std::int64_t most;
+};
+
+/// Whether the steps, longest first, can add up to from `low` to `high`. Overlap is this bounded Diophantine problem,
+/// as in NumPy's `shares_memory`. In slices and transposes, each step leaves few choices for the next.
+bool can_reach(std::span<const Steps> steps, std::int64_t low, std::int64_t high) {
+  if (steps.empty()) return low <= 0 && 0 <= high;
+  std::int64_t least_left = low;
+  std::int64_t most_left = high;
+  for (const Steps& later : steps.subspan(1)) {
+    least_left -= later.most * later.bytes;
+    most_left -= later.least * later.bytes;
   }
-  std::sort(axes.begin(), axes.end());
-  std::int64_t reach = 0;
-  for (const auto& [stride, extent] : axes) {
-    if (stride <= reach) return false;
-    reach += stride * (extent - 1);
+  const auto [bytes, least, most] = steps.front();
+  for (std::int64_t n = std::max(least, least_left / bytes); n <= std::min(most, most_left / bytes); ++n) {
+    if (can_reach(steps.subspan(1), low - n * bytes, high - n * bytes)) return true;
   }
-  return true;
+  return false;
 }
 
-/// Whether two arrays keep to different parts of each stride of `a`, as different columns of one matrix do.
-bool take_turns(const Array& a, const Array& b) {
-  return std::ranges::any_of(a.strides(), [&](std::int64_t stride) {
-    const std::size_t period = std::abs(stride) * size_of(a.dtype());
-    if (period == 0) return false;
-    const AddressRange first = address_range(a, period);
-    const AddressRange second = address_range(b, period);
-    const std::size_t offset = (second.begin % period + period - first.begin % period) % period;
-    return offset >= first.end - first.begin && offset + (second.end - second.begin) <= period;
-  });
-}
-
-/// Of every element of an array that is not empty, lowest first.
-std::vector<std::uintptr_t> sorted_addresses(const Array& array) {
-  std::vector<std::uintptr_t> addresses{address_range(array).begin};
-  addresses.reserve(static_cast<std::size_t>(array.size()));
-  for (std::size_t axis = array.shape().size(); axis-- > 0;) {
-    const std::size_t inner = addresses.size();
-    const std::size_t step = std::abs(array.strides()[axis]) * size_of(array.dtype());
-    for (std::size_t i = 0; i < inner * (array.shape()[axis] - 1); ++i) addresses.push_back(addresses[i] + step);
-  }
-  if (!std::is_sorted(addresses.begin(), addresses.end())) std::sort(addresses.begin(), addresses.end());
-  return addresses;
+std::int64_t step_bytes(const Array& array, std::size_t axis) {
+  return std::abs(array.strides()[axis]) * static_cast<std::int64_t>(size_of(array.dtype()));
 }
 
 }  // namespace
@@ -104,25 +92,61 @@ bool may_overlap(const Array& a, const Array& b) {
   return first.begin < second.end && second.begin < first.end;
 }
 
+std::vector<std::size_t> stored_axes(const Array& array) {
+  const Strides& given = array.strides();
+  std::vector<std::size_t> axes;
+  axes.reserve(given.size());
+  for (std::size_t axis = 0; axis < given.size(); ++axis) {
+    if (array.shape()[axis] == 0 || (array.shape()[axis] > 1 && given[axis] != 0)) axes.push_back(axis);
+  }
+  const auto is_outer = [&](std::size_t a, std::size_t b) {
+    return std::pair(-std::abs(given[a]), a) < std::pair(-std::abs(given[b]), b);
+  };
+  if (!std::is_sorted(axes.begin(), axes.end(), is_outer)) std::sort(axes.begin(), axes.end(), is_outer);
+  return axes;
+}
+
+Array as_stored(const Array& array) {
+  const std::vector<std::size_t> axes = stored_axes(array);
+  Shape shape(axes.size());
+  Strides strides(axes.size());
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    shape[i] = array.shape()[axes[i]];
+    strides[i] = array.strides()[axes[i]];
+  }
+  return {array.dtype(), std::move(shape), std::move(strides), array.data()};
+}
+
 bool repeats_elements(const Array& array) {
-  if (array.is_dense() || has_nested_axes(array)) return false;
-  const auto [begin, end] = address_range(array);
-  if (end - begin < byte_size(array.dtype(), array.shape())) return true;
-  const std::vector<std::uintptr_t> addresses = sorted_addresses(array);
-  return std::adjacent_find(addresses.begin(), addresses.end()) != addresses.end();
+  if (array.is_dense()) return false;
+  std::vector<Steps> steps;
+  std::int64_t distinct = 1;
+  for (const std::size_t axis : stored_axes(array)) {
+    steps.push_back({step_bytes(array, axis), 1 - array.shape()[axis], array.shape()[axis] - 1});
+    distinct *= array.shape()[axis];
+  }
+  if (distinct < array.size()) return true;
+  // The two elements' subscripts first differ along some axis.
+  for (std::size_t first = 0; first < steps.size(); ++first) {
+    steps[first].least = 1;
+    if (can_reach(std::span(steps).subspan(first), 0, 0)) return true;
+  }
+  return false;
 }
 
 bool share_elements(const Array& a, const Array& b) {
   if (!may_overlap(a, b)) return false;
-  if (a.data() == b.data() || (a.is_dense() && b.is_dense())) return true;
-  if (take_turns(a, b) || take_turns(b, a)) return false;
-  const std::vector<std::uintptr_t> in_b = sorted_addresses(b);
-  auto next = in_b.begin();
-  for (const std::uintptr_t address : sorted_addresses(a)) {
-    while (next != in_b.end() && *next + size_of(b.dtype()) <= address) ++next;
-    if (next != in_b.end() && *next < address + size_of(a.dtype())) return true;
+  // Forwards from the first byte of `a`, and backwards from the last of `b`. Steps of one length are taken together.
+  std::map<std::int64_t, std::int64_t, std::greater<>> counts;
+  for (const Array* array : {&a, &b}) {
+    for (const std::size_t axis : stored_axes(*array)) counts[step_bytes(*array, axis)] += array->shape()[axis] - 1;
   }
-  return false;
+  std::vector<Steps> steps;
+  steps.reserve(counts.size());
+  for (const auto& [bytes, count] : counts) steps.push_back({bytes, 0, count});
+  const auto distance = static_cast<std::int64_t>(address_range(b).end - 1 - address_range(a).begin);
+  const auto within_elements = static_cast<std::int64_t>(size_of(a.dtype()) + size_of(b.dtype()) - 2);
+  return can_reach(steps, distance - within_elements, distance);
 }
 
 }  // namespace arrayjit

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <vector>
 
 #include "arrayjit/array.hpp"
 
@@ -17,10 +18,16 @@ Strides row_major_strides(std::span<const std::int64_t> shape);
 /// Whether the spans of memory that hold two arrays' elements meet. Interleaved arrays count as overlapping.
 bool may_overlap(const Array& a, const Array& b);
 
-// These two are exact. Where the strides alone do not settle the matter, they take time for every element.
+/// The axes along which an array's elements differ, in the order that they have in memory.
+std::vector<std::size_t> stored_axes(const Array& array);
+
+/// A read-only view with only those axes. A transposed or broadcast view of a dense array is thus dense again.
+Array as_stored(const Array& array);
+
+// These two are exact.
 /// Whether two of an array's elements lie in one place.
 bool repeats_elements(const Array& array);
-/// Whether two arrays, neither of which repeats elements, have any memory in common.
+/// Whether two arrays have any memory in common.
 bool share_elements(const Array& a, const Array& b);
 
 }  // namespace arrayjit

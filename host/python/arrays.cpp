@@ -4,11 +4,13 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "arrayjit/error.hpp"
-#include "custody.hpp"
+#include "arrayjit/internal.hpp"
 #include "lists.hpp"
 #include "numpy.hpp"
 #include "torch.hpp"
@@ -203,16 +205,40 @@ nb::object any_numpy(nb::handle value, Use use) {
   return nb::borrow(value);
 }
 
+bool is_list(nb::handle value) { return PyList_Check(value.ptr()) || PyTuple_Check(value.ptr()); }
+
 /// Whether `array`, which was made of `value`, is over that value's own elements.
 bool is_over(nb::handle array, nb::handle value) {
   if (array.is(value)) return true;
+  if (is_list(value)) return false;
   if (PyObject_CheckBuffer(value.ptr()) || nb::hasattr(value, "__dlpack__"))
     return PyArray_BASE(ndarray(array)) != nullptr;
   // `__array__` may give a view of a copy, as a table of several blocks does. Then a second one lies elsewhere.
-  return PyArray_DATA(ndarray(any_numpy(value, Use::update))) == PyArray_DATA(ndarray(array));
+  return PyArray_DATA(ndarray(any_numpy(value, Use::read_as_floats))) == PyArray_DATA(ndarray(array));
+}
+
+/// A word for each number or array in lists that are nested `rank` deep.
+void add_words(nb::handle value, std::size_t rank, std::vector<std::uint64_t>& words) {
+  if (PyFloat_Check(value.ptr())) return words.push_back(std::bit_cast<std::uint64_t>(PyFloat_AS_DOUBLE(value.ptr())));
+  if (PyLong_Check(value.ptr())) return words.push_back(PyLong_AsUnsignedLongLongMask(value.ptr()));
+  if (rank == 0 || !is_list(value)) {
+    return words.push_back(internal::hash_of(view_of(as_numpy(value, Use::read_as_floats))));
+  }
+  words.push_back(nb::len(value));
+  for (Py_ssize_t i = 0; i < PySequence_Fast_GET_SIZE(value.ptr()); ++i) {
+    add_words(nb::borrow(PySequence_Fast_GET_ITEM(value.ptr(), i)), rank - 1, words);
+  }
 }
 
 }  // namespace
+
+Use use_of(const Parameter& parameter) {
+  if (parameter.kind == Parameter::Kind::inout) return Use::update;
+  const Spelling* spelling = find_spelling([&](const Spelling& each) { return each.type == parameter.type; });
+  if (spelling == nullptr) return Use::read;
+  const Code code = spelling->dlpack;
+  return code == Code::integer || code == Code::natural || code == Code::boolean ? Use::read : Use::read_as_floats;
+}
 
 void import_numpy() {
   if (PyArray_ImportNumPyAPI() < 0) throw nb::python_error();
@@ -241,11 +267,19 @@ Array view_of(nb::handle array) {
   return Array(type, std::move(shape), std::move(strides), static_cast<const void*>(data));
 }
 
-Array view_to_update(nb::handle array, bool is_for_binding) {
-  Array view = view_of(array);
-  if (view.is_writable() || !Custody::has_locked(array)) return view;
-  if (!is_for_binding) throw Error("it is bound, so it is read-only until its binding is dropped");
-  return {view.dtype(), view.shape(), view.strides(), const_cast<void*>(view.data())};
+bool is_copy_of_mutable(nb::handle array, nb::handle value) {
+  return !PyArray_IsAnyScalar(value.ptr()) && !is_over(array, value);
+}
+
+std::uint64_t hash_of_value(nb::handle value, std::size_t rank) {
+  std::vector<std::uint64_t> words;
+  add_words(value, rank, words);
+  return internal::hash_of(view(words.data(), {std::ssize(words)}));
+}
+
+bool has_other_holders(nb::handle array, Py_ssize_t own_references) {
+  return !PyArray_CHKFLAGS(ndarray(array), NPY_ARRAY_OWNDATA) || Py_REFCNT(array.ptr()) > own_references ||
+         reinterpret_cast<PyArrayObject_fields*>(array.ptr())->weakreflist != nullptr;
 }
 
 nb::object to_numpy(Array array) {

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "arrayjit/array.hpp"
+#include "arrayjit/parameter.hpp"
 
 /// Between Python's arrays and ours. An `Error` from here gives the cause, and the caller adds the argument's name.
 ///
@@ -22,6 +23,8 @@ enum class Use : std::uint8_t {
   update
 };
 
+Use use_of(const Parameter& parameter);
+
 /// A NumPy array that shares the memory of anything with the buffer protocol or DLPack. Lists and numbers are copied,
 /// as are foreign byte orders and strides that are not whole elements; for an update, they throw with the reason.
 nb::object as_numpy(nb::handle value, Use use = Use::read);
@@ -29,8 +32,14 @@ nb::object as_numpy(nb::handle value, Use use = Use::read);
 /// The elements of an array from `as_numpy`, which must outlive the view.
 Array view_of(nb::handle array);
 
-/// The same, for what is written to. Only a binding may write to an array that is bound.
-Array view_to_update(nb::handle array, bool is_for_binding = false);
+/// Whether `as_numpy` made that array by copying a value that may change.
+bool is_copy_of_mutable(nb::handle array, nb::handle value);
+
+/// Of all the numbers in a value of which `as_numpy` made an array of that rank.
+std::uint64_t hash_of_value(nb::handle value, std::size_t rank);
+
+/// Whether anything but those references can reach the memory of a NumPy array.
+bool has_other_holders(nb::handle array, Py_ssize_t own_references);
 
 /// A NumPy array that takes over the elements.
 nb::object to_numpy(Array array);

@@ -5,6 +5,7 @@
 
 #include <exception>
 #include <memory>
+#include <optional>
 #include <type_traits>
 #include <utility>
 
@@ -86,6 +87,15 @@ inline void raise_later(nanobind::python_error error) {
   Py_AddPendingCall(raise, new nanobind::python_error(std::move(error)));
 }
 
+/// Whether the interpreter is exiting because of a `KeyboardInterrupt`. Guarded by the GIL.
+inline bool is_ending_by_ctrl_c = false;
+
+inline void note_cause_of_exit() {
+  const bool is_interactive = PySys_GetObject("ps1") != nullptr;
+  is_ending_by_ctrl_c =
+      !is_interactive && PyErr_GivenExceptionMatches(PySys_GetObject("last_value"), PyExc_KeyboardInterrupt);
+}
+
 /// Holds what `make` gives, and both makes and drops it without the GIL, since either may wait for a compiler or a
 /// kernel.
 template <typename Make>
@@ -93,7 +103,11 @@ auto held_without_gil(Make make) {
   using Held = decltype(make());
   return std::shared_ptr<Held>(new Held(without_gil(make)), [](const Held* held) {
     try {
-      without_gil([&] { delete held; });
+      without_gil([held, stops_at_once = is_ending_by_ctrl_c] {
+        std::optional<internal::Interruption> at_once;
+        if (stops_at_once) at_once.emplace([] { return true; });
+        delete held;
+      });
     } catch (nanobind::python_error& raised) {
       raise_later(std::move(raised));
     }

@@ -12,6 +12,7 @@
 #include "arrayjit/backends.hpp"
 #include "arrayjit/einsum.hpp"
 #include "arrays.hpp"
+#include "binding.hpp"
 #include "function.hpp"
 #include "gil.hpp"
 #include "torch.hpp"
@@ -59,8 +60,8 @@ nb::object call_einsum(nb::handle subscripts, nb::handle operands, nb::handle ou
   EinsumOutput output;
   if (!dtype.is_none()) output.dtype = naming([] { return "einsum: dtype"; }, [&] { return to_dtype(dtype); });
   if (!out.is_none()) {
-    output.out = naming([] { return "einsum: out"; },
-                        [&] { return view_to_update(held.emplace_back(as_numpy(out, Use::update))); });
+    output.out =
+        naming([] { return "einsum: out"; }, [&] { return view_of(held.emplace_back(as_numpy(out, Use::update))); });
     if (!out.is(held.back()) && is_tensor(out)) tell_autograd_of_write(out);
   }
 
@@ -86,7 +87,8 @@ void define_module(nb::module_& module) {
   nb::set_leak_warnings(false);
   import_numpy();
   define_error(module);
-  define_function(module);
+  define_binding(module, define_function(module));
+  nb::module_::import_("atexit").attr("register")(nb::cpp_function(note_cause_of_exit));
   const auto any = nb::arg().none();
   module.def("einsum", &call_einsum, any, any, any, any, any, any);
   module.def("as_numpy", &named_as_numpy, any, nb::arg());

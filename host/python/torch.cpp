@@ -10,8 +10,6 @@ nb::handle torch_module() { return PyDict_GetItemString(PyImport_GetModuleDict()
 
 nb::object autograd() { return nb::module_::import_("torch").attr("autograd"); }
 
-bool has_version(nb::handle tensor) { return !nb::bool_(tensor.attr("is_inference")()); }
-
 }  // namespace
 
 bool is_tensor(nb::handle value) {
@@ -28,19 +26,8 @@ bool has_tangent(nb::handle tensor) {
 
 void tell_autograd_of_write(nb::handle tensor) {
   asking_python([&] {
-    if (has_version(tensor)) autograd().attr("graph").attr("increment_version")(tensor);
+    if (!nb::bool_(tensor.attr("is_inference")())) autograd().attr("graph").attr("increment_version")(tensor);
   });
-}
-
-bool has_own_version(nb::handle tensor) {
-  // All views of one storage share a version.
-  return asking_python([&] {
-    return has_version(tensor) && tensor.attr("nbytes").equal(tensor.attr("untyped_storage")().attr("nbytes")());
-  });
-}
-
-std::int64_t version_of(nb::handle tensor) {
-  return asking_python([&] { return nb::cast<std::int64_t>(tensor.attr("_version")); });
 }
 
 }  // namespace arrayjit::python

@@ -1,8 +1,8 @@
 #include <doctest/doctest.h>
 
-#include <algorithm>
 #include <functional>
 #include <iterator>
+#include <optional>
 #include <utility>
 
 #include "api/fixtures.hpp"
@@ -62,6 +62,9 @@ TEST_CASE("setting a scalar does not write to the array that it was bound to") {
   binding.run("main", {{"gain", 3}});
   CHECK(elements_of<float>(binding.results().at("y")) == Floats{3});
   CHECK(gain == 2);
+  gain = 4;  // Nor does that array matter from then on.
+  binding.run("main");
+  CHECK(elements_of<float>(binding.results().at("y")) == Floats{3});
 }
 
 TEST_CASE("a call or a new binding reads a read-only array as it is now, not as an earlier binding found it") {
@@ -136,40 +139,103 @@ TEST_CASE("an inout has its update after a wait, and after its binding is droppe
   }
 }
 
-TEST_CASE("a change to a bound input is refused, whatever its type, layout and size") {
+bool uses_host_memory(const std::string& backend) { return Backend(on(backend)).device().uses_host_memory(); }
+
+TEST_CASE("a change to one element of a bound input is seen if kernels use it in place, and is otherwise refused") {
+  constexpr std::int64_t count = 100'000;
   for (const std::string backend : every_kind_of_backend) {
     for (const std::string type : {"f32", "f64"}) {
-      const Function total = jit("in x: " + type + "[N]; out y\ny = sum[i](x[i])", on(backend));
-      for (const auto& [count, stride] : {std::pair{1000, 1}, {1000, 2}, {5000, 1}, {5000, 2}}) {
-        INFO(backend, ", ", type, ", ", count, " elements with a stride of ", stride);
+      const Function pick = jit("in x: " + type + "[N]; out y: f32\ny = x[77777]", on(backend));
+      for (const std::int64_t stride : {1, 2}) {
+        INFO(backend, ", ", type, ", with a stride of ", stride);
         Floats x(count * stride, 1);
-        Binding binding = total.bind({{"x", view(x.data(), {count}, {stride})}});
-        binding.run("main");
-        binding.wait();
-        std::fill_n(x.begin() + 334 * stride, count > 1024 ? count / 4 : 1, 5);
-        CHECK_REFUSED(binding.run("main"), "'x' has changed since it was bound");
+        Binding binding = pick.bind({{"x", view(std::as_const(x).data(), {count}, {stride})}});
+        const auto after_setting = [&](float value) {
+          binding.wait();
+          x[77777 * stride] = value;
+          binding.run("main");
+          return elements_of<float>(binding.result("y"));
+        };
+        CHECK(after_setting(4) == Floats{4});  // No run has used the old value.
+        if (uses_host_memory(backend) && type == "f32" && stride == 1) {
+          CHECK(after_setting(5) == Floats{5});
+        } else {
+          CHECK_REFUSED(after_setting(5), "'x' has changed since it was bound");
+        }
       }
     }
   }
 }
 
-TEST_CASE("a change to a bound inout is refused, and is not overwritten") {
+TEST_CASE("a late change to a copied input is refused at once by a run that reads it all, and soon by shorter ones") {
+  const Function function = jit(R"(
+in x: f64[N]; out y, z
+routine total {
+  y = sum[i](x[i])
+}
+routine pick {
+  z = x[0]
+})",
+                                on("tcc"));
+  for (const auto& [routine, most_runs] : {std::pair{"total", 1}, {"pick", 20}}) {
+    Floats x(20 * 1024);
+    Binding binding = function.bind({{"x", view_of(x)}});
+    const auto repeat = [&, name = routine](int runs) {
+      while (runs-- > 0) binding.run(name);
+    };
+    repeat(7);
+    x[12345] = 1;
+    const int runs = most_runs;
+    CHECK_REFUSED(repeat(runs), "'x' has changed");
+    CHECK_REFUSED(repeat(1), "'x' has changed");
+  }
+}
+
+TEST_CASE("a change to a bound inout is seen after a wait") {
+  for (const std::string backend : every_kind_of_backend) {
+    for (const std::int64_t stride : {1, 2}) {
+      INFO(backend, " with a stride of ", stride);
+      Floats w(4000 * stride);
+      Binding binding =
+          jit("inout w: f32[N]\nw[2001] += 1", on(backend)).bind({{"w", view(w.data(), {4000}, {stride})}});
+      for (int round = 0; round < 4; ++round) {
+        binding.run("main");
+        binding.wait();
+        w[2001 * stride] += 10;
+      }
+      CHECK(elements_of<float>(binding.result("w"))[2001] == 44);
+    }
+  }
+}
+
+TEST_CASE("a change to an inout whose copy has updates is refused, and is not overwritten") {
   for (const std::string backend : every_kind_of_backend) {
     CAPTURE(backend);
-    Accumulator sums(backend);
-    sums.binding.run("add", {{"step", 0}});
-    sums.binding.wait();
-    sums.total[0] = 7;
-    CHECK_REFUSED(sums.binding.run("add"), "'total' has changed");
-    CHECK_REFUSED(sums.binding.results(), "'total' has changed");
+    Floats w(200'000);
+    Binding binding = jit("inout w: f32[N]\nw[0] += 1", on(backend)).bind({{"w", view(w.data(), {100'000}, {2})}});
+    for (int round = 0; round < 4; ++round) binding.run("main");
+    w[154'322] = 7;
+    CHECK_REFUSED(binding.wait(), "'w' has changed");
+    CHECK(w[154'322] == 7);
+    w[154'322] = 0;
+    binding.wait();
+    CHECK(w[0] == 4);
   }
-  Accumulator sums("native_discrete");
-  sums.binding.run("add", {{"step", 0}});
-  sums.binding.result("report");
-  sums.total[0] = 7;
-  CHECK_REFUSED(sums.binding.wait(), "'total' has changed");
-  CHECK(sums.total == Floats{7, 0});
-  sums.total[0] = 0;
+}
+
+TEST_CASE("a binding that replaces another has the updates that that one writes back as it is dropped") {
+  for (const std::string backend : every_kind_of_backend) {
+    CAPTURE(backend);
+    Floats w(8000);
+    const Function bump = jit("inout w: f32[N]\nw[2001] += 1", on(backend));
+    std::optional<Binding> binding;
+    for (int round = 0; round < 3; ++round) {
+      binding = bump.bind({{"w", view(w.data(), {4000}, {2})}});
+      binding->run("main");
+    }
+    binding.reset();
+    CHECK(w[4002] == 3);
+  }
 }
 
 TEST_CASE("a binding's own update is no change to an input that overlaps it") {

@@ -109,6 +109,11 @@ TEST_CASE("arrays of any widths and strides share elements exactly when they sha
       const Strides strides = {(below(5) - 2) * 12 / width, below(9) - 4};
       const DType type = width == 1 ? DType::u8 : width == 2 ? DType::u16 : DType::u32;
       const Array array(type, shape, strides, reinterpret_cast<char*>(memory.data()) + origin);
+      std::set<std::int64_t> offsets;
+      for (std::int64_t at = 0; at < array.size(); ++at) {
+        offsets.insert(at / shape[1] * strides[0] + at % shape[1] * strides[1]);
+      }
+      REQUIRE(repeats_elements(array) == (std::ssize(offsets) < array.size()));
       if (repeats_elements(array)) continue;
       for (std::int64_t at = 0; at < array.size() * width; ++at, ++total) {
         bytes.insert(origin + (at / width / shape[1] * strides[0] + at / width % shape[1] * strides[1]) * width +

@@ -92,7 +92,6 @@ def test_a_bad_run_is_named_and_leaves_the_binding_usable(descent, routine, valu
 
 
 HALVE = "inout w: f32[N]; out loss; w[i] *= 0.5; loss = sum[i](w[i])"
-TOTAL = "in x: f32[M, N]; out y; y = sum[i, j](x[i, j])"
 BUMP = "inout w; w[i] += 1"
 
 
@@ -129,6 +128,7 @@ def test_results_read_as_a_named_tuple():
     assert (count, index) == (results.count, results.index) == results[:2] == (1, 2)
     assert (len(results), results[-1], results._fields) == (3, 3, ("count", "index", "_2"))
     assert results == (1, 2, 3) == pickle.loads(pickle.dumps(results))
+    assert (results + (4,), (0,) + results) == ((1, 2, 3, 4), (0, 1, 2, 3))  # noqa: RUF005
     assert results._replace(count=5) == (5, 2, 3)
     assert results._asdict()["index"] is index
     assert repr(results).startswith("Results(count=array(1)")
@@ -157,57 +157,68 @@ def test_an_inout_keeps_its_update(jit, step):
     model.run("main")
     del model
     assert w.tolist() == [4, 4]
-    assert w.flags.writeable
 
 
-@pytest.mark.parametrize("dtype", ["f4", "f8", ">f4"])
-@pytest.mark.parametrize("order", "CF")
-def test_a_bound_array_is_read_only_until_its_last_binding_is_dropped(dtype, order):
-    base = np.ones(10_000, dtype)
-    x = base.reshape((100, 100), order=order)
-    models = [arrayjit.jit(TOTAL, backend="tcc").bind(x=x) for _ in range(2)]
-    while models:
-        for each in (x, base):
-            with pytest.raises(ValueError, match="read-only"):
-                each[5] = 0
-        models.pop()
-    x[5] = base[5] = 0
+PICK = "in x: f32[N]; out y; y = x[5000]"
 
 
-def test_a_refused_bind_locks_nothing_and_a_read_only_array_stays_so():
-    x = np.ones((2, 2))
-    with pytest.raises(arrayjit.Error, match="x"):
-        arrayjit.jit(TOTAL, backend="tcc").bind(x=x, M=3)
-    assert x.flags.writeable
-    x.flags.writeable = False
-    arrayjit.jit(TOTAL, backend="tcc").bind(x=x)
-    assert not x.flags.writeable
+def test_a_change_to_an_array_that_is_used_in_place_is_seen():
+    for x in [np.zeros(20_000, "f4")[:10_000], array.array("f", [0] * 10_000)]:
+        model = arrayjit.jit(PICK, backend="tcc").bind(x=x)
+        for value in range(4):
+            x[5000] = value
+            model.run("main")
+            assert model.results() == value
 
 
-@pytest.mark.parametrize("dtype", "fd")
-def test_a_change_that_cannot_be_prevented_is_refused(jit, dtype):
-    total = jit("in x: f32[N]; out y; y = sum[i](x[i])")
-    whole, buffer, items = np.ones(6, dtype), array.array(dtype, [1] * 3), [1.0] * 3
-    for x, changed in [(whole[::2], whole), (buffer, buffer), (items, items)]:
-        model = total.bind(x=x)
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: np.zeros(20_000, "f8")[:10_000],
+        lambda: np.zeros((10_000, 2), "f4")[:, 0],
+        lambda: np.zeros(10_000, ">f4"),
+        lambda: array.array("d", [0] * 10_000),
+        lambda: [0.0] * 10_000,
+        lambda: [0] * 10_000,
+    ],
+)
+def test_a_change_to_one_element_of_what_was_copied_is_refused(jit, make):
+    x = make()
+    model = jit(PICK).bind(x=x)
+    model.run("main")
+    model.wait()
+    x[5000] = 7
+    with pytest.raises(arrayjit.Error, match="'x' has changed since it was bound"):
+        model.run("main")
+
+
+@pytest.mark.parametrize("row", [list, np.float32])
+def test_a_change_inside_a_list_is_refused(row):
+    x = (row([1, 2]), row([3, 4]))
+    model = arrayjit.jit("in x; out y; y = sum[i, j](x[i, j])", backend="tcc").bind(x=x)
+    model.run("main")
+    x[1][0] = 5
+    with pytest.raises(arrayjit.Error, match="'x' has changed"):
+        model.run("main")
+
+
+def test_binding_a_column_again_loses_no_update(jit):
+    table, poke = np.zeros((4000, 2), "f4"), jit("inout w: f32[N]; w[2001] += 1")
+    for _ in range(3):
+        model = poke.bind(w=table[:, 0])
+        model.run("main")
+    model.wait()
+    assert table[2001].tolist() == [3, 0]
+
+
+def test_bindings_and_calls_may_take_turns_to_update_an_array(jit):
+    w, poke = np.zeros(100_000, "f4"), jit("inout w; w[777] += 1")
+    models = [poke.bind(w=w), poke.bind(w=w[:])]
+    for model in models * 2:
         model.run("main")
         model.wait()
-        changed[2] = 5
-        with pytest.raises(arrayjit.Error, match="'x' has changed since it was bound"):
-            model.run("main")
-
-
-def test_only_one_binding_at_a_time_may_update_an_array():
-    w = np.zeros(100_000, "f4")
-    poke = arrayjit.jit("inout w; w[777] += 1", backend="tcc")
-    first, second = poke.bind(w=w), poke.bind(w=w)
-    earlier = first.results()
-    second.run("main")
-    with pytest.raises(arrayjit.Error, match="'w' has changed"):
-        first.run("main")
-    with pytest.raises(arrayjit.Error, match="'w': it is bound"):
         poke(w=w)
-    assert (earlier[777], second.results()[777]) == (0, 1)
+    assert w[777] == models[0].results()[777] == 8
 
 
 def test_parts_of_one_array_may_have_a_binding_each():

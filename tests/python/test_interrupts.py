@@ -4,6 +4,7 @@ import contextlib
 import os
 import signal
 import subprocess
+import sys
 import threading
 import time
 from pathlib import Path
@@ -120,6 +121,17 @@ def test_ctrl_c_stops_the_wait_for_a_dropped_binding():
         threading.Timer(0.01, os.kill, [os.getpid(), signal.SIGINT]).start()
 
     interrupt(work, y, handler=once_it_is_dropped)
+
+
+def test_an_exit_by_ctrl_c_does_not_wait_for_a_running_binding():
+    script = f"""
+import arrayjit, numpy as np
+bound = arrayjit.jit({PAIRS!r}, backend="multicore_tcc").bind(x=np.zeros({ENDLESS}), y=np.zeros({ENDLESS}), reach=1)
+bound.run("main")
+raise KeyboardInterrupt
+"""
+    ended = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=60, check=False)
+    assert ended.returncode == -signal.SIGINT
 
 
 def test_what_a_handler_raises_is_what_the_call_does():

@@ -20,4 +20,4 @@ def test_an_array_is_read_where_it_lies(name):
 @pytest.mark.parametrize("name", TYPES)
 def test_an_array_is_immutable_so_it_is_no_inout(name):
     with pytest.raises(arrayjit.Error, match=r"'w'.* read-only"):
-        arrayjit.jit("inout w; w[i] += 1")(w=jnp.zeros(2, name))
+        arrayjit.jit("inout w; w[i] = w[i]")(w=jnp.zeros(2, name))

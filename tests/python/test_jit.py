@@ -162,7 +162,7 @@ def test_buffers_and_dlpack_share_their_memory(wrap):
         (BUMP, {"w": OnlyDLPack(read_only(np.zeros(2)))}, "'w'.* read-only"),
         (BUMP, {"w": OldDLPack(np.zeros(2))}, "'w'.* too old to say"),
         (BUMP, {"w": CopyingDLPack(np.zeros(2))}, "'w'.* gives a copy"),
-        (BUMP, {"w": memoryview(b"ab")}, "'w'.* read-only"),
+        (BUMP, {"w": memoryview(bytes(8)).cast("f")}, "'w'.* read-only"),
         (BUMP, {"w": [1, 2]}, "'w'.* list would have to be copied"),
         (BUMP, {"w": np.zeros(2, ">f4")}, "'w'.* would have to be copied, since its byte order"),
         (BUMP, {"w": np.zeros(2, "f4, i1")["f0"]}, "'w'.* would have to be copied, since its strides"),
@@ -242,9 +242,6 @@ def test_every_write_to_a_tensor_advances_its_version(wrap, monkeypatch):
     assert all(writes(work) for work in [lambda: model.run("main"), model.wait] * 2)
     assert not writes(model.wait)
     assert w.numpy().tolist() == [4, 5]
-    w.increment_version()
-    with pytest.raises(arrayjit.Error, match="'w' has changed"):
-        model.run("main")
 
 
 def test_arguments_need_names():

@@ -51,8 +51,8 @@ using Results = std::map<std::string, Array>;
 
 /// A program with its arrays in place on a device. A handle: copies share the arrays. One thread at a time may use it.
 ///
-/// The arrays given to `Function::bind` must outlive it, and are its alone to change. It throws if it finds one
-/// changed: it compares every element of an array of up to 1,024, and a sample of a larger one.
+/// The arrays given to `Function::bind` must outlive it. A change to one is seen where kernels use the array in place.
+/// Where they use a copy, the binding throws when it finds the change: see "Changing a bound array" in the manual.
 class ARRAYJIT_API Binding : public runtime::Handle<runtime::BindingState> {
 public:
   /// In the order of the file. A program without routines has one, called "main".

@@ -4,8 +4,10 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "arrayjit/array.hpp"
@@ -28,6 +30,17 @@ ARRAYJIT_API void finish(const Binding& binding);
 
 /// As `Binding::results`, with no copies: for a binding that will not run again.
 ARRAYJIT_API Results last_results(const Binding& binding);
+
+/// For a caller that will not change its arrays: runs then spend no time looking for a change.
+ARRAYJIT_API void stop_watching(const Binding& binding);
+
+/// For an `in` whose array was `made` from something else, such as a list: a change to that, as `hash` shows, is
+/// refused.
+ARRAYJIT_API void watch_origin(const Binding& binding, std::string_view name, const Array& made,
+                               std::function<std::uint64_t()> hash);
+
+/// Of all the elements.
+ARRAYJIT_API std::uint64_t hash_of(const Array& array);
 
 // ---- Plugins -------------------------------------------------------------------------------------------------------
 

@@ -1,6 +1,5 @@
 #include <cmath>
 
-#include "core/stack.hpp"
 #include "core/types.hpp"
 #include "language/check/constants.hpp"
 #include "language/check/expressions.hpp"
@@ -51,7 +50,6 @@ Checked check_once(const Syntax& syntax, const Signature& signature, Widenings& 
 }  // namespace
 
 Checked check(const Syntax& syntax, const Signature& signature) {
-  if (stack_is_short()) return on_long_stack([&] { return check(syntax, signature); });
   Widenings widenings;
   for (std::size_t pass = 1;; ++pass) {
     widenings.latest.reset();

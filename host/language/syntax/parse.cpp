@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "core/nearest.hpp"
-#include "core/stack.hpp"
 #include "core/types.hpp"
 #include "language/check/resolve.hpp"
 #include "language/fail.hpp"
@@ -155,7 +154,6 @@ private:
 }  // namespace
 
 std::shared_ptr<const Syntax> parse(Source source) {
-  if (stack_is_short()) return on_long_stack([&] { return parse(std::move(source)); });
   return resolve(ProgramParser(normalized(std::move(source))).program());
 }
 

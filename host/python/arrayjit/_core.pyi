@@ -10,7 +10,7 @@ class Error(Exception):
     """A fault in a program, its data, the config or a backend."""
 
 class Binding:
-    """A program with its arrays in place on a device, which only it may change. One thread at a time may use it."""
+    """A program with its arrays in place on a device. One thread at a time may use it."""
 
     @property
     def routines(self) -> list[str]:

@@ -34,6 +34,12 @@ class BoundResults(Sequence[Any]):
     def __eq__(self, other: object) -> Any:
         return self._as_tuple() == other
 
+    def __add__(self, other: tuple[Any, ...]) -> Any:
+        return self._as_tuple() + other
+
+    def __radd__(self, other: tuple[Any, ...]) -> Any:
+        return other + self._as_tuple()
+
     def __repr__(self) -> str:
         return repr(self._as_tuple())
 

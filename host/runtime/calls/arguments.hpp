@@ -58,8 +58,8 @@ public:
   Inputs(const Inputs&) = delete;
   Inputs& operator=(const Inputs&) = delete;
 
-  /// By the array's position in the program. Null for one that is no input.
-  const Array* operator[](std::size_t position) const { return arrays_[position]; }
+  /// Null for an array that is no input.
+  std::span<const Array*> by_id() { return arrays_; }
 
 private:
   const Array* find_or_make(const language::Checked& checked, language::ArrayId id, const Arguments& arguments);

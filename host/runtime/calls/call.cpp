@@ -1,14 +1,20 @@
 #include "runtime/calls/call.hpp"
 
 #include <algorithm>
+#include <exception>
+#include <forward_list>
+#include <utility>
 #include <vector>
 
 #include "arrayjit/error.hpp"
-#include "runtime/calls/routine.hpp"
+#include "runtime/streams/transfer.hpp"
 
 namespace arrayjit::runtime {
+namespace {
 
-bool can_run_directly(const Module& module, const Stream& stream) {
+/// Whether kernels would run on the calling thread and in its memory, with no trace or log to keep and nothing to
+/// merge.
+bool can_launch_directly(const Module& module, const Stream& stream) {
   const Session& session = *stream.device()->session();
   const std::vector<language::Routine>& routines = module.lowered()->program().routines;
   return stream.device()->uses_host_memory() && !session.scheduler.has_worker && !stream.timeline().has_driver() &&
@@ -16,24 +22,22 @@ bool can_run_directly(const Module& module, const Stream& stream) {
          std::none_of(routines.begin(), routines.end(), [](const auto& routine) { return routine.merged.has_value(); });
 }
 
-void run_directly(const Module& module, Stream& stream, std::span<void* const> arrays,
-                  std::span<const std::int64_t> indices) {
-  Timeline::refuse_in_host_task();
+/// For small arrays, the contexts, storages and commands that let work be queued and ordered cost many times what the
+/// kernels do, and a caller who does the work itself needs none of them.
+void launch_directly(const Module& module, Stream& stream, std::span<const Array* const> arrays,
+                     std::span<const std::int64_t> indices) {
   const language::Program& program = module.lowered()->program();
-  const std::vector<compiler::KernelProgram>& tiers = module.lowered()->tiers;
-  for (const compiler::KernelRoutine& routine : tiers[0].routines) check_indices(program, routine, indices);
-
   std::vector<std::uint64_t> status(program.checks.size());
   std::vector<aj_buffer> buffers;
   for (std::size_t position = 0; position < program.routines.size(); ++position) {
     const std::size_t tier = module.final_tier_for(position).value_or(module.first_tier());
-    const compiler::KernelRoutine& routine = tiers[tier].routines[position];
+    const compiler::KernelRoutine& routine = module.lowered()->tiers[tier].routines[position];
     const backends::Image& image = module.image(tier, stream.device());
     const auto workspace = routine.uses_workspace ? module.lowered()->workspace(tier, stream) : nullptr;
     const auto buffer_for = [&](const compiler::Argument& argument) {
       if (argument.kind == compiler::Argument::Kind::workspace) return workspace->at(argument.offset);
       if (argument.kind == compiler::Argument::Kind::status) return aj_buffer{status.data(), 0};
-      return aj_buffer{arrays[static_cast<std::size_t>(argument.array)], 0};
+      return aj_buffer{const_cast<void*>(arrays[static_cast<std::size_t>(argument.array)]->data()), 0};
     };
     for (const compiler::Launch& launch : routine.launches) {
       buffers.resize(launch.buffers.size());
@@ -43,6 +47,72 @@ void run_directly(const Module& module, Stream& stream, std::span<void* const> a
     if (!routine.can_fail) continue;
     if (const std::optional<Error> failure = compiler::first_failure(program, status)) throw Error(*failure);
   }
+}
+
+void launch_on_stream(const std::shared_ptr<Module>& module, const std::shared_ptr<Stream>& stream,
+                      std::span<const Array* const> arrays, std::span<const std::int64_t> indices) {
+  const language::Program& program = module->lowered()->program();
+  const LinkedModule linked = link_to(stream, module, arrays);
+  try {
+    for (const auto& routine : linked.routines) routine->run(indices);
+    stream->await();
+    if (stream->device()->uses_host_memory()) return;
+    for (const language::ArrayId id : program.arrays.ids()) {
+      if (std::ranges::none_of(linked.routines, [&](const auto& routine) { return routine->writes(id); })) continue;
+      to_host(*stream, *linked.context->at(program.arrays[id].name), *arrays[static_cast<std::size_t>(id)]);
+    }
+  } catch (const std::exception&) {
+    report_failure(*stream);
+  }
+}
+
+}  // namespace
+
+void call(const Backend& backend, const std::shared_ptr<Module>& module, std::span<const Array*> arrays,
+          std::span<const std::int64_t> indices) {
+  Timeline::refuse_in_host_task();
+  const language::Program& program = module->lowered()->program();
+  for (const auto& routine : module->lowered()->tiers[0].routines) check_indices(program, routine, indices);
+
+  struct DenseCopy {
+    Array copy;
+    const Array* to_update;
+  };
+  std::forward_list<DenseCopy> copies;
+  for (std::size_t i = 0; i < arrays.size(); ++i) {
+    if (arrays[i] == nullptr || arrays[i]->is_dense()) continue;
+    const language::ArrayDecl& declared = program.arrays[static_cast<language::ArrayId>(i)];
+    copies.push_front({copy_of(declared.name, *arrays[i]), declared.role == language::Role::in ? nullptr : arrays[i]});
+    arrays[i] = &copies.front().copy;
+  }
+  backend.with_stream([&](const std::shared_ptr<Stream>& stream) {
+    if (can_launch_directly(*module, *stream)) return launch_directly(*module, *stream, arrays, indices);
+    launch_on_stream(module, stream, arrays, indices);
+  });
+  for (const auto& [copy, to_update] : copies) {
+    if (to_update != nullptr) to_update->assign(copy);
+  }
+}
+
+LinkedModule link_to(const std::shared_ptr<Stream>& stream, const std::shared_ptr<Module>& module,
+                     std::span<const Array* const> arrays) {
+  Context::Arrays placed;
+  for (std::size_t i = 0; i < arrays.size(); ++i) {
+    const language::ArrayDecl& declared = module->lowered()->program().arrays[static_cast<language::ArrayId>(i)];
+    // Linking allocates an out, which is cheaper than an upload.
+    if (arrays[i] == nullptr || (declared.role == language::Role::out && !stream->device()->uses_host_memory()))
+      continue;
+    DeviceArray array = *place(*stream, *arrays[i], declared.name);
+    array.shape = declared.shape;
+    placed.emplace(declared.name, std::make_shared<const DeviceArray>(std::move(array)));
+  }
+  return link(std::make_shared<const Context>(stream, std::move(placed)), module);
+}
+
+void report_failure(Stream& stream) {
+  const std::exception_ptr failure = stream.timeline().failures().current();
+  if (failure) stream.clear_error();
+  std::rethrow_exception(failure ? failure : std::current_exception());
 }
 
 }  // namespace arrayjit::runtime

@@ -1,22 +1,26 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
 
-#include "runtime/compiling/module.hpp"
-#include "runtime/streams/stream.hpp"
+#include "runtime/calls/routine.hpp"
+#include "runtime/compiling/backend.hpp"
 
-/// Runs a module once, with no linking. For small arrays, the contexts, storages and commands that let work be queued
-/// and ordered cost many times what the kernels do, and a caller who does the work itself needs none of them.
+/// Runs a module on arrays in host memory. `arrays` goes by the program's ids, and may stop short of its intermediates.
+/// Each has the declared type and the declared elements, and one that is written overlaps no other.
 namespace arrayjit::runtime {
 
-/// Whether kernels would run on the calling thread and in its memory, with no trace or log to keep and nothing to
-/// merge.
-bool can_run_directly(const Module& module, const Stream& stream);
+/// Runs every routine in order, or none if an index is wrong, and waits. `arrays` has each `in`, `out` and `inout`,
+/// with any strides. It is overwritten.
+void call(const Backend& backend, const std::shared_ptr<Module>& module, std::span<const Array*> arrays,
+          std::span<const std::int64_t> indices);
 
-/// Runs every routine in order, or none if an index is wrong. The caller has the stream to itself, and it is idle.
-/// `arrays` has, by id, the dense elements of each `in`, `out` and `inout`. Those that are written overlap no other.
-void run_directly(const Module& module, Stream& stream, std::span<void* const> arrays,
-                  std::span<const std::int64_t> indices);
+/// Places the arrays on the stream's device, and links the module to them. An `out` may be null.
+LinkedModule link_to(const std::shared_ptr<Stream>& stream, const std::shared_ptr<Module>& module,
+                     std::span<const Array* const> arrays);
+
+/// For a `catch`. If the stream has failed, throws that failure and leaves the stream usable. Otherwise rethrows.
+[[noreturn]] void report_failure(Stream& stream);
 
 }  // namespace arrayjit::runtime

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <cstdint>
 #include <memory>
@@ -31,6 +32,8 @@ public:
     return module_->lowered()->tiers[tier].routines[position_];
   }
   const std::string& name() const { return lowered().name; }
+  bool writes(language::ArrayId array) const { return std::ranges::count(lowered().writes, array) > 0; }
+  bool uses(language::ArrayId array) const { return writes(array) || std::ranges::count(lowered().reads, array) > 0; }
 
   void check(std::span<const std::int64_t> indices) const { check_indices(program(), lowered(), indices); }
   /// Checks the indices, and submits the routine to its stream. Allocates nothing once warm.

@@ -125,10 +125,6 @@ std::shared_ptr<const Batch> Backend::lower(language::Checked checked) const {
   return std::make_shared<const Batch>(session_, std::move(checked));
 }
 
-std::shared_ptr<Module> Backend::compile(language::Checked checked) const {
-  return std::make_shared<Module>(lower(std::move(checked)));
-}
-
 Backend::CallStream& Backend::take_stream() const {
   CallStream& taken = [&]() -> CallStream& {
     const std::lock_guard lock(mutex_);

@@ -44,8 +44,6 @@ public:
   int suggested_streams() const;
 
   std::shared_ptr<const Batch> lower(language::Checked checked) const;
-  /// Goes through the kernel cache.
-  std::shared_ptr<Module> compile(language::Checked checked) const;
   bool made(const Batch& lowered) const { return lowered.session == session_; }
 
   /// Calls `use` with a stream to itself, which later calls reuse, and so its workspace. If `use` throws, the stream is

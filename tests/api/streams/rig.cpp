@@ -3,6 +3,9 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <string_view>
+
 #include "chosen_backends.hpp"
 #include "scratch.hpp"
 
@@ -11,8 +14,12 @@ namespace {
 
 constexpr const char* usual_plugins = HAS_GCCJIT ? "tcc cc gccjit queued discrete" : "tcc cc queued discrete";
 
-TEST_CASE("gccjit starts, and so is among the plugins tested" * doctest::skip(!HAS_GCCJIT)) {
-  CHECK(rig_of("native", "gccjit").backend.name() == "native_gccjit");
+TEST_CASE("the usual plugins include gccjit exactly where it works") {
+  const auto is_working_gccjit = [](const PluginStatus& plugin) {
+    return plugin.name == "gccjit" && !plugin.devices.empty();
+  };
+  const bool is_tested = std::string_view(usual_plugins).find("gccjit") != std::string_view::npos;
+  CHECK(is_tested == std::ranges::any_of(list_plugins(), is_working_gccjit));
 }
 
 Context context_of(const Stream& stream, Lane::Buffers buffers) {
