@@ -18,9 +18,9 @@ namespace arrayjit {
 namespace runtime {
 namespace {
 
-/// A GPU reads its memory some hundreds of times as fast as one thread hashes, and hashing should take a small part of
-/// the time.
-constexpr double device_operations_per_hashed_element = 4096;
+/// A GPU does some 20,000 operations while one thread hashes an element, and hashing should take under a tenth of the
+/// time.
+constexpr double device_operations_per_hashed_element = 250'000;
 
 bool is_result(const language::ArrayDecl& array) {
   return array.role == language::Role::out || array.role == language::Role::inout;
@@ -124,7 +124,6 @@ double BindingState::share_repaid_by(const LinkedRoutine& routine) const {
 }
 
 void BindingState::copy_or_refuse_change(language::ArrayId id, CopiedArray& copied) {
-  if (!is_watching_ || !copied.has_changed()) return;
   const language::ArrayDecl& declared = program().arrays[id];
   if (!copied.can_copy_again()) {
     throw Error(fmt::format("'{}' has changed since it was bound, and the binding works on a copy; bind it again",
@@ -154,12 +153,13 @@ void BindingState::run(std::string_view name, const Arguments& values) {
   const auto is_set = [&](const auto& entry) { return scalars.contains(program().arrays[entry.first].name); };
   for (auto& entry : copied_) {
     auto& [id, copied] = entry;
-    if (routine.uses(id) && !is_set(entry) && copied.is_due(share)) copy_or_refuse_change(id, copied);
+    if (is_watching_ && routine.uses(id) && !is_set(entry) && copied.finds_change(share))
+      copy_or_refuse_change(id, copied);
   }
 
   std::erase_if(copied_, is_set);
   for (auto& [id, copied] : copied_) {
-    if (routine.uses(id)) copied.count_run(share, routine.writes(id));
+    if (routine.uses(id)) copied.count_run(routine.writes(id));
   }
   indices_ = std::move(indices);
   for (const auto& [key, scalar] : scalars) scalars_.insert_or_assign(key, scalar);
@@ -175,7 +175,7 @@ void BindingState::finish() {
 }
 
 void BindingState::write_back(language::ArrayId id, CopiedArray& copied) {
-  copy_or_refuse_change(id, copied);
+  if (is_watching_ && copied.has_changed()) copy_or_refuse_change(id, copied);
   const DeviceArray& copy = *linked_.context->at(program().arrays[id].name);
   if (copy.device->uses_host_memory()) {
     copied.callers().assign(view_on_host(stream(), copy, {}));
@@ -196,7 +196,7 @@ Array BindingState::value_of(language::ArrayId id, bool must_be_copy) {
   const language::ArrayDecl& declared = program().arrays[id];
   const auto give = [&](const Array& shared) { return must_be_copy ? copy_of(declared.name, shared) : shared; };
   if (const auto found = copied_.find(id); found != copied_.end()) {
-    copy_or_refuse_change(id, found->second);
+    if (is_watching_ && found->second.has_changed()) copy_or_refuse_change(id, found->second);
     if (!found->second.is_dirty()) return give(found->second.callers());
   }
   const auto array = linked_.context->find(declared.name);

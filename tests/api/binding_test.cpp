@@ -191,6 +191,33 @@ routine pick {
   }
 }
 
+TEST_CASE("new values throughout a copied input are refused by the next run, however little that does") {
+  for (const std::string backend : every_kind_of_backend) {
+    CAPTURE(backend);
+    Floats x(100'000);
+    Binding binding = jit("in x: f64[N]; out y\ny = x[0]", on(backend)).bind({{"x", view_of(x)}});
+    for (int round = 0; round < 7; ++round) binding.run("main");
+    binding.wait();
+    x.assign(x.size(), 1);
+    CHECK_REFUSED(binding.run("main"), "'x' has changed");
+  }
+}
+
+TEST_CASE("a change to any element of a strided input is refused, and one to a gap is not") {
+  const Function corner = jit("in x: i32[40, 9, 7]; out y\ny = x[0, 0, 0]", on("tcc"));
+  std::vector<std::int16_t> memory(40 * 10 * 16);
+  for (std::size_t at = 0; at < memory.size(); at += 11) {
+    Binding binding = corner.bind({{"x", view(&memory[12], {40, 9, 7}, {160, 16, -2})}});
+    binding.run("main");
+    ++memory[at];
+    if (at % 160 < 9 * 16 && at % 16 <= 12 && at % 2 == 0) {
+      CHECK_REFUSED(binding.run("main"), "'x' has changed");
+    } else {
+      CHECK_NOTHROW(binding.run("main"));
+    }
+  }
+}
+
 TEST_CASE("a change to a bound inout is seen after a wait") {
   for (const std::string backend : every_kind_of_backend) {
     for (const std::int64_t stride : {1, 2}) {

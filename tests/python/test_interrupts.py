@@ -132,6 +132,7 @@ raise KeyboardInterrupt
 """
     ended = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=60, check=False)
     assert ended.returncode == -signal.SIGINT
+    assert ended.stderr.endswith("KeyboardInterrupt\n")
 
 
 def test_what_a_handler_raises_is_what_the_call_does():

@@ -11,7 +11,7 @@ BUMP = "inout w; w[i, j] += 1"
 @pytest.mark.parametrize("name", ["float32", "float64", "float16", "bfloat16", "float8_e5m2", "int64", "uint8", "bool"])
 def test_a_tensor_is_updated_where_it_lies(name):
     w = torch.zeros(2, 3).to(getattr(torch, name))
-    result = arrayjit.jit(BUMP)(w=w)
+    result = arrayjit.jit("inout w; w[i, j] = w[i, j] == 0")(w=w)
     assert (result.dtype.name, result.ctypes.data) == (name, w.data_ptr())
     assert w.float().tolist() == [[1] * 3] * 2
 

@@ -256,7 +256,7 @@ bool Timeline::is_finished(std::uint64_t number) {
 void Timeline::close() {
   finish(issued_.value());
   if (queue_) queue_->close();
-  if (const std::exception_ptr error = failures_.unseen(); error && !is_exiting()) {
+  if (const std::exception_ptr error = failures_.unseen(); error && !is_exiting() && !is_interrupted_) {
     device_->session()->log(LogLevel::warning, fmt::format("no one waited for the stream '{}', which failed: {}", name_,
                                                            message_of(error)));
   }
