@@ -4,13 +4,16 @@
 #include <cmath>
 #include <limits>
 
+#include "core/types.hpp"
+
 namespace arrayjit {
 namespace {
 
 /// An IEEE 754 binary format: a sign, an exponent and a fraction.
 struct NarrowFormat {
   explicit NarrowFormat(DType type)
-      : exponent_bits(type == DType::bf16 ? 8 : 5), fraction_bits(type == DType::f8e5m2 ? 2 : 15 - exponent_bits) {}
+      : exponent_bits(traits_of(type).exponent_bits),
+        fraction_bits(8 * static_cast<int>(traits_of(type).bytes) - 1 - exponent_bits) {}
 
   int exponent_bits;
   int fraction_bits;

@@ -2,39 +2,16 @@
 
 #include <fmt/format.h>
 
-#include <array>
+#include <algorithm>
 
 namespace arrayjit {
-namespace {
 
-struct TypeFacts {
-  std::string_view name;
-  std::size_t bytes;
-};
+static_assert(std::all_of(type_traits.begin(), type_traits.end(),
+                          [](const TypeTraits& row) { return &traits_of(row.type) == &row; }));
 
-/// In the order of `DType`.
-constexpr std::array<TypeFacts, 14> type_facts{{
-    {"bool", 1},
-    {"i8", 1},
-    {"i16", 2},
-    {"i32", 4},
-    {"i64", 8},
-    {"u8", 1},
-    {"u16", 2},
-    {"u32", 4},
-    {"u64", 8},
-    {"f8e5m2", 1},
-    {"f16", 2},
-    {"bf16", 2},
-    {"f32", 4},
-    {"f64", 8},
-}};
+std::string_view name_of(DType type) { return traits_of(type).name; }
 
-}  // namespace
-
-std::string_view name_of(DType type) { return type_facts.at(static_cast<std::size_t>(type)).name; }
-
-std::size_t size_of(DType type) { return type_facts.at(static_cast<std::size_t>(type)).bytes; }
+std::size_t size_of(DType type) { return traits_of(type).bytes; }
 
 DType compute_type(DType type) {
   if (size_of(type) >= 4) return type;
@@ -42,8 +19,8 @@ DType compute_type(DType type) {
 }
 
 std::optional<DType> dtype_named(std::string_view name) {
-  for (std::size_t i = 0; i < type_facts.size(); ++i) {
-    if (type_facts[i].name == name) return static_cast<DType>(i);
+  for (const TypeTraits& traits : type_traits) {
+    if (traits.name == name) return traits.type;
   }
   return std::nullopt;
 }

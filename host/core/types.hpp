@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -10,9 +11,39 @@
 
 namespace arrayjit {
 
-constexpr bool is_float(DType type) { return type >= DType::f8e5m2; }
-constexpr bool is_signed_integer(DType type) { return type >= DType::i8 && type <= DType::i64; }
-constexpr bool is_unsigned_integer(DType type) { return type >= DType::u8 && type <= DType::u64; }
+enum class TypeKind : std::uint8_t { boolean, signed_integer, unsigned_integer, floating };
+
+struct TypeTraits {
+  DType type;
+  std::string_view name;
+  std::size_t bytes;
+  TypeKind kind;
+  int exponent_bits = 0;  ///< Of a float.
+};
+
+/// Every type, each at the position of its value.
+inline constexpr auto type_traits = std::to_array<TypeTraits>({
+    {DType::boolean, "bool", 1, TypeKind::boolean},
+    {DType::i8, "i8", 1, TypeKind::signed_integer},
+    {DType::i16, "i16", 2, TypeKind::signed_integer},
+    {DType::i32, "i32", 4, TypeKind::signed_integer},
+    {DType::i64, "i64", 8, TypeKind::signed_integer},
+    {DType::u8, "u8", 1, TypeKind::unsigned_integer},
+    {DType::u16, "u16", 2, TypeKind::unsigned_integer},
+    {DType::u32, "u32", 4, TypeKind::unsigned_integer},
+    {DType::u64, "u64", 8, TypeKind::unsigned_integer},
+    {DType::f8e5m2, "f8e5m2", 1, TypeKind::floating, 5},
+    {DType::f16, "f16", 2, TypeKind::floating, 5},
+    {DType::bf16, "bf16", 2, TypeKind::floating, 8},
+    {DType::f32, "f32", 4, TypeKind::floating, 8},
+    {DType::f64, "f64", 8, TypeKind::floating, 11},
+});
+
+constexpr const TypeTraits& traits_of(DType type) { return type_traits.at(static_cast<std::size_t>(type)); }
+
+constexpr bool is_float(DType type) { return traits_of(type).kind == TypeKind::floating; }
+constexpr bool is_signed_integer(DType type) { return traits_of(type).kind == TypeKind::signed_integer; }
+constexpr bool is_unsigned_integer(DType type) { return traits_of(type).kind == TypeKind::unsigned_integer; }
 constexpr bool is_integer(DType type) { return is_signed_integer(type) || is_unsigned_integer(type); }
 
 /// The type that arithmetic on `type` is done in: narrow types are for storage only.

@@ -28,9 +28,7 @@ std::int64_t extent_for(std::string_view name) {
   return extents.at(choice(name, extents.size()));
 }
 
-DType type_for(std::string_view name) {
-  return static_cast<DType>(choice(name, static_cast<std::size_t>(DType::f64) + 1));
-}
+DType type_for(std::string_view name) { return type_traits[choice(name, type_traits.size())].type; }
 
 void find_ranks(const lang::Term& term, std::map<std::string, std::size_t>& ranks) {
   if (term.kind == lang::Term::Kind::element) ranks.emplace(term.name, term.operands.size());

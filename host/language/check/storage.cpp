@@ -1,7 +1,5 @@
 #include "language/check/storage.hpp"
 
-#include <algorithm>
-#include <array>
 #include <cmath>
 
 #include "core/narrow.hpp"
@@ -56,14 +54,12 @@ bool can_store(const Program& program, DType type, const Value& value) {
 }
 
 std::optional<DType> type_holding(DType a, DType b) {
-  constexpr std::array by_width{DType::boolean, DType::u8,   DType::i8,  DType::u16, DType::i16,
-                                DType::u32,     DType::i32,  DType::u64, DType::i64, DType::f8e5m2,
-                                DType::f16,     DType::bf16, DType::f32, DType::f64};
-  if (holds_all(a, b)) return a;
-  if (holds_all(b, a)) return b;
-  const auto* found = std::find_if(by_width.begin(), by_width.end(),
-                                   [&](DType type) { return holds_all(type, a) && holds_all(type, b); });
-  return found == by_width.end() ? std::nullopt : std::optional(*found);
+  std::optional<DType> narrowest;
+  for (const TypeTraits& traits : type_traits) {
+    if (holds_all(traits.type, a) && holds_all(traits.type, b) && (!narrowest || traits.bytes < size_of(*narrowest)))
+      narrowest = traits.type;
+  }
+  return narrowest;
 }
 
 }  // namespace arrayjit::language
