@@ -2,6 +2,7 @@
 #include <limits>
 
 #include "compiler/plan/passes.hpp"
+#include "language/einsum/greedy.hpp"
 
 namespace arrayjit::compiler {
 namespace {
@@ -104,33 +105,17 @@ private:
     return {sum_over(both & ~needed, program_.apply(Op::multiply, {a.expr, b.expr})), both & needed};
   }
 
-  /// The indices that the result needs, and the factors other than these two.
-  IndexSet needed_beyond(std::size_t first, std::size_t second) const {
-    IndexSet needed = kept_;
-    for (std::size_t i = 0; i < factors_.size(); ++i) needed |= i == first || i == second ? 0 : factors_[i].indices;
-    return needed;
-  }
-
-  /// Joins the pair whose result is smallest beside what it replaces, and gives the multiplications that this takes.
+  /// Gives the multiplications that this takes.
   double join_best_pair() {
-    std::pair<std::size_t, std::size_t> best;
-    std::pair least{true, std::numeric_limits<double>::infinity()};
-    for (std::size_t second = 1; second < factors_.size(); ++second) {
-      for (std::size_t first = 0; first < second; ++first) {
-        const IndexSet a = factors_[first].indices;
-        const IndexSet b = factors_[second].indices;
-        // A pair with nothing in common comes last, since later steps would pay for its outer product.
-        const std::pair cost{(a & b) == 0, size((a | b) & needed_beyond(first, second)) - size(a) - size(b)};
-        if (cost > least) continue;
-        best = {first, second};
-        least = cost;
-      }
-    }
-    const IndexSet needed = needed_beyond(best.first, best.second);
+    std::vector<IndexSet> sets(factors_.size());
+    std::transform(factors_.begin(), factors_.end(), sets.begin(), [](const Factor& factor) { return factor.indices; });
+    const auto best = language::greedy_pair(sets, kept_, [&](IndexSet set) { return size(set); });
     const Factor first = factors_[best.first];
     const Factor second = factors_[best.second];
     factors_.erase(factors_.begin() + static_cast<std::ptrdiff_t>(best.second));
     factors_.erase(factors_.begin() + static_cast<std::ptrdiff_t>(best.first));
+    IndexSet needed = kept_;
+    for (const Factor& factor : factors_) needed |= factor.indices;
     factors_.push_back(join(first, second, needed));
     return size(first.indices | second.indices);
   }

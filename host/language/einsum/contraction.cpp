@@ -2,15 +2,27 @@
 
 #include <fmt/core.h>
 
-#include <limits>
-#include <set>
+#include <algorithm>
+#include <bitset>
 #include <utility>
 
 #include "core/types.hpp"
+#include "language/einsum/greedy.hpp"
 #include "language/limits.hpp"
 
 namespace arrayjit::language {
 namespace {
+
+/// A bit for each label, from the first axis of the longest ellipsis to the last letter.
+using LabelSet = std::bitset<max_rank + 'z' + 1>;
+
+std::size_t bit_of(Label label) { return label + max_rank; }
+
+LabelSet set_of(const Labels& labels) {
+  LabelSet set;
+  for (const Label label : labels) set.set(bit_of(label));
+  return set;
+}
 
 class ContractionBuilder {
 public:
@@ -19,7 +31,7 @@ public:
     for (const auto& [label, extent] : notation.extents) {
       indices_.emplace(label,
                        build::Index(label < 0 ? fmt::format("_{}", -label) : fmt::format("{:c}", label), extent));
-      live_.insert(label);
+      live_.set(bit_of(label));
     }
   }
 
@@ -27,20 +39,17 @@ public:
     for (std::size_t i = 0; i < types.size(); ++i) {
       const Labels& labels = notation_.operands[i];
       const build::Operand operand = program_.in(operand_name(i), types[i], shape_of(labels));
-      factors_.push_back({operand.at(subscripts(labels)), {labels.begin(), labels.end()}});
+      factors_.push_back({operand.at(subscripts(labels)), set_of(labels)});
     }
     const build::Variable result = program_.out(std::string(result_name), type_, shape_of(notation_.result));
     if (factors_.size() > 1) sum_lone_labels();
     // The compiler orders the rest, once they make a sum that the language allows.
     while (factors_.size() > 2 && points(live_) >= static_cast<double>(max_iterations)) contract_best_pair();
-    for (const Label label : notation_.result) live_.erase(label);
-    result.at(subscripts(notation_.result)) = sum_of_products(factors_, live_);
+    result.at(subscripts(notation_.result)) = sum_of_products(factors_, live_ & ~set_of(notation_.result));
     return program_;
   }
 
 private:
-  using LabelSet = std::set<Label>;
-
   struct Factor {
     build::Expr value;
     LabelSet labels;
@@ -59,13 +68,14 @@ private:
 
   double points(const LabelSet& labels) const {
     double product = 1;
-    for (const Label label : labels) product *= static_cast<double>(notation_.extents.at(label));
+    for (const auto& [label, extent] : notation_.extents)
+      product *= labels[bit_of(label)] ? static_cast<double>(extent) : 1;
     return product;
   }
 
   static LabelSet labels_of(const std::vector<Factor>& group) {
     LabelSet labels;
-    for (const Factor& factor : group) labels.insert(factor.labels.begin(), factor.labels.end());
+    for (const Factor& factor : group) labels |= factor.labels;
     return labels;
   }
 
@@ -84,27 +94,28 @@ private:
     Labels ordered;
     for (const Labels& operand : notation_.operands) {
       for (const Label label : operand) {
-        if (labels.erase(label) > 0) ordered.push_back(label);
+        if (labels[bit_of(label)]) ordered.push_back(label);
+        labels.reset(bit_of(label));
       }
     }
-    ordered.insert(ordered.begin(), labels.begin(), labels.end());
+    // Those that broadcast in every operand go outermost.
+    for (const auto& [label, extent] : notation_.extents) {
+      if (labels[bit_of(label)]) ordered.insert(ordered.begin(), label);
+    }
     return ordered;
   }
 
   /// The product of some factors that are no longer among `factors_`, summed over the labels that only they have.
   Factor contract(const std::vector<Factor>& group) {
-    LabelSet needed = labels_of(factors_);
-    needed.insert(notation_.result.begin(), notation_.result.end());
-    LabelSet kept;
-    LabelSet summed;
-    for (const Label label : labels_of(group)) (needed.contains(label) ? kept : summed).insert(label);
-    if (group.size() == 1 && summed.empty()) return group[0];
+    const LabelSet kept = labels_of(group) & (labels_of(factors_) | set_of(notation_.result));
+    const LabelSet summed = labels_of(group) & ~kept;
+    if (group.size() == 1 && summed.none()) return group[0];
 
-    for (const Label label : summed) live_.erase(label);
+    live_ &= ~summed;
     const build::Variable partial = program_.tmp("partial");
     const std::vector<build::Expr> at = subscripts(in_memory_order(kept));
     partial.at(at) = sum_of_products(group, summed);
-    return {partial.at(at), std::move(kept)};
+    return {partial.at(at), kept};
   }
 
   Factor take(std::size_t position) {
@@ -118,26 +129,10 @@ private:
     for (std::size_t left = factors_.size(); left > 0; --left) factors_.push_back(contract({take(0)}));
   }
 
-  /// Takes the pair whose result is smallest beside what it replaces. A pair with no label in common comes last, since
-  /// later steps would pay for its outer product.
   void contract_best_pair() {
-    std::multiset<Label> uses(notation_.result.begin(), notation_.result.end());
-    for (const Factor& factor : factors_) uses.insert(factor.labels.begin(), factor.labels.end());
-    std::pair<bool, double> least{true, std::numeric_limits<double>::infinity()};
-    std::pair<std::size_t, std::size_t> best{0, 1};
-    for (std::size_t second = 1; second < factors_.size(); ++second) {
-      for (std::size_t first = 0; first < second; ++first) {
-        const LabelSet& a = factors_[first].labels;
-        const LabelSet& b = factors_[second].labels;
-        LabelSet kept = labels_of({factors_[first], factors_[second]});
-        const bool is_outer = kept.size() == a.size() + b.size();
-        std::erase_if(kept, [&](Label label) { return uses.count(label) == a.count(label) + b.count(label); });
-        const std::pair cost{is_outer, points(kept) - points(a) - points(b)};
-        if (cost >= least) continue;
-        least = cost;
-        best = {first, second};
-      }
-    }
+    std::vector<LabelSet> sets(factors_.size());
+    std::transform(factors_.begin(), factors_.end(), sets.begin(), [](const Factor& factor) { return factor.labels; });
+    const auto best = greedy_pair(sets, set_of(notation_.result), [&](const LabelSet& set) { return points(set); });
     const Factor second = take(best.second);
     factors_.push_back(contract({take(best.first), second}));
   }
