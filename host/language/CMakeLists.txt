@@ -1,9 +1,9 @@
 arrayjit_part(language
   SOURCES
     # Text to syntax
-    syntax/lexer.cpp syntax/parse.cpp syntax/parse_term.cpp syntax/syntax.cpp syntax/text.cpp syntax/tokens.cpp
+    syntax/lexer.cpp syntax/parse.cpp syntax/parse_term.cpp syntax/syntax.cpp syntax/text.cpp
     # C++ expressions to syntax, and einsum's notation to C++ expressions
-    builder/builder.cpp builder/writer.cpp einsum/contraction.cpp einsum/notation.cpp einsum/promotion.cpp
+    builder/builder.cpp builder/print.cpp einsum/contraction.cpp einsum/notation.cpp einsum/promotion.cpp
     # Syntax and a signature to a checked program
     check/builtins.cpp check/check.cpp check/comparisons.cpp check/constants.cpp check/domain.cpp
     check/environment.cpp check/expressions.cpp check/names.cpp check/numbers.cpp check/parameters.cpp check/ranges.cpp

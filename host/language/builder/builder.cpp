@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "core/text.hpp"
 #include "language/builder/draft.hpp"
 #include "language/limits.hpp"
@@ -17,9 +15,15 @@ using detail::Node;
 using language::Term;
 using Declared = language::Declaration::Kind;
 
+Term use(const Expr& formula) {
+  return {
+      .kind = Term::Kind::shared, .place = {}, .depth = Access::node(formula)->depth, .shared = Access::node(formula)};
+}
+
 /// The depth is checked here and not later, since even destroying a formula recurses through it.
-Expr formula(Node node) {
-  for (const Expr& operand : node.operands) node.depth = std::max(node.depth, Access::node(operand).depth + 1);
+Expr formula(Term::Kind kind, std::string name, const std::vector<Expr>& operands = {}, language::Literal value = {}) {
+  Node node{{kind, {}, std::move(name), {}, value}};
+  for (const Expr& operand : operands) node.add(use(operand));
   if (node.depth > language::max_depth) {
     throw Error(fmt::format("an expression is more than {} operations deep; assign part of it to an intermediate",
                             language::max_depth));
@@ -27,13 +31,14 @@ Expr formula(Node node) {
   return Access::make<Expr>(std::make_shared<const Node>(std::move(node)));
 }
 
-Expr literal(language::Literal value) { return formula({.kind = Term::Kind::literal, .value = value}); }
+Expr literal(language::Literal value) { return formula(Term::Kind::literal, {}, {}, value); }
 
 Expr declare(Draft& draft, Declared kind, std::string name, std::optional<DType> type = {},
              const std::vector<Size>& shape = {}, const std::optional<Expr>& value = {}) {
-  const Expr symbol = formula({Term::Kind::name, std::move(name)});
-  draft.declarations.push_back({kind, symbol, type, shape, value});
-  return symbol;
+  language::Declaration& declared = draft.syntax.declarations.emplace_back(language::Declaration{kind, name, {}, type});
+  for (const Size& extent : shape) declared.shape.push_back(use(extent));
+  if (value) declared.value = use(*value);
+  return draft.symbols.emplace_back(formula(Term::Kind::name, std::move(name)));
 }
 
 Variable declare_variable(const std::shared_ptr<Draft>& draft, Declared kind, std::string name,
@@ -52,18 +57,18 @@ Expr Expr::constant(std::uint64_t value) {
   return std::in_range<std::int64_t>(value) ? bits : cast(DType::u64, bits);
 }
 
-Index::Index(std::string name) : Expr(formula({Term::Kind::index, std::move(name)})) {}
-Index::Index(std::string name, const Expr& limit) : Expr(formula({Term::Kind::index, std::move(name), {limit}})) {}
+Index::Index(std::string name) : Expr(formula(Term::Kind::index, std::move(name))) {}
+Index::Index(std::string name, const Expr& limit) : Expr(formula(Term::Kind::index, std::move(name), {limit})) {}
 
 Expr call(std::string_view name, const std::vector<Expr>& arguments) {
-  return formula({Term::Kind::call, std::string(name), arguments});
+  return formula(Term::Kind::call, std::string(name), arguments);
 }
 
 Expr reduction(std::string_view name, const Indices& over, const Expr& body) {
   const std::vector<Index>& indices = detail::Access::all(over);
   std::vector<Expr> operands(indices.begin(), indices.end());
   operands.push_back(body);
-  return formula({Term::Kind::reduction, std::string(name), std::move(operands)});
+  return formula(Term::Kind::reduction, std::string(name), operands);
 }
 
 Size operator+(const Size& a, const Size& b) { return Access::make<Size>(call("+", {a, b})); }
@@ -74,7 +79,7 @@ Size floor_div(const Size& a, const Size& b) { return Access::make<Size>(call("/
 Element Operand::at(const std::vector<Expr>& subscripts) const {
   std::vector<Expr> operands{array_};
   operands.insert(operands.end(), subscripts.begin(), subscripts.end());
-  return Access::make<Element>(formula({Term::Kind::element, {}, std::move(operands)}));
+  return Access::make<Element>(formula(Term::Kind::element, {}, operands));
 }
 
 Target Variable::at(const std::vector<Expr>& subscripts) const {
@@ -82,7 +87,7 @@ Target Variable::at(const std::vector<Expr>& subscripts) const {
 }
 
 void Target::assign(std::string_view update, const Expr& value) const {
-  draft_->routines.back().assignments.push_back({*this, std::string(update), value});
+  draft_->syntax.routines.back().assignments.push_back({use(*this), std::string(update), use(value)});
 }
 
 Program::Program() : draft_(std::make_shared<Draft>()) {}
@@ -121,13 +126,13 @@ Expr Program::run_index(std::string name, const Size& limit) {
 }
 
 void Program::routine(std::string name) {
-  if (draft_->routines.back().name) {
-    draft_->routines.emplace_back();
-  } else if (!draft_->routines.back().assignments.empty()) {
+  std::vector<language::RoutineSyntax>& routines = draft_->syntax.routines;
+  if (!draft_->has_routines && !routines[0].assignments.empty()) {
     throw Error(fmt::format("in a program with routines, every assignment goes inside one, but some come before {}",
                             excerpt(name)));
   }
-  draft_->routines.back().name = std::move(name);
+  if (!std::exchange(draft_->has_routines, true)) routines.clear();
+  routines.push_back({std::move(name), {}});
 }
 
 }  // namespace arrayjit::build

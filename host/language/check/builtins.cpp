@@ -6,6 +6,7 @@
 #include "core/nearest.hpp"
 #include "core/types.hpp"
 #include "language/fail.hpp"
+#include "language/syntax/precedence.hpp"
 
 namespace arrayjit::language {
 namespace {
@@ -20,20 +21,10 @@ struct Application {
   Value apply(Op op, std::vector<Value> operands) const { return numbers.apply(op, std::move(operands), place); }
 };
 
-template <Op Operation>
-Value direct(const Application& x) {
-  return x.apply(Operation, x.arguments);
-}
-
-template <Op Operation>
-Value swapped(const Application& x) {
-  return x.apply(Operation, {x[1], x[0]});
-}
-
 /// An integer is whole already, and a float could not hold it.
 template <Op Operation>
 Value rounding(const Application& x) {
-  return is_float(x.numbers.type_of(x[0])) ? direct<Operation>(x) : x.numbers.widen(x[0]);
+  return is_float(x.numbers.type_of(x[0])) ? x.apply(Operation, {x[0]}) : x.numbers.widen(x[0]);
 }
 
 struct Builtin {
@@ -42,45 +33,21 @@ struct Builtin {
   Value (*apply)(const Application&);
 };
 
+/// The functions that are more than the operation of their name.
 constexpr auto builtins = std::to_array<Builtin>({
-    {"+", 2, direct<Op::add>},
-    {"-", 2, direct<Op::subtract>},
-    {"*", 2, direct<Op::multiply>},
-    {"/", 2, direct<Op::divide>},
-    {"//", 2, direct<Op::floor_divide>},
-    {"%", 2, direct<Op::modulo>},
-    {"**", 2, direct<Op::power>},
     {"+", 1, [](const Application& x) { return x.numbers.widen(x[0]); }},
-    {"-", 1, direct<Op::negate>},
-    {"<", 2, direct<Op::less>},
-    {"<=", 2, direct<Op::less_equal>},
-    {">", 2, swapped<Op::less>},
-    {">=", 2, swapped<Op::less_equal>},
-    {"==", 2, direct<Op::equal>},
-    {"!=", 2, direct<Op::not_equal>},
-    {"and", 2, direct<Op::logical_and>},
-    {"or", 2, direct<Op::logical_or>},
-    {"not", 1, direct<Op::logical_not>},
-
-    {"abs", 1, direct<Op::abs>},
-    {"sign", 1, direct<Op::sign>},
-    {"sqrt", 1, direct<Op::sqrt>},
+    {">", 2,
+     [](const Application& x) {
+       return x.apply(Op::less, {x[1], x[0]});
+     }},
+    {">=", 2,
+     [](const Application& x) {
+       return x.apply(Op::less_equal, {x[1], x[0]});
+     }},
     {"rsqrt", 1,
      [](const Application& x) {
-       return x.apply(Op::divide, {Constant{1.0}, direct<Op::sqrt>(x)});
+       return x.apply(Op::divide, {Constant{1.0}, x.apply(Op::sqrt, {x[0]})});
      }},
-    {"exp", 1, direct<Op::exp>},
-    {"exp2", 1, direct<Op::exp2>},
-    {"expm1", 1, direct<Op::expm1>},
-    {"log", 1, direct<Op::log>},
-    {"log2", 1, direct<Op::log2>},
-    {"log1p", 1, direct<Op::log1p>},
-    {"sin", 1, direct<Op::sin>},
-    {"cos", 1, direct<Op::cos>},
-    {"tan", 1, direct<Op::tan>},
-    {"atan2", 2, direct<Op::atan2>},
-    {"tanh", 1, direct<Op::tanh>},
-    {"erf", 1, direct<Op::erf>},
     {"floor", 1, rounding<Op::floor>},
     {"ceil", 1, rounding<Op::ceil>},
     {"round", 1, rounding<Op::round>},
@@ -89,19 +56,16 @@ constexpr auto builtins = std::to_array<Builtin>({
      [](const Application& x) {
        return x.apply(Op::not_equal, {x[0], x[0]});
      }},
-    {"fma", 3, direct<Op::fma>},
-
-    {"max", 2, direct<Op::max>},
-    {"min", 2, direct<Op::min>},
-    {"clamp", 3, [](const Application& x) { return x.apply(Op::min, {x.apply(Op::max, {x[0], x[1]}), x[2]}); }},
-    {"relu", 1, [](const Application& x) { return x.apply(Op::max, {x[0], Constant{std::int64_t{0}}}); }},
-    {"sigmoid", 1, direct<Op::sigmoid>},
-    {"where", 3, direct<Op::select>},
+    {"clamp", 3,
+     [](const Application& x) {
+       return x.apply(Op::min, {x.apply(Op::max, {x[0], x[1]}), x[2]});
+     }},
+    {"relu", 1,
+     [](const Application& x) {
+       return x.apply(Op::max, {x[0], Constant{std::int64_t{0}}});
+     }},
     {"pad", 2, nullptr},
     {"merged", 1, nullptr},
-
-    {"uniform", 2, direct<Op::uniform>},
-    {"normal", 2, direct<Op::normal>},
 });
 
 struct Reduction {
@@ -126,33 +90,32 @@ constexpr auto false_friends = std::to_array<std::string_view>(
     {"add", "cosd", "cosh", "cot", "erfc", "erfi", "expm", "fmax", "logb",  "logm", "logn",
      "mad", "mix",  "nor",  "ord", "sinc", "sind", "sinh", "sqr",  "sqrtm", "tand"});
 
-/// The first entry of a table with this name, or null.
-template <typename Entry, std::size_t Size>
-const Entry* find_named(const std::array<Entry, Size>& table, std::string_view name) {
-  for (const Entry& entry : table) {
-    if (entry.name == name) return &entry;
-  }
-  return nullptr;
+const Reduction* find_reduction(std::string_view name) {
+  const auto* found =
+      std::find_if(reductions.begin(), reductions.end(), [&](const Reduction& entry) { return entry.name == name; });
+  return found == reductions.end() ? nullptr : found;
 }
 
-const Builtin* find_builtin(std::string_view name, std::size_t arity) {
-  for (const Builtin& builtin : builtins) {
-    if (builtin.arity == arity && builtin.name == name) return &builtin;
-  }
-  return nullptr;
-}
-
+/// The entry of a table with this name and arity, or null.
 template <typename Table>
-std::string nearest_in(const Table& table, std::string_view name) {
-  std::vector<std::string> names;
-  names.reserve(table.size());
-  for (const auto& entry : table) names.emplace_back(entry.name);
-  return did_you_mean(name, names);
+const auto* find_function(const Table& table, std::string_view name, std::size_t arity) {
+  const auto found = std::find_if(table.begin(), table.end(),
+                                  [&](const auto& entry) { return entry.arity == arity && entry.name == name; });
+  return found == table.end() ? nullptr : &*found;
+}
+
+/// How many arguments a function, operator or cast takes. Zero for any other name.
+std::size_t arity_of(std::string_view name) {
+  for (std::size_t arity = 1; arity <= max_arity; ++arity) {
+    if (find_function(builtins, name, arity) != nullptr || find_function(operations(), name, arity) != nullptr)
+      return arity;
+  }
+  return dtype_named(name) ? 1 : 0;
 }
 
 }  // namespace
 
-bool is_function(std::string_view name) { return find_named(builtins, name) != nullptr || dtype_named(name); }
+bool is_function(std::string_view name) { return arity_of(name) > 0; }
 
 void check_call(const Source& source, const Term& call) {
   const std::string& name = call.name;
@@ -160,36 +123,46 @@ void check_call(const Source& source, const Term& call) {
   if (name == "pad" && given == 2 && call.operands[0].kind != Term::Kind::element) {
     fail(source, start_of(call.operands[0]), "the first argument of pad is an element of an array: pad(x[i - 1], 0)");
   }
-  if (find_builtin(name, given) != nullptr || (given == 1 && dtype_named(name))) return;
+  if (precedence_of(name, given) != Precedence::none || (given > 0 && given == arity_of(name))) return;
 
-  if (given == 1 && find_named(reductions, name) != nullptr) {
+  if (given == 1 && find_reduction(name) != nullptr) {
     fail(source, call.place, "{0} needs the indices that it runs over: {0}[i](...)", name);
   }
   if (name == "pow") fail(source, call.place, "unknown function 'pow'; did you mean '**'?");
   if (!is_function(name)) {
     const bool is_meant = std::find(false_friends.begin(), false_friends.end(), name) != false_friends.end();
-    fail(source, call.place, "unknown function '{}'{}", name, is_meant ? "" : nearest_in(builtins, name));
+    std::vector<std::string> known;
+    for (const Builtin& builtin : builtins) known.emplace_back(builtin.name);
+    for (const OpTraits& operation : operations()) {
+      if (operation.arity > 0) known.emplace_back(operation.name);
+    }
+    fail(source, call.place, "unknown function '{}'{}", name, is_meant ? "" : did_you_mean(name, known));
   }
-  const std::size_t arity = dtype_named(name) ? 1 : find_named(builtins, name)->arity;
-  fail(source, call.place, "{} takes {}, not {}", name, counted(arity, "argument", "arguments"), given);
+  fail(source, call.place, "{} takes {}, not {}", name, counted(arity_of(name), "argument", "arguments"), given);
 }
 
 void check_reduction(const Source& source, const Term& reduction) {
   const std::string& name = reduction.name;
-  const Reduction* found = find_named(reductions, name);
-  if (found == nullptr) fail(source, reduction.place, "unknown reduction '{}'{}", name, nearest_in(reductions, name));
+  if (find_reduction(name) == nullptr) {
+    std::vector<std::string> known;
+    known.reserve(reductions.size());
+    for (const Reduction& entry : reductions) known.emplace_back(entry.name);
+    fail(source, reduction.place, "unknown reduction '{}'{}", name, did_you_mean(name, known));
+  }
   const std::size_t indices = reduction.operands.size() - 1;
   if (indices == 0) fail(source, reduction.place, "{0} needs the indices that it runs over: {0}[i](...)", name);
-  if (indices > 1 && found->reducer >= Reducer::argmax)
+  if (indices > 1 && gives_position(reducer_named(name)))
     fail(source, reduction.place, "{} runs over one index, not {}", name, indices);
 }
 
-Reducer reducer_named(std::string_view name) { return find_named(reductions, name)->reducer; }
+Reducer reducer_named(std::string_view name) { return find_reduction(name)->reducer; }
 
 Value apply_builtin(Numbers& numbers, std::string_view name, std::vector<Value> arguments, Location place) {
-  const Builtin* builtin = find_builtin(name, arguments.size());
-  if (builtin == nullptr) return numbers.convert(arguments[0], *dtype_named(name));
-  return builtin->apply({numbers, std::move(arguments), place});
+  if (const Builtin* builtin = find_function(builtins, name, arguments.size()))
+    return builtin->apply({numbers, std::move(arguments), place});
+  if (const OpTraits* operation = find_function(operations(), name, arguments.size()))
+    return numbers.apply(operation->op, std::move(arguments), place);
+  return numbers.convert(arguments[0], *dtype_named(name));
 }
 
 }  // namespace arrayjit::language

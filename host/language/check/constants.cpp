@@ -144,7 +144,7 @@ bool needs_f64(const Constant& constant) {
 }
 
 Constant fold(Op op, std::span<const Constant> operands, const Source& source, Location place) {
-  std::array<Constant, 3> padded;
+  std::array<Constant, max_arity> padded;
   std::copy(operands.begin(), operands.end(), padded.begin());
   const auto& [a, b, c] = padded;
   const auto is_real = [](const Constant& operand) { return std::holds_alternative<double>(operand); };

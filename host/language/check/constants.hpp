@@ -40,7 +40,7 @@ bool overflows(const Constant& constant, DType type);
 /// Whether a constant overflows f32, or loses digits to underflow there.
 bool needs_f64(const Constant& constant);
 
-/// Evaluates an operation from `Op::select` to `Op::sigmoid`, exactly or in f64. An integer's exponent is not negative.
+/// Evaluates a selection, logic, a comparison or arithmetic, exactly or in f64. An integer's exponent is not negative.
 /// Errors point at `place`.
 Constant fold(Op op, std::span<const Constant> operands, const Source& source, Location place);
 

@@ -18,7 +18,7 @@ constexpr int max_chain = 2;
 constexpr std::size_t max_terms = 8;
 
 /// Whether a form is short, and its numbers so small that adding a multiple of another such form cannot wrap.
-bool is_modest(const Affine& form) {
+bool is_small(const Affine& form) {
   const auto fits = [](std::int64_t number) { return Interval{number, number}.within(range_of(DType::i32)); };
   return form.terms.size() <= max_terms && fits(form.constant) &&
          std::all_of(form.terms.begin(), form.terms.end(), [&](const auto& term) { return fits(term.second); });
@@ -28,7 +28,7 @@ bool is_modest(const Affine& form) {
 std::optional<Affine> exact_form(const Program& program, ExprId value) {
   const Affine form = affine_form(program, value);
   const bool is_exact = form.terms.contains(value) || range_of(program, form) != Interval{};
-  return is_exact && is_modest(form) ? std::optional(form) : std::nullopt;
+  return is_exact && is_small(form) ? std::optional(form) : std::nullopt;
 }
 
 /// Affine forms that are known not to be negative.
@@ -45,7 +45,7 @@ public:
     if (!lesser || !fact) return;
     fact->add(*lesser, -1);
     fact->constant -= gap;
-    if (is_modest(*fact) && range_of(program_, *fact).low < 0) forms_.push_back(std::move(*fact));
+    if (is_small(*fact) && range_of(program_, *fact).low < 0) forms_.push_back(std::move(*fact));
   }
 
   void add_condition(ExprId condition, bool holds) {
@@ -75,7 +75,7 @@ public:
   /// A goal holds if it does once a positive multiple of a fact is taken from it.
   bool imply(const Affine& goal, int chain) const {
     if (range_of(program_, goal).low >= 0) return true;
-    if (chain == 0 || !is_modest(goal)) return false;
+    if (chain == 0 || !is_small(goal)) return false;
     for (const Affine& fact : forms_) {
       for (const auto& [atom, coefficient] : fact.terms) {
         const auto shared = goal.terms.find(atom);
@@ -154,18 +154,18 @@ std::optional<std::map<IndexId, ExprId>> Domain::corner(const Affine& form, bool
   return point;
 }
 
-std::optional<Domain::Escape> Domain::find_escape(ExprId subscript, std::int64_t extent) const {
+std::optional<Domain::Counterexample> Domain::find_counterexample(ExprId subscript, std::int64_t extent) const {
   if (is_guarded()) return std::nullopt;
   for (const bool highest : {true, false}) {
     const auto point = corner(affine_form(program_, subscript), highest);
     if (!point) continue;
-    Escape escape{tight_range(program_, substitute(program_, subscript, *point)), {}};
-    if (escape.value.high >= 0 && escape.value.low < extent) continue;
+    Counterexample example{tight_range(program_, substitute(program_, subscript, *point)), {}};
+    if (example.value.high >= 0 && example.value.low < extent) continue;
     for (const IndexId index : program_.free_indices(subscript)) {
-      escape.point += fmt::format("{} {} = {}", escape.point.empty() ? " when" : ",", program_.indices[index].name,
-                                  program_[point->at(index)].integer());
+      example.point += fmt::format("{} {} = {}", example.point.empty() ? " when" : ",", program_.indices[index].name,
+                                   program_[point->at(index)].integer());
     }
-    return escape;
+    return example;
   }
   return std::nullopt;
 }

@@ -28,13 +28,13 @@ public:
   bool proves_at_least(ExprId value, std::int64_t low) const;
   bool proves_below(ExprId value, std::int64_t limit) const;
 
-  struct Escape {
+  struct Counterexample {
     Interval value;
     std::string point;  ///< " when i = 3, j = 0", or nothing for a constant.
   };
 
   /// A point that every run reaches, at which `subscript` is outside an axis of size `extent`; if one is found.
-  std::optional<Escape> find_escape(ExprId subscript, std::int64_t extent) const;
+  std::optional<Counterexample> find_counterexample(ExprId subscript, std::int64_t extent) const;
 
 private:
   struct Guard {

@@ -216,9 +216,9 @@ ExprId Expressions::keep_inside(ExprId subscript, ArrayId array, std::size_t axi
 
   const std::string outside =
       fmt::format("out of range for axis {} of {}, whose size is {}", axis, program_.arrays[array].name, extent);
-  if (const auto escape = domain_.find_escape(subscript, extent)) {
-    const auto [low, high] = escape->value;
-    const std::string value = low == high ? fmt::format(" is {}{}, which", low, escape->point) : escape->point;
+  if (const auto example = domain_.find_counterexample(subscript, extent)) {
+    const auto [low, high] = example->value;
+    const std::string value = low == high ? fmt::format(" is {}{}, which", low, example->point) : example->point;
     const bool is_from_end = high < 0 && program_.free_indices(subscript).empty();
     const bool reads_back = high < 0 && program_.arrays[array].name == target_name_ && !reads_of_target_.empty();
     fail(*program_.source, place, "this subscript{} is {}; {}", value, outside,

@@ -62,7 +62,7 @@ bool any_source(const Program& program, ExprId value, const std::function<bool(E
     if (expr.op == Op::load || expr.op == Op::previous || expr.op == Op::constant) {
       if (test(id)) return true;
     } else if (expr.op == Op::reduce) {
-      if (expr.reducer() < Reducer::argmax) pending.insert(expr.operands[0]);
+      if (!gives_position(expr.reducer())) pending.insert(expr.operands[0]);
     } else if (expr.op != Op::cast || size_of(expr.type) >= 4) {
       pending.insert(expr.operands.begin(), expr.operands.end());
     }

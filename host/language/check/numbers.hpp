@@ -49,7 +49,7 @@ public:
   /// The value in the type that arithmetic on it is done in.
   Value widen(const Value& value);
 
-  /// Any operation from `Op::select` on. Constants give a constant. Errors point at `place`.
+  /// Any operation but a cast or one of structure. Constants give a constant. Errors point at `place`.
   Value apply(Op op, std::vector<Value> operands, Location place);
 
 private:

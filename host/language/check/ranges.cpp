@@ -10,14 +10,14 @@ namespace arrayjit::language {
 namespace {
 
 /// Of the axes that an index runs along, only those of the first kind that it has give its range.
-enum class Standing : std::uint8_t { plain, inside_pad, padded };
+enum class Priority : std::uint8_t { plain, inside_pad, padded };
 
 using ArrayAxis = std::pair<ArrayId, std::size_t>;
 
 struct AxisUse {
   ArrayAxis axis;
   Location place;
-  Standing standing;
+  Priority priority;
   bool is_target;
 };
 
@@ -48,8 +48,8 @@ public:
         environment_(environment),
         program_(environment.program()),
         uses_(assignment.indices.size()) {
-    element(assignment.target, Standing::plain, Standing::plain);
-    visit(assignment.value, Standing::plain);
+    element(assignment.target, Priority::plain, Priority::plain);
+    visit(assignment.value, Priority::plain);
   }
 
   std::optional<std::int64_t> extent(std::size_t slot) const {
@@ -86,17 +86,17 @@ private:
            std::none_of(subscripts.begin(), subscripts.end(), is_whole);
   }
 
-  void visit(const Term& term, Standing standing) {
-    if (term.kind == Term::Kind::element) return element(term, standing, standing);
+  void visit(const Term& term, Priority priority) {
+    if (term.kind == Term::Kind::element) return element(term, priority, priority);
     if (term.kind == Term::Kind::index && !term.operands.empty()) uses_[term.slot].has_limit = true;
     if (term.kind == Term::Kind::call && term.name == "pad") {
-      element(term.operands[0], Standing::padded, Standing::inside_pad);
-      return visit(term.operands[1], Standing::inside_pad);
+      element(term.operands[0], Priority::padded, Priority::inside_pad);
+      return visit(term.operands[1], Priority::inside_pad);
     }
-    for (const Term& operand : term.operands) visit(operand, standing);
+    for (const Term& operand : term.operands) visit(operand, priority);
   }
 
-  void element(const Term& element, Standing of_axes, Standing of_subscripts) {
+  void element(const Term& element, Priority of_axes, Priority of_subscripts) {
     for (const Term& subscript : element.operands) visit(subscript, of_subscripts);
     const std::optional<ArrayId> id = environment_.find_array(element.name);
     if (!id) return;
@@ -123,9 +123,9 @@ private:
     if (std::any_of(axes.begin(), axes.end(), [](const AxisUse& use) { return use.is_target; })) {
       std::erase_if(axes, [&](const AxisUse& use) { return !use.is_target && uses.shifted.contains(use.axis); });
     }
-    Standing best = Standing::padded;
-    for (const AxisUse& use : axes) best = std::min(best, use.standing);
-    std::erase_if(axes, [&](const AxisUse& use) { return use.standing != best; });
+    Priority best = Priority::padded;
+    for (const AxisUse& use : axes) best = std::min(best, use.priority);
+    std::erase_if(axes, [&](const AxisUse& use) { return use.priority != best; });
     return axes;
   }
 

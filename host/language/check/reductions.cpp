@@ -34,9 +34,10 @@ Value Expressions::reduction(const Term& reduction) {
     return program_.apply(Op::less, {program_.integer(0, DType::i32), extreme});
   }
   const DType type = numbers_.type_of(body);
-  const ExprId typed_body = numbers_.convert(body, reducer <= Reducer::prod ? sum_type(type) : compute_type(type));
-  return reducer >= Reducer::argmax ? position(reduction, bindings[0], typed_body)
-                                    : program_.reduce(reducer, bindings, typed_body);
+  const bool accumulates = reducer == Reducer::sum || reducer == Reducer::prod;
+  const ExprId typed_body = numbers_.convert(body, accumulates ? sum_type(type) : compute_type(type));
+  return gives_position(reducer) ? position(reduction, bindings[0], typed_body)
+                                 : program_.reduce(reducer, bindings, typed_body);
 }
 
 ExprId Expressions::mean(std::span<const Binding> bindings, const Value& body, Location place) {

@@ -51,7 +51,7 @@ private:
 };
 
 /// Where a term stands, which decides what it may use.
-enum class Position : std::uint8_t { value, target, reduction_limit, target_limit, default_value };
+enum class Context : std::uint8_t { value, target, reduction_limit, target_limit, default_value };
 
 bool is_scalar(const Term& term) { return term.kind == Term::Kind::element && term.operands.empty(); }
 
@@ -78,26 +78,26 @@ public:
     }
     for (Term& subscript : target.operands) {
       if (subscript.kind != Term::Kind::index) {
-        term(subscript, Position::target);
+        term(subscript, Context::target);
       } else if (!subscript.operands.empty()) {
-        term(subscript.operands[0], Position::target_limit);
+        term(subscript.operands[0], Context::target_limit);
       }
     }
-    term(assignment.value, Position::value);
+    term(assignment.value, Context::value);
     if (!names_.has_values(target.name)) refuse_scalar_indices(assignment);
     assignment.indices = std::move(indices_);
     assignment.target_indices = std::move(target_indices_);
   }
 
-  void term(Term& term, Position position) {
+  void term(Term& term, Context context) {
     switch (term.kind) {
-      case Term::Kind::name: name(term, position); break;
-      case Term::Kind::element: element(term, position); break;
-      case Term::Kind::call: call(term, position); break;
-      case Term::Kind::reduction: reduction(term, position); break;
+      case Term::Kind::name: name(term, context); break;
+      case Term::Kind::element: element(term, context); break;
+      case Term::Kind::call: call(term, context); break;
+      case Term::Kind::reduction: reduction(term, context); break;
       default: break;
     }
-    check_allowed(term, position);
+    check_allowed(term, context);
   }
 
 private:
@@ -127,7 +127,7 @@ private:
     }
   }
 
-  void name(Term& term, Position position) {
+  void name(Term& term, Context context) {
     if (find_index(term, bound_) || find_index(term, target_indices_)) return;
     const std::optional<Literal> constant = names_.is_array(term.name) ? std::nullopt : constant_named(term.name);
     if (const std::optional<Term::Kind> kind = names_.meaning(term.name)) {
@@ -136,16 +136,16 @@ private:
     } else if (constant) {
       term.kind = Term::Kind::literal;
       term.value = *constant;
-    } else if (position == Position::target) {
+    } else if (context == Context::target) {
       introduce(term, target_indices_);
     } else {
-      unknown_name(term, position);
+      unknown_name(term, context);
     }
   }
 
-  [[noreturn]] void unknown_name(const Term& term, Position position) const {
+  [[noreturn]] void unknown_name(const Term& term, Context context) const {
     const std::string& name = term.name;
-    if (position != Position::value) fail(source_, term.place, "unknown size '{}'{}", name, names_.suggestion(term));
+    if (context != Context::value) fail(source_, term.place, "unknown size '{}'{}", name, names_.suggestion(term));
     if (subscripts_ > 0) {
       fail(source_, term.place, "index {0} is not on the left side; to sum over it, write sum[{0}](...)", name);
     }
@@ -159,11 +159,11 @@ private:
          names_.suggestion(term));
   }
 
-  void element(Term& element, Position position) {
+  void element(Term& element, Context context) {
     names_.check_read(element);
     ++subscripts_;
     for (Term& subscript : element.operands) {
-      term(subscript, position);
+      term(subscript, context);
       if (subscript.kind == Term::Kind::call && subscript.name == "<" &&
           subscript.operands[0].kind == Term::Kind::index) {
         fail(source_, subscript.place, "the range of {} goes where it is introduced: in the target or in its reduction",
@@ -173,19 +173,19 @@ private:
     --subscripts_;
   }
 
-  void call(Term& call, Position position) {
+  void call(Term& call, Context context) {
     if (names_.is_array(call.name) && !is_function(call.name)) {
       fail(source_, call.place, "{0} is an array, and subscripts go in square brackets: {0}[...]", call.name);
     }
     check_call(source_, call);
-    for (Term& operand : call.operands) term(operand, position);
+    for (Term& operand : call.operands) term(operand, context);
     // Only now is a scalar's name known to be an element.
     if (call.name == "merged" && call.operands[0].kind != Term::Kind::element) {
       fail(source_, start_of(call.operands[0]), "the argument of merged is an element of an array: merged(g[i])");
     }
   }
 
-  void reduction(Term& reduction, Position position) {
+  void reduction(Term& reduction, Context context) {
     check_reduction(source_, reduction);
     const std::size_t outer = bound_.size();
     for (Term& index : std::span(reduction.operands).first(reduction.operands.size() - 1)) {
@@ -193,24 +193,24 @@ private:
         fail(source_, start_of(index), "expected an index: a name, or 'name < limit'");
       if (find_index(index, std::span(bound_).subspan(outer)))
         fail(source_, index.place, "this {} binds {} twice", reduction.name, index.name);
-      if (!index.operands.empty()) term(index.operands[0], Position::reduction_limit);
+      if (!index.operands.empty()) term(index.operands[0], Context::reduction_limit);
       introduce(index, bound_);
     }
-    term(reduction.operands.back(), position);
+    term(reduction.operands.back(), context);
     bound_.resize(outer);
   }
 
-  void check_allowed(const Term& term, Position position) const {
+  void check_allowed(const Term& term, Context context) const {
     const bool reads_data = term.kind == Term::Kind::element || term.kind == Term::Kind::reduction;
     const bool varies = reads_data || term.kind == Term::Kind::index || term.kind == Term::Kind::run_index;
     constexpr std::string_view mask = "mask instead: where(i < ..., value, other)";
-    if (position == Position::default_value && varies) {
+    if (context == Context::default_value && varies) {
       fail(source_, term.place, "a default may use only numbers and sizes, not {}", term.name);
     }
-    if (position == Position::target_limit && varies) {
+    if (context == Context::target_limit && varies) {
       fail(source_, term.place, "shapes are fixed, so the range of a target cannot use {}; {}", term.name, mask);
     }
-    if (position == Position::reduction_limit && reads_data) {
+    if (context == Context::reduction_limit && reads_data) {
       fail(source_, term.place, "a range may use sizes and indices, but not {}; {}", term.name, mask);
     }
   }
@@ -248,7 +248,7 @@ void resolve_default(const Source& source, const Names& names, Declaration& arra
     fail(source, start_of(*array.value), "only a scalar input with a type can have a default, as in 'in {}: f32 = 1'",
          array.name);
   }
-  Resolver(source, names).term(*array.value, Position::default_value);
+  Resolver(source, names).term(*array.value, Context::default_value);
 }
 
 void count_subscripts(const Term& term, std::map<std::string, std::size_t>& counts) {

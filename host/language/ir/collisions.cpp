@@ -32,7 +32,7 @@ std::vector<Steps> affine_rows(const Program& program, std::span<const IndexId> 
 
 /// Whether one row gives the index `which`, as a digit: the other indices are either too small to make up for one of
 /// its steps, or move only in strides that its whole range does not fill.
-bool reveals(const Steps& row, std::span<const std::int64_t> extents, std::size_t which) {
+bool determines(const Steps& row, std::span<const std::int64_t> extents, std::size_t which) {
   const std::int64_t step = std::abs(row[which]);
   if (step == 0) return false;
   Interval reach{0, 0};
@@ -70,10 +70,10 @@ std::vector<Steps> eliminated(std::vector<Steps> rows) {
   return rows;
 }
 
-std::optional<std::size_t> find_revealed(std::span<const Steps> rows, std::span<const std::int64_t> extents) {
+std::optional<std::size_t> find_determined(std::span<const Steps> rows, std::span<const std::int64_t> extents) {
   for (const Steps& row : rows) {
     for (std::size_t i = 0; i < row.size(); ++i) {
-      if (reveals(row, extents, i)) return i;
+      if (determines(row, extents, i)) return i;
     }
   }
   return std::nullopt;
@@ -92,8 +92,8 @@ std::optional<IndexId> unrecoverable_index(const Program& program, std::span<con
   for (const ExprId subscript : subscripts) forms.push_back(affine_form(program, subscript));
   while (!unknown.empty()) {
     const std::vector<Steps> rows = affine_rows(program, unknown, forms);
-    std::optional<std::size_t> found = find_revealed(rows, extents);
-    if (!found) found = find_revealed(eliminated(rows), extents);
+    std::optional<std::size_t> found = find_determined(rows, extents);
+    if (!found) found = find_determined(eliminated(rows), extents);
     if (!found) return unknown.front();
     unknown.erase(unknown.begin() + *found);
     extents.erase(extents.begin() + *found);

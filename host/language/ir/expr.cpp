@@ -1,66 +1,74 @@
 #include "language/ir/expr.hpp"
 
+#include <algorithm>
+#include <array>
 #include <stdexcept>
 
 namespace arrayjit::language {
+namespace {
 
-OpTraits traits_of(Op op) {
-  using enum OpKind;
-  switch (op) {
-    case Op::constant: return {"constant", structure};
-    case Op::index: return {"index", structure};
-    case Op::run_index: return {"run_index", structure};
-    case Op::load: return {"load", structure};
-    case Op::previous: return {"previous", structure};
-    case Op::checked: return {"checked", structure};
-    case Op::reduce: return {"reduce", structure};
-    case Op::compensated_add: return {"compensated_add", structure};
-    case Op::match: return {"match", structure};
-    case Op::cast: return {"cast", cast};
-    case Op::select: return {"where", select};
-    case Op::logical_and: return {"and", logic};
-    case Op::logical_or: return {"or", logic};
-    case Op::logical_not: return {"not", logic};
-    case Op::less: return {"<", comparison};
-    case Op::less_equal: return {"<=", comparison};
-    case Op::equal: return {"==", comparison};
-    case Op::not_equal: return {"!=", comparison};
-    case Op::negate: return {"-", arithmetic};
-    case Op::abs: return {"abs", arithmetic};
-    case Op::sign: return {"sign", arithmetic};
-    case Op::add: return {"+", arithmetic};
-    case Op::subtract: return {"-", arithmetic};
-    case Op::multiply: return {"*", arithmetic};
-    case Op::floor_divide: return {"//", arithmetic};
-    case Op::modulo: return {"%", arithmetic};
-    case Op::power: return {"**", arithmetic};
-    case Op::min: return {"min", arithmetic};
-    case Op::max: return {"max", arithmetic};
-    case Op::divide: return {"/", real};
-    case Op::fma: return {"fma", real};
-    case Op::sqrt: return {"sqrt", real};
-    case Op::floor: return {"floor", real};
-    case Op::ceil: return {"ceil", real};
-    case Op::round: return {"round", real};
-    case Op::trunc: return {"trunc", real};
-    case Op::exp: return {"exp", real};
-    case Op::exp2: return {"exp2", real};
-    case Op::expm1: return {"expm1", real};
-    case Op::log: return {"log", real};
-    case Op::log2: return {"log2", real};
-    case Op::log1p: return {"log1p", real};
-    case Op::sin: return {"sin", real};
-    case Op::cos: return {"cos", real};
-    case Op::tan: return {"tan", real};
-    case Op::atan2: return {"atan2", real};
-    case Op::tanh: return {"tanh", real};
-    case Op::erf: return {"erf", real};
-    case Op::sigmoid: return {"sigmoid", real};
-    case Op::uniform: return {"uniform", random};
-    case Op::normal: return {"normal", random};
-  }
-  throw std::logic_error("not an operation");
-}
+/// Each at the position of its value.
+constexpr auto op_traits = std::to_array<OpTraits>({
+    {Op::constant, "constant", OpKind::structure},
+    {Op::index, "index", OpKind::structure},
+    {Op::run_index, "run_index", OpKind::structure},
+    {Op::load, "load", OpKind::structure},
+    {Op::previous, "previous", OpKind::structure},
+    {Op::checked, "checked", OpKind::structure},
+    {Op::reduce, "reduce", OpKind::structure},
+    {Op::compensated_add, "compensated_add", OpKind::structure},
+    {Op::match, "match", OpKind::structure},
+    {Op::cast, "cast", OpKind::cast},
+    {Op::select, "where", OpKind::select, 3},
+    {Op::logical_and, "and", OpKind::logic, 2},
+    {Op::logical_or, "or", OpKind::logic, 2},
+    {Op::logical_not, "not", OpKind::logic, 1},
+    {Op::less, "<", OpKind::comparison, 2},
+    {Op::less_equal, "<=", OpKind::comparison, 2},
+    {Op::equal, "==", OpKind::comparison, 2},
+    {Op::not_equal, "!=", OpKind::comparison, 2},
+    {Op::negate, "-", OpKind::arithmetic, 1},
+    {Op::abs, "abs", OpKind::arithmetic, 1},
+    {Op::sign, "sign", OpKind::arithmetic, 1},
+    {Op::add, "+", OpKind::arithmetic, 2},
+    {Op::subtract, "-", OpKind::arithmetic, 2},
+    {Op::multiply, "*", OpKind::arithmetic, 2},
+    {Op::floor_divide, "//", OpKind::arithmetic, 2},
+    {Op::modulo, "%", OpKind::arithmetic, 2},
+    {Op::power, "**", OpKind::arithmetic, 2},
+    {Op::min, "min", OpKind::arithmetic, 2},
+    {Op::max, "max", OpKind::arithmetic, 2},
+    {Op::divide, "/", OpKind::real, 2},
+    {Op::fma, "fma", OpKind::real, 3},
+    {Op::sqrt, "sqrt", OpKind::real, 1},
+    {Op::floor, "floor", OpKind::real, 1},
+    {Op::ceil, "ceil", OpKind::real, 1},
+    {Op::round, "round", OpKind::real, 1},
+    {Op::trunc, "trunc", OpKind::real, 1},
+    {Op::exp, "exp", OpKind::real, 1},
+    {Op::exp2, "exp2", OpKind::real, 1},
+    {Op::expm1, "expm1", OpKind::real, 1},
+    {Op::log, "log", OpKind::real, 1},
+    {Op::log2, "log2", OpKind::real, 1},
+    {Op::log1p, "log1p", OpKind::real, 1},
+    {Op::sin, "sin", OpKind::real, 1},
+    {Op::cos, "cos", OpKind::real, 1},
+    {Op::tan, "tan", OpKind::real, 1},
+    {Op::atan2, "atan2", OpKind::real, 2},
+    {Op::tanh, "tanh", OpKind::real, 1},
+    {Op::erf, "erf", OpKind::real, 1},
+    {Op::sigmoid, "sigmoid", OpKind::real, 1},
+    {Op::uniform, "uniform", OpKind::random, 2},
+    {Op::normal, "normal", OpKind::random, 2},
+});
+static_assert(std::all_of(op_traits.begin(), op_traits.end(),
+                          [](const OpTraits& row) { return &op_traits.at(static_cast<std::size_t>(row.op)) == &row; }));
+
+}  // namespace
+
+std::span<const OpTraits> operations() { return op_traits; }
+
+const OpTraits& traits_of(Op op) { return op_traits.at(static_cast<std::size_t>(op)); }
 
 std::string_view name_of(Reducer reducer) {
   switch (reducer) {

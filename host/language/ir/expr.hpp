@@ -3,6 +3,7 @@
 #include <bit>
 #include <compare>
 #include <cstdint>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -26,14 +27,14 @@ enum class Op : std::uint8_t {
   load,       ///< Of the array's own type. Operands: an i64 subscript for each axis.
   previous,   ///< In a colliding statement: what the element being written holds now. Of the target's type.
   checked,    ///< Its i64 operand, which must pass a `Check` if the value is needed.
-  reduce,     ///< Operands: the body, then an `index` and its i64 limit for each index bound, outermost first.
+  reduce,     ///< Operands: the body, then what `Program::bindings` reads.
 
   // Made by the compiler, as the whole value of a colliding statement.
   /// Operands: a `previous` sum, a term, and the `previous` of another element, to which the rounding error is added.
   compensated_add,
   /// Operands: the load of a key, and the `previous` of the bucket where the search for it starts. The target has a
-  /// link
-  /// for each key and then the buckets of a hash table, all -1. Equal keys are linked to the position of one of them.
+  /// link for each key and then the buckets of a hash table, all -1. Equal keys are linked to the position of one of
+  /// them.
   match,
 
   cast,    ///< From any type to any other.
@@ -100,12 +101,18 @@ enum class OpKind : std::uint8_t {
   random,
 };
 
+/// Of any function.
+constexpr std::size_t max_arity = 3;
+
 struct OpTraits {
+  Op op;
   std::string_view name;  ///< As programs spell it.
   OpKind kind;
+  std::size_t arity = 0;  ///< Zero unless programs may call it.
 };
 
-OpTraits traits_of(Op op);
+std::span<const OpTraits> operations();
+const OpTraits& traits_of(Op op);
 inline std::string_view name_of(Op op) { return traits_of(op).name; }
 inline OpKind kind_of(Op op) { return traits_of(op).kind; }
 

@@ -42,7 +42,8 @@ Interval exact_range(const Program& program, const Expr& expr) {
     case Op::checked:
     case Op::cast: return operand(0);
     case Op::reduce:
-      return expr.reducer() == Reducer::argmax || expr.reducer() == Reducer::argmin ? operand(1) : Interval{};
+      return gives_position(expr.reducer()) ? below(program.indices[program.bindings(expr)[0].index].extent)
+                                            : Interval{};
     case Op::select: return {std::min(operand(1).low, operand(2).low), std::max(operand(1).high, operand(2).high)};
     case Op::negate: return Interval{0, 0} - operand(0);
     case Op::abs: {

@@ -19,8 +19,8 @@ bool Program::depends_on(ExprId id, IndexId index) const {
   return std::binary_search(free_indices(id).begin(), free_indices(id).end(), index);
 }
 
-std::vector<Binding> Program::bindings(ExprId reduction) const {
-  const std::vector<ExprId>& operands = (*this)[reduction].operands;
+std::vector<Binding> Program::bindings(const Expr& reduction) const {
+  const std::vector<ExprId>& operands = reduction.operands;
   std::vector<Binding> bound;
   for (std::size_t i = 1; i < operands.size(); i += 2) bound.push_back({(*this)[operands[i]].index(), operands[i + 1]});
   return bound;
@@ -40,7 +40,7 @@ ExprId Program::add(Expr expr) {
   std::sort(free.begin(), free.end());
   free.erase(std::unique(free.begin(), free.end()), free.end());
   if (expr.op == Op::reduce) {
-    for (std::size_t i = 1; i < expr.operands.size(); i += 2) std::erase(free, (*this)[expr.operands[i]].index());
+    for (const Binding& binding : bindings(expr)) std::erase(free, binding.index);
   }
   const Interval bounds = infer_range(*this, expr);
   nodes_.push_back({std::move(expr), std::move(free), bounds, reduces});

@@ -102,7 +102,9 @@ public:
   /// Bounds on the value of an integer or bool expression.
   Interval range(ExprId id) const { return node(id).range; }
   bool contains_reduction(ExprId id) const { return node(id).reduces; }
-  std::vector<Binding> bindings(ExprId reduction) const;
+  /// Outermost first. Only these and `reduce` know how the operands of a reduction hold them.
+  std::vector<Binding> bindings(const Expr& reduction) const;
+  std::vector<Binding> bindings(ExprId reduction) const { return bindings((*this)[reduction]); }
 
   ExprId add(Expr expr);
   /// `value`, wrapped or rounded to `type`.

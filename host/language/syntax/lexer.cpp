@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "core/text.hpp"
 #include "language/fail.hpp"
@@ -52,16 +53,53 @@ std::size_t skip_digits(std::string_view text, std::size_t from) {
 
 }  // namespace
 
-Token Lexer::next() {
+Token Lexer::take() { return std::exchange(next_, scan()); }
+
+bool Lexer::accept(std::string_view text) {
+  if (!at(text)) return false;
+  take();
+  return true;
+}
+
+void Lexer::expect(std::string_view text) {
+  if (!accept(text)) expected(fmt::format("'{}'", text));
+}
+
+Token Lexer::expect_name() {
+  if (at("and") || at("or") || at("not"))
+    fail(*source_, next_.place, "'{}' is reserved, so it cannot be a name", next_.text);
+  if (!at(Token::Kind::name)) expected("a name");
+  return take();
+}
+
+void Lexer::close(const Token& opening) {
+  const std::string_view closing = opening.text == "(" ? ")" : opening.text == "[" ? "]" : "}";
+  if (accept(closing)) return;
+  // An open bracket hides newlines, so the parser stumbles on a later statement that is not at fault.
+  const std::size_t previous = source_->text.find_last_not_of(" \t", next_.place.offset - 1);
+  if (at(Token::Kind::end) || source_->text[previous] == '\n') {
+    fail(*source_, opening.place, "this '{}' is not closed", opening.text);
+  }
+  expected(fmt::format("'{}'", closing));
+}
+
+void Lexer::expected(std::string_view what) const {
+  std::string found = fmt::format("'{}'", next_.text.substr(0, max_name_bytes));
+  if (at(Token::Kind::newline)) found = "the end of the line";
+  if (at(Token::Kind::end)) found = "the end of the program";
+  fail(*source_, next_.place, "expected {}, but found {}", what, found);
+}
+
+Token Lexer::scan() {
   skip_blanks();
   const std::string_view text = rest();
-  if (text.empty()) return take(Token::Kind::end, 0);
-  if (text[0] == '\n') return take(Token::Kind::newline, 1);
+  if (text.empty()) return cut(Token::Kind::end, 0);
+  if (text[0] == '\n') return cut(Token::Kind::newline, 1);
   if (is_digit(text[0]) || (text[0] == '.' && text.size() > 1 && is_digit(text[1]))) return number();
   return word_length(text) > 0 ? word() : symbol();
 }
 
-Token Lexer::take(Token::Kind kind, std::size_t length) {
+Token Lexer::cut(Token::Kind kind, std::size_t length) {
   const Token token{kind, rest().substr(0, length), {offset_}};
   offset_ += length;
   return token;
@@ -80,8 +118,8 @@ void Lexer::skip_blanks() {
 }
 
 Token Lexer::word() {
-  Token token = take(Token::Kind::name, word_length(rest()));
-  if (token.text.size() > max_name_bytes) fail(*source_, token.place, "a name may have up to {} bytes", max_name_bytes);
+  Token token = cut(Token::Kind::name, word_length(rest()));
+  check_name(*source_, token.place, token.text);
   if (token.text == "and" || token.text == "or" || token.text == "not") token.kind = Token::Kind::symbol;
   return token;
 }
@@ -100,7 +138,7 @@ Token Lexer::number() {
   if (is_one_of(length, ".") || word_length(text.substr(length)) > 0) {
     fail(*source_, {offset_}, "malformed number; numbers look like 12, 0.5 and 1e-3, and a product needs its '*'");
   }
-  return take(Token::Kind::number, length);
+  return cut(Token::Kind::number, length);
 }
 
 Token Lexer::symbol() {
@@ -109,7 +147,7 @@ Token Lexer::symbol() {
     if (!text.starts_with(symbol)) continue;
     if (symbol == "(" || symbol == "[") ++open_brackets_;
     if (symbol == ")" || symbol == "]") --open_brackets_;
-    return take(Token::Kind::symbol, symbol.size());
+    return cut(Token::Kind::symbol, symbol.size());
   }
   for (const auto& [written, meant] : advice) {
     if (text.starts_with(written)) fail(*source_, {offset_}, "unexpected '{}'; did you mean '{}'?", written, meant);

@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <set>
 #include <utility>
 
@@ -15,15 +14,22 @@ namespace arrayjit::language {
 namespace {
 
 /// Takes `=`, `+=`, `max=` and the like, and gives what comes before the `=`.
-std::optional<std::string> accept_assignment(Tokens& tokens) {
+std::optional<std::string> accept_assignment(Lexer& tokens) {
   if (tokens.accept("=")) return "";
   if (tokens.at("+=") || tokens.at("-=") || tokens.at("*=")) return std::string(1, tokens.take().text[0]);
   if (!tokens.at("max") && !tokens.at("min")) return std::nullopt;
-  Tokens ahead = tokens;
+  Lexer ahead = tokens;
   const Token function = ahead.take();
   if (!ahead.accept("=")) return std::nullopt;
   tokens = ahead;
   return std::string(function.text);
+}
+
+std::optional<Declaration::Kind> declared_by(std::string_view word) {
+  for (const auto& [keyword, kind] : declaration_keywords) {
+    if (keyword == word) return kind;
+  }
+  return std::nullopt;
 }
 
 class ProgramParser {
@@ -66,8 +72,8 @@ private:
 
   /// Keywords are not reserved: a word is one only if a name follows it.
   bool at_keyword() const {
-    if (std::find(keywords.begin(), keywords.end(), tokens_.peek().text) == keywords.end()) return false;
-    Tokens ahead = tokens_;
+    if (!tokens_.at("routine") && !declared_by(tokens_.peek().text)) return false;
+    Lexer ahead = tokens_;
     const Token word = ahead.take();
     if (ahead.at("[")) return false;
     const bool is_name = ahead.at(Token::Kind::name);
@@ -91,8 +97,7 @@ private:
   }
 
   void declaration() {
-    const auto* keyword = std::find(keywords.begin(), keywords.end(), tokens_.take().text);
-    Declaration shared{static_cast<Declaration::Kind>(keyword - keywords.begin()), {}, {}};
+    Declaration shared{*declared_by(tokens_.take().text), {}, {}};
     std::vector<Token> names{tokens_.expect_name()};
     while (tokens_.accept(",")) names.push_back(tokens_.expect_name());
 
@@ -126,8 +131,7 @@ private:
     const Token name = tokens_.take();
     if (const std::optional<DType> type = dtype_named(name.text)) return *type;
     std::string known;
-    for (auto i = 0; i <= static_cast<int>(DType::f64); ++i)
-      known += fmt::format(" {}", name_of(static_cast<DType>(i)));
+    for (const TypeTraits& traits : type_traits) known += fmt::format(" {}", traits.name);
     fail(*syntax_.source, name.place, "unknown type '{}'; the types are{}", name.text, known);
   }
 
@@ -136,8 +140,9 @@ private:
     Term target = parse_target(tokens_);
     std::optional<std::string> update = accept_assignment(tokens_);
     if (!update && target.operands.empty() && tokens_.at(Token::Kind::name)) {
-      fail(*syntax_.source, target.place, "unknown keyword '{}'{}", target.name,
-           did_you_mean(target.name, std::vector<std::string>(keywords.begin(), keywords.end())));
+      std::vector<std::string> keywords{"routine"};
+      for (const auto& [keyword, kind] : declaration_keywords) keywords.emplace_back(keyword);
+      fail(*syntax_.source, target.place, "unknown keyword '{}'{}", target.name, did_you_mean(target.name, keywords));
     }
     if (!update) tokens_.expected("one of = += -= *= max= min=");
     arrays_.insert(target.name);
@@ -145,7 +150,7 @@ private:
   }
 
   Syntax syntax_;
-  Tokens tokens_;
+  Lexer tokens_;
   std::set<std::string, std::less<>> arrays_;  ///< Declared or assigned so far.
   std::size_t declared_bytes_ = 0;
   bool in_routine_ = false;

@@ -15,15 +15,14 @@ void read_limits(std::vector<Term>& subscripts) {
   for (Term& term : subscripts) {
     if (term.kind != Term::Kind::call || term.name != "<" || term.operands[0].kind != Term::Kind::name) continue;
     Term index = std::move(term.operands[0]);
-    index.operands.push_back(std::move(term.operands[1]));
-    index.depth = term.depth;
+    index.add(std::move(term.operands[1]));
     term = std::move(index);
   }
 }
 
 class TermParser {
 public:
-  explicit TermParser(Tokens& tokens) : tokens_(tokens) {}
+  explicit TermParser(Lexer& tokens) : tokens_(tokens) {}
 
   /// Takes in only the operators that bind tighter than `context`.
   Term expression(Precedence context = Precedence::none) {
@@ -51,7 +50,13 @@ public:
   }
 
   Term node(Term::Kind kind, const Token& token, std::vector<Term> operands) const {
-    return compound(tokens_.source(), kind, token.place, std::string(token.text), std::move(operands));
+    Term term{kind, token.place, std::string(token.text)};
+    for (Term& operand : operands) term.add(std::move(operand));
+    if (term.depth > max_depth) {
+      fail(tokens_.source(), token.place,
+           "this expression is more than {} operations deep; split it into several statements", max_depth);
+    }
+    return term;
   }
 
 private:
@@ -60,8 +65,7 @@ private:
     const Precedence precedence = infix_precedence(symbol.text);
     std::vector<Term> operands;
     operands.push_back(std::move(left));
-    // A power groups to the right.
-    operands.push_back(expression(precedence == Precedence::power ? Precedence::sign : precedence));
+    operands.push_back(expression(right_context(precedence)));
     if (precedence == Precedence::comparison && infix_precedence(tokens_.peek().text) == precedence) {
       fail(tokens_.source(), tokens_.peek().place, "comparisons do not chain; write 'a < b and b < c'");
     }
@@ -69,14 +73,14 @@ private:
   }
 
   Term prefixed(Precedence context) {
-    const bool is_negation = tokens_.at("not") && context <= Precedence::negation;
-    if (!is_negation && !tokens_.at("-") && !tokens_.at("+")) return primary();
+    const Precedence precedence = precedence_of(tokens_.peek().text, 1);
+    if (precedence == Precedence::none || precedence < context) return primary();
     const Token symbol = tokens_.take();
     // The lowest i64 has no positive counterpart to negate.
     if (symbol.text == "-" && tokens_.accept("9223372036854775808"))
       return literal(symbol.place, "-9223372036854775808");
     std::vector<Term> operands;
-    operands.push_back(expression(is_negation ? Precedence::negation : Precedence::sign));
+    operands.push_back(expression(precedence));
     return node(Term::Kind::call, symbol, std::move(operands));
   }
 
@@ -113,19 +117,19 @@ private:
     return text.find_first_of(".eE") == std::string_view::npos ? read(std::int64_t{}, "i64") : read(double{}, "f64");
   }
 
-  Tokens& tokens_;
+  Lexer& tokens_;
   std::size_t nesting_ = 0;
 };
 
 }  // namespace
 
-Term parse_term(Tokens& tokens) { return TermParser(tokens).expression(); }
+Term parse_term(Lexer& tokens) { return TermParser(tokens).expression(); }
 
-std::vector<Term> parse_shape(Tokens& tokens) {
+std::vector<Term> parse_shape(Lexer& tokens) {
   return tokens.at("[") ? TermParser(tokens).list() : std::vector<Term>{};
 }
 
-Term parse_target(Tokens& tokens) {
+Term parse_target(Lexer& tokens) {
   const Token name = tokens.expect_name();
   std::vector<Term> subscripts = parse_shape(tokens);
   read_limits(subscripts);

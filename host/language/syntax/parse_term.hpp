@@ -2,18 +2,18 @@
 
 #include <vector>
 
+#include "language/syntax/lexer.hpp"
 #include "language/syntax/syntax.hpp"
-#include "language/syntax/tokens.hpp"
 
 namespace arrayjit::language {
 
 /// An expression, with Python's precedence.
-Term parse_term(Tokens& tokens);
+Term parse_term(Lexer& tokens);
 
 /// `[a, b]`, if a `[` is next.
-std::vector<Term> parse_shape(Tokens& tokens);
+std::vector<Term> parse_shape(Lexer& tokens);
 
 /// `y`, or `y[i < N, j + 1]`.
-Term parse_target(Tokens& tokens);
+Term parse_target(Lexer& tokens);
 
 }  // namespace arrayjit::language

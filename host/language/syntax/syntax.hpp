@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <map>
@@ -26,6 +27,7 @@ struct Term {
     element,    ///< `name[operands]`. Once resolved, a scalar is an element with no operands.
     call,       ///< `name(operands)`, or the operator that is spelt `name`.
     reduction,  ///< Operands: the indices that it binds, then the body.
+    shared,     ///< In a program being built: a use of a term that others may use too.
 
     // What `resolve` finds that names are, if not scalars or literals.
     index,
@@ -40,10 +42,13 @@ struct Term {
   Literal value = {};       ///< Of a literal.
   std::uint32_t slot = 0;   ///< Of an index: which of `Assignment::indices` it is.
   std::uint32_t depth = 1;  ///< Of the tree from here down.
-};
+  std::shared_ptr<const Term> shared = {};
 
-/// A term with operands. Throws if the tree would grow too deep to walk.
-Term compound(const Source& source, Term::Kind kind, Location place, std::string name, std::vector<Term> operands);
+  void add(Term operand) {
+    depth = std::max(depth, operand.depth + 1);
+    operands.push_back(std::move(operand));
+  }
+};
 
 /// Where the text of a term starts. An operator's own place is that of its symbol.
 Location start_of(const Term& term);
@@ -51,9 +56,8 @@ Location start_of(const Term& term);
 /// Throws if the array `name` would have too many axes.
 void check_rank(const Source& source, Location place, const std::string& name, std::size_t rank);
 
-/// The first six are in the order of `Declaration::Kind`.
-inline constexpr auto keywords =
-    std::to_array<std::string_view>({"in", "out", "inout", "tmp", "size", "index", "routine"});
+/// Throws if it is too long.
+void check_name(const Source& source, Location place, std::string_view name);
 
 struct Declaration {
   enum class Kind : std::uint8_t { in, out, inout, tmp, size, index };
@@ -68,6 +72,14 @@ struct Declaration {
   bool is_input() const { return kind == Kind::in || kind == Kind::inout; }
   bool is_array() const { return kind != Kind::size && kind != Kind::index; }
 };
+
+inline constexpr auto declaration_keywords =
+    std::to_array<std::pair<std::string_view, Declaration::Kind>>({{"in", Declaration::Kind::in},
+                                                                   {"out", Declaration::Kind::out},
+                                                                   {"inout", Declaration::Kind::inout},
+                                                                   {"tmp", Declaration::Kind::tmp},
+                                                                   {"size", Declaration::Kind::size},
+                                                                   {"index", Declaration::Kind::index}});
 
 /// Where a name first appears.
 struct Mention {
