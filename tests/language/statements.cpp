@@ -117,7 +117,10 @@ TEST_CASE("an array has its wider type from the start, in every routine") {
 }
 
 TEST_CASE("an undeclared inout refuses integers that its data's type may not hold") {
+  CHECK(run("inout a; a[i] += a[i]", "a = u8[100]") == "a = u8[200]");
   CHECK(run("inout a; a[i] += a[i]", "a = u8[200]") ==
+        "1:10: a is u8, as its data is, and cannot hold 400; cast the value, or declare the type of a");
+  CHECK(run("inout a; a[0 * i] += a[i]", "a = u8[200, 200]") ==
         "1:10: a is u8, as its data is, and may not hold this i32; cast the value, or declare the type of a");
   CHECK(run("inout a; in k; a[i] += k", "a = i32[1]; k = i64(-2)") == "a = i32[-1]");
   CHECK(run("inout a; in k; a[0 * i] += k[i]", "a = i32[1]; k = i64[1, 4294967296]") ==

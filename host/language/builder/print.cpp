@@ -212,13 +212,11 @@ private:
 }  // namespace
 
 std::shared_ptr<const Syntax> syntax_of(const build::Program& program, std::string source_name) {
-  if (stack_is_short()) return on_long_stack([&] { return syntax_of(program, std::move(source_name)); });
   return resolve(DraftPrinter(std::move(source_name)).print(Access::draft(program)));
 }
 
 }  // namespace arrayjit::language
 
 std::string arrayjit::build::Program::text() const {
-  if (stack_is_short()) return on_long_stack([&] { return text(); });
-  return language::DraftPrinter("<source>").print(*draft_).source->text;
+  return on_long_stack([&] { return language::DraftPrinter("<source>").print(*draft_).source->text; });
 }

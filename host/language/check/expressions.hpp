@@ -29,7 +29,7 @@ public:
   Value value(const Term& term);
   /// `value`, which `term` came to, as it meets a typed value. An integer that a scalar names is an i64 there.
   Value beside_typed(const Term& term, const Value& value);
-  /// An integer as the 32-bit type of the array `target`, with a check that it fits.
+  /// An integer as the type of the array `target`, with a check that it fits.
   ExprId checked_cast(ExprId value, DType type, const Term& target);
   /// The subscripts of an element as i64, not yet known to be inside the array.
   std::vector<ExprId> subscripts(const Term& element);

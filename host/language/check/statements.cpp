@@ -147,6 +147,9 @@ void add_statement(const Assignment& assignment, Environment& environment) {
         statement.collides ? program.add({Op::previous, type}) : program.load(statement.target, statement.subscripts);
     result = apply_builtin(numbers, assignment.update, {old, operand}, target.place);
   }
+  if (has_data_type && size_of(type) < 4 && !statement.collides && is_typed(result) && !is_float(type) &&
+      holds_all(DType::i64, numbers.type_of(result)) && !can_store(program, type, result))
+    result = expressions.checked_cast(std::get<ExprId>(result), type, target);
   statement.value = numbers.convert(result, type);
 
   if (is_declared) {
