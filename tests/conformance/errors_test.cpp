@@ -71,14 +71,14 @@ TEST_CASE("a missing input is named") {
 }
 
 TEST_CASE("a run-time index out of range is named") {
-  fails(
+  fails_when_run(
       "in x: f32[S]; index step < S; out y\n"
       "y = x[step]",
       {{"x", noise({3})}, {"step", 3}}, {"step"});
 }
 
 TEST_CASE("a gather past the end names the array" * doctest::test_suite("quick")) {
-  fails(
+  fails_when_run(
       "in table: f32[V]; in ids: i32[N]; out y\n"
       "y[n] = table[ids[n]]",
       {{"table", f32({5, 6})}, {"ids", i32({1, 0x1p30})}}, {"table"});
@@ -95,11 +95,11 @@ TEST_CASE("each of the checks in one statement keeps its own guards") {
   };
   gives(program, with({0, 9, 9, 9, 0, 0}), {{"y", i64(4)}});
   gives(program, with({9, 0, 0, 0, 0, 0}), {{"y", i64(5)}});
-  fails(program, with({-1, 9, 9, 9, 9, 0}), {"subscript -1 ", "of a,"});
-  fails(program, with({9, 2, 9, 9, 9, 0}), {"subscript 2 ", "of b,"});
-  fails(program, with({0, 9, 3, 9, 9, 0}), {"subscript 3 ", "of c,"});
-  fails(program, with({0, 9, 9, 9, 4, 7}), {"subscript 4 ", "of d,"});
-  fails(program, with({0, 9, 9, 9, 9, 5}), {"subscript 5 ", "of e,"});
+  fails_when_run(program, with({-1, 9, 9, 9, 9, 0}), {"subscript -1 ", "of a,"});
+  fails_when_run(program, with({9, 2, 9, 9, 9, 0}), {"subscript 2 ", "of b,"});
+  fails_when_run(program, with({0, 9, 3, 9, 9, 0}), {"subscript 3 ", "of c,"});
+  fails_when_run(program, with({0, 9, 9, 9, 4, 7}), {"subscript 4 ", "of d,"});
+  fails_when_run(program, with({0, 9, 9, 9, 9, 5}), {"subscript 5 ", "of e,"});
 }
 
 TEST_CASE("a target that could be written twice suggests an update") {

@@ -64,6 +64,18 @@ void compare(const Array& result, const Array& answer, double tolerance) {
   }
 }
 
+void check_refused(const std::function<void()>& attempt, std::initializer_list<std::string_view> parts) {
+  try {
+    attempt();
+    FAIL_CHECK("the program was not refused");
+  } catch (const Error& error) {
+    const std::string message = error.what();
+    for (const std::string_view part : parts) {
+      CHECK_MESSAGE(message.find(part) != std::string::npos, "no '", std::string(part), "' in: ", message);
+    }
+  }
+}
+
 }  // namespace
 
 void gives(std::string_view program, const Arguments& arguments, const Results& expected, double tolerance) {
@@ -85,19 +97,20 @@ void gives(std::string_view program, const Arguments& arguments, const Results& 
 void fails(std::string_view program, const Arguments& arguments, std::initializer_list<std::string_view> parts) {
   for (const std::string& backend : every_backend()) {
     INFO("on ", backend);
-    try {
-      if (foreign_architecture().empty()) {
-        run_example(program, arguments, backend);
-        FAIL_CHECK("the program ran");
-      } else {
-        function_of(program, backend).compile(arguments);  // It may be one that fails only when it runs.
-      }
-    } catch (const Error& error) {
-      const std::string message = error.what();
-      for (const std::string_view part : parts) {
-        CHECK_MESSAGE(message.find(part) != std::string::npos, "no '", std::string(part), "' in: ", message);
-      }
+    if (foreign_architecture().empty()) {
+      check_refused([&] { run_example(program, arguments, backend); }, parts);
+    } else {
+      check_refused([&] { function_of(program, backend).compile(arguments); }, parts);
     }
+  }
+}
+
+void fails_when_run(std::string_view program, const Arguments& arguments,
+                    std::initializer_list<std::string_view> parts) {
+  for (const std::string& backend : every_backend()) {
+    INFO("on ", backend);
+    CHECK_NOTHROW(function_of(program, backend).compile(arguments));
+    if (foreign_architecture().empty()) check_refused([&] { run_example(program, arguments, backend); }, parts);
   }
 }
 

@@ -25,8 +25,12 @@ inline constexpr double nan = std::numeric_limits<double>::quiet_NaN();
 /// in an expected array. If it is zero, even the sign of a zero must match.
 void gives(std::string_view program, const Arguments& arguments, const Results& expected, double tolerance = 0);
 
-/// The program, which is called p.aj, fails with a message that has each of these parts.
+/// The program, which is called p.aj, does not compile. The message has each of these parts.
 void fails(std::string_view program, const Arguments& arguments, std::initializer_list<std::string_view> parts);
+
+/// The program compiles, and these arguments make it fail, with a message that has each of these parts.
+void fails_when_run(std::string_view program, const Arguments& arguments,
+                    std::initializer_list<std::string_view> parts);
 
 /// Makes arrays of one type.
 struct Literal {

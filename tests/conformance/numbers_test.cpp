@@ -76,7 +76,7 @@ TEST_CASE("timestamps keep their digits beside floats") {
 
 TEST_CASE("a negative power of an integer is an error, unless a guard avoids it") {
   const Arguments exponents{{"e", i32({2, -3})}};
-  fails("in e; out y\ny[i] = 10 ** e[i]", exponents, {"p.aj:2:", "power -3"});
+  fails_when_run("in e; out y\ny[i] = 10 ** e[i]", exponents, {"p.aj:2:", "power -3"});
   gives("in e; out y\ny[i] = where(e[i] == -3, 0, 10 ** e[i])", exponents, {{"y", i32({100, 0})}});
 }
 
