@@ -4,11 +4,13 @@ project(arrayjit VERSION 1.0.0 DESCRIPTION "A JIT array compiler and runtime" LA
 option(ARRAYJIT_PYTHON "Build the Python package" OFF)
 option(ARRAYJIT_TESTS "Build the tests" OFF)
 option(ARRAYJIT_WERROR "Treat compiler warnings as errors" OFF)
+option(ARRAYJIT_PRECOMPILE "Precompile the commonest library headers" OFF)
 option(ARRAYJIT_INSTALL "Add arrayjit's files to what is installed" ${PROJECT_IS_TOP_LEVEL})
 
 include(cmake/Notices.cmake)
 include(cmake/Settings.cmake)
 include(cmake/Unity.cmake)
+include(cmake/Precompile.cmake)
 
 add_subdirectory(plugin_api)
 add_subdirectory(plugins)

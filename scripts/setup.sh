@@ -33,8 +33,8 @@ gpu_test_wishes=(
   oclgrind:oclgrind
   'libamdhip64-dev:<hip/hiprtc.h>'
 )
-# Without one of these, a test of the kernel cache is skipped.
-cache_test_wishes=(
+# Without one of these, a test that is no part of the quick run is skipped.
+thorough_test_wishes=(
   ccache:ccache
   clang:clang
   qemu-user:qemu-x86_64
@@ -60,6 +60,10 @@ quietly() {
   return 1
 }
 
+# Usage: together COMMAND OTHER_COMMAND [ARGUMENT]... Runs both at once, and fails if either does.
+# Unlike a background job, the whole of a pipeline is stopped by Ctrl-C.
+together() { "$1" >&2 | "${@:2}"; }
+
 is_here() {
   case $1 in
     '<'*) printf '#if !__has_include(%s)\n#error\n#endif\n' "$1" | c++ -E -x c++ - ;;
@@ -71,10 +75,12 @@ is_here() {
 
 has_apt() { is_here apt-get && [[ -f /etc/debian_version ]]; }
 
+# One at a time: apt-get fails, and does not wait, if another is updating the lists.
 apt_get() {
   local as_root=()
   ((EUID == 0)) || as_root=(sudo)
-  quietly "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=120 "$@"
+  quietly flock "$root/scripts/setup.sh" "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get -qq -o DPkg::Lock::Timeout=120 "$@"
 }
 
 can_install() { has_apt && { ((EUID == 0)) || is_here sudo; }; }
@@ -136,7 +142,7 @@ require_for_build() {
   prefer_gccjit
 }
 
-# Usage: require_venv FOLDER PYTHON REQUIREMENTS. Makes it afresh if the Python or the list has changed.
+# Usage: require_venv FOLDER PYTHON REQUIREMENTS [PIP_OPTION]... Makes it afresh if the Python or the list has changed.
 require_venv() {
   local venv=$1 python=$2 requirements=$3 recipe
   recipe=$("$python" -c 'import sys; print(sys.executable, sys.version)' && cat "$requirements")
@@ -144,7 +150,7 @@ require_venv() {
   "$python" -c 'import ensurepip' &>/dev/null || install_packages python3-venv
   say "installing $(paste -sd ' ' "$requirements") into $venv"
   "$python" -m venv --clear "$venv"
-  "$venv/bin/pip" install --quiet --disable-pip-version-check --requirement "$requirements"
+  "$venv/bin/pip" install --quiet --disable-pip-version-check --requirement "$requirements" "${@:4}"
   echo "$recipe" >"$venv/recipe.txt"
 }
 
@@ -183,15 +189,19 @@ require_test_python() {
   [[ -z $peers ]] || "$peers" -c "$where" >"$("$root/build/venv/bin/python" -c "$where")/peers.pth"
 }
 
-# Adds the peer of the GPT-2 example to build/venv. It runs on the peers' PyTorch.
-require_transformers() {
-  "$root/build/venv/bin/pip" install --quiet --disable-pip-version-check 'transformers>=5'
-}
+add_to_test_python() { "$root/build/venv/bin/pip" install --quiet --disable-pip-version-check "$@"; }
+
+# The peer of the GPT-2 example. It runs on the peers' PyTorch.
+require_transformers() { add_to_test_python 'transformers>=5'; }
 
 require_for_tests() {
   require_for_build "${test_needs[@]}"
-  prefer "${gpu_test_wishes[@]}" "${cache_test_wishes[@]}" "${mpi_needs[@]}"
-  require_test_python
+  together require_test_python prefer "${gpu_test_wishes[@]}" "${mpi_needs[@]}"
+}
+
+require_for_thorough_tests() {
+  require_for_tests
+  prefer "${thorough_test_wishes[@]}"
 }
 
 # Takes a preset, and any further options.

@@ -1,10 +1,13 @@
 find_package(doctest REQUIRED)
 
-# Tests take longer to compile than to run, and these save over a third of that. The code under test stays optimized.
-add_compile_options($<$<CONFIG:Release>:-O1>)
+# Tests take longer to compile than to run, so they are not optimized. The code under test is.
+add_compile_options($<$<CONFIG:Release>:-O0>)
 add_compile_definitions(DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
+arrayjit_precompile(arrayjit_test_headers)
 
-add_library(arrayjit_test_main STATIC main.cpp)
+# As an object of its own, `main` is left out of a test that has another.
+add_library(arrayjit_test_main STATIC main.cpp run_tests.cpp)
+set_property(TARGET arrayjit_test_main PROPERTY UNITY_BUILD OFF)
 target_include_directories(arrayjit_test_main PUBLIC .)
 target_link_libraries(arrayjit_test_main PUBLIC arrayjit_internal doctest::doctest)
 
@@ -16,16 +19,25 @@ endfunction()
 
 # ThreadSanitizer cannot follow threads that start in the child of a process that has several.
 if(CMAKE_CXX_FLAGS_DEBUG MATCHES "-fsanitize=thread")
-  set(excluded_cases "--test-case-exclude=the child of a fork*")
+  set(excluded_cases "the child of a fork*")
 endif()
 
 # One executable, test_NAME, for each folder. It lies in bin/, so it finds the config and plugins as arrayjit does.
+# The cases that match a pattern in THOROUGH_CASES are the test NAME_thorough.
 function(arrayjit_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 test "" "" "SOURCES;USES")
+  cmake_parse_arguments(PARSE_ARGV 1 test "" "" "SOURCES;USES;THOROUGH_CASES")
   add_executable(test_${name} ${test_SOURCES})
   target_link_libraries(test_${name} PRIVATE arrayjit_test_main ${test_USES})
-  add_test(NAME ${name} COMMAND test_${name} ${excluded_cases})
-  keep_from_user_files(${name})
+  if(test_THOROUGH_CASES)
+    list(JOIN test_THOROUGH_CASES , thorough_cases)
+    command_test(${name}_thorough THOROUGH COMMAND test_${name} --test-case=${thorough_cases})
+  endif()
+  list(APPEND excluded_cases ${test_THOROUGH_CASES})
+  if(excluded_cases)
+    list(JOIN excluded_cases , excluded_cases)
+    set(filter --test-case-exclude=${excluded_cases})
+  endif()
+  command_test(${name} COMMAND test_${name} ${filter})
 endfunction()
 
 # A test that is reported as skipped, with the reason.
@@ -35,8 +47,9 @@ function(skipped_test name missing)
 endfunction()
 
 # A test that runs COMMAND, WITH some variables set, if the build has the targets that it NEEDS.
+# The quick run leaves out a test that is THOROUGH or SLOW. The sanitizers leave out only one that is SLOW.
 function(command_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 test SLOW "" "NEEDS;COMMAND;WITH")
+  cmake_parse_arguments(PARSE_ARGV 1 test "SLOW;THOROUGH" "" "NEEDS;COMMAND;WITH")
   foreach(needed IN LISTS test_NEEDS)
     if(NOT TARGET ${needed})
       skipped_test(${name} ${needed})
@@ -46,10 +59,11 @@ function(command_test name)
   add_test(NAME ${name} COMMAND ${test_COMMAND})
   keep_from_user_files(${name})
   set_property(TEST ${name} APPEND PROPERTY ENVIRONMENT ${test_WITH})
-  # doctest passes when a filter matches nothing.
-  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 FAIL_REGULAR_EXPRESSION "assertions: +0 ")
+  set_property(TEST ${name} PROPERTY SKIP_RETURN_CODE 77)
   if(test_SLOW)
     set_property(TEST ${name} PROPERTY LABELS slow)
+  elseif(test_THOROUGH)
+    set_property(TEST ${name} PROPERTY LABELS thorough)
   endif()
 endfunction()
 

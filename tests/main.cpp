@@ -1,2 +1,3 @@
-#define DOCTEST_CONFIG_IMPLEMENT_WITH_MAIN
-#include <doctest/doctest.h>
+#include "run_tests.hpp"
+
+int main(int argc, char** argv) { return arrayjit::testing::run_tests(argc, argv); }

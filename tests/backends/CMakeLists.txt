@@ -1,6 +1,7 @@
 arrayjit_test(backends
   SOURCES cache_test.cpp check_plugin_test.cpp config_test.cpp drop_in_test.cpp plugin_test.cpp
-  USES arrayjit_test_harness arrayjit_test_shell)
+  USES arrayjit_test_harness arrayjit_test_shell
+  THOROUGH_CASES "cc passes check-plugin*" "programs run on a shorter table*" "check-plugin finds which opcode fails*")
 target_compile_definitions(test_backends PRIVATE
   FAKES="${CMAKE_CURRENT_BINARY_DIR}" SOURCE_FOLDER="${PROJECT_SOURCE_DIR}" BUILD_FOLDER="${PROJECT_BINARY_DIR}"
   CMAKE_COMMAND="${CMAKE_COMMAND}"

@@ -1,29 +1,33 @@
+# Tests put millions of instructions through it, in debug builds too.
+add_library(arrayjit_simulator STATIC scalar_instruction.cpp simulator.cpp)
+target_include_directories(arrayjit_simulator PUBLIC ..)
+target_link_libraries(arrayjit_simulator PUBLIC arrayjit_compiler)
+target_compile_options(arrayjit_simulator PRIVATE -O2)
+
 arrayjit_test(compiler
   SOURCES bounds_test.cpp dice.cpp execute.cpp generator.cpp gpu_test.cpp paths.cpp plan_test.cpp random_test.cpp
-    scalar_instruction.cpp scatter_test.cpp schedule_test.cpp simulator.cpp
-  USES arrayjit_api arrayjit_oracle arrayjit_test_harness)
+    scatter_test.cpp schedule_test.cpp
+  USES arrayjit_api arrayjit_oracle arrayjit_simulator arrayjit_test_harness)
 target_compile_definitions(test_compiler PRIVATE ${has_gccjit})
 add_dependencies(test_compiler arrayjit_plugins)
 
-# Adds the test random_NAME, which runs a suite of random_test.cpp with some variables set.
+command_test(compiler_optimized THOROUGH
+  COMMAND test_compiler --source-file=*/schedule_test.cpp WITH ARRAYJIT_TEST_OPTIMIZED=1)
+
+# Adds the test random_NAME, which runs a suite of random_test.cpp.
 function(random_test name suite)
-  add_test(NAME random_${name} COMMAND test_compiler --no-skip --test-suite=random_${suite})
-  keep_from_user_files(random_${name})
-  set_property(TEST random_${name} APPEND PROPERTY ENVIRONMENT ${ARGN})
-  # doctest passes when a filter matches nothing.
-  set_property(TEST random_${name} PROPERTY FAIL_REGULAR_EXPRESSION "assertions: +0 ")
+  command_test(random_${name} ${ARGN} COMMAND test_compiler --no-skip --test-suite=random_${suite})
 endfunction()
 
 random_test(made_up_cpus cpus)
 random_test(simulated_gpus gpus)
 foreach(plugin tcc cc gccjit)
-  if(TARGET arrayjit_${plugin})
-    random_test(${plugin} runtime ARRAYJIT_TEST_BACKENDS=${plugin})
-  endif()
+  random_test(${plugin} runtime NEEDS arrayjit_${plugin} WITH ARRAYJIT_TEST_BACKENDS=${plugin})
 endforeach()
 if(ARRAYJIT_CLANG)
   file(CONFIGURE OUTPUT clang.yaml CONTENT "plugins: [{name: cc, options: {compiler: '${ARRAYJIT_CLANG}'}}]\n")
-  random_test(clang runtime ARRAYJIT_TEST_BACKENDS=cc ARRAYJIT_CONFIG=${CMAKE_CURRENT_BINARY_DIR}/clang.yaml)
+  random_test(clang runtime THOROUGH
+    WITH ARRAYJIT_TEST_BACKENDS=cc ARRAYJIT_CONFIG=${CMAKE_CURRENT_BINARY_DIR}/clang.yaml)
 endif()
 
 arrayjit_test(large SOURCES large_test.cpp USES arrayjit)

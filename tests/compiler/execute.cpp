@@ -60,6 +60,19 @@ const std::vector<Setting>& settings() {
   return all;
 }
 
+const std::vector<Setting>& unoptimized_settings() {
+  static const Machine unoptimized("cc", {{"flags", "-O0"}});
+  static const std::vector<Setting> all = [] {
+    std::vector<Setting> each = settings();
+    std::erase_if(each, [](const Setting& setting) { return setting.name == "gccjit"; });
+    for (Setting& setting : each) {
+      if (setting.machine == settings().front().machine) setting.machine = &unoptimized;
+    }
+    return each;
+  }();
+  return all;
+}
+
 const std::vector<Setting>& gpu_settings() {
   const auto gpu = [](const char* name, int processors, compiler::WorkgroupLimits workgroups) {
     return Setting{name, nullptr, {.fast_fma = true, .processors = processors, .workgroups = workgroups}};

@@ -26,6 +26,9 @@ Setting with_tiny_caches(const Machine& machine, int vector_bytes, int registers
 /// Each CPU plugin as it is, cc first, and cc for two machines with tiny caches.
 const std::vector<Setting>& settings();
 
+/// The same schedules in a fraction of the time: cc does not optimize, and gccjit, whose target is cc's, is left out.
+const std::vector<Setting>& unoptimized_settings();
+
 /// Made-up GPUs: one like a real one, and small ones on which small problems reach large tiles and second passes.
 const std::vector<Setting>& gpu_settings();
 

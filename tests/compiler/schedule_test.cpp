@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
 #include <limits>
 
 #include "arrays.hpp"
@@ -10,8 +11,10 @@
 namespace arrayjit::testing {
 namespace {
 
+/// Optimizing the kernels takes most of the time, and is left to the test compiler_optimized, which sets this variable.
 void agrees(const std::string& text, double tolerance = 0, const std::function<void(oracle::Arrays&)>& adjust = {}) {
-  agrees_in(settings(), text, tolerance, adjust);
+  const bool optimizes = std::getenv("ARRAYJIT_TEST_OPTIMIZED") != nullptr;
+  agrees_in(optimizes ? settings() : unoptimized_settings(), text, tolerance, adjust);
   agrees_in(gpu_settings(), text, tolerance, adjust);
 }
 

@@ -5,7 +5,4 @@ arrayjit_test(conformance
 target_compile_definitions(test_conformance PRIVATE ${has_gccjit})
 add_dependencies(test_conformance arrayjit_plugins)
 
-if(TARGET arrayjit_gccjit)
-  add_test(NAME two_loading_plugins COMMAND test_conformance "--test-suite=fresh process")
-  keep_from_user_files(two_loading_plugins)
-endif()
+command_test(two_loading_plugins NEEDS arrayjit_gccjit COMMAND test_conformance "--test-suite=fresh process")

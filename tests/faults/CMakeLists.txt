@@ -4,6 +4,7 @@ foreach(file IN LISTS files)
   string(REGEX REPLACE "^test_(.*)\\.py$" "faults_\\1" name ${file})
   python_test(${name} -m "not slow" ${file})
 endforeach()
+set_property(TEST faults_cache faults_leaks faults_limits PROPERTY LABELS thorough)
 
 python_test(faults_slow -m slow)
 set_tests_properties(faults_slow PROPERTIES LABELS slow TIMEOUT 3600)

@@ -11,5 +11,4 @@ if(NOT TARGET arrayjit_mpi)
 endif()
 
 add_executable(test_mpi collectives_test.cpp)
-target_include_directories(test_mpi PRIVATE ..)
-target_link_libraries(test_mpi PRIVATE arrayjit::mpi arrayjit_test_plugins doctest::doctest)
+target_link_libraries(test_mpi PRIVATE arrayjit::mpi arrayjit_test_plugins arrayjit_test_main)

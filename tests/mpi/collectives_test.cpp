@@ -1,5 +1,4 @@
 // Two ranks run this together, and so go through the same cases in the same order.
-#define DOCTEST_CONFIG_IMPLEMENT
 #include <doctest/doctest.h>
 
 #include <cfenv>
@@ -11,6 +10,7 @@
 
 #include "api/fixtures.hpp"
 #include "arrayjit/mpi.hpp"
+#include "run_tests.hpp"
 
 /// Gives any MPI the fault of MPICH 4.0, which compares unsigned integers as signed.
 // NOLINTNEXTLINE(readability-identifier-naming, readability-inconsistent-declaration-parameter-name): it is MPI's.
@@ -203,7 +203,7 @@ int main(int argc, char** argv) {
   const bool starts_mpi = argc < 2 || std::string_view(argv[1]) != "--test-suite=single thread";
   int level = 0;
   if (starts_mpi) MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &level);
-  const int status = doctest::Context(argc, argv).run();
+  const int status = arrayjit::testing::run_tests(argc, argv);
   if (starts_mpi) MPI_Finalize();
   return status;
 }

@@ -2,14 +2,15 @@ add_library(arrayjit_test_harness STATIC harness.cpp)
 target_include_directories(arrayjit_test_harness PUBLIC ..)
 target_link_libraries(arrayjit_test_harness PUBLIC arrayjit_conformance doctest::doctest)
 
-arrayjit_test(plugins SOURCES cc_test.cpp conformance_test.cpp gccjit_test.cpp tcc_test.cpp USES arrayjit_test_harness)
+arrayjit_test(plugins SOURCES cc_test.cpp conformance_test.cpp gccjit_test.cpp tcc_test.cpp
+  USES arrayjit_test_harness
+  THOROUGH_CASES "* its meaning with only SSE2" "* its meaning under clang")
 
 find_program(ARRAYJIT_CLANG clang)
 target_compile_definitions(test_plugins PRIVATE CLANG="${ARRAYJIT_CLANG}" ${has_gccjit})
 
 if(TARGET arrayjit_gccjit AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
-  add_test(NAME gccjit_sse2 COMMAND test_plugins --no-skip --test-suite=slow)
-  set_property(TEST gccjit_sse2 PROPERTY LABELS slow)
+  command_test(gccjit_sse2 SLOW COMMAND test_plugins --no-skip --test-suite=slow)
 endif()
 
 foreach(plugin cc cuda gccjit hip opencl tcc)

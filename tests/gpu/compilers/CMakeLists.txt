@@ -8,9 +8,10 @@ target_compile_definitions(test_gpu_compilers PRIVATE OBJDUMP="${ARRAYJIT_OBJDUM
 
 command_test(nvrtc NEEDS arrayjit_cuda COMMAND test_gpu_compilers --test-suite=nvrtc)
 command_test(hiprtc NEEDS arrayjit_hip COMMAND test_gpu_compilers --test-suite=hiprtc)
-command_test(nvrtc_benchmarks NEEDS arrayjit_cuda COMMAND test_gpu_compilers --test-suite=nvrtc_benchmarks)
+command_test(nvrtc_benchmarks THOROUGH NEEDS arrayjit_cuda COMMAND test_gpu_compilers --test-suite=nvrtc_benchmarks)
 command_test(hiprtc_benchmarks SLOW NEEDS arrayjit_hip COMMAND test_gpu_compilers --test-suite=hiprtc_benchmarks)
-command_test(hiprtc_beside_pocl NEEDS arrayjit_hip arrayjit_opencl COMMAND test_gpu_compilers --test-suite=hiprtc_beside_pocl)
+command_test(hiprtc_beside_pocl THOROUGH NEEDS arrayjit_hip arrayjit_opencl
+  COMMAND test_gpu_compilers --test-suite=hiprtc_beside_pocl)
 if(ARRAYJIT_OBJDUMP)
   command_test(hiprtc_machine_code NEEDS arrayjit_hip COMMAND test_gpu_compilers --test-suite=hiprtc_machine_code)
 else()
@@ -21,10 +22,10 @@ endif()
 function(compile_examples plugin architecture)
   set(common NEEDS arrayjit_${plugin}
     WITH ARRAYJIT_TEST_BACKENDS=sync_${plugin} ARRAYJIT_TEST_ARCHITECTURE=${architecture})
-  command_test(${architecture}_quick_examples ${common} COMMAND test_conformance --test-suite=quick)
+  command_test(${architecture}_quick_examples ${ARGN} ${common} COMMAND test_conformance --test-suite=quick)
   command_test(${architecture}_examples SLOW ${common} COMMAND test_conformance --test-suite-exclude=quick)
 endfunction()
 
-compile_examples(cuda sm_80)
+compile_examples(cuda sm_80 THOROUGH)
 compile_examples(cuda sm_90)
-compile_examples(hip gfx90a)
+compile_examples(hip gfx90a THOROUGH)

@@ -35,9 +35,9 @@ if(ARRAYJIT_POCL_ICD)
   # Otherwise PoCL compiles each kernel twice: for the cache, and again for the size of its launch.
   set(everywhere ARRAYJIT_TEST_BACKENDS=opencl POCL_WORK_GROUP_SPECIALIZATION=0)
   driver_test(pocl plugin COMMAND test_opencl --test-suite-exclude=instructions)
-  driver_test(pocl streams COMMAND test_streams --source-file-exclude=*/exit_test.cpp,*/queue_test.cpp,*/tiered_test.cpp
-    WITH ${everywhere})
-  driver_test(pocl conformance_quick COMMAND ${conformance} --test-suite=quick WITH ${everywhere})
+  driver_test(pocl streams THOROUGH
+    COMMAND test_streams --source-file-exclude=*/exit_test.cpp,*/queue_test.cpp,*/tiered_test.cpp WITH ${everywhere})
+  driver_test(pocl conformance_quick THOROUGH COMMAND ${conformance} --test-suite=quick WITH ${everywhere})
   driver_test(pocl random COMMAND test_compiler --no-skip --test-suite=random_runtime WITH ${everywhere})
   driver_test(pocl conformance SLOW COMMAND ${conformance}
     WITH ARRAYJIT_TEST_BACKENDS=opencl POCL_WORK_GROUP_METHOD=loops)

@@ -80,6 +80,7 @@ endfunction()
 
 set(driver_of_cuda stand_in_cuda)
 set(driver_of_hip stand_in_amdhip64)
+set(label_of_hip THOROUGH)  # It shares most of its code with cuda.
 foreach(vendor IN LISTS vendors)
   target_sources(test_stand_in PRIVATE ${vendor}_test.cpp)
   target_link_libraries(test_stand_in PRIVATE ${driver_of_${vendor}})
@@ -88,13 +89,13 @@ foreach(vendor IN LISTS vendors)
   if(has_asan)
     list(APPEND check_plugin --timeout 600)  # Instrumented, the emulated GPU can take minutes over one check.
   endif()
-  vendor_test(${vendor} check_plugin_descending descending COMMAND ${check_plugin})
+  vendor_test(${vendor} check_plugin_descending descending ${label_of_${vendor}} COMMAND ${check_plugin})
   vendor_test(${vendor} check_plugin_ascending ascending SLOW COMMAND ${check_plugin})
   foreach(order ascending descending)
     vendor_test(${vendor} quick_examples_${order} ${order} COMMAND test_conformance --test-suite=quick)
     vendor_test(${vendor} examples_${order} ${order} SLOW COMMAND test_conformance --test-suite-exclude=quick)
   endforeach()
-  vendor_test(${vendor} random ascending COMMAND test_compiler --no-skip --test-suite=random_runtime)
+  vendor_test(${vendor} random ascending ${label_of_${vendor}} COMMAND test_compiler --no-skip --test-suite=random_runtime)
   vendor_test(${vendor} streams ascending SLOW
     COMMAND test_streams --source-file-exclude=*/exit_test.cpp,*/queue_test.cpp,*/tiered_test.cpp)
 endforeach()
