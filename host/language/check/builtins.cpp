@@ -132,6 +132,7 @@ void check_call(const Source& source, const Term& call) {
   if (!is_function(name)) {
     const bool is_meant = std::find(false_friends.begin(), false_friends.end(), name) != false_friends.end();
     std::vector<std::string> known;
+    known.reserve(builtins.size() + operations().size());
     for (const Builtin& builtin : builtins) known.emplace_back(builtin.name);
     for (const OpTraits& operation : operations()) {
       if (operation.arity > 0) known.emplace_back(operation.name);
