@@ -18,8 +18,8 @@ Character first_character(std::string_view text);
 /// Whether a terminal would obey it, and not show it.
 constexpr bool is_control(char32_t code) { return code < ' ' || (code >= 0x7f && code < 0xa0); }
 
-/// Text as an editor or spreadsheet saved it, as UTF-8 with no byte order mark and with "\n" ending its lines. Reads
-/// UTF-8 and UTF-16, and takes other bytes for Latin-1. Throws `Error`, naming the line but no file, if it is not text.
+/// Text with no byte order mark, and with "\n" ending its lines. UTF-16, which its mark shows, becomes UTF-8. Other
+/// bytes stay as they are, and so may not be UTF-8. Throws `Error`, naming the line but no file, if it is not text.
 std::string decode_text(std::string_view bytes);
 
 /// With A to Z in lower case, whatever the locale.

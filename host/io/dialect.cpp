@@ -117,21 +117,21 @@ void DecimalMark::observe(const Row& row) {
     const bool fits_point = plain_numeral(cell, '.').has_value();
     const bool fits_comma = plain_numeral(cell, ',').has_value();
     if (fits_point == fits_comma) {
-      if (fits_point && !witness_ && has_char(cell, other)) witness_ = {row, column};
+      if (fits_point && !evidence_ && has_char(cell, other)) evidence_ = {row, column};
     } else if (proven_ == '\0') {
       proven_ = fits_point ? '.' : ',';
-      witness_ = {row, column};
+      evidence_ = {row, column};
     } else if (fits_point != (proven_ == '.')) {
       row.fail(column, fmt::format("{} does not have the same decimal mark as {} on line {}", excerpt(cell),
-                                   excerpt(witness_->row.cells[witness_->column]), witness_->row.line));
+                                   excerpt(evidence_->row.cells[evidence_->column]), evidence_->row.line));
     }
   }
 }
 
 char DecimalMark::decide() const {
   if (proven_ != '\0') return proven_;
-  if (!witness_) return usual_;
-  const auto& [row, column] = *witness_;
+  if (!evidence_) return usual_;
+  const auto& [row, column] = *evidence_;
   const std::string_view cell = row.cells[column];
   row.fail(column, fmt::format("{} is ambiguous: it may be {} or {}; save the table without thousands separators, or "
                                "with other than three decimals",

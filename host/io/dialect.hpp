@@ -24,14 +24,14 @@ public:
   char decide() const;
 
 private:
-  struct Witness {
+  struct Evidence {
     Row row;
     std::size_t column;
   };
 
   char usual_;
   char proven_ = '\0';
-  std::optional<Witness> witness_;  ///< The cell that proved the mark, or until then the first that is unclear.
+  std::optional<Evidence> evidence_;  ///< The cell that proved the mark, or until then the first that is unclear.
 };
 
 }  // namespace arrayjit

@@ -44,9 +44,9 @@ bool is_heading(const Row& row, std::size_t width) {
   return cells.size() < width || 2 * (numbers + missing) < cells.size();
 }
 
-/// The line just above the data may instead be its first row, with every number dressed: "$5,$6", "about 1.5". That is
+/// The line just above the data may instead be its first row, with text on every number: "$5,$6", "about 1.5". That is
 /// likely if it has a header of its own. Without one, "10%,90%" and "Sales 2024" are the likelier names of columns.
-void refuse_dressed_numbers(const Row& row, bool has_header) {
+void refuse_numbers_with_text(const Row& row, bool has_header) {
   const auto cells = row.filled_cells();
   for (std::size_t column = 0; column < cells.size(); ++column) {
     const std::string_view last_word = cells[column].substr(cells[column].rfind(' ') + 1);
@@ -68,7 +68,7 @@ bool numbers_its_columns(const Row& row) {
 
 bool has_decimals(RowReader reader) {
   const auto is_decimal = [](std::string_view cell) {
-    return cell.find_first_of(".,") != std::string_view::npos || cell.find("e-") != std::string_view::npos;
+    return cell.find_first_of(".,") != std::string_view::npos || cell.find('-', 1) != std::string_view::npos;  // 1e-05
   };
   for (Row row; reader.next(row);) {
     if (std::any_of(row.cells.begin(), row.cells.end(), is_decimal)) return true;
@@ -134,7 +134,7 @@ Row skip_headings(RowReader& reader, SkippedLines& skipped) {
   }
   const std::size_t header_width = header.filled_cells().size();
   if (is_heading(header, width) && (width == 0 || width == header_width)) {
-    refuse_dressed_numbers(header, width_above == header_width);
+    refuse_numbers_with_text(header, width_above == header_width);
   }
   if (empty_below_header && width > 0 && width == header_width) refuse_empty_row(*empty_below_header);
   // Beside an index, the header has a name fewer than there are columns.

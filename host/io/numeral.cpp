@@ -17,8 +17,9 @@ namespace {
 
 constexpr std::string_view unicode_minus = "\u2212";
 
-/// What people and spreadsheets put between thousands. The last three are a typeset apostrophe and no-break spaces.
-constexpr std::array<std::string_view, 7> group_marks{",", ".", "'", " ", "\u2019", "\u00A0", "\u202F"};
+/// What people and spreadsheets put between thousands. The last four are a typeset apostrophe, two no-break spaces, and
+/// the no-break space of Latin-1.
+constexpr std::array<std::string_view, 8> group_marks{",", ".", "'", " ", "\u2019", "\u00A0", "\u202F", "\xA0"};
 
 constexpr std::array<std::pair<std::string_view, std::string_view>, 6> numeral_words{
     {{"nan", "nan"}, {"inf", "inf"}, {"infinity", "inf"}, {"\u221E", "inf"}, {"true", "1"}, {"false", "0"}}};

@@ -24,7 +24,7 @@ struct TableSurvey {
   std::size_t rows = 0;
   std::size_t first_column = std::numeric_limits<std::size_t>::max();
   std::size_t column_end = 0;
-  std::size_t first_blank_line = 0;  ///< Between rows of data; zero if there is none.
+  std::size_t first_blank_line = 0;  ///< Below the header or a row, and above a row; zero if there is none.
   bool has_margins = false;
   char decimal_mark = '.';
 
@@ -48,7 +48,7 @@ TableSurvey survey_table(RowReader reader, const Row& header, SkippedLines& skip
     } else if (row.is_empty_row()) {
       if (trimmed(row.text) == "\"\"") refuse_empty_row(row);  // No spreadsheet's margin, so even at the end.
       if (!empty_row) empty_row = row;
-    } else if (row.is_blank() && survey.rows > 0 && blank_line == 0) {
+    } else if (row.is_blank() && (survey.rows > 0 || !header.is_blank()) && blank_line == 0) {
       blank_line = row.line;
     }
     if (row.filled_end() == 0) continue;
@@ -90,22 +90,23 @@ void refuse_short_header(RowReader reader, const Row& header, const TableSurvey&
   refuse_unnamed_column(header, 0);
 }
 
-/// Whether the first column holds the rows' numbers, which pandas and R write under no name. Throws if columns at the
-/// left lack names, and are not plainly that.
-bool has_index_column(RowReader reader, const Row& header, const TableSurvey& survey) {
+/// Whether the first column holds the rows' numbers, which pandas and R write under no name. One of other numbers, such
+/// as times, is data. Throws if several columns at the left lack names.
+bool has_index_column(RowReader reader, const Row& header, const TableSurvey& survey, const ReadOptions& options) {
   const auto is_unnamed = [](std::string_view name) { return name.empty() || name == "Unnamed: 0"; };
   if (header.filled_end() != survey.column_end) return false;
   const auto names = std::span(header.cells).first(survey.column_end).subspan(survey.first_column);
   const auto first_named = std::find_if_not(names.begin(), names.end(), is_unnamed);
   if (first_named == names.begin() || first_named == names.end()) return false;
   if (std::any_of(first_named, names.end(), is_unnamed)) return false;
+  if (first_named != names.begin() + 1) refuse_unnamed_column(header, survey.first_column);
 
-  bool is_index = first_named == names.begin() + 1;
-  for (Row row; is_index && reader.next(row);) {
+  for (Row row; reader.next(row);) {
     if (row.filled_end() == 0) continue;
-    is_index = row.cells[survey.first_column].find_first_not_of("0123456789") == std::string_view::npos;
+    if (row.cells[survey.first_column].find_first_not_of("0123456789") == std::string_view::npos) continue;
+    options.on_note(fmt::format("column {} has no name, and is read as data", survey.first_column + 1));
+    return false;
   }
-  if (!is_index) refuse_unnamed_column(header, survey.first_column);
   return true;
 }
 
@@ -147,7 +148,7 @@ Array read_table(const FileBytes& file, char usual_separator, const ReadOptions&
   skipped.count_the_rest();
   if (survey.has_margins) options.on_note("ignored empty columns at the edge of the table");
   refuse_short_header(reader, header, survey);
-  if (has_index_column(reader, header, survey)) {
+  if (has_index_column(reader, header, survey, options)) {
     options.on_note(fmt::format("skipped column {}, an index with no name", ++survey.first_column));
   }
   if (survey.columns() == 1 && survey.first_blank_line != 0) {

@@ -93,11 +93,12 @@ std::string_view RowReader::take_cell(const Row& row) {
 
 std::string_view trimmed(std::string_view text) {
   constexpr std::string_view no_break_space = "\u00A0";
+  const auto is_space = [](char c) { return is_space_or_tab(c) || c == '\xA0'; };  // That is the same in Latin-1.
   for (std::size_t before = 0; !text.empty() && std::exchange(before, text.size()) != text.size();) {
-    if (is_space_or_tab(text.front())) text.remove_prefix(1);
-    if (!text.empty() && is_space_or_tab(text.back())) text.remove_suffix(1);
+    if (is_space(text.front())) text.remove_prefix(1);
     if (text.starts_with(no_break_space)) text.remove_prefix(no_break_space.size());
     if (text.ends_with(no_break_space)) text.remove_suffix(no_break_space.size());
+    if (!text.empty() && is_space(text.back())) text.remove_suffix(1);
   }
   return text;
 }

@@ -15,9 +15,7 @@ TEST_CASE("each encoding gives the same text") {
   const std::string big{"\0a\0\xE9\x20\xAC\xD8\x3D\xDE\0"sv};
   CHECK(decode_text("\xFF\xFE" + little) == text);
   CHECK(decode_text("\xFE\xFF" + big) == text);
-  CHECK(decode_text(little) == text);
-  CHECK(decode_text(big) == text);
-  CHECK(decode_text("caf\xE9!") == "caf\u00E9!");
+  CHECK(decode_text("caf\xE9!") == "caf\xE9!");
   CHECK(decode_text("").empty());
 }
 
@@ -27,6 +25,7 @@ TEST_CASE("each kind of line ending becomes one newline") {
 
 TEST_CASE("bytes that are not text are refused, with their line") {
   CHECK_REFUSED(decode_text("one\ntw\0o"sv), "line 2: there is a zero byte");
+  CHECK_REFUSED(decode_text("a\0"sv), "nor UTF-16 with a byte order mark");
   CHECK_REFUSED(decode_text("\xFF\xFE\n\0x"sv), "line 2: the UTF-16 text is cut short");
   CHECK_REFUSED(decode_text("\xFF\xFE\x3D\xD8x\0"sv), "line 1: this is not valid UTF-16");
 }
@@ -39,8 +38,8 @@ TEST_CASE("an excerpt is one short line of whole characters") {
 
 TEST_CASE("an excerpt is valid UTF-8 that no terminal obeys") {
   CHECK(excerpt("a\x7F\u009B2J") == "'a  2J'");
-  CHECK(excerpt("\xC0\xAF") == "'\u00C0\u00AF'");            // An overlong '/'.
-  CHECK(excerpt("\xED\xA0\xA1") == "'\u00ED\u00A0\u00A1'");  // Half of a UTF-16 pair.
+  CHECK(excerpt("\xC0\xAF") == "'\uFFFD\uFFFD'");            // An overlong '/'.
+  CHECK(excerpt("\xED\xA0\xA1") == "'\uFFFD\uFFFD\uFFFD'");  // Half of a UTF-16 pair.
 }
 
 }  // namespace

@@ -68,6 +68,12 @@ TEST_CASE("a table in UTF-16 is read") {
   CHECK(is_sample_matrix(read_sample("x.txt", bytes)));
 }
 
+TEST_CASE("a table in Latin-1 is read, with its no-break spaces") {
+  CHECK(read_vector("L\xE4nge \xB5m;Temp \xB0\n1\xA0"
+                    "234,5;\xA0"
+                    "2\xA0\n") == Doubles{1234.5, 2});
+}
+
 TEST_CASE("all that is skipped gets a note, except blank lines") {
   CHECK(notes_on("\n1,2\n\n3,4\n").empty());
   CHECK(notes_on(",\n1,2\n,\n,\n") ==
@@ -160,6 +166,7 @@ TEST_CASE("a row of empty cells is refused where skipping it would shift the row
 TEST_CASE("a blank line inside a table of one column gets a note") {
   CHECK(notes_on("1\n\n3\n\n5\n", 1) ==
         "x.csv: skipped blank lines inside the column, first line 2; write nan for a missing value\n");
+  CHECK(notes_on("a\n\n1\n3\n", 1).ends_with("inside the column, first line 2; write nan for a missing value\n"));
   CHECK(notes_on("\n1\n3\n\n\n", 1).empty());
 }
 
@@ -180,9 +187,10 @@ TEST_CASE("the unnamed index column of pandas and R is skipped, with a note") {
   }
   CHECK(read_vector(",0\n0,1.5\n1,2.5\n") == Doubles{1.5, 2.5});
   CHECK(elements_of(read_csv(",a\n0,1\n1,2.5\n")) == Doubles{1, 2.5});
+  CHECK(elements_of(read_csv(",a\n0.5,1\n1.5,2\n")) == Doubles{0.5, 1, 1.5, 2});
+  CHECK(notes_on(",a\n0.5,1\n1.5,2\n").ends_with("x.csv: column 1 has no name, and is read as data\n"));
   CHECK(elements_of(read_csv("id,a\n0,7\n1,8\n")) == Doubles{0, 7, 1, 8});
   check_tables_refused({
-      {",a\n0.5,1\n1.5,2\n", "line 1, column 1: the column has no name"},
       {" a b\n0 1.5 2\n1 3 4\n", "line 1, column 1: the column has no name"},
       {"\"a\" \"b\"\n\"1\" 1.5 2\n\"2\" 3 4\n", "line 1, column 1: the column has no name"},
       {",,a\n0,0,1\n0,1,2\n", "line 1, column 1: the column has no name"},
@@ -194,6 +202,7 @@ TEST_CASE("a first row of 0, 1, ... above decimals is ambiguous, and can be sett
       {"0,1\n1.5,2.5\n", "line 1: '0,1' is ambiguous: it may be a header"},
       {"Report\n0;1;2\n3;4;5\n6;7,5;8\n", "line 2: '0;1;2' is ambiguous"},
       {"# a remark\n0,1\n1e-05,2\n", "line 2: '0,1' is ambiguous"},
+      {"0,1\n1E-05,2\n", "line 1: '0,1' is ambiguous"},
   });
   CHECK(elements_of(read_csv("#0,1\n1.5,2.5\n")) == Doubles{1.5, 2.5});
   for (const std::string start : {"0.0,1", "a,b\n0,1", "# a,b\n0,1"}) {
