@@ -113,9 +113,9 @@ void backends(const Request& request) {
 }
 
 void check(const Request& request) {
-  const std::chrono::seconds patience(request.timeout_seconds);
+  const std::chrono::seconds timeout(request.timeout_seconds);
   std::map<internal::Verdict, int> counts;
-  for (const internal::PluginCheck& result : internal::check_plugin(request.plugin, request.options, patience)) {
+  for (const internal::PluginCheck& result : internal::check_plugin(request.plugin, request.options, timeout)) {
     ++counts[result.verdict];
     if (result.verdict == internal::Verdict::passed) continue;
     fmt::print("{} {}: {}\n", result.verdict == internal::Verdict::failed ? "FAILED" : "skipped", result.name,

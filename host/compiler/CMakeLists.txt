@@ -14,4 +14,4 @@ arrayjit_part(compiler
     elementwise/exponential.cpp elementwise/floats.cpp elementwise/logarithm.cpp elementwise/power.cpp
     elementwise/random.cpp elementwise/trigonometry.cpp
     ir/builder.cpp ir/listing.cpp ir/value.cpp
-  USES arrayjit_language arrayjit_plugin_api)
+  USES arrayjit_language arrayjit_sdk_base)

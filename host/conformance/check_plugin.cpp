@@ -96,7 +96,7 @@ void check_everything(Suite& suite, const std::string& config, int threads) {
 }  // namespace conformance
 
 std::vector<internal::PluginCheck> internal::check_plugin(const std::string& path, const Options& options,
-                                                          std::chrono::seconds patience) {
+                                                          std::chrono::seconds timeout) {
   using namespace conformance;
   expect(!path.empty(), "the path of the plugin is empty");
   const int threads = options.threads == 0 ? default_threads : options.threads;
@@ -105,7 +105,7 @@ std::vector<internal::PluginCheck> internal::check_plugin(const std::string& pat
   backends::Config user = backends::load_config(options.config);
   user.log.threshold = options.log_level.value_or(user.log.threshold);
   const std::string config = config_text(fs::absolute(path), user);
-  return run_isolated([&](Suite& suite) { check_everything(suite, config, threads); }, patience);
+  return run_isolated([&](Suite& suite) { check_everything(suite, config, threads); }, timeout);
 }
 
 }  // namespace arrayjit

@@ -1,6 +1,5 @@
 #include "conformance/isolate.hpp"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <poll.h>
 #include <sys/prctl.h>
@@ -16,6 +15,7 @@
 #include <cstring>
 
 #include "arrayjit/error.hpp"
+#include "sdk/system.hpp"
 
 namespace arrayjit::conformance {
 namespace {
@@ -64,31 +64,24 @@ public:
   enum class Ending : std::uint8_t { finished, crashed, hung };
 
   Worker(const std::function<void(Suite&)>& checks, const std::vector<PluginCheck>& earlier) {
-    std::array<int, 2> ends = {-1, -1};
+    auto [reader, writer] = sdk::make_pipe();
+    pipe_ = std::move(reader);
     (void)std::fflush(nullptr);  // Else the child would write the buffers' contents again.
-    child_ = pipe2(ends.data(), O_CLOEXEC) == 0 ? fork() : -1;
-    if (child_ == 0) work(ends[1], checks, earlier);
-    const int cause = errno;
-    close(ends[1]);
-    pipe_ = ends[0];
-    if (child_ > 0) return;
-    close(pipe_);
-    throw Error(fmt::format("cannot start a process for the checks: {}", std::strerror(cause)));
+    child_ = fork();
+    if (child_ == 0) work(writer.get(), checks, earlier);
+    if (child_ < 0) throw Error(fmt::format("cannot start a process for the checks: {}", std::strerror(errno)));
   }
-  Worker(const Worker&) = delete;
-  Worker& operator=(const Worker&) = delete;
   ~Worker() {
     if (child_ > 0) reap();
-    close(pipe_);
   }
 
   /// Adds to `results` for as long as the child gives any.
-  Ending collect(std::vector<PluginCheck>& results, std::chrono::seconds patience) {
-    const auto milliseconds = static_cast<int>(std::clamp<std::int64_t>(patience.count(), 0, INT_MAX / 1000) * 1000);
+  Ending collect(std::vector<PluginCheck>& results, std::chrono::seconds timeout) {
+    const auto milliseconds = static_cast<int>(std::clamp<std::int64_t>(timeout.count(), 0, INT_MAX / 1000) * 1000);
     for (Message message;;) {
-      pollfd ready{pipe_, POLLIN, 0};
+      pollfd ready{pipe_.get(), POLLIN, 0};
       if (TEMP_FAILURE_RETRY(poll(&ready, 1, milliseconds)) == 0) return Ending::hung;
-      if (TEMP_FAILURE_RETRY(read(pipe_, &message, sizeof message)) != sizeof message) return Ending::crashed;
+      if (TEMP_FAILURE_RETRY(read(pipe_.get(), &message, sizeof message)) != sizeof message) return Ending::crashed;
       if (message.kind == Message::Kind::finished) return Ending::finished;
       running_ = message.kind == Message::Kind::begun ? message.name.data() : "";
       if (running_.empty()) results.push_back({message.name.data(), message.verdict, message.detail.data()});
@@ -115,24 +108,24 @@ private:
   }
 
   pid_t child_;
-  int pipe_;
+  sdk::Descriptor pipe_;
   std::string running_;
 };
 
 }  // namespace
 
-std::vector<PluginCheck> run_isolated(const std::function<void(Suite&)>& checks, std::chrono::seconds patience) {
+std::vector<PluginCheck> run_isolated(const std::function<void(Suite&)>& checks, std::chrono::seconds timeout) {
   std::vector<PluginCheck> results;
   for (int crashes = 1;; ++crashes) {
     Worker worker(checks, results);
-    const Worker::Ending ending = worker.collect(results, patience);
+    const Worker::Ending ending = worker.collect(results, timeout);
     if (ending == Worker::Ending::finished) return results;
 
     const bool hung = ending == Worker::Ending::hung;
     const bool in_a_check = !worker.running().empty();
     results.push_back(
         {in_a_check ? worker.running() : "releasing what the last check made", Verdict::failed,
-         hung ? fmt::format("the plugin hangs: no answer in {} s", patience.count()) : worker.cause_of_death()});
+         hung ? fmt::format("the plugin hangs: no answer in {} s", timeout.count()) : worker.cause_of_death()});
     if (hung || !in_a_check || crashes == most_crashes) {
       results.push_back({"any later checks", Verdict::skipped, hung ? "the plugin hangs" : "the plugin crashes"});
       return results;

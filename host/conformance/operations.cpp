@@ -11,6 +11,7 @@
 
 #include "conformance/machine.hpp"
 #include "core/types.hpp"
+#include "sdk/traits.hpp"
 
 namespace arrayjit::conformance {
 namespace {
@@ -99,21 +100,22 @@ struct Catalogue {
 
   /// `plain` sees its operands as `Wide`, which is the 64-bit type of the same signedness where that matters.
   template <typename Wide>
-  Operation& integer(const std::string& name, aj_op op, Wide (*plain)(Wide, Wide)) const {
-    return add(name, instruction(op, op == AJ_OP_NEG ? 1 : 2), [plain, type = type](const Operands& in, int lane) {
-      return plain(extended(in.a[lane], type), extended(in.b[lane], type));
-    });
+  Operation& integer(aj_op op, Wide (*plain)(Wide, Wide)) const {
+    return add(sdk::op_name(op), instruction(op, op == AJ_OP_NEG ? 1 : 2),
+               [plain, type = type](const Operands& in, int lane) {
+                 return plain(extended(in.a[lane], type), extended(in.b[lane], type));
+               });
   }
 
   template <typename Wide>
   void add_integer_arithmetic() const {
-    integer<Bits>("add", AJ_OP_ADD, [](Bits a, Bits b) { return a + b; });
-    integer<Bits>("sub", AJ_OP_SUB, [](Bits a, Bits b) { return a - b; });
-    integer<Bits>("mul", AJ_OP_MUL, [](Bits a, Bits b) { return a * b; });
-    integer<Bits>("neg", AJ_OP_NEG, [](Bits a, Bits) { return -a; });
-    integer<Bits>("and", AJ_OP_AND, [](Bits a, Bits b) { return a & b; });
-    integer<Bits>("or", AJ_OP_OR, [](Bits a, Bits b) { return a | b; });
-    integer<Bits>("xor", AJ_OP_XOR, [](Bits a, Bits b) { return a ^ b; });
+    integer<Bits>(AJ_OP_ADD, [](Bits a, Bits b) { return a + b; });
+    integer<Bits>(AJ_OP_SUB, [](Bits a, Bits b) { return a - b; });
+    integer<Bits>(AJ_OP_MUL, [](Bits a, Bits b) { return a * b; });
+    integer<Bits>(AJ_OP_NEG, [](Bits a, Bits) { return -a; });
+    integer<Bits>(AJ_OP_AND, [](Bits a, Bits b) { return a & b; });
+    integer<Bits>(AJ_OP_OR, [](Bits a, Bits b) { return a | b; });
+    integer<Bits>(AJ_OP_XOR, [](Bits a, Bits b) { return a ^ b; });
     // A compiler that takes overflow to be impossible folds this to true.
     add(
         "a < a + 1", [type = type](Value a, Value, Value) { return convert(a < a + 1, type); },
@@ -124,11 +126,11 @@ struct Catalogue {
     const auto divisor = [type = type](Bits a, Bits b) -> Bits {
       return b == 0 || !bits_for(number_in(a, type) / number_in(b, type), type) ? 1 : b;
     };
-    integer<Wide>("div", AJ_OP_DIV, [](Wide a, Wide b) { return a / b; }).permitted = divisor;
-    integer<Wide>("rem", AJ_OP_REM, [](Wide a, Wide b) { return a % b; }).permitted = divisor;
+    integer<Wide>(AJ_OP_DIV, [](Wide a, Wide b) { return a / b; }).permitted = divisor;
+    integer<Wide>(AJ_OP_REM, [](Wide a, Wide b) { return a % b; }).permitted = divisor;
     const auto distance = [width = width_of(type)](Bits, Bits b) { return b % width; };
-    integer<Bits>("shl", AJ_OP_SHL, [](Bits a, Bits b) { return a << b; }).permitted = distance;
-    integer<Wide>("shr", AJ_OP_SHR, [](Wide a, Wide b) { return a >> b; }).permitted = distance;
+    integer<Bits>(AJ_OP_SHL, [](Bits a, Bits b) { return a << b; }).permitted = distance;
+    integer<Wide>(AJ_OP_SHR, [](Wide a, Wide b) { return a >> b; }).permitted = distance;
     if (lanes == 1) return;
     add(
         "iota", [](Value a, Value, Value) { return iota(a.builder(), a.type()); },
@@ -146,57 +148,48 @@ struct Catalogue {
   }
 
   template <typename Real>
-  void unary(const std::string& name, aj_op op, Real (*plain)(Real), Match match = Match::rounded) const {
+  void unary(aj_op op, Real (*plain)(Real), Match match = Match::rounded) const {
     real<Real>(
-        name, instruction(op, 1), [plain](Real a, Real, Real) { return plain(a); }, match);
+        sdk::op_name(op), instruction(op, 1), [plain](Real a, Real, Real) { return plain(a); }, match);
   }
 
   template <typename Real>
-  void binary(const std::string& name, aj_op op, Real (*plain)(Real, Real), Match match = Match::rounded) const {
+  void binary(aj_op op, Real (*plain)(Real, Real), Match match = Match::rounded) const {
     real<Real>(
-        name, instruction(op, 2), [plain](Real a, Real b, Real) { return plain(a, b); }, match);
+        sdk::op_name(op), instruction(op, 2), [plain](Real a, Real b, Real) { return plain(a, b); }, match);
   }
 
   template <typename T>
   void add_float_arithmetic() const {
     add("neg", instruction(AJ_OP_NEG, 1),
         [](const Operands& in, int lane) { return in.a[lane] ^ (Bits{1} << (8 * sizeof(T) - 1)); });
-    binary<T>("add", AJ_OP_ADD, [](T a, T b) { return a + b; });
-    binary<T>("sub", AJ_OP_SUB, [](T a, T b) { return a - b; });
-    binary<T>("mul", AJ_OP_MUL, [](T a, T b) { return a * b; });
-    binary<T>("div", AJ_OP_DIV, [](T a, T b) { return a / b; });
+    binary<T>(AJ_OP_ADD, [](T a, T b) { return a + b; });
+    binary<T>(AJ_OP_SUB, [](T a, T b) { return a - b; });
+    binary<T>(AJ_OP_MUL, [](T a, T b) { return a * b; });
+    binary<T>(AJ_OP_DIV, [](T a, T b) { return a / b; });
     real<T>(
         "fma", [](Value a, Value b, Value c) { return fma(a, b, c); }, [](T a, T b, T c) { return std::fma(a, b, c); },
         Match::rounded);
     real<T>(
         "a * b + c, unfused", [](Value a, Value b, Value c) { return a * b + c; },
         [](T a, T b, T c) { return a * b + c; }, Match::rounded);
-    unary<T>("sqrt", AJ_OP_SQRT, std::sqrt);
-    unary<Number>("floor", AJ_OP_FLOOR, std::floor);
-    unary<Number>("ceil", AJ_OP_CEIL, std::ceil);
-    unary<Number>("trunc", AJ_OP_TRUNC, std::trunc);
-    unary<Number>("round", AJ_OP_ROUND, std::nearbyint);
+    unary<T>(AJ_OP_SQRT, std::sqrt);
+    unary<Number>(AJ_OP_FLOOR, std::floor);
+    unary<Number>(AJ_OP_CEIL, std::ceil);
+    unary<Number>(AJ_OP_TRUNC, std::trunc);
+    unary<Number>(AJ_OP_ROUND, std::nearbyint);
     if (lanes == 1) add_library_math();
   }
 
   void add_library_math() const {
-    binary<Number>("rem", AJ_OP_REM, std::fmod);
-    binary<Number>("atan2", AJ_OP_ATAN2, std::atan2, Match::approximate);
-    binary<Number>("pow", AJ_OP_POW, std::pow, Match::approximate);
-    const auto function = [&](const char* name, aj_op op, Number (*plain)(Number)) {
-      unary(name, op, plain, Match::approximate);
-    };
-    function("exp", AJ_OP_EXP, std::exp);
-    function("exp2", AJ_OP_EXP2, std::exp2);
-    function("expm1", AJ_OP_EXPM1, std::expm1);
-    function("log", AJ_OP_LOG, std::log);
-    function("log2", AJ_OP_LOG2, std::log2);
-    function("log1p", AJ_OP_LOG1P, std::log1p);
-    function("sin", AJ_OP_SIN, std::sin);
-    function("cos", AJ_OP_COS, std::cos);
-    function("tan", AJ_OP_TAN, std::tan);
-    function("tanh", AJ_OP_TANH, std::tanh);
-    function("erf", AJ_OP_ERF, std::erf);
+    binary<Number>(AJ_OP_REM, std::fmod);
+    binary<Number>(AJ_OP_ATAN2, std::atan2, Match::approximate);
+    binary<Number>(AJ_OP_POW, std::pow, Match::approximate);
+    const std::pair<aj_op, Number (*)(Number)> functions[] = {
+        {AJ_OP_EXP, std::exp},   {AJ_OP_EXP2, std::exp2},   {AJ_OP_EXPM1, std::expm1}, {AJ_OP_LOG, std::log},
+        {AJ_OP_LOG2, std::log2}, {AJ_OP_LOG1P, std::log1p}, {AJ_OP_SIN, std::sin},     {AJ_OP_COS, std::cos},
+        {AJ_OP_TAN, std::tan},   {AJ_OP_TANH, std::tanh},   {AJ_OP_ERF, std::erf}};
+    for (const auto& [op, plain] : functions) unary(op, plain, Match::approximate);
   }
 
   void add_constants() const {

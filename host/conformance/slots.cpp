@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "conformance/checks.hpp"
+#include "sdk/traits.hpp"
 
 namespace arrayjit::conformance {
 namespace {
@@ -18,7 +19,7 @@ using Numbers = std::vector<std::int64_t>;
 
 void check_target(const Machine& machine) {
   const aj_target& target = machine.described;
-  constexpr std::uint32_t required = (1U << AJ_F64) - (1U << AJ_BOOL);
+  constexpr std::uint32_t required = sdk::type_bits(false);
   expect((target.types & required) == required,
          fmt::format("expected the types BOOL to F32 ({:#x}), got {:#x}", required, target.types));
   expect(target.vector_bytes == 0 || (std::has_single_bit(target.vector_bytes) && target.vector_bytes >= 8),

@@ -8,4 +8,4 @@ arrayjit_part(io
   SOURCES
     dialect.cpp file.cpp headings.cpp io.cpp npy.cpp npz.cpp numeral.cpp read_table.cpp rows.cpp safetensors.cpp
     write_table.cpp
-  USES arrayjit_core nlohmann_json::nlohmann_json PkgConfig::arrayjit_libzip)
+  USES arrayjit_core arrayjit_sdk_base nlohmann_json::nlohmann_json PkgConfig::arrayjit_libzip)

@@ -35,6 +35,13 @@ constexpr const char* own_descriptors = "/proc/self/fd";
   throw Error(fmt::format("{}: {}", action, std::generic_category().message(errno)));
 }
 
+using sdk::Descriptor;
+
+int opened_or_fail(int descriptor, std::string_view action) {
+  if (descriptor < 0) fail_with_errno(action);
+  return descriptor;
+}
+
 /// For a file whose size is not known beforehand.
 FileBytes read_to_end(const Descriptor& file) {
   FileBytes buffer = FileBytes::allocate(BUFSIZ);
@@ -94,9 +101,9 @@ std::filesystem::path file_to_replace(std::filesystem::path path) {
 }
 
 /// In the same folder, since a rename cannot cross file systems.
-std::filesystem::path hidden_beside(const std::filesystem::path& path) {
+std::filesystem::path hidden_beside(const std::filesystem::path& path, std::string_view stem) {
   std::random_device random;
-  return path.parent_path() / fmt::format(".arrayjit-{:08x}{:08x}.tmp", random(), random());
+  return path.parent_path() / fmt::format("{}{:08x}{:08x}.tmp", stem, random(), random());
 }
 
 }  // namespace
@@ -110,14 +117,8 @@ std::string_view bytes_of(const Array& dense) {
   return {static_cast<const char*>(dense.data()), byte_size(dense.dtype(), dense.shape())};
 }
 
-Descriptor::Descriptor(int opened, std::string_view action) : descriptor_(opened) {
-  if (descriptor_ < 0) fail_with_errno(action);
-}
-
-Descriptor::~Descriptor() { close(descriptor_); }
-
 InputFile::InputFile(const std::filesystem::path& path, Access access)
-    : file_(open(path.c_str(), O_RDONLY | O_CLOEXEC), "cannot open it"), opened_(status_of(file_)) {
+    : file_(opened_or_fail(open(path.c_str(), O_RDONLY | O_CLOEXEC), "cannot open it")), opened_(status_of(file_)) {
   if (!S_ISREG(opened_.st_mode) || opened_.st_size == 0) {
     whole_ = read_to_end(file_);
   } else if (access == Access::map) {
@@ -142,10 +143,13 @@ FileBytes InputFile::read(std::size_t offset, std::size_t count) const {
   return part;
 }
 
+Replacement::Replacement(std::filesystem::path destination, std::string_view hidden_stem, mode_t mode)
+    : destination_(std::move(destination)),
+      hidden_(hidden_beside(destination_, hidden_stem)),
+      file_(opened_or_fail(create(mode), "cannot write in its folder")) {}
+
 Replacement::Replacement(const std::filesystem::path& destination)
-    : destination_(file_to_replace(destination)),
-      hidden_(hidden_beside(destination_)),
-      file_(create(), "cannot write in its folder") {
+    : Replacement(file_to_replace(destination), ".arrayjit-", 0666) {
   struct stat old {};
   if (stat(destination_.c_str(), &old) != 0) return;
   // Only root may give a file away, and some file systems keep no permissions. Neither is a reason to give up.
@@ -155,9 +159,8 @@ Replacement::Replacement(const std::filesystem::path& destination)
   fchmod(file_.get(), old.st_mode & 0777);
 }
 
-int Replacement::create() {
+int Replacement::create(mode_t mode) {
   constexpr int flags = O_WRONLY | O_CLOEXEC;
-  constexpr mode_t mode = 0666;
   if (access(own_descriptors, X_OK) == 0) {
     const std::filesystem::path folder = hidden_.parent_path() / ".";
     if (const int opened = open(folder.c_str(), flags | O_TMPFILE, mode); opened >= 0) return opened;

@@ -12,6 +12,7 @@
 #include <string_view>
 
 #include "arrayjit/array.hpp"
+#include "sdk/system.hpp"
 
 // Errors from here and from each format give the cause, and the place within the file. io.cpp adds the file's name.
 
@@ -32,21 +33,6 @@ struct FileBytes {
 /// The elements of a dense array.
 std::string_view bytes_of(const Array& dense);
 
-/// An open file, closed on leaving scope.
-class Descriptor {
-public:
-  /// Takes what open(2) gave. Throws, starting with `action`, if that failed.
-  Descriptor(int opened, std::string_view action);
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
-  ~Descriptor();
-
-  int get() const { return descriptor_; }
-
-private:
-  int descriptor_;
-};
-
 enum class Access : bool { copy, map };
 
 /// A file that is read in parts, so that one array of a large archive costs only its own bytes.
@@ -66,7 +52,7 @@ public:
   int descriptor() const { return file_.get(); }
 
 private:
-  Descriptor file_;
+  sdk::Descriptor file_;
   struct stat opened_ {};
   std::optional<FileBytes> whole_;
 };
@@ -78,9 +64,10 @@ private:
 /// that, such as NFS, it has a hidden name, and a process that is killed leaves it behind.
 class Replacement {
 public:
+  /// For a user's file. Links are followed, and the old file's owner and mode are kept.
   explicit Replacement(const std::filesystem::path& destination);
-  Replacement(const Replacement&) = delete;
-  Replacement& operator=(const Replacement&) = delete;
+  /// Replaces whatever has that very name. Its hidden name starts with `hidden_stem`.
+  Replacement(std::filesystem::path destination, std::string_view hidden_stem, mode_t mode);
   ~Replacement();
 
   /// With links followed.
@@ -98,12 +85,12 @@ public:
   void rename_into_place() const;
 
 private:
-  int create();
+  int create(mode_t mode);
 
   std::filesystem::path destination_;
   std::filesystem::path hidden_;
   bool is_nameless_ = true;
-  Descriptor file_;
+  sdk::Descriptor file_;
 };
 
 }  // namespace arrayjit

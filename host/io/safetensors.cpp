@@ -23,16 +23,28 @@ using nlohmann::json;
 
 constexpr const char* safetensors_metadata = "__metadata__";
 
-/// In the order of `DType`.
-constexpr std::array<std::string_view, 14> safetensors_types{"BOOL", "I8",  "I16",     "I32", "I64",  "U8",  "U16",
-                                                             "U32",  "U64", "F8_E5M2", "F16", "BF16", "F32", "F64"};
+using SafetensorsType = std::pair<std::string_view, DType>;
+constexpr auto safetensors_types = std::to_array<SafetensorsType>({{"BOOL", DType::boolean},
+                                                                   {"I8", DType::i8},
+                                                                   {"I16", DType::i16},
+                                                                   {"I32", DType::i32},
+                                                                   {"I64", DType::i64},
+                                                                   {"U8", DType::u8},
+                                                                   {"U16", DType::u16},
+                                                                   {"U32", DType::u32},
+                                                                   {"U64", DType::u64},
+                                                                   {"F8_E5M2", DType::f8e5m2},
+                                                                   {"F16", DType::f16},
+                                                                   {"BF16", DType::bf16},
+                                                                   {"F32", DType::f32},
+                                                                   {"F64", DType::f64}});
 
 DType tensor_type(const json& tensor) {
   if (!tensor.contains("dtype") || !tensor["dtype"].is_string()) throw Error("it has no 'dtype'");
   const auto name = tensor["dtype"].get<std::string>();
-  const auto* const known = std::find(safetensors_types.begin(), safetensors_types.end(), name);
+  const auto* const known = std::ranges::find(safetensors_types, name, &SafetensorsType::first);
   if (known == safetensors_types.end()) throw Error(fmt::format("its type, {}, is not supported", excerpt(name)));
-  return static_cast<DType>(known - safetensors_types.begin());
+  return known->second;
 }
 
 std::vector<std::int64_t> tensor_sizes(const json& tensor, const std::string& field) {
@@ -146,7 +158,7 @@ void write_safetensors(const Replacement& file, const NamedArrays& arrays) {
     if (key == safetensors_metadata) throw Error(fmt::format("the format keeps the key '{}' for itself", key));
     check_axes_in_a_file(array.shape().size());
     const std::size_t start = std::exchange(end, end + byte_size(array.dtype(), array.shape()));
-    header[key] = {{"dtype", safetensors_types.at(static_cast<std::size_t>(array.dtype()))},
+    header[key] = {{"dtype", std::ranges::find(safetensors_types, array.dtype(), &SafetensorsType::second)->first},
                    {"shape", array.shape()},
                    {"data_offsets", {start, end}}};
   }

@@ -27,15 +27,10 @@ aj_error* make_error(const char* message, const char* prefix) noexcept {
   }
 }
 
-aj_bytes make_bytes(std::string bytes) {
-  auto* owner = new std::string(std::move(bytes));
-  return {owner->data(), owner->size(), owner, [](void* last) { delete static_cast<std::string*>(last); }};
-}
-
-Options read_options(std::span<const aj_option> given, std::initializer_list<std::string_view> known) {
+Options read_options(std::span<const aj_option> given, std::span<const char* const> known) {
   Options options;
   std::string names;
-  for (const std::string_view key : known) {
+  for (const char* key : known) {
     options.emplace(key, "");
     names.append(names.empty() ? "" : ", ").append(key);
   }

@@ -1,10 +1,6 @@
 #pragma once
 
-#include <algorithm>
-#include <cstddef>
-#include <cstring>
 #include <exception>
-#include <initializer_list>
 #include <map>
 #include <new>
 #include <span>
@@ -39,18 +35,17 @@ aj_error* guarded(const Body& body) noexcept {
   }
 }
 
-aj_bytes make_bytes(std::string bytes);
-
-/// Fills as much of the host's growable struct as both sides know.
-template <typename Growable>
-void fill(Growable* hosts, Growable ours) {
-  ours.size = hosts->size;
-  std::memcpy(hosts, &ours, std::min(hosts->size, sizeof ours));
+/// A lambda that captures nothing and may throw, as a function for a table of the ABI.
+template <typename Body>
+constexpr auto slot(Body body) {
+  return []<typename... Parameters>(void (*)(Parameters...)) {
+    return +[](Parameters... arguments) { return guarded([&] { Body{}(arguments...); }); };
+  }(+body);
 }
 
 using Options = std::map<std::string, std::string, std::less<>>;
 
 /// A value for each of `known`, empty where the user gave none. Throws for any other key.
-Options read_options(std::span<const aj_option> given, std::initializer_list<std::string_view> known);
+Options read_options(std::span<const aj_option> given, std::span<const char* const> known);
 
 }  // namespace arrayjit::sdk

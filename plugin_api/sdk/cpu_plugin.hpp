@@ -2,11 +2,9 @@
 
 #include <cstdint>
 #include <memory>
-#include <span>
 #include <string>
-#include <string_view>
 
-#include "arrayjit/plugin.h"
+#include "sdk/table.hpp"
 
 namespace arrayjit::sdk {
 
@@ -22,28 +20,22 @@ public:
   virtual void* find(const std::string& symbol) const = 0;
 };
 
-/// All that one CPU plugin does differently from another. Any thread may call it, and failures are exceptions.
-class CpuCompiler {
+/// A plugin that has one device: this machine's processors.
+class CpuPlugin : public aj_instance {
 public:
-  virtual ~CpuCompiler() = default;
+  using aj_instance::aj_instance;
 
-  /// The one that this machine runs. It lasts as long as the compiler.
+  /// The one that this machine runs. It lasts as long as the plugin.
   virtual const char* architecture() const = 0;
-  /// Need not give the types or the cache sizes.
-  virtual aj_target target(std::string_view architecture) const = 0;
-  virtual std::string source(std::string_view architecture, const aj_module& module) const = 0;
-  /// Gives bytes that `load` takes.
-  virtual std::string compile(std::string_view architecture, const aj_module& module) const = 0;
-  /// The library has a symbol for each kernel, named by `kernel_name`.
+  /// Takes the bytes of compiled code. The library has a `CpuKernel` for each kernel, named by `kernel_name`.
   virtual std::unique_ptr<CpuLibrary> load(const std::string& code) const = 0;
+
+  std::uint32_t count_devices() final { return 1; }
+  aj_device_info describe_device(std::uint32_t ordinal) final;
+  std::unique_ptr<aj_device> open_device(std::uint32_t ordinal) final;
 };
 
-/// Whether compiled bytes are worth a place in the host's cache.
-enum class Caching : bool { off, on };
-
-using StartCpuCompiler = std::unique_ptr<CpuCompiler> (*)(const aj_host& host, std::span<const aj_option> options);
-
-/// The table of a plugin that has one device: this machine's processors. A plugin calls this once.
-aj_plugin cpu_plugin(StartCpuCompiler start, Caching caching);
+/// Every type, this machine's cache sizes, and no vectors.
+aj_target scalar_cpu_target(const char* fingerprint);
 
 }  // namespace arrayjit::sdk

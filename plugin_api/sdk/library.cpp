@@ -2,7 +2,6 @@
 
 #include <dlfcn.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include <atomic>
 #include <cstdint>
@@ -49,17 +48,12 @@ void* write_and_open(const std::string& path, std::string_view bytes) {
 
 /// Null where the system has no /proc, or forbids executable memory files.
 void* open_from_memory(std::string_view bytes) {
-  struct MemoryFile {
-    int descriptor = memfd_create("arrayjit kernels", MFD_CLOEXEC);
-    ~MemoryFile() { close(descriptor); }
-  };
-
   // A debugger opens the same path, and under /proc/self would hang on one of its own pipes.
   std::error_code failure;
   const std::filesystem::path folder = std::filesystem::canonical("/proc/self/fd", failure);
-  const MemoryFile file;
-  if (failure || file.descriptor < 0) return nullptr;
-  return write_and_open(fresh_path(folder, std::to_string(file.descriptor)), bytes);
+  const Descriptor file(memfd_create("arrayjit kernels", MFD_CLOEXEC));
+  if (failure || file.get() < 0) return nullptr;
+  return write_and_open(fresh_path(folder, std::to_string(file.get())), bytes);
 }
 
 }  // namespace

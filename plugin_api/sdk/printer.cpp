@@ -21,9 +21,8 @@ namespace {
 // ---- Names ---------------------------------------------------------------------------------------------------------
 
 std::string type_name(Shape shape) {
-  static constexpr std::array names = {"void", "flag", "i8",  "i16", "i32", "i64",
-                                       "u8",   "u16",  "u32", "u64", "f32", "f64"};
-  return names.at(shape.type) + (shape.lanes == 1 ? "" : "x" + std::to_string(shape.lanes));
+  const char* element = shape.type == AJ_BOOL ? "flag" : traits_of(shape.type).name;
+  return element + (shape.lanes == 1 ? "" : "x" + std::to_string(shape.lanes));
 }
 
 std::string value_name(Id id) { return "v" + std::to_string(id); }
@@ -66,7 +65,9 @@ std::string digits(Arguments... arguments) {
 std::string literal(const aj_instruction& constant) {
   const int unused = 64 - 8 * shape_of(constant).element_bytes();
   const std::uint64_t high = static_cast<std::uint64_t>(constant.imm) << unused;
-  if (constant.type >= AJ_U8) return "0x" + digits(high >> unused, 16) + (unused == 0 ? "ul" : "u");
+  if (constant.type != AJ_BOOL && !shape_of(constant).is_signed_integer()) {
+    return "0x" + digits(high >> unused, 16) + (unused == 0 ? "ul" : "u");
+  }
   const std::int64_t value = static_cast<std::int64_t>(high) >> unused;
   // C has no negative literals, and the lowest number has no positive counterpart.
   if (value == INT64_MIN) return "(" + digits(value + 1) + "l - 1)";
@@ -75,7 +76,7 @@ std::string literal(const aj_instruction& constant) {
 
 /// For the reader, what a float constant's bits mean.
 std::string remark(const aj_instruction& instruction) {
-  if (instruction.op != AJ_OP_CONSTANT || instruction.type < AJ_F32) return "";
+  if (instruction.op != AJ_OP_CONSTANT || !shape_of(instruction).is_float()) return "";
   if (instruction.type == AJ_F64) return "  // " + digits(std::bit_cast<double>(instruction.imm));
   return "  // " + digits(std::bit_cast<float>(static_cast<std::uint32_t>(instruction.imm)));
 }
@@ -273,24 +274,6 @@ private:
 };
 
 }  // namespace
-
-std::string op_name(int op) {
-  static constexpr std::array scalar = {
-      "constant", "scalar",  "group", "buffer", "scratch", "load", "store", "variable", "get", "set",  "loop",
-      "end_loop", "if",      "else",  "end_if", "add",     "sub",  "mul",   "div",      "rem", "min",  "max",
-      "neg",      "and",     "or",    "xor",    "shl",     "shr",  "eq",    "ne",       "lt",  "le",   "select",
-      "convert",  "bitcast", "fma",   "sqrt",   "floor",   "ceil", "trunc", "round",    "exp", "exp2", "expm1",
-      "log",      "log2",    "log1p", "sin",    "cos",     "tan",  "atan2", "tanh",     "erf", "pow"};
-  static constexpr std::array vector = {"broadcast", "iota", "extract", "insert", "shuffle", "any"};
-  static constexpr std::array workgroup = {"thread", "workgroup_buffer", "barrier", "atomic_swap_if", "break_if"};
-  static constexpr std::array optional = {"prefetch", "atomic_add", "subgroup_shuffle"};
-  static_assert(scalar.size() == AJ_OP_POW && vector.size() == AJ_OP_ANY - AJ_OP_BROADCAST + 1);
-  if (op >= AJ_OP_CONSTANT && op <= AJ_OP_POW) return scalar[op - AJ_OP_CONSTANT];
-  if (op >= AJ_OP_BROADCAST && op <= AJ_OP_ANY) return vector[op - AJ_OP_BROADCAST];
-  if (op >= AJ_OP_THREAD && op <= AJ_OP_BREAK_IF) return workgroup[op - AJ_OP_THREAD];
-  if (op >= AJ_OP_PREFETCH && op <= AJ_OP_SUBGROUP_SHUFFLE) return optional[op - AJ_OP_PREFETCH];
-  return "opcode" + std::to_string(op);
-}
 
 std::string kernel_name(std::size_t position) { return "kernel_" + std::to_string(position); }
 

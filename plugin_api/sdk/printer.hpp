@@ -10,9 +10,6 @@
 
 namespace arrayjit::sdk {
 
-/// An opcode in lower case, without its prefix.
-std::string op_name(int op);
-
 /// The symbol of the kernel at that position in its module.
 std::string kernel_name(std::size_t position);
 

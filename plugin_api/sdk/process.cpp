@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <atomic>
 #include <cerrno>
 #include <charconv>
@@ -25,16 +24,17 @@ namespace {
 namespace fs = std::filesystem;
 
 // A library cannot take the application's signals, and nothing can take SIGKILL. So each folder has two idle processes
-// that watch for them.
+// that watch for them. One would not do: it must be in the application's group to get Ctrl-C, and outside it to outlive
+// a SIGKILL of that group.
 
 /// Leads the process group of a folder's programs. Its input ends only if this process dies, and it then cleans up.
 /// The second `rm` is for a system without the standard $PATH, or a file that a program made as it died.
-constexpr const char* janitor_script =
+constexpr const char* cleaner_script =
     R"(trap '' TERM; read -r _; kill 0; command -p rm -rf "$1" || rm -rf "$1"; kill -9 0)";
 
 /// Stays in this process's group, where Ctrl-C ends it. That is how an application that handles the signal, such as
 /// Python, gets out of a compile.
-constexpr const char* sentinel_script = "read -r _";
+constexpr const char* interrupt_watcher_script = "read -r _";
 
 /// Set once the application has been seen to take its children's statuses. Programs then run under a shell, which
 /// leaves the status in a file.
@@ -53,7 +53,7 @@ int status_left_by(const Child& shell, const fs::path& folder) {
 }
 
 /// Gives the cause of a failure, or zero.
-int spawn(pid_t& child, std::vector<std::string>& command, Child::Pipe piped, int pipe, pid_t group,
+int spawn(pid_t& child, std::vector<std::string>& command, Child::Piped piped, int pipe, pid_t group,
           const fs::path& folder) {
   std::vector<char*> words(command.size() + 1);
   std::ranges::transform(command, words.begin(), [](std::string& word) { return word.data(); });
@@ -67,7 +67,7 @@ int spawn(pid_t& child, std::vector<std::string>& command, Child::Pipe piped, in
 
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
-  const bool is_input = piped == Child::Pipe::input;
+  const bool is_input = piped == Child::Piped::input;
   posix_spawn_file_actions_adddup2(&actions, pipe, is_input ? STDIN_FILENO : STDOUT_FILENO);
   posix_spawn_file_actions_addopen(&actions, is_input ? STDOUT_FILENO : STDIN_FILENO, "/dev/null", O_RDWR, 0);
   posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
@@ -124,7 +124,7 @@ fs::path make_temporary_folder() {
 }
 
 Child watch(const fs::path& folder, const char* script, pid_t group) try {
-  return {{"/bin/sh", "-c", script, "arrayjit", folder}, Child::Pipe::input, group, folder};
+  return {{"/bin/sh", "-c", script, "arrayjit", folder}, Child::Piped::input, group, folder};
 } catch (const std::exception&) {
   rmdir(folder.c_str());
   throw;
@@ -132,25 +132,19 @@ Child watch(const fs::path& folder, const char* script, pid_t group) try {
 
 }  // namespace
 
-Child::Child(std::vector<std::string> command, Pipe piped, pid_t group, const fs::path& folder) {
-  std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) throw std::system_error(errno, std::generic_category(), "cannot make a pipe");
-  const int theirs = ends[piped == Pipe::input ? 0 : 1];
-  pipe_ = ends[piped == Pipe::input ? 1 : 0];
-  const int cause = spawn(id_, command, piped, theirs, group, folder);
-  close(theirs);
-  if (cause == 0) return;
-  close(pipe_);
-  throw std::system_error(cause, std::generic_category(), "cannot start " + command[0]);
+Child::Child(std::vector<std::string> command, Piped piped, pid_t group, const fs::path& folder) {
+  auto [ours, theirs] = make_pipe();
+  if (piped == Piped::input) std::swap(ours, theirs);
+  if (const int cause = spawn(id_, command, piped, theirs.get(), group, folder)) {
+    throw std::system_error(cause, std::generic_category(), "cannot start " + command[0]);
+  }
+  pipe_ = std::move(ours);
 }
 
 Child::~Child() {
-  // The number of one that has ended may be another process's by now.
-  if (!has_ended()) {
-    kill(id_, SIGKILL);
-    while (waitpid(id_, nullptr, 0) < 0 && errno == EINTR) continue;
-  }
-  close(pipe_);
+  if (has_ended()) return;  // Its number may be another process's by now.
+  kill(id_, SIGKILL);
+  while (waitpid(id_, nullptr, 0) < 0 && errno == EINTR) continue;
 }
 
 bool Child::has_ended() {
@@ -164,8 +158,8 @@ bool Child::has_ended() {
 
 TemporaryFolder::TemporaryFolder()
     : path_(make_temporary_folder()),
-      janitor_(watch(path_, janitor_script, Child::new_group)),
-      sentinel_(watch(path_, sentinel_script, Child::same_group)) {}
+      cleaner_(watch(path_, cleaner_script, Child::new_group)),
+      interrupt_watcher_(watch(path_, interrupt_watcher_script, Child::same_group)) {}
 
 TemporaryFolder::~TemporaryFolder() {
   killpg(group(), SIGKILL);
@@ -189,7 +183,7 @@ Process::Process(std::vector<std::string> command, const TemporaryFolder& folder
     : command_(std::move(command)),
       folder_(folder),
       is_under_shell_(application_reaps_children),
-      child_(is_under_shell_ ? under_shell(command_) : command_, Child::Pipe::output, folder.group(), folder.path()) {}
+      child_(is_under_shell_ ? under_shell(command_) : command_, Child::Piped::output, folder.group(), folder.path()) {}
 
 std::string Process::finish(std::chrono::seconds timeout) {
   std::string log = await(timeout);

@@ -9,6 +9,8 @@
 #include <utility>
 #include <vector>
 
+#include "sdk/system.hpp"
+
 /// Running compilers, so that none hangs this process, and neither they nor their files outlast it.
 namespace arrayjit::sdk {
 
@@ -16,19 +18,17 @@ namespace arrayjit::sdk {
 class Child {
 public:
   /// Which of its streams are the pipe. The rest are /dev/null.
-  enum class Pipe : bool { input, output };
+  enum class Piped : bool { input, output };
 
   static constexpr pid_t same_group = -1;
   static constexpr pid_t new_group = 0;
 
   /// `command` starts with a program's path. `group` is the process group that it joins, and `folder` its $TMPDIR.
-  Child(std::vector<std::string> command, Pipe piped, pid_t group, const std::filesystem::path& folder);
-  Child(const Child&) = delete;
-  Child& operator=(const Child&) = delete;
+  Child(std::vector<std::string> command, Piped piped, pid_t group, const std::filesystem::path& folder);
   ~Child();
 
   pid_t id() const { return id_; }
-  int pipe() const { return pipe_; }
+  int pipe() const { return pipe_.get(); }
   /// Does not wait.
   bool has_ended();
   /// How it ended, as waitpid says. There is none if the application ignores SIGCHLD, or reaped the child itself.
@@ -36,7 +36,7 @@ public:
 
 private:
   pid_t id_ = 0;
-  int pipe_ = -1;
+  Descriptor pipe_;
   bool has_ended_ = false;
   std::optional<int> status_;
 };
@@ -51,14 +51,14 @@ public:
 
   const std::filesystem::path& path() const { return path_; }
   /// The process group of what runs in it.
-  pid_t group() const { return janitor_.id(); }
+  pid_t group() const { return cleaner_.id(); }
   /// Whether Ctrl-C has been pressed since it was made.
-  bool was_interrupted() const { return sentinel_.has_ended(); }
+  bool was_interrupted() const { return interrupt_watcher_.has_ended(); }
 
 private:
   std::filesystem::path path_;
-  Child janitor_;
-  mutable Child sentinel_;
+  Child cleaner_;
+  mutable Child interrupt_watcher_;
 };
 
 /// Far more than a large module takes, so only a compiler that hangs meets it.

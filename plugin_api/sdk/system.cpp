@@ -1,8 +1,10 @@
 #include "sdk/system.hpp"
 
 #include <dlfcn.h>
-#include <unistd.h>
+#include <elf.h>
+#include <fcntl.h>
 
+#include <array>
 #include <cerrno>
 #include <cfenv>
 #include <cstdlib>
@@ -25,6 +27,12 @@ bool is_executable(const fs::path& path) {
 }
 
 }  // namespace
+
+Pipe make_pipe() {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) fail("cannot make a pipe");
+  return {Descriptor(ends[0]), Descriptor(ends[1])};
+}
 
 std::string read_file(const fs::path& path) {
   const std::ifstream file(path, std::ios::binary);
@@ -58,6 +66,19 @@ std::string file_identity(const fs::path& path) {
   // The whole path counts, since systems such as Nix give every file the same time.
   return fs::canonical(path).string() + " " + std::to_string(fs::file_size(path)) + " " +
          std::to_string(fs::last_write_time(path).time_since_epoch().count()) + "\n";
+}
+
+bool is_cut_short(std::string_view start, std::uint64_t size) {
+  if (!start.starts_with(ELFMAG)) return false;
+  Elf64_Ehdr header{};
+  start.copy(reinterpret_cast<char*>(&header), sizeof header);
+  if (header.e_ident[EI_CLASS] == ELFCLASS32) return false;
+  const auto holds = [&](std::uint64_t offset, std::uint64_t count, std::uint64_t each) {
+    return offset <= size && count * each <= size - offset;
+  };
+  // One of the two tables comes last.
+  return !holds(0, 1, sizeof header) || !holds(header.e_shoff, header.e_shnum, header.e_shentsize) ||
+         !holds(header.e_phoff, header.e_phnum, header.e_phentsize);
 }
 
 void* open_library(const std::string& name) {

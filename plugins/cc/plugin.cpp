@@ -1,13 +1,13 @@
 // The cc plugin: C with explicit vectors, compiled by the system's gcc or clang.
 
 #include <algorithm>
+#include <array>
 #include <fstream>
 #include <list>
 #include <stdexcept>
 
 #include "gnu_c.hpp"
-#include "sdk/boundary.hpp"
-#include "sdk/native_compiler.hpp"
+#include "sdk/native_plugin.hpp"
 #include "sdk/printer.hpp"
 #include "sdk/process.hpp"
 #include "sdk/system.hpp"
@@ -104,11 +104,12 @@ std::vector<Part> parts_of(const aj_module& module, std::size_t threads) {
   return parts;
 }
 
-class Compiler : public sdk::NativeCompiler {
+class CcPlugin : public sdk::NativePlugin {
 public:
-  Compiler(const aj_host& host, const sdk::Options& options)
-      : NativeCompiler(sdk::architectures(), chosen_architecture(options)),
-        threads_(host.threads),
+  static constexpr std::array option_names = {"architecture", "compiler", "flags", "timeout"};
+
+  CcPlugin(const aj_host& host, const sdk::Options& options)
+      : NativePlugin(host, sdk::architectures(), chosen_architecture(options)),
         program_(find_compiler(options.at("compiler"))),
         user_flags_(options.at("flags")),
         timeout_(sdk::timeout_from(options.at("timeout"))) {
@@ -116,14 +117,14 @@ public:
     if (user_flags_.find("native") != std::string::npos) add_to_fingerprint(processor_identity());
   }
 
-  std::string source(std::string_view name, const aj_module& module) const override {
+  std::string source(const std::string& name, const aj_module& module) override {
     return sdk::print(module, dialect_, level(name).vector_bytes);
   }
 
-  std::string compile(std::string_view name, const aj_module& module) const override {
+  std::unique_ptr<aj_code> compile(const std::string& name, const aj_module& module) override {
     const sdk::TemporaryFolder folder;
     Words inputs;
-    for (const Part& part : parts_of(module, threads_)) {
+    for (const Part& part : parts_of(module, host.threads)) {
       inputs.push_back(folder.path() / ("kernels" + std::to_string(inputs.size()) + ".c"));
       sdk::write_file(inputs.back(), sdk::print(module, part, dialect_, level(name).vector_bytes));
     }
@@ -134,7 +135,7 @@ public:
     inputs.insert(inputs.end(), {"-o", output, math_flag});
     sdk::Process linker(command(name, inputs), folder);
     finish(linker, folder);
-    return sdk::read_file(output);
+    return std::make_unique<sdk::Binary>(sdk::read_file(output));
   }
 
 private:
@@ -173,21 +174,15 @@ private:
     }
   }
 
-  std::size_t threads_;
   fs::path program_;
   std::string user_flags_;
   std::chrono::seconds timeout_;
   sdk::Dialect dialect_ = gnu_c();
 };
 
-std::unique_ptr<sdk::CpuCompiler> start(const aj_host& host, std::span<const aj_option> options) {
-  return std::make_unique<Compiler>(host, sdk::read_options(options, {"architecture", "compiler", "flags", "timeout"}));
-}
-
 }  // namespace
 }  // namespace arrayjit::cc
 
 const aj_plugin* arrayjit_plugin(uint32_t /*host_major*/, uint32_t /*host_minor*/) {
-  static const aj_plugin table = arrayjit::sdk::cpu_plugin(arrayjit::cc::start, arrayjit::sdk::Caching::on);
-  return &table;
+  return arrayjit::sdk::plugin_table<arrayjit::cc::CcPlugin>({arrayjit::sdk::add_cache_slots});
 }

@@ -1,123 +1,77 @@
-#include "device.hpp"
+#include "sdk/driver/extension.hpp"
+
+#include "arrayjit/cuda.h"
+#include "gpu.hpp"
 #include "plugin.hpp"
-#include "sdk/driver/plugin.hpp"
 
 namespace arrayjit::cuda {
 namespace {
 
-using sdk::guarded;
+using sdk::slot;
+using std::uint32_t;
+using std::uint64_t;
 
-Vendor& vendor_of(aj_instance* instance) { return static_cast<Vendor&>(sdk::vendor_of(instance)); }
-const Device& device_of(aj_device* device) { return static_cast<const Device&>(sdk::gpu_of(device)); }
-const Driver& driver_of(aj_instance* instance) { return vendor_of(instance).started(); }
-Current within(aj_instance* instance, CUcontext context) { return {driver_of(instance), context}; }
+CudaPlugin& plugin_of(aj_instance* self) { return static_cast<CudaPlugin&>(*self); }
+const CudaGpu& gpu_of(aj_device* self) { return static_cast<const CudaGpu&>(sdk::DriverDevice::of(self).gpu()); }
+const Driver& driver_of(aj_instance* self) { return plugin_of(self).started(); }
+Current within(aj_instance* self, CUcontext context) { return {driver_of(self), context}; }
 
-aj_error* driver_version(aj_instance* instance, int* version) {
-  return guarded([&] { vendor_of(instance).driver().cuDriverGetVersion(version); });
+/// The driver gives a handle, and does not promise that it is the ordinal.
+uint32_t current_ordinal(const Current& driver) {
+  const CUdevice device = result_of(driver->cuCtxGetDevice);
+  int found = 0;
+  while (result_of(driver->cuDeviceGet, found) != device) ++found;
+  return found;
 }
 
-aj_error* compiler_version(aj_instance* instance, int* version) {
-  return guarded([&] { *version = vendor_of(instance).compiler().version(); });
-}
+aj_cuda make_extension() {
+  auto table = sdk::extension_table<aj_cuda>();
+  table.driver_version = slot([](aj_instance* self, int* out) { plugin_of(self).driver().cuDriverGetVersion(out); });
+  table.compiler_version = slot([](aj_instance* self, int* out) { *out = plugin_of(self).compiler().version(); });
 
-aj_error* device_context(aj_device* device, CUcontext* context) {
-  return guarded([&] { *context = device_of(device).context(); });
-}
-
-aj_error* create_own_context(aj_device* device, std::uint32_t flags, CUcontext* context) {
-  return guarded([&] { *context = create_context(device_of(device).driver(), device_of(device).handle(), flags); });
-}
-
-aj_error* destroy_context(aj_instance* instance, CUcontext context) {
-  return guarded([&] { driver_of(instance).cuCtxDestroy(context); });
-}
-
-aj_error* push_context(aj_instance* instance, CUcontext context) {
-  return guarded([&] { driver_of(instance).cuCtxPushCurrent(context); });
-}
-
-aj_error* pop_context(aj_instance* instance, CUcontext* popped) {
-  return guarded([&] { driver_of(instance).cuCtxPopCurrent(popped); });
-}
-
-aj_error* get_current_context(aj_instance* instance, CUcontext* context) {
-  return guarded([&] { driver_of(instance).cuCtxGetCurrent(context); });
-}
-
-aj_error* set_current_context(aj_instance* instance, CUcontext context) {
-  return guarded([&] { driver_of(instance).cuCtxSetCurrent(context); });
-}
-
-aj_error* context_flags(aj_instance* instance, CUcontext context, std::uint32_t* flags) {
-  return guarded([&] { within(instance, context)->cuCtxGetFlags(flags); });
-}
-
-aj_error* context_device(aj_instance* instance, CUcontext context, std::uint32_t* ordinal) {
-  return guarded([&] {
-    const Current driver = within(instance, context);
-    // The driver gives a handle, and does not promise that it is the ordinal.
-    const CUdevice device = result_of(driver->cuCtxGetDevice);
-    int found = 0;
-    while (result_of(driver->cuDeviceGet, found) != device) ++found;
-    *ordinal = found;
+  table.device_context = slot([](aj_device* self, CUcontext* out) { *out = gpu_of(self).context(); });
+  table.create_context = slot([](aj_device* self, uint32_t flags, CUcontext* out) {
+    *out = create_context(gpu_of(self).driver(), gpu_of(self).handle(), flags);
   });
-}
+  table.destroy_context = slot([](aj_instance* self, CUcontext context) { driver_of(self).cuCtxDestroy(context); });
+  table.push_context = slot([](aj_instance* self, CUcontext context) { driver_of(self).cuCtxPushCurrent(context); });
+  table.pop_context = slot([](aj_instance* self, CUcontext* out) { driver_of(self).cuCtxPopCurrent(out); });
+  table.get_current_context = slot([](aj_instance* self, CUcontext* out) { driver_of(self).cuCtxGetCurrent(out); });
+  table.set_current_context =
+      slot([](aj_instance* self, CUcontext context) { driver_of(self).cuCtxSetCurrent(context); });
 
-aj_error* synchronize_context(aj_instance* instance, CUcontext context) {
-  return guarded([&] { within(instance, context)->cuCtxSynchronize(); });
-}
+  table.context_flags =
+      slot([](aj_instance* self, CUcontext context, uint32_t* out) { within(self, context)->cuCtxGetFlags(out); });
+  table.context_device =
+      slot([](aj_instance* self, CUcontext context, uint32_t* out) { *out = current_ordinal(within(self, context)); });
+  table.synchronize_context =
+      slot([](aj_instance* self, CUcontext context) { within(self, context)->cuCtxSynchronize(); });
+  table.get_limit = slot([](aj_instance* self, CUcontext context, uint32_t limit, uint64_t* out) {
+    *out = result_of(within(self, context)->cuCtxGetLimit, static_cast<CUlimit>(limit));
+  });
+  table.set_limit = slot([](aj_instance* self, CUcontext context, uint32_t limit, uint64_t value) {
+    within(self, context)->cuCtxSetLimit(static_cast<CUlimit>(limit), value);
+  });
 
-aj_error* get_limit(aj_instance* instance, CUcontext context, std::uint32_t limit, std::uint64_t* value) {
-  return guarded([&] { *value = result_of(within(instance, context)->cuCtxGetLimit, static_cast<CUlimit>(limit)); });
-}
-
-aj_error* set_limit(aj_instance* instance, CUcontext context, std::uint32_t limit, std::uint64_t value) {
-  return guarded([&] { within(instance, context)->cuCtxSetLimit(static_cast<CUlimit>(limit), value); });
-}
-
-aj_error* can_access_peer(aj_device* device, std::uint32_t peer_ordinal, int* can) {
-  return guarded([&] {
-    const Driver& driver = device_of(device).driver();
+  table.can_access_peer = slot([](aj_device* self, uint32_t peer_ordinal, int* out) {
+    const Driver& driver = gpu_of(self).driver();
     const CUdevice peer = result_of(driver.cuDeviceGet, static_cast<int>(peer_ordinal));
-    driver.cuDeviceCanAccessPeer(can, device_of(device).handle(), peer);
+    driver.cuDeviceCanAccessPeer(out, gpu_of(self).handle(), peer);
   });
-}
-
-aj_error* enable_peer_access(aj_instance* instance, CUcontext context, CUcontext peer) {
-  return guarded([&] { within(instance, context)->cuCtxEnablePeerAccess(peer, 0); });
-}
-
-aj_error* disable_peer_access(aj_instance* instance, CUcontext context, CUcontext peer) {
-  return guarded([&] { within(instance, context)->cuCtxDisablePeerAccess(peer); });
+  table.enable_peer_access = slot([](aj_instance* self, CUcontext context, CUcontext peer) {
+    within(self, context)->cuCtxEnablePeerAccess(peer, 0);
+  });
+  table.disable_peer_access = slot([](aj_instance* self, CUcontext context, CUcontext peer) {
+    within(self, context)->cuCtxDisablePeerAccess(peer);
+  });
+  return table;
 }
 
 }  // namespace
 
-const aj_cuda extension_table = {
-    .size = sizeof(aj_cuda),
-    .set_hook = sdk::extension::set_hook,
-    .driver_version = driver_version,
-    .compiler_version = compiler_version,
-    .count_devices = sdk::extension::count_devices,
-    .attribute = sdk::extension::attribute,
-    .capability = sdk::extension::capability,
-    .memory = sdk::extension::memory,
-    .synchronize = sdk::extension::synchronize,
-    .device_context = device_context,
-    .create_context = create_own_context,
-    .destroy_context = destroy_context,
-    .push_context = push_context,
-    .pop_context = pop_context,
-    .get_current_context = get_current_context,
-    .set_current_context = set_current_context,
-    .context_flags = context_flags,
-    .context_device = context_device,
-    .synchronize_context = synchronize_context,
-    .get_limit = get_limit,
-    .set_limit = set_limit,
-    .can_access_peer = can_access_peer,
-    .enable_peer_access = enable_peer_access,
-    .disable_peer_access = disable_peer_access,
-};
+const void* CudaPlugin::extension(std::string_view name) const {
+  static const aj_cuda table = make_extension();
+  return name == AJ_CUDA_EXTENSION ? &table : nullptr;
+}
 
 }  // namespace arrayjit::cuda

@@ -5,28 +5,17 @@
 #include <array>
 #include <stdexcept>
 
-#include "device.hpp"
-#include "sdk/driver/plugin.hpp"
+#include "gpu.hpp"
 
 namespace arrayjit::cuda {
-namespace {
 
-std::unique_ptr<sdk::GpuVendor> start(std::span<const aj_option> options) {
-  return std::make_unique<Vendor>(sdk::read_options(
-      options,
-      {"directory", "flags", "context", "context_flags", "stack_size", "printf_fifo_size", "malloc_heap_size",
-       "device_runtime_sync_depth", "device_runtime_pending_launches", "l2_fetch_granularity", "persisting_l2_size"}));
-}
-
-}  // namespace
-
-const Driver& Vendor::started() {
+const Driver& CudaPlugin::started() {
   const Driver& calls = driver();
   calls.cuInit(0);
   return calls;
 }
 
-int Vendor::count_devices() {
+int CudaPlugin::count_gpus() {
   const Driver& calls = started();
   const int newest = result_of(calls.cuDriverGetVersion) / 1000;
   if (const int needed = compiler_.version() / 1000; newest < needed) {
@@ -36,7 +25,7 @@ int Vendor::count_devices() {
   return result_of(calls.cuDeviceGetCount);
 }
 
-sdk::GpuDescription Vendor::describe(int ordinal) {
+sdk::GpuDescription CudaPlugin::describe_gpu(int ordinal) {
   const Driver& calls = driver();
   const CUdevice device = result_of(calls.cuDeviceGet, ordinal);
   const auto attribute = [&](CUdevice_attribute which) { return result_of(calls.cuDeviceGetAttribute, which, device); };
@@ -50,14 +39,12 @@ sdk::GpuDescription Vendor::describe(int ordinal) {
           .copy_engines = attribute(CU_DEVICE_ATTRIBUTE_ASYNC_ENGINE_COUNT)};
 }
 
-std::unique_ptr<sdk::GpuDevice> Vendor::open(int ordinal) {
-  return std::make_unique<Device>(driver(), result_of(driver().cuDeviceGet, ordinal), context_);
+std::unique_ptr<sdk::Gpu> CudaPlugin::open_gpu(int ordinal) {
+  return std::make_unique<CudaGpu>(driver(), result_of(driver().cuDeviceGet, ordinal), context_);
 }
 
 }  // namespace arrayjit::cuda
 
 const aj_plugin* arrayjit_plugin(uint32_t /*host_major*/, uint32_t /*host_minor*/) {
-  static const aj_plugin table =
-      arrayjit::sdk::driver_plugin(arrayjit::cuda::start, AJ_CUDA_EXTENSION, &arrayjit::cuda::extension_table);
-  return &table;
+  return arrayjit::sdk::plugin_table<arrayjit::cuda::CudaPlugin>({arrayjit::sdk::add_driver_slots});
 }

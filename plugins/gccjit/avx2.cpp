@@ -1,5 +1,6 @@
 #include "avx2.hpp"
 
+#include <bit>
 #include <map>
 
 namespace arrayjit::gccjit {
@@ -13,7 +14,7 @@ bool fills_register(Shape shape) { return shape.bytes() >= xmm_bytes; }
 const char* register_or_memory(Shape result) { return fills_register(result) ? "xm" : "x"; }
 
 std::string float_suffix(Shape shape) { return shape.element_bytes() == 4 ? "ps" : "pd"; }
-char integer_suffix(Shape shape) { return "bwdq"[sdk::unsigned_for(shape).type - AJ_U8]; }
+char integer_suffix(Shape shape) { return "bwdq"[std::countr_zero<unsigned>(shape.element_bytes())]; }
 
 Assembly one_input(const std::string& name, Shape result) {
   return {name + " %1, %0", "=x", {register_or_memory(result)}};

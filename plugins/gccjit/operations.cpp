@@ -4,7 +4,7 @@
 #include <stdexcept>
 
 #include "avx2.hpp"
-#include "sdk/printer.hpp"
+#include "sdk/dialect.hpp"
 
 namespace arrayjit::gccjit {
 namespace {
@@ -92,12 +92,10 @@ Value Operations::by_lanes(int op, Shape result, const Values& operands) {
 }
 
 Value Operations::call_library(int op, Shape result, const Values& operands) {
-  if (op != AJ_OP_REM && (op < AJ_OP_FMA || op > AJ_OP_POW)) {
-    throw std::runtime_error("this target has no operation " + sdk::op_name(op));
+  const std::string name = op == AJ_OP_REM ? "fmod" : op == AJ_OP_ROUND ? "rint" : sdk::op_name(op);
+  if (std::ranges::count(sdk::math_functions(), name, &sdk::MathFunction::name) == 0) {
+    throw std::runtime_error("this target has no operation " + name);
   }
-  std::string name = sdk::op_name(op);
-  if (op == AJ_OP_REM) name = "fmod";
-  if (op == AJ_OP_ROUND) name = "rint";
   return emit_.call(name + (result.type == AJ_F32 ? "f" : ""), operands);
 }
 
@@ -187,7 +185,7 @@ Value Operations::join(Value low, Value high) {
   const Shape whole = {low.shape.type, 2 * low.shape.lanes};
   if (const auto done = by_instruction(AJ_OP_SHUFFLE, whole, {low, high})) return *done;
   // Without AVX2 no vector has over 16 bytes, so each half is the size of some scalar.
-  const auto half = static_cast<std::uint8_t>(AJ_U8 + std::countr_zero<unsigned>(low.shape.bytes()));
+  const auto half = sdk::unsigned_type(low.shape.bytes());
   return emit_.bitcast(emit_.vector({emit_.bitcast(low, {half}), emit_.bitcast(high, {half})}), whole);
 }
 

@@ -1,14 +1,14 @@
 // The gccjit plugin: libgccjit makes assembly from the instructions themselves, with no C between.
 
 #include <algorithm>
+#include <array>
 #include <functional>
 #include <stdexcept>
 
 #include "bodies.hpp"
-#include "sdk/boundary.hpp"
 #include "sdk/helper.hpp"
 #include "sdk/legalize.hpp"
-#include "sdk/native_compiler.hpp"
+#include "sdk/native_plugin.hpp"
 #include "sdk/process.hpp"
 #include "sdk/system.hpp"
 #include "sdk/vendor_library.hpp"
@@ -39,10 +39,12 @@ fs::path find_library(const std::string& chosen) {
   throw std::runtime_error(library.path().string() + " lacks a function; the plugin needs libgccjit 12 or later");
 }
 
-class Compiler : public sdk::NativeCompiler {
+class GccjitPlugin : public sdk::NativePlugin {
 public:
-  explicit Compiler(const sdk::Options& options)
-      : NativeCompiler(up_to_avx2(), options.at("architecture")),
+  static constexpr std::array option_names = {"architecture", "library", "timeout"};
+
+  GccjitPlugin(const aj_host& host, const sdk::Options& options)
+      : NativePlugin(host, up_to_avx2(), options.at("architecture")),
         timeout_(sdk::timeout_from(options.at("timeout"))),
         helper_("arrayjit-gccjit", find_library(options.at("library")), timeout_) {
     for (const fs::path& file : {helper_.library(), assembler_, linker_}) add_to_fingerprint(sdk::file_identity(file));
@@ -50,11 +52,11 @@ public:
     add_to_fingerprint(std::to_string(std::hash<std::string>{}(sdk::read_file(helper_.program()))));
   }
 
-  std::string source(std::string_view name, const aj_module& module) const override {
+  std::string source(const std::string& name, const aj_module& module) override {
     return assembly_of(level(name), module, {});
   }
 
-  std::string compile(std::string_view name, const aj_module& module) const override {
+  std::unique_ptr<aj_code> compile(const std::string& name, const aj_module& module) override {
     const sdk::TemporaryFolder folder;
     const fs::path assembly = folder.path() / "kernels.s";
     const fs::path object = folder.path() / "kernels.o";
@@ -63,7 +65,7 @@ public:
     sdk::run({assembler_, assembly, "-o", object}, folder, timeout_);
     // Not every linker knows where the system's libraries are.
     sdk::run({linker_, "-shared", object, sdk::math_library(), "-o", library}, folder, timeout_);
-    return sdk::read_file(library);
+    return std::make_unique<sdk::Binary>(sdk::read_file(library));
   }
 
 private:
@@ -85,14 +87,9 @@ private:
   sdk::Helper helper_;
 };
 
-std::unique_ptr<sdk::CpuCompiler> start(const aj_host& /*host*/, std::span<const aj_option> options) {
-  return std::make_unique<Compiler>(sdk::read_options(options, {"architecture", "library", "timeout"}));
-}
-
 }  // namespace
 }  // namespace arrayjit::gccjit
 
 const aj_plugin* arrayjit_plugin(uint32_t /*host_major*/, uint32_t /*host_minor*/) {
-  static const aj_plugin table = arrayjit::sdk::cpu_plugin(arrayjit::gccjit::start, arrayjit::sdk::Caching::on);
-  return &table;
+  return arrayjit::sdk::plugin_table<arrayjit::gccjit::GccjitPlugin>({arrayjit::sdk::add_cache_slots});
 }

@@ -9,7 +9,7 @@
 #include <string_view>
 
 #include "sdk/boundary.hpp"
-#include "sdk/table.hpp"
+#include "sdk/traits.hpp"
 
 namespace arrayjit::opencl {
 namespace {
@@ -87,7 +87,7 @@ aj_target Hardware::target() const {
   target.fingerprint = fingerprint_.c_str();
   // No SUBGROUP_SHUFFLE: OpenCL leaves it to each compiled kernel how large its subgroups are, and who is in them.
   target.optional_ops = AJ_OPTIONAL_OP_BIT(AJ_OP_ATOMIC_ADD);
-  target.types = sdk::types_up_to(has_f64() ? AJ_F64 : AJ_F32);
+  target.types = sdk::type_bits(has_f64());
   if (f32_has(CL_FP_FMA)) target.flags |= AJ_TARGET_FAST_FMA;
   if (!f32_has(CL_FP_DENORM)) target.flags |= AJ_TARGET_NO_SUBNORMALS;
   const auto by_dimension = cl.GetDeviceInfo.get_all<std::vector<std::size_t>>(id, CL_DEVICE_MAX_WORK_ITEM_SIZES);

@@ -4,7 +4,7 @@
 #include <stdexcept>
 
 #include "opencl_c.hpp"
-#include "sdk/argument_limit.hpp"
+#include "sdk/kernel.hpp"
 #include "sdk/printer.hpp"
 
 namespace arrayjit::opencl {
@@ -15,9 +15,8 @@ std::string source_for(const Hardware& hardware, const aj_module& module) {
 
 Program::Program(const Hardware& hardware, const aj_module& module) : hardware_(hardware) {
   const Api& cl = hardware.cl;
-  const sdk::ArgumentLimit limit{.bytes = hardware.get<std::size_t>(CL_DEVICE_MAX_PARAMETER_SIZE),
-                                 .bytes_per_buffer = sizeof(cl_mem) + sizeof(aj_buffer::offset)};
-  limit.check(module);
+  sdk::check_argument_bytes(module, hardware.get<std::size_t>(CL_DEVICE_MAX_PARAMETER_SIZE),
+                            sizeof(cl_mem) + sizeof(aj_buffer::offset));
   const std::string source = source_for(hardware, module);
   const char* text = source.c_str();
   program_ = cl.CreateProgramWithSource.create(cl.ReleaseProgram, hardware.context(), 1, &text, nullptr);
@@ -54,14 +53,14 @@ std::string Program::binary() const {
   return binary;
 }
 
-Kernels::Kernels(const Program& program) : cl_(program.hardware().cl) {
+Kernels::Kernels(const Program& program, const Queue& fallback) : cl_(program.hardware().cl), fallback_(fallback) {
   const auto count = cl_.GetProgramInfo.get<std::size_t>(program.get(), CL_PROGRAM_NUM_KERNELS);
   for (std::size_t position = 0; position < count; ++position) {
     kernels_.push_back(cl_.CreateKernel.create(cl_.ReleaseKernel, program.get(), sdk::kernel_name(position).c_str()));
   }
 }
 
-Event Kernels::launch(const Queue& queue, const aj_launch& launch) const {
+Event Kernels::run(const Queue& queue, const aj_launch& launch) const {
   cl_kernel kernel = kernels_.at(launch.kernel).get();
   const std::scoped_lock lock(mutex_);
   cl_uint count = 0;

@@ -9,8 +9,6 @@ namespace {
 
 cl_mem memory_of(aj_buffer buffer) { return static_cast<cl_mem>(buffer.memory); }
 
-char* address_of(aj_buffer buffer) { return static_cast<char*>(buffer.memory) + buffer.offset; }
-
 }  // namespace
 
 void Event::wait() const {
@@ -36,11 +34,11 @@ cl_int Event::status() const {
   return hardware_.cl.GetEventInfo.get<cl_int>(event_.get(), CL_EVENT_COMMAND_EXECUTION_STATUS);
 }
 
-double Event::seconds_until(const Event& last) const {
+double Event::seconds_until(const aj_event& last) const {
   const auto nanoseconds = [&](const Event& event) {
     return hardware_.cl.GetEventProfilingInfo.get<cl_long>(event.event_.get(), CL_PROFILING_COMMAND_END);
   };
-  return static_cast<double>(nanoseconds(last) - nanoseconds(*this)) * 1e-9;
+  return static_cast<double>(nanoseconds(static_cast<const Event&>(last)) - nanoseconds(*this)) * 1e-9;
 }
 
 Queue::Queue(const Hardware& hardware)
@@ -54,10 +52,10 @@ Queue::~Queue() { cl_.Finish.unchecked(queue_.get()); }
 
 Event Queue::copy(aj_copy_kind kind, aj_buffer to, aj_buffer from, std::uint64_t bytes) const {
   if (kind == AJ_COPY_TO_DEVICE) {
-    return submit(cl_.EnqueueWriteBuffer, memory_of(to), CL_FALSE, to.offset, bytes, address_of(from));
+    return submit(cl_.EnqueueWriteBuffer, memory_of(to), CL_FALSE, to.offset, bytes, sdk::address_of(from));
   }
   if (kind == AJ_COPY_TO_HOST) {
-    return submit(cl_.EnqueueReadBuffer, memory_of(from), CL_FALSE, from.offset, bytes, address_of(to));
+    return submit(cl_.EnqueueReadBuffer, memory_of(from), CL_FALSE, from.offset, bytes, sdk::address_of(to));
   }
   return submit(cl_.EnqueueCopyBuffer, memory_of(from), memory_of(to), from.offset, to.offset, bytes);
 }
@@ -78,22 +76,23 @@ Event Queue::reserve(cl_mem memory) const {
   return submit(cl_.EnqueueMigrateMemObjects, 1, &memory, CL_MIGRATE_MEM_OBJECT_CONTENT_UNDEFINED);
 }
 
-void Queue::watch(Event command) const {
+void Queue::watch(Event command) {
   while (!watched_.empty() && watched_.front().status() == CL_COMPLETE) watched_.pop_front();
   watched_.push_back(std::move(command));
 }
 
-Event Queue::mark() const {
-  Event mark = submit(cl_.EnqueueMarkerWithWaitList);
-  for (Event& command : watched_) mark.watched_.push_back(std::move(command));
+std::unique_ptr<aj_event> Queue::record() {
+  auto marker = std::make_unique<Event>(submit(cl_.EnqueueMarkerWithWaitList));
+  for (Event& command : watched_) marker->watched_.push_back(std::move(command));
   watched_.clear();
-  return mark;
+  return marker;
 }
 
-void Queue::follow(const Event& event) const {
+void Queue::after(const aj_event& event) {
+  const auto& own = static_cast<const Event&>(event);
   // Each device has a context of its own, and a queue cannot wait for an event of another context.
-  if (&event.hardware_ != &hardware_) return event.wait();
-  cl_event awaited = event.event_.get();
+  if (&own.hardware_ != &hardware_) return event.wait();
+  cl_event awaited = own.event_.get();
   cl_.EnqueueBarrierWithWaitList(queue_.get(), 1, &awaited, nullptr);
 }
 

@@ -6,20 +6,20 @@
 #include <vector>
 
 #include "hardware.hpp"
+#include "sdk/table.hpp"
 
 namespace arrayjit::opencl {
 
 /// The end of a command that has been flushed to its device.
-class Event {
+class Event : public aj_event {
 public:
   Event(const Hardware& hardware, cl_event event)
       : hardware_(hardware), event_(event, hardware.cl.ReleaseEvent.unchecked) {}
 
-  /// These two throw if the command has failed, or for a mark, one of those that it answers for.
-  void wait() const;
-  bool is_done() const;
-  /// Both are done.
-  double seconds_until(const Event& last) const;
+  /// These two throw if the command has failed, or for a marker, one of those that it answers for.
+  void wait() const override;
+  bool is_done() const override;
+  double seconds_until(const aj_event& last) const override;
 
 private:
   friend class Queue;
@@ -31,26 +31,35 @@ private:
 };
 
 /// A command queue that runs in order. Any thread may add to it.
-class Queue {
+class Queue : public aj_queue {
 public:
   explicit Queue(const Hardware& hardware);
   Queue(const Queue&) = delete;
   Queue& operator=(const Queue&) = delete;
-  ~Queue();
+  ~Queue() override;
 
   Event copy(aj_copy_kind kind, aj_buffer to, aj_buffer from, std::uint64_t bytes) const;
   Event zero(aj_buffer to, std::uint64_t bytes) const;
   Event run(cl_kernel kernel, std::size_t groups, std::size_t workgroup) const;
   /// Has the device make room for the memory now. Drivers otherwise wait for its first use, and fail there.
   Event reserve(cl_mem memory) const;
-  /// Has the next mark answer for a command that nobody waits for. AMD's driver reports a failure only on the command's
-  /// own event, and later commands succeed. One thread at a time may call these two.
-  void watch(Event command) const;
-  Event mark() const;
-  /// What is added from now on waits for the event.
-  void follow(const Event& event) const;
+
+  std::unique_ptr<aj_event> record() override;
+  void after(const aj_event& event) override;
+
+  /// Has `add` put a command in `chosen`. If that is null, the command goes in this queue, and is waited for.
+  template <typename Add>
+  void enqueue(aj_queue* chosen, const Add& add) const {
+    if (chosen == nullptr) return add(*this).wait();
+    auto& queue = static_cast<Queue&>(*chosen);
+    queue.watch(add(queue));
+  }
 
 private:
+  /// Has the next marker answer for a command that nobody waits for. AMD's driver reports a failure only on the
+  /// command's own event, and later commands succeed.
+  void watch(Event command);
+
   /// Adds a command, and flushes it: until then it need not start, and no other queue may wait for it.
   template <typename Function, typename... Arguments>
   Event submit(const Call<Function>& enqueue, Arguments... arguments) const {
@@ -64,7 +73,7 @@ private:
   const Hardware& hardware_;
   const Api& cl_;
   Owned<cl_command_queue> queue_;
-  mutable std::deque<Event> watched_;
+  std::deque<Event> watched_;
 };
 
 }  // namespace arrayjit::opencl

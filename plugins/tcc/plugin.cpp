@@ -3,12 +3,11 @@
 #include <libtcc.h>
 #include <sys/mman.h>
 
+#include <array>
 #include <cstdint>
-#include <cstring>
 #include <mutex>
 #include <stdexcept>
 
-#include "sdk/boundary.hpp"
 #include "sdk/cpu_plugin.hpp"
 #include "sdk/printer.hpp"
 
@@ -17,14 +16,13 @@ namespace {
 
 sdk::Dialect make_dialect() {
   sdk::Dialect dialect = sdk::plain_c();
-  const std::initializer_list<sdk::Rule> own = {
+  dialect.prefer({
       // tcc negates by subtracting, which leaves the sign of a NaN as it was.
       {"neg_f32", "({ u32 bits = *(u32*)&$a ^ 0x80000000u; *(f32*)&bits; })"},
       {"neg_f64", "({ u64 bits = *(u64*)&$a ^ 0x8000000000000000ull; *(f64*)&bits; })"},
       // It would call memset to make a union.
       {"constant_f??", "({ $U bits = $i; *($T*)&bits; })"},
-  };
-  dialect.rules.insert(dialect.rules.begin(), own);
+  });
   return dialect;
 }
 
@@ -107,46 +105,44 @@ private:
 };
 
 /// libtcc's code is tied to its address, so the source stands for compiled code and is compiled on loading.
-class Compiler : public sdk::CpuCompiler {
+class TccPlugin : public sdk::CpuPlugin {
 public:
+  static constexpr std::array<const char*, 0> option_names = {};
+
+  TccPlugin(const aj_host& host, const sdk::Options& /*options*/) : CpuPlugin(host) {}
+
   const char* architecture() const override { return "native"; }
 
-  aj_target target(std::string_view name) const override {
+  aj_target target(const std::string& name) override {
     require_native(name);
-    aj_target target{};
-    target.fingerprint = "tcc";
-    return target;
+    return sdk::scalar_cpu_target("tcc");
   }
 
-  std::string source(std::string_view name, const aj_module& module) const override {
+  std::string source(const std::string& name, const aj_module& module) override {
     require_native(name);
     return sdk::print(module, dialect_, 0);
   }
 
-  std::string compile(std::string_view name, const aj_module& module) const override { return source(name, module); }
+  std::unique_ptr<aj_code> compile(const std::string& name, const aj_module& module) override {
+    return std::make_unique<sdk::Binary>(source(name, module));
+  }
 
   std::unique_ptr<sdk::CpuLibrary> load(const std::string& code) const override {
     return std::make_unique<Library>(code);
   }
 
 private:
-  void require_native(std::string_view name) const {
+  void require_native(const std::string& name) const {
     if (name == architecture()) return;
-    throw std::runtime_error("unknown architecture '" + std::string(name) + "'; tcc compiles only for native");
+    throw std::runtime_error("unknown architecture '" + name + "'; tcc compiles only for native");
   }
 
   sdk::Dialect dialect_ = make_dialect();
 };
 
-std::unique_ptr<sdk::CpuCompiler> start(const aj_host& /*host*/, std::span<const aj_option> options) {
-  sdk::read_options(options, {});
-  return std::make_unique<Compiler>();
-}
-
 }  // namespace
 }  // namespace arrayjit::tcc
 
 const aj_plugin* arrayjit_plugin(uint32_t /*host_major*/, uint32_t /*host_minor*/) {
-  static const aj_plugin table = arrayjit::sdk::cpu_plugin(arrayjit::tcc::start, arrayjit::sdk::Caching::off);
-  return &table;
+  return arrayjit::sdk::plugin_table<arrayjit::tcc::TccPlugin>({});
 }

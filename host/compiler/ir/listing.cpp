@@ -2,37 +2,18 @@
 
 #include <fmt/format.h>
 
-#include <array>
 #include <bit>
 #include <span>
 #include <string_view>
 
+#include "sdk/traits.hpp"
+
 namespace arrayjit::ir {
 namespace {
 
-std::string_view op_name(std::uint16_t op) {
-  static constexpr auto required = std::to_array<std::string_view>(
-      {"constant", "scalar",  "group", "buffer", "scratch", "load", "store", "variable", "get", "set",  "loop",
-       "end",      "if",      "else",  "end",    "add",     "sub",  "mul",   "div",      "rem", "min",  "max",
-       "neg",      "and",     "or",    "xor",    "shl",     "shr",  "eq",    "ne",       "lt",  "le",   "select",
-       "convert",  "bitcast", "fma",   "sqrt",   "floor",   "ceil", "trunc", "round",    "exp", "exp2", "expm1",
-       "log",      "log2",    "log1p", "sin",    "cos",     "tan",  "atan2", "tanh",     "erf", "pow"});
-  static_assert(required.size() == AJ_OP_POW);
-  static constexpr auto vector =
-      std::to_array<std::string_view>({"broadcast", "iota", "extract", "insert", "shuffle", "any"});
-  static constexpr auto workgroup =
-      std::to_array<std::string_view>({"thread", "workgroup_buffer", "barrier", "atomic_swap_if", "break_if"});
-  static constexpr auto optional = std::to_array<std::string_view>({"prefetch", "atomic_add", "subgroup_shuffle"});
-  if (op >= AJ_OP_PREFETCH) return optional.at(op - AJ_OP_PREFETCH);
-  if (op >= AJ_OP_THREAD) return workgroup.at(op - AJ_OP_THREAD);
-  return op >= AJ_OP_BROADCAST ? vector.at(op - AJ_OP_BROADCAST) : required.at(op - AJ_OP_CONSTANT);
-}
-
 std::string type_name(const aj_instruction& instruction) {
-  static constexpr auto names =
-      std::to_array<std::string_view>({"", "bool", "i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64", "f32", "f64"});
-  const std::string_view element = names.at(instruction.type);
-  return instruction.lanes > 1 ? fmt::format("{}x{}", element, instruction.lanes) : std::string(element);
+  const char* element = sdk::traits_of(instruction.type).name;
+  return instruction.lanes > 1 ? fmt::format("{}x{}", element, instruction.lanes) : element;
 }
 
 /// Constants are shown where they are used.
@@ -74,7 +55,7 @@ std::string listing(const Kernel& kernel) {
     if (instruction.type != AJ_VOID && op != AJ_OP_STORE && op != AJ_OP_SET && op != AJ_OP_ATOMIC_ADD) {
       text += fmt::format("%{}: {} = ", position, type_name(instruction));
     }
-    text += op_name(op);
+    text += op == AJ_OP_END_LOOP || op == AJ_OP_END_IF ? "end" : sdk::op_name(op);
     std::string_view separator = " ";
     for (const std::uint32_t operand : instruction.operands) {
       if (operand == AJ_NO_OPERAND) break;

@@ -1,86 +1,93 @@
 #include "sdk/driver/plugin.hpp"
 
-#include <string_view>
-
-#include "sdk/driver/handles.hpp"
-#include "sdk/table.hpp"
+#include "sdk/driver/device.hpp"
+#include "sdk/kernel.hpp"
+#include "sdk/printer.hpp"
 
 namespace arrayjit::sdk {
-namespace {
 
-using driver::behind;
-using driver::Bound;
-
-StartGpuVendor start_vendor = nullptr;
-const char* extension_name = nullptr;
-const void* extension_table = nullptr;
-
-aj_error* start(const aj_host* host, const aj_option* options, std::size_t option_count, aj_instance** instance) {
-  return guarded([&] {
-    auto started = std::make_unique<driver::Instance>(host, start_vendor({options, option_count}));
-    started->identity = started->vendor->compiler().identity();
-    driver::hand_over(std::move(started), instance);
-  });
+aj_target DriverPlugin::target(const std::string& architecture) {
+  aj_target target = compiler().target(architecture);
+  target.fingerprint = keep(compiler().identity() + "\n" + architecture);
+  target.optional_ops = AJ_OPTIONAL_OP_BIT(AJ_OP_ATOMIC_ADD) | AJ_OPTIONAL_OP_BIT(AJ_OP_SUBGROUP_SHUFFLE);
+  target.types = type_bits(true);
+  target.flags = AJ_TARGET_FAST_FMA;
+  target.max_workgroup = 1024;  // On every GPU that either vendor's compiler knows.
+  target.vector_registers = 255;
+  return target;
 }
 
-void stop(aj_instance* instance) { delete &behind(instance); }
-
-const void* find_extension(aj_instance* /*instance*/, const char* name) {
-  return std::string_view(name) == extension_name ? extension_table : nullptr;
+std::string DriverPlugin::source(const std::string& architecture, const aj_module& module) {
+  return print(module, compiler().dialect(), static_cast<int>(compiler().target(architecture).vector_bytes));
 }
 
-}  // namespace
-
-aj_plugin driver_plugin(StartGpuVendor start_this_vendor, const char* name, const void* extension) {
-  start_vendor = start_this_vendor;
-  extension_name = name;
-  extension_table = extension;
-  aj_plugin table = empty_table();
-  table.start = start;
-  table.stop = stop;
-  table.extension = find_extension;
-  driver::add_compiling(table);
-  driver::add_devices(table);
-  driver::add_memory(table);
-  driver::add_modules(table);
-  driver::add_queues(table);
-  return table;
+std::unique_ptr<aj_code> DriverPlugin::compile(const std::string& architecture, const aj_module& module) {
+  constexpr std::size_t argument_bytes = 4096;  // What a kernel may take on every GPU of either vendor.
+  check_argument_bytes(module, argument_bytes, sizeof(void*));
+  const std::string text = source(architecture, module);
+  // A module with no kernels has no code, and never reaches the vendor: hiprtc refuses an empty source.
+  return std::make_unique<Binary>(module.kernel_count == 0 ? "" : code_of(architecture, text, Author::host));
 }
 
-GpuVendor& vendor_of(aj_instance* instance) { return *behind(instance).vendor; }
-
-const GpuDevice& gpu_of(aj_device* device) { return *behind(device).gpu; }
-
-aj_error* extension::set_hook(aj_instance* instance, aj_driver_hook hook, void* closure) {
-  return guarded([&] { vendor_of(instance).hook.set(hook, closure); });
+std::string DriverPlugin::code_of(const std::string& architecture, const std::string& source, Author author) const {
+  Compiled compiled = compiler().compile(architecture, source, author);
+  compiled.log.erase(compiled.log.find_last_not_of('\n') + 1);
+  if (!compiled.log.empty()) log(AJ_LOG_DEBUG, "the compiler's log:\n" + compiled.log);
+  return std::move(compiled.code);
 }
 
-aj_error* extension::count_devices(aj_instance* instance, std::uint32_t* count) {
-  return guarded([&] { *count = driver::device_count(behind(instance)); });
+std::uint32_t DriverPlugin::count_devices() {
+  const int count = explained([&] { return count_gpus(); }, [] { return std::string("no usable GPU"); });
+  if (count == 0) throw Absent("no usable GPU: the driver has no device");
+  return count;
 }
 
-aj_error* extension::attribute(aj_device* device, int number, int* value) {
-  return guarded([&] { *value = Bound(behind(device))->attribute(number); });
+GpuDescription DriverPlugin::description_of(std::uint32_t ordinal) {
+  if (const std::uint32_t count = count_devices(); ordinal >= count) {
+    throw std::runtime_error("there is no device " + std::to_string(ordinal) + ": the driver has " +
+                             std::to_string(count) + ", counted from 0");
+  }
+  return describe_gpu(static_cast<int>(ordinal));
 }
 
-aj_error* extension::capability(aj_device* device, int* major, int* minor) {
-  return guarded([&] {
-    const std::array<int, 2> version = Bound(behind(device))->capability();
-    *major = version[0];
-    *minor = version[1];
-  });
+aj_device_info DriverPlugin::describe_device(std::uint32_t ordinal) {
+  const GpuDescription gpu = description_of(ordinal);
+  aj_device_info info{};
+  info.name = keep(gpu.name);
+  info.architecture = keep(gpu.architecture);
+  info.memory_bytes = gpu.memory_bytes;
+  info.processors = gpu.processors;
+  info.copy_engines = gpu.copy_engines;
+  return info;
 }
 
-aj_error* extension::memory(aj_device* device, std::uint64_t* free_bytes, std::uint64_t* total_bytes) {
-  return guarded([&] {
-    const MemoryUse use = Bound(behind(device))->memory();
-    *free_bytes = use.free;
-    *total_bytes = use.total;
-  });
+std::unique_ptr<aj_device> DriverPlugin::open_device(std::uint32_t ordinal) {
+  const GpuDescription gpu = description_of(ordinal);
+  return std::make_unique<DriverDevice>(*this, gpu.architecture, open_gpu(static_cast<int>(ordinal)));
 }
 
-aj_error* extension::synchronize(aj_device* device) {
-  return guarded([&] { Bound(behind(device))->synchronize(); });
+const char* DriverPlugin::keep(const std::string& text) {
+  const std::scoped_lock lock(mutex_);
+  return texts_.insert(text).first->c_str();
+}
+
+void add_driver_slots(aj_plugin& table) {
+  add_cache_slots(table);
+  add_discrete_slots(table);
+  table.extension = [](aj_instance* self, const char* name) {
+    return static_cast<DriverPlugin*>(self)->extension(name);
+  };
+  table.load_custom =
+      slot([](aj_device* self, std::uint32_t form, const void* data, std::size_t length, aj_image** image) {
+        const std::string content(static_cast<const char*>(data), length);
+        *image = DriverDevice::of(self).load_custom(static_cast<aj_custom_form>(form), content).release();
+      });
+  table.launch_custom =
+      slot([](aj_image* self, aj_queue* queue, const aj_custom_launch* launch) { launch_custom(self, queue, launch); });
+  table.copy_peer =
+      slot([](aj_device* self, aj_queue* queue, aj_buffer to, aj_device* source, aj_buffer from, std::uint64_t bytes) {
+        DriverDevice::of(self).copy_peer(queue, to, DriverDevice::of(source), from, bytes);
+      });
 }
 
 }  // namespace arrayjit::sdk

@@ -1,31 +1,48 @@
 #pragma once
 
-#include <cstdint>
-#include <memory>
-#include <span>
+#include <mutex>
+#include <set>
 
 #include "sdk/driver/vendor.hpp"
+#include "sdk/table.hpp"
 
 namespace arrayjit::sdk {
 
-using StartGpuVendor = std::unique_ptr<GpuVendor> (*)(std::span<const aj_option> options);
+/// A plugin over a driver like CUDA's or HIP's. It opens the driver only when it is first asked about devices.
+class DriverPlugin : public aj_instance {
+public:
+  using aj_instance::aj_instance;
 
-/// The table of a plugin over a vendor's driver, with one extension of that name. A plugin calls this once.
-aj_plugin driver_plugin(StartGpuVendor start, const char* extension_name, const void* extension);
+  virtual const GpuCompiler& compiler() const = 0;
+  /// Starts the driver. The next two come after it, with an ordinal below its result.
+  virtual int count_gpus() = 0;
+  virtual GpuDescription describe_gpu(int ordinal) = 0;
+  virtual std::unique_ptr<Gpu> open_gpu(int ordinal) = 0;
+  /// The vendor's table of that name, or null.
+  virtual const void* extension(std::string_view name) const = 0;
 
-/// For a vendor's extension: what lies behind the host's handles.
-GpuVendor& vendor_of(aj_instance* instance);
-const GpuDevice& gpu_of(aj_device* device);
+  aj_target target(const std::string& architecture) final;
+  std::string source(const std::string& architecture, const aj_module& module) final;
+  std::unique_ptr<aj_code> compile(const std::string& architecture, const aj_module& module) final;
+  std::uint32_t count_devices() final;
+  aj_device_info describe_device(std::uint32_t ordinal) final;
+  std::unique_ptr<aj_device> open_device(std::uint32_t ordinal) final;
 
-/// The functions that every vendor's extension has.
-namespace extension {
+  /// Compiles, and logs what the compiler said.
+  std::string code_of(const std::string& architecture, const std::string& source, Author author) const;
 
-aj_error* set_hook(aj_instance* instance, aj_driver_hook hook, void* closure);
-aj_error* count_devices(aj_instance* instance, std::uint32_t* count);
-aj_error* attribute(aj_device* device, int number, int* value);
-aj_error* capability(aj_device* device, int* major, int* minor);
-aj_error* memory(aj_device* device, std::uint64_t* free_bytes, std::uint64_t* total_bytes);
-aj_error* synchronize(aj_device* device);
+  Hook hook;
 
-}  // namespace extension
+private:
+  GpuDescription description_of(std::uint32_t ordinal);
+  /// A copy that lasts as long as the plugin.
+  const char* keep(const std::string& text);
+
+  std::mutex mutex_;
+  std::set<std::string> texts_;
+};
+
+/// All the optional slots, for the `plugin_table` of a `DriverPlugin`.
+void add_driver_slots(aj_plugin& table);
+
 }  // namespace arrayjit::sdk

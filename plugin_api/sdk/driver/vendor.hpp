@@ -11,7 +11,7 @@
 #include "sdk/driver/calls.hpp"
 #include "sdk/helper.hpp"
 
-// All that a plugin over a driver like CUDA's or HIP's has to write. Any thread may call it, and failures are
+// The parts that a `DriverPlugin` has to write. Any thread may call them, and failures are
 // exceptions.
 
 namespace arrayjit::sdk {
@@ -38,13 +38,8 @@ struct Grid {
   std::uint32_t shared_bytes = 0;
 };
 
-struct MemoryUse {
-  std::size_t free = 0;
-  std::size_t total = 0;
-};
-
 /// An open device. Each `void*` is an address, on the device or on the host.
-class GpuDevice {
+class Gpu {
 public:
   /// A driver's stream, event, module or function. It converts to and from the driver's own type.
   class Opaque {
@@ -60,7 +55,7 @@ public:
     void* handle_ = nullptr;
   };
 
-  virtual ~GpuDevice() = default;
+  virtual ~Gpu() = default;
 
   /// Binds the device to this thread. `leave`, given the result, puts back what the application had bound.
   /// Every other call comes between the two.
@@ -68,8 +63,8 @@ public:
   virtual void leave(int entered) const = 0;
 
   virtual int attribute(int number) const = 0;
-  virtual std::array<int, 2> capability() const = 0;
-  virtual MemoryUse memory() const = 0;
+  virtual void capability(int& major, int& minor) const = 0;
+  virtual void memory(std::size_t& free_bytes, std::size_t& total_bytes) const = 0;
   virtual void synchronize() const = 0;
 
   virtual void* allocate(std::size_t bytes) const = 0;
@@ -78,7 +73,7 @@ public:
   virtual void upload(void* to, void* from, std::size_t bytes, Opaque stream) const = 0;
   virtual void download(void* to, void* from, std::size_t bytes, Opaque stream) const = 0;
   virtual void copy(void* to, void* from, std::size_t bytes, Opaque stream) const = 0;
-  virtual void copy_peer(void* to, const GpuDevice& source, void* from, std::size_t bytes, Opaque stream) const = 0;
+  virtual void copy_peer(void* to, const Gpu& source, void* from, std::size_t bytes, Opaque stream) const = 0;
 
   /// The code outlasts the module.
   virtual Opaque load(const std::string& code) const = 0;
@@ -110,20 +105,6 @@ struct GpuDescription {
   std::uint64_t memory_bytes;
   int processors;
   int copy_engines;
-};
-
-/// A started plugin. It opens the driver only when it is first asked about devices.
-class GpuVendor {
-public:
-  virtual ~GpuVendor() = default;
-
-  virtual const GpuCompiler& compiler() const = 0;
-  /// Starts the driver. The next two come after it, with an ordinal below its result.
-  virtual int count_devices() = 0;
-  virtual GpuDescription describe(int ordinal) = 0;
-  virtual std::unique_ptr<GpuDevice> open(int ordinal) = 0;
-
-  Hook hook;
 };
 
 /// A table of a driver's calls that is opened on first use. If that fails, the next use tries again.

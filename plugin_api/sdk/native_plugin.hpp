@@ -36,16 +36,16 @@ inline constexpr const char* lean_flags =
 /// The libm of this process.
 std::filesystem::path math_library();
 
-/// A compiler whose code is a shared library for one of `architectures()`.
-class NativeCompiler : public CpuCompiler {
+/// A plugin whose code is a shared library for one of `architectures()`.
+class NativePlugin : public CpuPlugin {
 public:
   const char* architecture() const override { return device_.name.c_str(); }
-  aj_target target(std::string_view architecture) const override;
+  aj_target target(const std::string& architecture) override;
   std::unique_ptr<CpuLibrary> load(const std::string& code) const override;
 
 protected:
   /// `levels` are the first of `architectures()`, or all. `chosen` names the device's; empty means `native`.
-  NativeCompiler(std::span<const Architecture> levels, const std::string& chosen);
+  NativePlugin(const aj_host& host, std::span<const Architecture> levels, const std::string& chosen);
 
   /// `native` is the highest that runs here. Throws for an unknown name.
   const Architecture& level(std::string_view architecture) const;

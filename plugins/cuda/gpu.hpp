@@ -9,9 +9,9 @@ namespace arrayjit::cuda {
 
 /// The SDK's operations as driver calls. Every copy is a stream's: from pageable memory the driver may make the caller
 /// wait, but it keeps the stream's order.
-class Device : public sdk::GpuDevice {
+class CudaGpu : public sdk::Gpu {
 public:
-  Device(const Driver& driver, CUdevice device, const ContextOptions& options)
+  CudaGpu(const Driver& driver, CUdevice device, const ContextOptions& options)
       : driver_(driver),
         device_(device),
         context_(driver, device, options),
@@ -33,15 +33,11 @@ public:
   int attribute(int number) const override {
     return result_of(driver_.cuDeviceGetAttribute, static_cast<CUdevice_attribute>(number), device_);
   }
-  std::array<int, 2> capability() const override {
-    return {attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
-            attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)};
+  void capability(int& major, int& minor) const override {
+    major = attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
+    minor = attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
   }
-  sdk::MemoryUse memory() const override {
-    sdk::MemoryUse use;
-    driver_.cuMemGetInfo(&use.free, &use.total);
-    return use;
-  }
+  void memory(std::size_t& free, std::size_t& total) const override { driver_.cuMemGetInfo(&free, &total); }
   void synchronize() const override { driver_.cuCtxSynchronize(); }
 
   void* allocate(std::size_t bytes) const override {
@@ -60,8 +56,8 @@ public:
   void copy(void* to, void* from, std::size_t bytes, Opaque stream) const override {
     driver_.cuMemcpyDtoDAsync(address(to), address(from), bytes, stream);
   }
-  void copy_peer(void* to, const GpuDevice& source, void* from, std::size_t bytes, Opaque stream) const override {
-    CUcontext peer = static_cast<const Device&>(source).context();
+  void copy_peer(void* to, const Gpu& source, void* from, std::size_t bytes, Opaque stream) const override {
+    CUcontext peer = static_cast<const CudaGpu&>(source).context();
     driver_.cuMemcpyPeerAsync(address(to), context(), address(from), peer, bytes, stream);
   }
 

@@ -1,4 +1,4 @@
-#include "sdk/native_compiler.hpp"
+#include "sdk/native_plugin.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -45,18 +45,17 @@ std::span<const Architecture> architectures() {
 
 std::filesystem::path math_library() { return file_holding(reinterpret_cast<void*>(::erfcf)); }
 
-NativeCompiler::NativeCompiler(std::span<const Architecture> levels, const std::string& chosen)
-    : levels_(levels), device_(level(chosen.empty() ? "native" : chosen)) {
+NativePlugin::NativePlugin(const aj_host& host, std::span<const Architecture> levels, const std::string& chosen)
+    : CpuPlugin(host), levels_(levels), device_(level(chosen.empty() ? "native" : chosen)) {
   if (!device_.runs_here) throw std::runtime_error("this processor cannot run code for " + device_.name);
   for (const Architecture& known : levels_) fingerprints_[known.name] = known.name + "\n";
   // Code that was linked against a newer one may need versions of its functions that this one lacks.
   add_to_fingerprint(file_identity(math_library()));
 }
 
-aj_target NativeCompiler::target(std::string_view architecture) const {
+aj_target NativePlugin::target(const std::string& architecture) {
   const Architecture& named = level(architecture);
-  aj_target target{};
-  target.fingerprint = fingerprints_.at(named.name).c_str();
+  aj_target target = scalar_cpu_target(fingerprints_.at(named.name).c_str());
   target.optional_ops = AJ_OPTIONAL_OP_BIT(AJ_OP_PREFETCH);
   target.flags = named.fast_fma ? AJ_TARGET_FAST_FMA : 0;
   target.vector_bytes = named.vector_bytes;
@@ -64,9 +63,9 @@ aj_target NativeCompiler::target(std::string_view architecture) const {
   return target;
 }
 
-std::unique_ptr<CpuLibrary> NativeCompiler::load(const std::string& code) const { return load_library(code); }
+std::unique_ptr<CpuLibrary> NativePlugin::load(const std::string& code) const { return load_library(code); }
 
-const Architecture& NativeCompiler::level(std::string_view architecture) const {
+const Architecture& NativePlugin::level(std::string_view architecture) const {
   const auto found = std::find_if(levels_.rbegin(), levels_.rend(), [&](const Architecture& candidate) {
     return architecture == "native" ? candidate.runs_here : architecture == candidate.name;
   });
@@ -76,7 +75,7 @@ const Architecture& NativeCompiler::level(std::string_view architecture) const {
   throw std::runtime_error(message);
 }
 
-void NativeCompiler::add_to_fingerprint(const std::string& identity) {
+void NativePlugin::add_to_fingerprint(const std::string& identity) {
   for (auto& entry : fingerprints_) entry.second += identity;
 }
 

@@ -7,9 +7,9 @@ namespace arrayjit::hip {
 
 /// The SDK's operations as runtime calls. Every copy is a stream's: from pageable memory the runtime may make the
 /// caller wait, but it keeps the stream's order.
-class Device : public sdk::GpuDevice {
+class HipGpu : public sdk::Gpu {
 public:
-  Device(const Runtime& runtime, int ordinal) : runtime_(runtime), ordinal_(ordinal) {}
+  HipGpu(const Runtime& runtime, int ordinal) : runtime_(runtime), ordinal_(ordinal) {}
 
   int enter() const override {
     const int before = result_of(runtime_.hipGetDevice);
@@ -23,14 +23,11 @@ public:
   int attribute(int number) const override {
     return result_of(runtime_.hipDeviceGetAttribute, static_cast<hipDeviceAttribute_t>(number), ordinal_);
   }
-  std::array<int, 2> capability() const override {
-    return {attribute(hipDeviceAttributeComputeCapabilityMajor), attribute(hipDeviceAttributeComputeCapabilityMinor)};
+  void capability(int& major, int& minor) const override {
+    major = attribute(hipDeviceAttributeComputeCapabilityMajor);
+    minor = attribute(hipDeviceAttributeComputeCapabilityMinor);
   }
-  sdk::MemoryUse memory() const override {
-    sdk::MemoryUse use;
-    runtime_.hipMemGetInfo(&use.free, &use.total);
-    return use;
-  }
+  void memory(std::size_t& free, std::size_t& total) const override { runtime_.hipMemGetInfo(&free, &total); }
   void synchronize() const override { runtime_.hipDeviceSynchronize(); }
 
   void* allocate(std::size_t bytes) const override { return result_of(runtime_.hipMalloc, bytes); }
@@ -47,8 +44,8 @@ public:
   void copy(void* to, void* from, std::size_t bytes, Opaque stream) const override {
     runtime_.hipMemcpyDtoDAsync(to, from, bytes, stream);
   }
-  void copy_peer(void* to, const GpuDevice& source, void* from, std::size_t bytes, Opaque stream) const override {
-    runtime_.hipMemcpyPeerAsync(to, ordinal_, from, static_cast<const Device&>(source).ordinal_, bytes, stream);
+  void copy_peer(void* to, const Gpu& source, void* from, std::size_t bytes, Opaque stream) const override {
+    runtime_.hipMemcpyPeerAsync(to, ordinal_, from, static_cast<const HipGpu&>(source).ordinal_, bytes, stream);
   }
 
   Opaque load(const std::string& code) const override { return result_of(runtime_.hipModuleLoadData, code.c_str()); }
