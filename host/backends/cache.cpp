@@ -8,13 +8,12 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <cstdlib>
-#include <cstring>
 #include <span>
 #include <system_error>
 #include <vector>
 
 #include "arrayjit/error.hpp"
+#include "io/file.hpp"
 
 // An entry is a file named KEY.kernel that holds a checksum and then the code. It is written under a longer name and
 // renamed, so no lock is needed. It is not synced: what a power cut damages, the checksum catches.
@@ -26,7 +25,7 @@ namespace fs = std::filesystem;
 
 constexpr std::size_t digest_length = 32;
 constexpr const char* entry_extension = ".kernel";
-/// Follows the name of an entry while it is written, and comes before six random characters.
+/// Follows the name of an entry while it is written, and comes before random characters.
 constexpr const char* unfinished_mark = ".unfinished-";
 
 /// Covers the key too, so that an entry is no good under another's name.
@@ -34,51 +33,22 @@ std::string checksum(const std::string& key, std::string_view code) { return dig
 
 [[noreturn]] void fail_with_errno() { throw std::system_error(errno, std::generic_category()); }
 
-/// Closes a descriptor, which is negative if opening failed.
-class OpenFile {
-public:
-  explicit OpenFile(int descriptor) : descriptor_(descriptor) {}
-  OpenFile(const OpenFile&) = delete;
-  OpenFile& operator=(const OpenFile&) = delete;
-  ~OpenFile() {
-    if (descriptor_ >= 0) close(descriptor_);
-  }
+/// Its size, if it is open and only this user can write it. Whoever can write an entry can run code here.
+std::optional<std::uint64_t> size_if_private(const sdk::Descriptor& file) {
+  struct stat status {};
+  if (fstat(file.get(), &status) != 0 || status.st_uid != geteuid()) return {};
+  if ((status.st_mode & (S_IWGRP | S_IWOTH)) != 0) return {};
+  return status.st_size;
+}
 
-  int get() const { return descriptor_; }
-
-  /// Its size, if it is open and only this user can write it. Whoever can write an entry can run code here.
-  std::optional<std::uint64_t> size_if_private() const {
-    struct stat status {};
-    if (fstat(descriptor_, &status) != 0 || status.st_uid != geteuid()) return {};
-    if ((status.st_mode & (S_IWGRP | S_IWOTH)) != 0) return {};
-    return status.st_size;
-  }
-
-private:
-  int descriptor_;
-};
-
-OpenFile open_directory(const fs::path& path) {
-  return OpenFile(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+sdk::Descriptor open_directory(const fs::path& path) {
+  return sdk::Descriptor(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
 }
 
 void make_private_directories(const fs::path& path) {
   if (fs::is_directory(path)) return;
   if (path.has_parent_path()) make_private_directories(path.parent_path());
   if (mkdir(path.c_str(), S_IRWXU) != 0 && errno != EEXIST) fail_with_errno();
-}
-
-void write_atomically(const fs::path& path, std::string_view bytes) {
-  std::string temporary = path.string() + unfinished_mark + "XXXXXX";
-  const OpenFile file(mkostemp(temporary.data(), O_CLOEXEC));
-  if (file.get() < 0) fail_with_errno();
-  errno = ENOSPC;  // What a short write means.
-  if (write(file.get(), bytes.data(), bytes.size()) != std::ssize(bytes) ||
-      rename(temporary.c_str(), path.c_str()) != 0) {
-    const int cause = errno;
-    unlink(temporary.c_str());
-    throw std::system_error(cause, std::generic_category());
-  }
 }
 
 struct CacheFile {
@@ -107,12 +77,6 @@ std::vector<CacheFile> list_cache_files(const fs::path& directory) {
   return files;
 }
 
-CacheUsage total_of(std::span<const CacheFile> files) {
-  CacheUsage usage{.entries = files.size()};
-  for (const CacheFile& file : files) usage.bytes += file.bytes;
-  return usage;
-}
-
 /// What eviction brings the cache down to.
 std::uint64_t most_kept(const CacheConfig& config) { return config.max_bytes - config.max_bytes / 10; }
 
@@ -131,15 +95,15 @@ void evict(const CacheConfig& config, std::string_view stored) {
   }
 }
 
-template <typename Visit>
-CacheUsage visit_cache_files(const fs::path& directory, const Visit& visit) {
-  try {
-    const std::vector<CacheFile> files = list_cache_files(directory);
-    std::for_each(files.begin(), files.end(), visit);
-    return total_of(files);
-  } catch (const fs::filesystem_error& failure) {
-    throw Error(fmt::format("the kernel cache: {}: {}", failure.path1().string(), failure.code().message()));
+CacheUsage tally(const fs::path& directory, bool removing) try {
+  CacheUsage usage;
+  for (const CacheFile& file : list_cache_files(directory)) {
+    if (removing) fs::remove(file.path);
+    usage = {usage.entries + 1, usage.bytes + file.bytes};
   }
+  return usage;
+} catch (const fs::filesystem_error& failure) {
+  throw Error(fmt::format("the kernel cache: {}: {}", failure.path1().string(), failure.code().message()));
 }
 
 }  // namespace
@@ -165,11 +129,11 @@ std::string cache_key(const aj_module& module, std::string_view fingerprint) {
 
 std::optional<std::string> KernelCache::find(const std::string& key) const try {
   // Going by descriptors, what is checked is what is read, whoever can change the links and folders that lead there.
-  const OpenFile directory = open_directory(config_.directory);
-  if (!directory.size_if_private()) return {};
+  const sdk::Descriptor directory = open_directory(config_.directory);
+  if (!size_if_private(directory)) return {};
   const std::string name = key + entry_extension;
-  const OpenFile file(openat(directory.get(), name.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
-  const std::uint64_t size = file.size_if_private().value_or(0);
+  const sdk::Descriptor file(openat(directory.get(), name.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
+  const std::uint64_t size = size_if_private(file).value_or(0);
   if (size < digest_length || size > config_.max_bytes) return {};
 
   std::string entry(size, '\0');
@@ -192,26 +156,28 @@ void KernelCache::store(const std::string& key, std::string_view code) const {
   };
   try {
     make_private_directories(config_.directory);
-    const OpenFile directory = open_directory(config_.directory);
+    const sdk::Descriptor directory = open_directory(config_.directory);
     if (directory.get() < 0) fail_with_errno();
-    if (!directory.size_if_private()) {
+    if (!size_if_private(directory)) {
       if (!has_warned_->exchange(true)) report(LogLevel::warning, "another user owns it, or others can write there");
       return;
     }
     const std::string entry = checksum(key, code).append(code);
-    write_atomically(config_.directory / (key + entry_extension), entry);
+    const std::string name = key + entry_extension;
+    const Replacement file(config_.directory / name, name + unfinished_mark, S_IRUSR | S_IWUSR);
+    file.write(entry);
+    file.give_hidden_name();
+    file.rename_into_place();
     evict(config_, entry);
   } catch (const std::system_error& failure) {
     report(LogLevel::info, failure.code().message());
+  } catch (const Error& failure) {
+    report(LogLevel::info, failure.what());
   }
 }
 
-CacheUsage KernelCache::usage() const {
-  return visit_cache_files(config_.directory, [](const CacheFile&) {});
-}
+CacheUsage KernelCache::usage() const { return tally(config_.directory, false); }
 
-CacheUsage KernelCache::clear() const {
-  return visit_cache_files(config_.directory, [](const CacheFile& file) { fs::remove(file.path); });
-}
+CacheUsage KernelCache::clear() const { return tally(config_.directory, true); }
 
 }  // namespace arrayjit::backends

@@ -1,8 +1,8 @@
 #include "backends/library.hpp"
 
 #include <dlfcn.h>
+#include <elf.h>
 #include <fmt/core.h>
-#include <link.h>
 
 #include <algorithm>
 #include <boost/dll/runtime_symbol_info.hpp>
@@ -12,11 +12,11 @@
 #include <cstring>
 #include <fstream>
 #include <map>
-#include <sstream>
 
 #include "arrayjit/error.hpp"
 #include "backends/cache.hpp"
 #include "core/fork.hpp"
+#include "sdk/system.hpp"
 
 namespace arrayjit::backends {
 namespace {
@@ -35,40 +35,21 @@ fs::path locate_self() {
 const fs::path* const own_location = new fs::path(locate_self());
 
 void verify_slots(const aj_plugin& table) {
-  const auto require = [](bool present, const char* slot) {
-    if (!present) throw Error(fmt::format("its table lacks the required slot '{}'", slot));
+  const auto require = [](std::initializer_list<std::pair<const char*, bool>> slots) {
+    for (const auto& [name, is_filled] : slots) {
+      if (!is_filled) throw Error(fmt::format("its table lacks the required slot '{}'", name));
+    }
   };
-#define REQUIRE_SLOT(slot) require(table.slot != nullptr, #slot)
-  REQUIRE_SLOT(start);
-  REQUIRE_SLOT(stop);
-  REQUIRE_SLOT(describe_target);
-  REQUIRE_SLOT(compile);
-  REQUIRE_SLOT(release_code);
-  REQUIRE_SLOT(count_devices);
-  REQUIRE_SLOT(describe_device);
-  REQUIRE_SLOT(open_device);
-  REQUIRE_SLOT(close_device);
-  REQUIRE_SLOT(load);
-  REQUIRE_SLOT(unload);
-  REQUIRE_SLOT(launch);
-  if (table.export_code != nullptr || table.import_code != nullptr) {
-    REQUIRE_SLOT(export_code);
-    REQUIRE_SLOT(import_code);
+#define SLOT(name) std::pair(#name, table.name != nullptr)
+  require({SLOT(start), SLOT(stop), SLOT(describe_target), SLOT(compile), SLOT(release_code), SLOT(count_devices),
+           SLOT(describe_device), SLOT(open_device), SLOT(close_device), SLOT(load), SLOT(unload), SLOT(launch)});
+  if (table.export_code || table.import_code) require({SLOT(export_code), SLOT(import_code)});
+  if (table.load_custom || table.launch_custom) require({SLOT(load_custom), SLOT(launch_custom)});
+  if (table.create_queue || table.record_event) {
+    require({SLOT(create_queue), SLOT(destroy_queue), SLOT(record_event), SLOT(queue_after), SLOT(wait_event),
+             SLOT(poll_event), SLOT(release_event)});
   }
-  if (table.create_queue != nullptr || table.record_event != nullptr) {
-    REQUIRE_SLOT(create_queue);
-    REQUIRE_SLOT(destroy_queue);
-    REQUIRE_SLOT(record_event);
-    REQUIRE_SLOT(queue_after);
-    REQUIRE_SLOT(wait_event);
-    REQUIRE_SLOT(poll_event);
-    REQUIRE_SLOT(release_event);
-  }
-  if (table.load_custom != nullptr || table.launch_custom != nullptr) {
-    REQUIRE_SLOT(load_custom);
-    REQUIRE_SLOT(launch_custom);
-  }
-#undef REQUIRE_SLOT
+#undef SLOT
 }
 
 aj_plugin read_table(const boost::dll::shared_library& library) {
@@ -85,27 +66,14 @@ aj_plugin read_table(const boost::dll::shared_library& library) {
   return table;
 }
 
-/// The loader maps a library that was cut short without complaint, and the process dies on touching what is not there.
-bool is_cut_short(const fs::path& path) {
-  std::ifstream file(path, std::ios::binary);
-  const auto read = [&](auto& record) { return file.read(reinterpret_cast<char*>(&record), sizeof record).good(); };
-  ElfW(Ehdr) header{};
-  ElfW(Phdr) segment{};
-  if (!read(header) || std::memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_phentsize != sizeof segment) {
-    return false;
-  }
-  const std::uint64_t size = file.seekg(0, std::ios::end).tellg();
-  file.seekg(static_cast<std::streamoff>(header.e_phoff));
-  for (int i = 0; i < header.e_phnum; ++i) {
-    if (!read(segment) || (segment.p_type == PT_LOAD && segment.p_offset + segment.p_filesz > size)) return true;
-  }
-  return false;
-}
-
 void open_library(boost::dll::shared_library& library, const fs::path& path) {
   std::error_code failure;
   if (!fs::is_regular_file(path, failure)) throw Error(failure ? failure.message() : "it is not a file");
-  if (is_cut_short(path)) throw Error("it is only the start of a library: the file was cut short");
+  std::string header(sizeof(Elf64_Ehdr), '\0');
+  std::ifstream(path, std::ios::binary).read(header.data(), std::ssize(header));
+  if (sdk::is_cut_short(header, fs::file_size(path, failure))) {
+    throw Error("it is only the start of a library: the file was cut short");
+  }
   std::fenv_t before;  // A library that was built with -ffast-math flushes subnormals as it loads.
   std::fegetenv(&before);
   // Binding now shows a missing symbol here, and not as a crash at its first call.
@@ -116,12 +84,6 @@ void open_library(boost::dll::shared_library& library, const fs::path& path) {
   const char* cause = dlerror();
   throw Error(
       fmt::format("it cannot be loaded as a shared library ({})", cause == nullptr ? "no reason given" : cause));
-}
-
-std::string digest_of_file(const fs::path& path) {
-  std::ostringstream bytes;
-  bytes << std::ifstream(path, std::ios::binary).rdbuf();
-  return digest(bytes.view());
 }
 
 struct LoadedPlugin : PluginLibrary {
@@ -160,10 +122,10 @@ const PluginLibrary& load_plugin_library(const fs::path& path) {
   try {
     if (!plugin.library) open_library(plugin.library, path);
     if (plugin.table.size == 0) plugin.table = read_table(plugin.library);
-  } catch (const Error& failure) {
+    if (plugin.table.export_code != nullptr && plugin.digest.empty()) plugin.digest = digest(sdk::read_file(path));
+  } catch (const std::runtime_error& failure) {
     throw Error(fmt::format("{}: {}", path.string(), failure.what()));
   }
-  if (plugin.table.export_code != nullptr && plugin.digest.empty()) plugin.digest = digest_of_file(path);
   return plugin;
 }
 

@@ -29,18 +29,19 @@ const PluginConfig& find_plugin(const Config& config, std::string_view name) {
 }
 
 /// What lies behind an `aj_host`.
-struct Services {
-  Services(Log log, Threads threads) : log(log), threads(threads) {}
+struct HostServices {
+  HostServices(Log log, Threads threads) : log(log), threads(threads) {}
 
   static void log_message(void* context, std::uint32_t level, const char* message) {
-    static_cast<Services*>(context)->log(static_cast<LogLevel>(std::min<std::uint32_t>(level, AJ_LOG_DEBUG)), message);
+    static_cast<HostServices*>(context)->log(static_cast<LogLevel>(std::min<std::uint32_t>(level, AJ_LOG_DEBUG)),
+                                             message);
   }
 
   static int run_ranges(void* context, std::int64_t count, std::uint64_t scratch_bytes, aj_range_task task,
                         void* closure) {
     try {
-      const Threads& lent = static_cast<Services*>(context)->threads;
-      lent.parallel_for(lent.count, count, scratch_bytes, task, closure);
+      const Threads& threads = static_cast<HostServices*>(context)->threads;
+      threads.parallel_for(threads.count, count, scratch_bytes, task, closure);
       return 0;
     } catch (const std::exception&) {
       return 1;
@@ -52,7 +53,7 @@ struct Services {
   aj_host table{sizeof(aj_host), this, log_message, run_ranges, static_cast<std::uint32_t>(threads.count), 0};
 };
 
-Handle<aj_instance> start_instance(const PluginConfig& config, std::shared_ptr<Services> services) {
+Handle<aj_instance> start_instance(const PluginConfig& config, std::shared_ptr<HostServices> services) {
   const aj_plugin& table = load_plugin_library(config.path).table;
   std::vector<aj_option> options;
   options.reserve(config.options.size());
@@ -61,7 +62,7 @@ Handle<aj_instance> start_instance(const PluginConfig& config, std::shared_ptr<S
   const auto delay = delay_forks_for(table);
   aj_instance* instance = nullptr;
   check(table.start(&services->table, options.data(), options.size(), &instance));
-  return Handle<Services>{&table, std::move(services)}.adopt(instance, table.stop);
+  return Handle<HostServices>{&table, std::move(services)}.adopt(instance, table.stop);
 }
 
 /// Kernels as the ABI has them, for as long as the originals last.
@@ -156,7 +157,7 @@ Plugin::Plugin(const Config& config, std::string_view name, Threads threads)
       library_digest_(load_plugin_library(find_plugin(config, name).path).digest),
       log_(config.log),
       cache_(config.cache, config.log),
-      instance_(start_instance(find_plugin(config, name), std::make_shared<Services>(log_, threads))) {}
+      instance_(start_instance(find_plugin(config, name), std::make_shared<HostServices>(log_, threads))) {}
 
 int Plugin::device_count() const {
   std::uint32_t count = 0;

@@ -191,7 +191,7 @@ TEST_CASE("a fault in the config names its line and its cause") {
       {"threads: 1\n---\nthreads: 2", "c.yaml:3: a config file is one YAML document"},
       {"cache:\n\tmax_size: 1", "indent with spaces, not tabs"},
       {"default: cc\nthreads:\u00a01\nstreams: 1", "the file has a non-breaking space"},
-      {"default: &a [*a]", "values nest or repeat too much"},
+      {"default: &a [*a]", "'default' should be one value, but is a list"},
       {"just words", "c.yaml:1: this should be a set of 'key: value' lines"},
   };
   for (const auto& fault : faults) CHECK_REFUSED(home.load(fault.first), fault.second);

@@ -157,7 +157,6 @@ site_config() {
   echo 'plugins: [{name: gccjit, path: /vendor.so}, {name: tcc, path: /vendor.so}]' >"$shipped/z.yaml"
   echo 'plugins: [{name: tcc, path: /site.so}, {name: cc, path: /site.so}]' >"$site/config.yaml"
   echo 'plugins: [{name: gccjit, path: /site.so}]' >"$site/plugins.d/a.yaml"
-  old_drop_in gccjit >"$site/plugins.d/gccjit.yaml"
   echo 'plugins: [{name: cc, path: /user.so}]' >user.yaml
 
   cp -a "$site" before
@@ -168,7 +167,7 @@ site_config() {
   said '^tcc \(/site.so'
   said '^cc \(/user.so'
 
-  echo '    enabled: false' >>"$site/plugins.d/gccjit.yaml"
+  { old_drop_in gccjit && echo '    enabled: false'; } >"$site/plugins.d/gccjit.yaml"
   ends_with 0 "$tree/bin/arrayjit" backends
   said "disables the plugin 'gccjit'"
 }
