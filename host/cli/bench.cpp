@@ -95,10 +95,15 @@ void bench(const Request& request) {
   const Milliseconds compile_time = (parsed - start) + (Clock::now() - has_data);
 
   const std::vector<double> times = time_warm_runs(binding);
-  const Timing timing{function.backend(), function.threads(), compile_time.count(), median(times), times.size()};
-  if (request.json) return fmt::print("{}\n", to_json(timing));
-  fmt::print("backend  {}\nthreads  {}\ncompile  {:.1f} ms\nrun      {:.4g} ms, the median of {}\n", timing.backend,
-             timing.threads, timing.compile_ms, timing.median_ms, timing.runs);
+  if (request.json) {
+    return print_json({{"backend", function.backend()},
+                       {"threads", function.threads()},
+                       {"compile_ms", compile_time.count()},
+                       {"median_ms", median(times)},
+                       {"runs", times.size()}});
+  }
+  fmt::print("backend  {}\nthreads  {}\ncompile  {:.1f} ms\nrun      {:.4g} ms, the median of {}\n", function.backend(),
+             function.threads(), compile_time.count(), median(times), times.size());
 }
 
 }  // namespace arrayjit::cli

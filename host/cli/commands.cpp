@@ -6,6 +6,7 @@
 #include <exception>
 #include <optional>
 
+#include "arrayjit/backends.hpp"
 #include "arrayjit/error.hpp"
 #include "arrayjit/internal.hpp"
 #include "inputs.hpp"
@@ -32,6 +33,18 @@ std::vector<std::string> chosen_routines(const Request& request, const Binding& 
 }
 
 std::string in_mebibytes(std::uint64_t bytes) { return fmt::format("{:.1f} MiB", static_cast<double>(bytes) / 0x1p20); }
+
+Json json_of(const std::vector<PluginStatus>& plugins) {
+  Json list = Json::array();
+  for (const PluginStatus& plugin : plugins) {
+    list.push_back({{"name", plugin.name},
+                    {"path", plugin.path},
+                    {"available", !plugin.devices.empty()},
+                    {"reason", plugin.reason},
+                    {"devices", plugin.devices}});
+  }
+  return list;
+}
 
 /// A run that has all that it needs.
 struct Job {
@@ -98,7 +111,7 @@ void compile(const Request& request) {
 }
 
 void backends(const Request& request) {
-  if (request.json) return fmt::print("{}\n", to_json(list_plugins(request.options)));
+  if (request.json) return print_json(json_of(list_plugins(request.options)));
   for (const auto& [plugin, entries, missing, details] : internal::report_plugins(request.options)) {
     fmt::print("{} ({})\n", plugin.name, plugin.path);
     for (const std::string& entry : entries) fmt::print("  named in {}\n", entry);

@@ -1,23 +1,16 @@
 #pragma once
 
-#include <cstddef>
-#include <string>
-#include <vector>
+#include <fmt/core.h>
 
-#include "arrayjit/backends.hpp"
+#include <nlohmann/json.hpp>
 
-/// The reports that other programs read.
 namespace arrayjit::cli {
 
-struct Timing {
-  std::string backend;
-  int threads;
-  double compile_ms;
-  double median_ms;
-  std::size_t runs;
-};
+using Json = nlohmann::ordered_json;
 
-std::string to_json(const Timing& timing);
-std::string to_json(const std::vector<PluginStatus>& plugins);
+/// A path or a driver's message may not be UTF-8, which JSON must be.
+inline void print_json(const Json& json) {
+  fmt::print("{}\n", json.dump(2, ' ', false, Json::error_handler_t::replace));
+}
 
 }  // namespace arrayjit::cli

@@ -4,6 +4,7 @@
 #include <array>
 #include <stdexcept>
 
+#include "driver.hpp"
 #include "sdk/system.hpp"
 
 namespace arrayjit::cuda {

@@ -1,18 +1,32 @@
 #pragma once
 
+#include <nvrtc.h>
+
 #include <string>
 #include <utility>
 
-#include "api.hpp"
 #include "sdk/driver/calls.hpp"
 
 namespace arrayjit::cuda {
 
+/// libnvrtc.so.N, where N is the major version of these headers.
 class Nvrtc : public sdk::VendorCalls {
 public:
   using VendorCalls::VendorCalls;
 
-  ARRAYJIT_NVRTC_CALLS(ARRAYJIT_VENDOR_CALL)
+  ARRAYJIT_VENDOR_CALL(nvrtcCompileProgram);
+  ARRAYJIT_VENDOR_CALL(nvrtcCreateProgram);
+  ARRAYJIT_VENDOR_CALL(nvrtcDestroyProgram);
+  ARRAYJIT_VENDOR_CALL(nvrtcGetCUBIN);
+  ARRAYJIT_VENDOR_CALL(nvrtcGetCUBINSize);
+  ARRAYJIT_VENDOR_CALL(nvrtcGetErrorString);
+  ARRAYJIT_VENDOR_CALL(nvrtcGetNumSupportedArchs);
+  ARRAYJIT_VENDOR_CALL(nvrtcGetPTX);
+  ARRAYJIT_VENDOR_CALL(nvrtcGetPTXSize);
+  ARRAYJIT_VENDOR_CALL(nvrtcGetProgramLog);
+  ARRAYJIT_VENDOR_CALL(nvrtcGetProgramLogSize);
+  ARRAYJIT_VENDOR_CALL(nvrtcGetSupportedArchs);
+  ARRAYJIT_VENDOR_CALL(nvrtcVersion);
 
   /// 1000 * major + 10 * minor.
   int version() const {

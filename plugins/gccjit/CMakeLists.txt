@@ -10,6 +10,6 @@ if(NOT has_bitcast)
 endif()
 
 arrayjit_plugin(gccjit SOURCES plugin.cpp)
-arrayjit_helper(gccjit arrayjit-gccjit SOURCES api.cpp avx2.cpp emitter.cpp gccjit_main.cpp operations.cpp walk.cpp)
+arrayjit_helper(gccjit arrayjit-gccjit SOURCES avx2.cpp emitter.cpp gccjit_main.cpp operations.cpp walk.cpp)
 # Searched last, so that gcc's other headers do not hide another compiler's.
 target_compile_options(arrayjit-gccjit PRIVATE -idirafter${GCCJIT_INCLUDE_DIR})

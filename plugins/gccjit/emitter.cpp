@@ -1,5 +1,9 @@
 #include "emitter.hpp"
 
+#include <stdexcept>
+
+#include "sdk/system.hpp"
+
 namespace arrayjit::gccjit {
 
 // The `nullptr` in most calls to libgccjit is a place in a source file, which kernels do not have.
@@ -186,6 +190,15 @@ gcc_jit_rvalue* Emitter::builtin_call(const std::string& name, const Values& arg
 
 Value Emitter::call(const std::string& builtin, const Values& arguments) {
   return hold(arguments.front().shape, builtin_call(builtin, arguments));
+}
+
+std::string Emitter::compile() const {
+  const std::filesystem::path output = std::filesystem::temp_directory_path() / "libgccjit.s";
+  api_.context_compile_to_file(context(), GCC_JIT_OUTPUT_KIND_ASSEMBLER, output.c_str());
+  if (const char* log = api_.context_get_first_error(context())) {
+    throw std::runtime_error(std::string("libgccjit failed:\n") + log);
+  }
+  return sdk::read_file(output);
 }
 
 }  // namespace arrayjit::gccjit

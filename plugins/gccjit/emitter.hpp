@@ -71,8 +71,9 @@ public:
   /// The result has the type of the first argument.
   Value call(const std::string& builtin, const Values& arguments);
 
-  /// All the functions, as assembly.
-  std::string compile() const { return api_.compile(context()); }
+  /// All the functions, as assembly. libgccjit could also assemble and link, but needs gcc's own libraries for that.
+  /// $TMPDIR must be private, as a helper's is.
+  std::string compile() const;
 
 private:
   /// A loop or a branch that has begun.

@@ -14,7 +14,14 @@ class Hiprtc : public sdk::VendorCalls {
 public:
   using VendorCalls::VendorCalls;
 
-  ARRAYJIT_HIPRTC_CALLS(ARRAYJIT_VENDOR_CALL)
+  ARRAYJIT_VENDOR_CALL(hiprtcCompileProgram);
+  ARRAYJIT_VENDOR_CALL(hiprtcCreateProgram);
+  ARRAYJIT_VENDOR_CALL(hiprtcDestroyProgram);
+  ARRAYJIT_VENDOR_CALL(hiprtcGetCode);
+  ARRAYJIT_VENDOR_CALL(hiprtcGetCodeSize);
+  ARRAYJIT_VENDOR_CALL(hiprtcGetErrorString);
+  ARRAYJIT_VENDOR_CALL(hiprtcGetProgramLog);
+  ARRAYJIT_VENDOR_CALL(hiprtcGetProgramLogSize);
 
 private:
   std::pair<std::string, std::string> explain(int status) const override {

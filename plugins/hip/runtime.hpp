@@ -16,12 +16,48 @@ inline sdk::VendorLibrary open_rocm(const std::string& what, const std::string& 
   return {what, sdk::places_of(name + suffix, directory, "/opt/rocm/lib")};
 }
 
+/// Structs and attribute numbers differ between major versions, so it must be that of the headers.
 class Runtime : public sdk::VendorCalls {
 public:
   Runtime(const std::string& directory, const sdk::Hook* hook)
       : VendorCalls(open_rocm("the HIP runtime", "libamdhip64", directory), hook) {}
 
-  ARRAYJIT_HIP_RUNTIME_CALLS(ARRAYJIT_VENDOR_CALL)
+  ARRAYJIT_VENDOR_CALL(hipDeviceGetAttribute);
+  ARRAYJIT_VENDOR_CALL(hipDeviceSynchronize);
+  ARRAYJIT_VENDOR_CALL(hipDriverGetVersion);
+  ARRAYJIT_VENDOR_CALL(hipEventCreateWithFlags);
+  ARRAYJIT_VENDOR_CALL(hipEventDestroy);
+  ARRAYJIT_VENDOR_CALL(hipEventElapsedTime);
+  ARRAYJIT_VENDOR_CALL(hipEventQuery);
+  ARRAYJIT_VENDOR_CALL(hipEventRecord);
+  ARRAYJIT_VENDOR_CALL(hipEventSynchronize);
+  ARRAYJIT_VENDOR_CALL(hipFree);
+  ARRAYJIT_VENDOR_CALL(hipGetDevice);
+  ARRAYJIT_VENDOR_CALL(hipGetDeviceCount);
+  ARRAYJIT_VENDOR_CALL(hipGetDeviceProperties);
+  ARRAYJIT_VENDOR_CALL(hipGetErrorName);
+  ARRAYJIT_VENDOR_CALL(hipGetErrorString);
+  ARRAYJIT_VENDOR_CALL(hipGetLastError);
+  ARRAYJIT_VENDOR_CALL(hipInit);
+  ARRAYJIT_VENDOR_CALL(hipMalloc);
+  ARRAYJIT_VENDOR_CALL(hipMemGetInfo);
+  ARRAYJIT_VENDOR_CALL(hipMemcpyDtoDAsync);
+  ARRAYJIT_VENDOR_CALL(hipMemcpyDtoHAsync);
+  ARRAYJIT_VENDOR_CALL(hipMemcpyHtoDAsync);
+  ARRAYJIT_VENDOR_CALL(hipMemcpyPeerAsync);
+  ARRAYJIT_VENDOR_CALL(hipMemsetD8Async);
+  ARRAYJIT_VENDOR_CALL(hipModuleGetFunction);
+  ARRAYJIT_VENDOR_CALL(hipModuleLaunchKernel);
+  ARRAYJIT_VENDOR_CALL(hipModuleLoad);
+  ARRAYJIT_VENDOR_CALL(hipModuleLoadData);
+  ARRAYJIT_VENDOR_CALL(hipModuleUnload);
+  ARRAYJIT_VENDOR_CALL(hipPeekAtLastError);
+  ARRAYJIT_VENDOR_CALL(hipRuntimeGetVersion);
+  ARRAYJIT_VENDOR_CALL(hipSetDevice);
+  ARRAYJIT_VENDOR_CALL(hipStreamCreateWithFlags);
+  ARRAYJIT_VENDOR_CALL(hipStreamDestroy);
+  ARRAYJIT_VENDOR_CALL(hipStreamSynchronize);
+  ARRAYJIT_VENDOR_CALL(hipStreamWaitEvent);
 
 private:
   std::pair<std::string, std::string> explain(int status) const override {

@@ -8,9 +8,10 @@
 #include "arrayjit/driver_hook.h"
 #include "sdk/vendor_library.hpp"
 
-/// Declares a member of a class derived from `sdk::VendorCalls`, named and typed as the vendor's function.
+/// Declares a member of a class derived from `sdk::VendorCalls`, named and typed as the vendor's function. It
+/// binds the symbol that the vendor's header expands the name to.
 #define ARRAYJIT_VENDOR_CALL(name) \
-  sdk::VendorCall<decltype(::name)> name{*this, #name, ARRAYJIT_SYMBOL(name)};  // NOLINT(bugprone-macro-parentheses)
+  sdk::VendorCall<decltype(::name)> name { *this, #name, ARRAYJIT_SYMBOL(name) }  // NOLINT(bugprone-macro-parentheses)
 
 namespace arrayjit::sdk {
 
