@@ -92,6 +92,7 @@ void bench(const Request& request) {
   const Arguments arguments = complete_arguments(function, read_arguments(function, request));
   const Clock::time_point has_data = Clock::now();
   Binding binding = function.bind(arguments);
+  internal::stop_watching(binding);
   const Milliseconds compile_time = (parsed - start) + (Clock::now() - has_data);
 
   const std::vector<double> times = time_warm_runs(binding);

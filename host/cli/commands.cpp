@@ -62,6 +62,7 @@ struct Job {
 void compute(const Job& job, const Request& request) {
   const auto& [function, destinations, mapped, arguments] = job;
   Binding binding = function.bind(arguments);
+  internal::stop_watching(binding);
   const std::vector<std::string> routines = chosen_routines(request, binding);
   for (std::int64_t round = 0; round < request.repeat; ++round) {
     for (const std::string& routine : routines) binding.run(routine);

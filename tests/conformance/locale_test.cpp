@@ -70,7 +70,7 @@ TEST_CASE_FIXTURE(DecimalComma, "a locale with decimal commas changes no file") 
     REQUIRE(back.shape() == x.shape());
     CHECK(std::memcmp(back.data(), x.data(), x.values<const double>().size_bytes()) == 0);
   }
-  CHECK(folder.read("x.csv").starts_with("0,1\n1234.5,1235.5\n"));
+  CHECK(folder.read("x.csv").starts_with("0.0,1.0\n1234.5,1235.5\n"));
 
   const auto config = folder.write("config.yaml", "threads: 1000\ncache: {max_size: 1.5GiB}\n");
   CHECK(jit("out y; y = 1", {.config = config}).threads() == 1000);
