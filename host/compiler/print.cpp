@@ -17,15 +17,16 @@ class Printer {
 public:
   explicit Printer(const Program& program) : program_(program) {}
 
-  /// In brackets if it binds more loosely than `context`, or as loosely and `wins_ties` is false.
-  std::string print(ExprId id, Precedence context = Precedence::none, bool wins_ties = true) {
+  /// In brackets unless it binds tighter than `context`.
+  std::string print(ExprId id, Precedence context = Precedence::none) {
     if (++printed_ > most_printed_nodes) return "...";
     const Expr& expr = program_[id];
-    const Precedence own = expr.operands.size() == 2 ? language::infix_precedence(name_of(expr.op)) : Precedence::none;
+    const Precedence own = expr.operands.size() == 2 ? language::precedence_of(name_of(expr.op), 2) : Precedence::none;
     if (own != Precedence::none) {
-      const std::string left = print(expr.operands[0], own, own != Precedence::power);
-      const std::string text = fmt::format("{} {} {}", left, name_of(expr.op), print(expr.operands[1], own, false));
-      return own < context || (own == context && !wins_ties) ? "(" + text + ")" : text;
+      const std::string left = print(expr.operands[0], left_context(own));
+      const std::string text =
+          fmt::format("{} {} {}", left, name_of(expr.op), print(expr.operands[1], right_context(own)));
+      return own <= context ? "(" + text + ")" : text;
     }
     switch (expr.op) {
       case Op::constant: return constant(expr);

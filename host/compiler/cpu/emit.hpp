@@ -15,4 +15,7 @@ void emit_map(Frame& frame, const Map& map, const Box& box);
 void emit_register_tile(Frame& frame, const Reduction& reduction, const Accumulate& step, const Box& box,
                         ir::Value is_first);
 
+/// Transposes as many vectors as each has lanes, by the shuffles that processors do in one instruction.
+std::vector<ir::Value> transpose(std::vector<ir::Value> rows);
+
 }  // namespace arrayjit::compiler::cpu

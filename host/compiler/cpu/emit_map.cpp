@@ -1,7 +1,6 @@
 #include <numeric>
 
 #include "compiler/cpu/emit.hpp"
-#include "compiler/cpu/transpose.hpp"
 #include "compiler/emit/match.hpp"
 #include "compiler/emit/pick.hpp"
 

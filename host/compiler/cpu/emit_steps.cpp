@@ -33,7 +33,8 @@ public:
   explicit StepEmitter(Frame& frame) : frame_(frame), builder_(frame.builder) {}
 
   void emit(const Steps& steps, Scope scope) {
-    for (const Step& step : steps) std::visit([&](const auto& action) { emit(action, step.body, scope); }, step.action);
+    for (const Step& step : steps)
+      std::visit([&](const auto& action) { this->emit(action, step.body, scope); }, step.action);
   }
 
   std::int64_t scratch_bytes() const { return scratch_peak_; }

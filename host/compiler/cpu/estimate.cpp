@@ -1,4 +1,4 @@
-#include "compiler/cpu/estimate.hpp"
+#include "compiler/cpu/workload.hpp"
 
 #include <cmath>
 

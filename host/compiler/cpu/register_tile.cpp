@@ -4,7 +4,7 @@
 #include <limits>
 
 #include "compiler/arithmetic.hpp"
-#include "compiler/cpu/estimate.hpp"
+#include "compiler/cpu/workload.hpp"
 
 namespace arrayjit::compiler::cpu {
 namespace {

@@ -1,4 +1,4 @@
-#include "compiler/cpu/transpose.hpp"
+#include "compiler/cpu/emit.hpp"
 
 #include <algorithm>
 

@@ -54,4 +54,7 @@ const Packing* packing_of(const Operand& operand, const RegisterTile& tile);
 /// The bytes of L1 that panels may fill. The other operand passes through the rest.
 inline double panel_room(const Target& target) { return 0.75 * static_cast<double>(target.l1_bytes); }
 
+/// About how many cycles a box takes with this tile, which `work` must face. It serves only to compare tiles.
+double estimate_cycles(const Workload& work, const RegisterTile& tile);
+
 }  // namespace arrayjit::compiler::cpu

@@ -1,4 +1,4 @@
-#include "compiler/gpu/atomic.hpp"
+#include "compiler/gpu/emit.hpp"
 
 #include <limits>
 

@@ -3,7 +3,6 @@
 
 #include "compiler/arithmetic.hpp"
 #include "compiler/gpu/choose_fold.hpp"
-#include "compiler/gpu/contraction.hpp"
 
 namespace arrayjit::compiler::gpu {
 namespace {

@@ -1,4 +1,4 @@
-#include "compiler/gpu/contraction.hpp"
+#include "compiler/gpu/mapping.hpp"
 
 #include <bit>
 #include <iterator>

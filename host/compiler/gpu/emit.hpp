@@ -17,4 +17,8 @@ std::vector<Cached> emit_folds(Workgroup& group, const Tiles& tiles, const std::
 /// Gives the means to read what it stages, in a phase of their own. Only where each tile starts matters here.
 std::vector<Cached> emit_staging(Workgroup& group, const Tiles& tiles, const std::vector<Staging>& staged);
 
+/// Applies a colliding statement at one point, without losing what other threads do to the same element meanwhile.
+/// Its target has elements of 32 or 64 bits. Unless it `adds` atomically, it swaps until that succeeds.
+void emit_atomic_update(Frame& frame, Evaluator at, const Statement& statement, bool adds);
+
 }  // namespace arrayjit::compiler::gpu

@@ -1,6 +1,5 @@
 #include "compiler/arithmetic.hpp"
 #include "compiler/elementwise/elementwise.hpp"
-#include "compiler/gpu/atomic.hpp"
 #include "compiler/gpu/emit.hpp"
 
 namespace arrayjit::compiler::gpu {

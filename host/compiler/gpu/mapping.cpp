@@ -5,7 +5,6 @@
 
 #include "compiler/access.hpp"
 #include "compiler/arithmetic.hpp"
-#include "compiler/gpu/contraction.hpp"
 #include "compiler/print.hpp"
 
 namespace arrayjit::compiler::gpu {

@@ -59,6 +59,11 @@ std::int64_t capacity(const Target& target, int threads);
 /// The largest group that any schedule uses. More threads would leave each too few registers.
 int largest_group(const Target& target);
 
+/// A two-dimensional tile of threads, each with a tile of registers, for a statement with a reduction whose operands
+/// are reused both ways: a matrix product, a convolution, pairwise distances. The second dimension may be the terms of
+/// a reduction around that one, as in a search for the nearest neighbour.
+std::optional<Mapping> map_contraction(Program& program, const Target& target, const Statement& statement);
+
 /// A square tile, for a statement that reads along one index what it writes along another.
 std::optional<Mapping> map_transposing(Program& program, const Target& target, const Statement& statement);
 

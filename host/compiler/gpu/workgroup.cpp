@@ -42,8 +42,8 @@ Partial Workgroup::shuffled(const Partial& partial, Value from) {
 Partial Workgroup::merge_through_memory(const Team& some, const Reduction& reduction, const Partial& partial) {
   ir::Builder& builder = frame.builder;
   builder.barrier();
-  std::vector<Value> mailboxes;
-  for (std::size_t part = 0; part < partial.size(); ++part) mailboxes.push_back(post(partial[part], part));
+  std::vector<Value> mailboxes(partial.size());
+  for (std::size_t part = 0; part < partial.size(); ++part) mailboxes[part] = post(partial[part], part);
   builder.barrier();
 
   const Value first = thread() - member(some) * some.stride;

@@ -158,8 +158,10 @@ private:
 
   /// The reduction with leave to stop early, and one of the terms that it may then miss.
   ExprId limited(ExprId reduction, const Tail& tail) {
+    Binding binding = program_.bindings(reduction)[0];
+    const ExprId has_tail = program_.apply(Op::less, {*tail.limit, std::exchange(binding.limit, *tail.limit)});
     Expr early = program_[reduction];
-    const ExprId has_tail = program_.apply(Op::less, {*tail.limit, std::exchange(early.operands[2], *tail.limit)});
+    early.operands = program_[program_.reduce(early.reducer(), {&binding, 1}, early.operands[0])].operands;
     const ExprId nothing = identity_of(program_, early.reducer(), early.type);
     if (tail.value == nothing) return program_.add(early);
     const ExprId missed = program_.apply(Op::select, {has_tail, tail.value, nothing});
