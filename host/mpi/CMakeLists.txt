@@ -21,6 +21,7 @@ endif()
 add_library(arrayjit_mpi SHARED collectives.cpp ranks.cpp reduce.cpp)
 add_library(arrayjit::mpi ALIAS arrayjit_mpi)
 target_link_libraries(arrayjit_mpi PUBLIC arrayjit MPI::MPI_CXX PRIVATE fmt::fmt)
+target_include_directories(arrayjit_mpi PRIVATE ${PROJECT_SOURCE_DIR}/host)  # For headers that need no linking.
 target_link_options(arrayjit_mpi PRIVATE LINKER:--no-undefined,--version-script=${PROJECT_SOURCE_DIR}/host/exports.map)
 set_target_properties(arrayjit_mpi PROPERTIES
   EXPORT_NAME mpi VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})

@@ -4,28 +4,15 @@
 #include "reduce.hpp"
 
 #include <bit>
-#include <cfenv>
 #include <cstdint>
 #include <cstring>
 #include <limits>
 
+#include "core/float_mode.hpp"
 #include "ranks.hpp"
 
 namespace arrayjit::mpi {
 namespace {
-
-/// While it lives, this thread rounds to nearest and keeps subnormals, as kernels do.
-class DefaultFloatMode {
-public:
-  DefaultFloatMode() {
-    std::fegetenv(&callers_);
-    std::fesetenv(FE_DFL_ENV);
-  }
-  ~DefaultFloatMode() { std::fesetenv(&callers_); }
-
-private:
-  std::fenv_t callers_{};
-};
 
 template <typename Integer, typename Change>
 void change_each(std::span<std::byte> elements, Change change) {

@@ -4,7 +4,7 @@
 #include "compiler/cpu/schedule.hpp"
 #include "compiler/emit/reduction.hpp"
 
-/// Instructions for a schedule. Nothing here makes a choice.
+/// Instructions for a schedule.
 namespace arrayjit::compiler::cpu {
 
 EmittedKernel emit_kernel(Program& program, const Target& target, const Schedule& schedule);

@@ -4,7 +4,7 @@
 #include "compiler/gpu/tiles.hpp"
 #include "compiler/gpu/workgroup.hpp"
 
-/// Instructions for a schedule. Nothing here makes a choice.
+/// Instructions for a schedule.
 namespace arrayjit::compiler::gpu {
 
 EmittedKernel emit_kernel(Program& program, const Target& target, const Schedule& schedule);

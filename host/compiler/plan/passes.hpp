@@ -2,7 +2,7 @@
 
 #include "compiler/plan/plan.hpp"
 
-/// The passes from a routine's statements to its plan, in the order they run. Each has a file of its own.
+/// The passes from a routine's statements to its plan, in the order they run.
 namespace arrayjit::compiler {
 
 /// Turns each run-time check into a statement that records its failure in `status`. No expression can fail after this,

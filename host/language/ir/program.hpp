@@ -102,7 +102,7 @@ public:
   /// Bounds on the value of an integer or bool expression.
   Interval range(ExprId id) const { return node(id).range; }
   bool contains_reduction(ExprId id) const { return node(id).reduces; }
-  /// Outermost first. Only these and `reduce` know how the operands of a reduction hold them.
+  /// Outermost first.
   std::vector<Binding> bindings(const Expr& reduction) const;
   std::vector<Binding> bindings(ExprId reduction) const { return bindings((*this)[reduction]); }
 
