@@ -140,10 +140,11 @@ TEST_CASE("a statement that looks like a recurrence, but would read only zeros, 
   CHECK(with("y[i] = x[i] + pad(y[i - 1], 0)") ==
         "2:19: this reads elements of y that are not assigned yet, and would see only zeros; a statement reads y as it "
         "was before, so it cannot be a recurrence; if zeros are meant, assign them first");
+  const char* const table =
+      "tmp d: i32[N, N]; d[0, j] = j; d[i, 0] = i; d[i, j] = pad(d[i - 1, j - 1], 0) + "
+      "pad(d[i - 1, j + 1], 0); y[i] = 0";
   for (const char* statements : {"y[0] = x[0]; y[i] = where(i > 0, y[i - 1] + x[i], y[i])",
-                                 "y[0] = x[0]; y[i] = pad(y[i - 1], 0) + x[i]", "y[i] = x[i] + y[i - 1]",
-                                 "tmp d: i32[N, N]; d[0, j] = j; d[i, 0] = i; d[i, j] = pad(d[i - 1, j - 1], 0) + "
-                                 "pad(d[i - 1, j + 1], 0); y[i] = 0",
+                                 "y[0] = x[0]; y[i] = pad(y[i - 1], 0) + x[i]", "y[i] = x[i] + y[i - 1]", table,
                                  "y[i] += x[i] - sum[j < i](y[j])", "t = y[0]; y[i] = where(i > 0, y[i - 1], t)",
                                  "d[i < N - 2] = 0; y[0] = 1; y[1] = 1; y[i + 2] = y[i + 1] + y[i + 0] + d[i]"}) {
     CAPTURE(statements);
