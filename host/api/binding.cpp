@@ -46,6 +46,10 @@ BindingState::BindingState(Parameters parameters, std::shared_ptr<Module> module
     const auto given = arguments.find(declared.name);
     const bool is_array = given != arguments.end() && !given->second.is_number();
     const Array& callers = is_array ? given->second.array() : *input(id);
+    if (declared.layout) {
+      views_.emplace(id, callers);
+      continue;
+    }
     if (stream->device()->uses_host_memory() && &callers == input(id) && callers.is_dense()) continue;
     // An in that overlaps an inout keeps the values that it was bound with.
     if (declared.role == language::Role::inout || (is_array && !is_updated(callers))) copied_.emplace(id, callers);
@@ -195,6 +199,7 @@ void BindingState::wait() {
 Array BindingState::value_of(language::ArrayId id, bool must_be_copy) {
   const language::ArrayDecl& declared = program().arrays[id];
   const auto give = [&](const Array& shared) { return must_be_copy ? copy_of(declared.name, shared) : shared; };
+  if (const auto view = views_.find(id); view != views_.end()) return give(view->second);
   if (const auto found = copied_.find(id); found != copied_.end()) {
     if (is_watching_ && found->second.has_changed()) copy_or_refuse_change(id, found->second);
     if (!found->second.is_dirty()) return give(found->second.callers());

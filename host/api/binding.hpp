@@ -56,6 +56,7 @@ private:
   Parameters parameters_;
   std::shared_ptr<Module> module_;
   std::map<language::ArrayId, CopiedArray> copied_;
+  std::map<language::ArrayId, Array> views_;  ///< Strided, and used in place.
   bool is_watching_ = true;
   std::vector<std::int64_t> indices_;
   std::map<std::string, Array> scalars_;  ///< The latest value of each that `run` has set.

@@ -8,7 +8,7 @@
 #include <iterator>
 #include <string_view>
 
-#include "arrayjit/array.hpp"
+#include "runtime/calls/views.hpp"
 
 namespace arrayjit::runtime {
 
@@ -26,6 +26,14 @@ public:
   void add_array(const Array& array) {
     add(static_cast<std::int64_t>(array.dtype()));
     add_list(array.shape());
+  }
+
+  void add_views(const Views& views) {
+    for (const auto& [name, layout] : views) {
+      add_list(name);
+      add_list(layout.strides);
+    }
+    add(std::ssize(views));
   }
 
   std::string_view bytes() const { return {bytes_.data(), bytes_.size()}; }

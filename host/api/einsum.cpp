@@ -52,6 +52,16 @@ struct CompiledEinsum {
 
 auto& recent_einsums = *new Recent<const CompiledEinsum>(remembered_einsums);
 
+Views views_of(const std::vector<Array>& operands) {
+  Views views;
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    if (operands[i].is_dense()) continue;
+    if (auto layout = layout_of_view(as_stored(operands[i])))
+      views.emplace(language::operand_name(i), std::move(*layout));
+  }
+  return views;
+}
+
 CompiledEinsum compile_einsum(std::string_view subscripts, const std::vector<Array>& operands,
                               const EinsumOutput& output, const Options& options) {
   std::vector<Shape> shapes;
@@ -73,7 +83,9 @@ CompiledEinsum compile_einsum(std::string_view subscripts, const std::vector<Arr
   }
   compiled.module = std::make_shared<Module>(enter_compiler([&] {
     const auto syntax = language::syntax_of(language::contraction(notation, types, type), "einsum");
-    return compiled.backend->lower(language::check(*syntax, {}));
+    language::Checked checked = language::check(*syntax, {});
+    if (compiled.backend->device()->uses_host_memory()) declare_views(views_of(operands), checked.program);
+    return compiled.backend->lower(std::move(checked));
   }));
   return compiled;
 }
@@ -89,6 +101,7 @@ std::shared_ptr<const CompiledEinsum> cached_einsum(std::string_view subscripts,
     key.add_array(operand);
     key.add_list(stored_axes(operand));
   }
+  key.add_views(views_of(operands));
   if (output.out) key.add_array(*output.out);
   return recent_einsums.get(key.bytes(), [&] {
     return std::make_shared<const CompiledEinsum>(compile_einsum(subscripts, operands, output, options));
@@ -98,7 +111,9 @@ std::shared_ptr<const CompiledEinsum> cached_einsum(std::string_view subscripts,
 Array call_einsum(const CompiledEinsum& compiled, const std::vector<Array>& operands, const std::optional<Array>& out) {
   const auto overlaps_out = [&](const Array& operand) { return may_overlap(operand, *out); };
   const bool writes_out = compiled.module && out && out->is_dense() && std::ranges::none_of(operands, overlaps_out);
-  Array result = writes_out ? *out : new_array(language::result_name, compiled.type, compiled.shape);
+  Array result = writes_out
+                     ? *out
+                     : (compiled.module ? new_result : new_array)(language::result_name, compiled.type, compiled.shape);
   if (compiled.module) {
     std::vector<const Array*> arrays;
     arrays.reserve(operands.size() + 1);

@@ -20,8 +20,9 @@ constexpr std::size_t remembered_calls = 256;
 /// must forget some.
 constexpr std::size_t remembered_modules = 1024;
 
-CacheKey key_of(const language::Signature& signature) {
+CacheKey key_of(const language::Signature& signature, const Views& views) {
   CacheKey key;
+  key.add_views(views);
   key.add(std::ssize(signature.inputs));
   for (const auto& [name, data] : signature.inputs) {
     key.add_list(name);
@@ -48,16 +49,23 @@ public:
   const Backend& backend() const { return *backend_; }
 
   language::Checked check(const Arguments& arguments) const {
-    return language::check(*syntax_, signature_of(*parameters_, arguments));
+    return check(signature_of(*parameters_, arguments), views_of(arguments));
+  }
+
+  /// A device with its own memory gets dense copies.
+  Views views_of(const Arguments& arguments) const {
+    const auto is_dense = [](const auto& argument) { return argument.second.array().is_dense(); };
+    if (std::ranges::all_of(arguments, is_dense) || !backend_->device()->uses_host_memory()) return {};
+    return views_among(*parameters_, arguments);
   }
 
   /// Callers with the same signature wait for one compile; those with another do not.
-  std::shared_ptr<Module> module_for(const language::Signature& signature) {
-    const std::shared_ptr<Slot> slot = slots_.get(key_of(signature).bytes(), [] { return std::make_shared<Slot>(); });
+  std::shared_ptr<Module> module_for(const language::Signature& signature, const Views& views) {
+    const std::shared_ptr<Slot> slot =
+        slots_.get(key_of(signature, views).bytes(), [] { return std::make_shared<Slot>(); });
     const std::lock_guard compiling(slot->mutex);
     if (slot->module) return slot->module;
-    auto module =
-        std::make_shared<Module>(enter_compiler([&] { return backend_->lower(language::check(*syntax_, signature)); }));
+    auto module = std::make_shared<Module>(enter_compiler([&] { return backend_->lower(check(signature, views)); }));
     const ForkDelay delay;
     return slot->module = std::move(module);
   }
@@ -77,7 +85,7 @@ public:
       const Array*& array = inputs.by_id()[i];
       if (declared.role == language::Role::inout) results.emplace(declared.name, *array);
       if (declared.role == language::Role::out) {
-        array = &results.emplace(declared.name, new_array(declared.name, declared.type, declared.shape)).first->second;
+        array = &results.emplace(declared.name, new_result(declared.name, declared.type, declared.shape)).first->second;
       }
     }
     runtime::call(*backend_, module, inputs.by_id(), given_indices(checked.program, arguments));
@@ -85,6 +93,12 @@ public:
   }
 
 private:
+  language::Checked check(const language::Signature& signature, const Views& views) const {
+    language::Checked checked = language::check(*syntax_, signature);
+    declare_views(views, checked.program);
+    return checked;
+  }
+
   /// Arguments that are like some before them in all that a signature depends on are not checked again.
   std::shared_ptr<Module> module_to_call(const Arguments& arguments) {
     CacheKey key;
@@ -95,11 +109,13 @@ private:
           argument.array().shape().empty() && find_parameter(*parameters_, name).kind == Parameter::Kind::size;
       if (is_size) key.add(integer_argument(name, argument));
     }
+    const Views views = views_of(arguments);
+    key.add_views(views);
     return calls_.get(key.bytes(), [&] {
       // Ahead of the missing inputs, since one that is missing is often there under a misspelt name.
       const language::Signature signature = signature_of(*parameters_, arguments);
       require_inputs(*parameters_, arguments);
-      return module_for(signature);
+      return module_for(signature, views);
     });
   }
 
@@ -138,7 +154,8 @@ Binding Function::bind(const Arguments& arguments) const {
 }
 
 void Function::compile(const Arguments& arguments) const {
-  runtime::enter([&] { state_->module_for(runtime::signature_of(parameters(), arguments)); });
+  runtime::enter(
+      [&] { state_->module_for(runtime::signature_of(parameters(), arguments), state_->views_of(arguments)); });
 }
 
 std::string Function::explain(const Arguments& arguments, Stage stage) const {

@@ -6,6 +6,55 @@
 #include "compiler/arithmetic.hpp"
 
 namespace arrayjit::compiler {
+namespace {
+
+/// How an integer changes when an index grows by one.
+struct Slope {
+  double least = 0;
+  double most = 0;
+};
+
+constexpr double steep = std::numeric_limits<double>::infinity();
+
+Slope slope_of(const Program& program, const language::Affine& form, IndexId index, int depth);
+
+Slope slope_of_atom(const Program& program, ExprId atom, IndexId index, int depth) {
+  const Expr& expr = program[atom];
+  if (!program.depends_on(atom, index)) return {};
+  if (expr.op == Op::index) return {1, 1};
+  if (depth == 0) return {-steep, steep};
+  const auto operand = [&](std::size_t i) {
+    const language::Affine form = affine_form(program, expr.operands[i]);
+    const bool may_wrap =
+        program.depends_on(expr.operands[i], index) && range_of(program, form) == language::Interval{};
+    return may_wrap ? Slope{-steep, steep} : slope_of(program, form, index, depth - 1);
+  };
+  switch (expr.op) {
+    case Op::min:
+    case Op::max: return {std::min(operand(0).least, operand(1).least), std::max(operand(0).most, operand(1).most)};
+    case Op::abs: {
+      const double size = std::max(-operand(0).least, operand(0).most);
+      return {-size, size};
+    }
+    case Op::modulo: {
+      const bool is_periodic = !program.depends_on(expr.operands[1], index) && program.range(expr.operands[1]).low > 0;
+      return {-steep, is_periodic && operand(0).least >= 0 ? operand(0).most : steep};
+    }
+    default: return {-steep, steep};
+  }
+}
+
+Slope slope_of(const Program& program, const language::Affine& form, IndexId index, int depth) {
+  Slope sum;
+  for (const auto& [atom, coefficient] : form.terms) {
+    const Slope slope = slope_of_atom(program, atom, index, depth);
+    sum.least += static_cast<double>(coefficient) * (coefficient > 0 ? slope.least : slope.most);
+    sum.most += static_cast<double>(coefficient) * (coefficient > 0 ? slope.most : slope.least);
+  }
+  return sum;
+}
+
+}  // namespace
 
 Layout row_major(const Shape& shape) {
   Layout layout{Strides(shape.size()), contains(shape, 0) ? 0 : 1};
@@ -30,10 +79,10 @@ bool is_beyond_cache(const Program& program, const Target& target, ArrayId array
 
 language::Affine offset_form(const Program& program, ExprId access) {
   const Expr& expr = program[access];
-  const Strides strides = layout_of(program, expr.array()).strides;
-  language::Affine form;
-  for (std::size_t axis = 0; axis < strides.size(); ++axis) {
-    form.add(affine_form(program, expr.operands[axis]), strides[axis]);
+  const Layout layout = layout_of(program, expr.array());
+  language::Affine form{{}, layout.offset};
+  for (std::size_t axis = 0; axis < layout.strides.size(); ++axis) {
+    form.add(affine_form(program, expr.operands[axis]), layout.strides[axis]);
   }
   return form;
 }
@@ -44,6 +93,21 @@ std::optional<std::int64_t> step_of(const Program& program, ExprId access, Index
   const auto step = step_along(program, offset, index);
   if (!step || !carry) return step;
   return step_along(program, offset, *carry) == *step * program.indices[index].extent ? step : std::nullopt;
+}
+
+bool is_contiguous_between_borders(const Program& program, ExprId access, IndexId index) {
+  constexpr int deepest = 4;  // Enough to reflect at both ends.
+  if (may_stray(program, access)) return false;
+  language::Affine offset = offset_form(program, access);
+  std::erase_if(offset.terms, [&](const auto& term) { return !program.depends_on(term.first, index); });
+  // Even if a shifted index wraps, its remainders are consecutive whenever the last is that far past the first.
+  const auto rotates = [&](const auto& term) {
+    const Expr& expr = program[term.first];
+    return term.second == 1 && expr.op == Op::modulo && program[expr.operands[1]].op == Op::constant &&
+           step_along(program, affine_form(program, expr.operands[0]), index) == 1;
+  };
+  return (offset.terms.size() == 1 && rotates(*offset.terms.begin())) ||
+         slope_of(program, offset, index, deepest).most == 1;
 }
 
 std::vector<std::size_t> straying_axes(const Program& program, ExprId access) {

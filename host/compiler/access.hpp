@@ -20,6 +20,11 @@ language::Affine offset_form(const Program& program, ExprId access);
 std::optional<std::int64_t> step_of(const Program& program, ExprId access, IndexId index,
                                     std::optional<IndexId> carry = {});
 
+/// Whether an access moves by at most one element when an index grows by one, and as a rule by just that, as in
+/// `x[clamp(i - 1, 0, N)]` or `x[(i + s) % N]`. A run of it is then contiguous if its ends are as far apart as it is
+/// long.
+bool is_contiguous_between_borders(const Program& program, ExprId access, IndexId index);
+
 /// The axes along which an access is not proved to stay inside its array, and so needs a guard.
 std::vector<std::size_t> straying_axes(const Program& program, ExprId access);
 inline bool may_stray(const Program& program, ExprId access) { return !straying_axes(program, access).empty(); }

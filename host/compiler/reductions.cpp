@@ -24,6 +24,16 @@ ExprId identity_of(Program& program, Reducer reducer, DType type) {
   return program.integer(op == Op::max ? values.low : values.high, type);
 }
 
+std::optional<ExprId> product_in(const Program& program, ExprId term) {
+  const Expr& expr = program[term];
+  const bool is_masked =
+      expr.op == Op::select && program[expr.operands[2]].op == Op::constant && program[expr.operands[2]].payload == 0;
+  const ExprId inner = is_masked ? expr.operands[1] : term;
+  return program[inner].op == Op::multiply && program.free_indices(inner) == program.free_indices(term)
+             ? std::optional(inner)
+             : std::nullopt;
+}
+
 std::vector<DType> partial_types(const Program& program, ExprId reduction) {
   const DType value = program[program[reduction].operands[0]].type;
   if (!gives_position(program[reduction].reducer())) return {value};

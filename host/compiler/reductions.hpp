@@ -11,6 +11,10 @@ Op combining_op(Reducer reducer);
 /// The term of `type` that changes nothing.
 ExprId identity_of(Program& program, Reducer reducer, DType type);
 
+/// The product in a term that is one, or that is `where(condition, product, 0)`, as past a limit. It has all of
+/// the term's indices, so no schedule computes it apart.
+std::optional<ExprId> product_in(const Program& program, ExprId term);
+
 /// The types of a partial result. A position is as narrow as will do, so as to fill the same lanes as its value.
 std::vector<DType> partial_types(const Program& program, ExprId reduction);
 /// Memory for partial results: a load for each part.

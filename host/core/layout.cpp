@@ -92,6 +92,15 @@ bool may_overlap(const Array& a, const Array& b) {
   return first.begin < second.end && second.begin < first.end;
 }
 
+Array span_of(const Array& array) {
+  const AddressRange range = address_range(array);
+  const Shape shape{static_cast<std::int64_t>((range.end - range.begin) / size_of(array.dtype()))};
+  const std::size_t before = reinterpret_cast<std::uintptr_t>(array.data()) - range.begin;
+  const auto owner = std::make_shared<const Array>(array);
+  if (array.is_writable()) return {array.dtype(), shape, {}, static_cast<char*>(array.writable_data()) - before, owner};
+  return {array.dtype(), shape, {}, static_cast<const char*>(array.data()) - before, owner};
+}
+
 std::vector<std::size_t> stored_axes(const Array& array) {
   const Strides& given = array.strides();
   std::vector<std::size_t> axes;

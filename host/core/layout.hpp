@@ -18,6 +18,9 @@ Strides row_major_strides(std::span<const std::int64_t> shape);
 /// Whether the spans of memory that hold two arrays' elements meet. Interleaved arrays count as overlapping.
 bool may_overlap(const Array& a, const Array& b);
 
+/// That span, as a dense vector. The array is not empty.
+Array span_of(const Array& array);
+
 /// The axes along which an array's elements differ, in the order that they have in memory.
 std::vector<std::size_t> stored_axes(const Array& array);
 

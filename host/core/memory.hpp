@@ -12,4 +12,7 @@ inline constexpr std::size_t memory_alignment = 64;
 /// Throws `Error` if there is too little memory.
 std::shared_ptr<void> allocate_zeroed(std::size_t bytes);
 
+/// The same for memory that will be written whole, and so may be any that was used before, with its pages in place.
+std::shared_ptr<void> allocate(std::size_t bytes);
+
 }  // namespace arrayjit

@@ -10,6 +10,7 @@ namespace arrayjit::sdk {
 ///
 /// An operation is named for its opcode and type, then for the type of its first operand or of its guard where that
 /// is another: `add_f32`, `lt_i32x8_of_f32x8`, `convert_f64_of_u8`, `load_f32x8_if_i32x8`. BOOL is called `flag`.
+/// A product of vectors whose upper halves are known to be zero is `mul_u64x4_of_halves`.
 struct Rule {
   /// The names that it is for, as a shell pattern.
   std::string pattern;

@@ -27,6 +27,18 @@ std::string type_name(Shape shape) {
 
 std::string value_name(Id id) { return "v" + std::to_string(id); }
 
+/// Whether lanes of u64 have plainly been cut to 32 bits.
+bool is_half(const Body& body, Id id) {
+  const aj_instruction& instruction = body[id];
+  if (instruction.op == AJ_OP_BROADCAST) return is_half(body, instruction.operands[0]);
+  const auto has = [&](int operand, std::int64_t constant) {
+    return body[instruction.operands[operand]].op == AJ_OP_CONSTANT &&
+           body[instruction.operands[operand]].imm == constant;
+  };
+  return instruction.op == AJ_OP_SHR ? has(1, 32)
+                                     : instruction.op == AJ_OP_AND && (has(0, UINT32_MAX) || has(1, UINT32_MAX));
+}
+
 /// What a `Rule::pattern` is matched against.
 std::string operation_name(const Body& body, const aj_instruction& instruction) {
   std::string name = op_name(instruction.op) + "_" + type_name(shape_of(instruction));
@@ -35,6 +47,10 @@ std::string operation_name(const Body& body, const aj_instruction& instruction) 
     return guard == AJ_NO_OPERAND ? name : name + "_if_" + type_name(body.shape(guard));
   }
   const Id first = instruction.operands[0];
+  if (instruction.op == AJ_OP_MUL && instruction.type == AJ_U64 && instruction.lanes > 1 && is_half(body, first) &&
+      is_half(body, instruction.operands[1])) {
+    return name + "_of_halves";
+  }
   if (first == AJ_NO_OPERAND || body.shape(first) == shape_of(instruction)) return name;
   return name + "_of_" + type_name(body.shape(first));
 }

@@ -134,6 +134,7 @@ void add_x86_for_gcc(Rules& rules) {
       assembly(op + "_" + sign + "64x*", instruction + "q %2, %1", two, "__AVX512VL__");
     }
   }
+  assembly("mul_u64x*_of_halves", "vpmuludq %2, %1", two);
   assembly("convert_f64x*_of_f32x*", "vcvtps2pd %1", one);
   assembly("convert_f64x*_of_i32x*", "vcvtdq2pd %1", one);
 

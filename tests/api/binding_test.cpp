@@ -157,7 +157,7 @@ TEST_CASE("a change to one element of a bound input is seen if kernels use it in
           return elements_of<float>(binding.result("y"));
         };
         CHECK(after_setting(4) == Floats{4});  // No run has used the old value.
-        if (uses_host_memory(backend) && type == "f32" && stride == 1) {
+        if (uses_host_memory(backend) && type == "f32") {
           CHECK(after_setting(5) == Floats{5});
         } else {
           CHECK_REFUSED(after_setting(5), "'x' has changed since it was bound");
@@ -238,13 +238,14 @@ TEST_CASE("a change to a bound inout is seen after a wait") {
 TEST_CASE("a change to an inout whose copy has updates is refused, and is not overwritten") {
   for (const std::string backend : every_kind_of_backend) {
     CAPTURE(backend);
-    Floats w(200'000);
-    Binding binding = jit("inout w: f32[N]\nw[0] += 1", on(backend)).bind({{"w", view(w.data(), {100'000}, {2})}});
+    const std::int64_t count = uses_host_memory(backend) ? 1000 : 100'000;  // A CPU would use more of them in place.
+    Floats w(2 * count);
+    Binding binding = jit("inout w: f32[N]\nw[0] += 1", on(backend)).bind({{"w", view(w.data(), {count}, {2})}});
     for (int round = 0; round < 4; ++round) binding.run("main");
-    w[154'322] = 7;
+    w[count + 322] = 7;
     CHECK_REFUSED(binding.wait(), "'w' has changed");
-    CHECK(w[154'322] == 7);
-    w[154'322] = 0;
+    CHECK(w[count + 322] == 7);
+    w[count + 322] = 0;
     binding.wait();
     CHECK(w[0] == 4);
   }

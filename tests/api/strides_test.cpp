@@ -50,6 +50,61 @@ TEST_CASE("inputs and inouts may have any strides, and the gaps are left alone")
   }
 }
 
+TEST_CASE("large views are used where they lie, by calls, bindings and einsum") {
+  constexpr std::int64_t rows = 50;
+  constexpr std::int64_t columns = 30;
+  for (const std::string backend : every_kind_of_backend) {
+    CAPTURE(backend);
+    Floats series(rows + columns);
+    std::iota(series.begin(), series.end(), 0.0F);
+    Floats memory(2 * rows * columns, 1);
+    const Array windows = view(series.data(), {rows, columns}, {1, 1});
+    const Array w = view(&memory.back(), {rows, columns}, {-2, -2 * rows});
+
+    const Function add = jit("inout w; in x; w[i, j] += x[i, j]", on(backend));
+    add({{"w", w}, {"x", windows}});
+    Binding binding = add.bind({{"w", w}, {"x", windows}});
+    binding.run("main");
+    const Floats bound = elements_of<float>(binding.results().at("w"));
+    const Floats summed = elements_of<float>(einsum("ij,ij->ij", {w, windows}, {}, on(backend)));
+
+    Floats expected(memory.size(), 1);
+    Floats dense;
+    Floats products;
+    for (std::int64_t i = 0; i < rows; ++i) {
+      for (std::int64_t j = 0; j < columns; ++j) {
+        dense.push_back(expected[memory.size() - 1 - 2 * i - 2 * rows * j] += 2 * series[i + j]);
+        products.push_back(dense.back() * series[i + j]);
+      }
+    }
+    CHECK(memory == expected);
+    CHECK(bound == dense);
+    CHECK(summed == products);
+  }
+}
+
+TEST_CASE("a view is never expanded, and a change to a bound one is seen") {
+  Floats row = {1, 2, 3};
+  const Array endless = view(row.data(), {std::int64_t{1} << 40, 3}, {0, 1});
+  const Function last = jit("in x: f32[N, 3]; out y; y[j] = x[N - 1, j]", on("tcc"));
+  CHECK(elements_of<float>(last({{"x", endless}}).at("y")) == row);
+  Binding binding = last.bind({{"x", endless}});
+  for (int change = 0; change < 3; ++change) {
+    row[1] += 5;
+    binding.run("main");
+    CHECK(elements_of<float>(binding.result("y")) == row);
+  }
+}
+
+TEST_CASE("an update that fails its check leaves the gaps of a view alone") {
+  Floats memory(4000);
+  const Floats ones(20, 1);
+  const Function scatter = jit("inout w: f32[40, 50]; in at: i64; in g: f32[20]; w[3, at + k] += g[k]", on("cc"));
+  CHECK_REFUSED(scatter({{"w", view(memory.data(), {40, 50}, {100, 1})}, {"at", 45}, {"g", view(ones.data(), {20})}}),
+                "out of range");
+  CHECK(std::count(&memory[350], &memory[400], 0) == 50);
+}
+
 TEST_CASE("an input with negative strides converts to the declared type") {
   std::vector<std::int16_t> x = {1, 2, 3, 4};
   const Function copy = jit("in x: f32[2, 2]; out y\ny[i, j] = x[i, j]", on("tcc"));

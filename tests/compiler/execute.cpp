@@ -9,8 +9,10 @@
 #include <cstring>
 #include <random>
 
+#include "compiler/access.hpp"
 #include "compiler/arithmetic.hpp"
 #include "compiler/simulator.hpp"
+#include "core/layout.hpp"
 #include "core/types.hpp"
 #include "language/language.hpp"
 #include "oracle/scalar.hpp"
@@ -18,13 +20,27 @@
 namespace arrayjit::testing {
 namespace {
 
+constexpr char rubbish = 0x5a;
+
 std::shared_ptr<void> fenced_memory(std::int64_t bytes, bool guard_the_start) {
   const std::int64_t page = sysconf(_SC_PAGESIZE);
   const std::int64_t inside = compiler::round_up(bytes, page);
   auto* mapping = static_cast<char*>(mmap(nullptr, inside + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
   mprotect(mapping + page, inside, PROT_READ | PROT_WRITE);
-  std::memset(mapping + page, 0x5a, inside);
+  std::memset(mapping + page, rubbish, inside);
   return {mapping + page + (guard_the_start ? 0 : inside - bytes), [=](void*) { munmap(mapping, inside + 2 * page); }};
+}
+
+/// Spoils the array's own elements, to see that nothing else in its span was written.
+Array dense_with_gaps_checked(const Array& array) {
+  if (array.is_dense()) return array;
+  const Array dense = array.dense();
+  const std::vector<char> blank(byte_size(array.dtype(), array.shape()), rubbish);
+  array.assign({array.dtype(), array.shape(), {}, blank.data()});
+  const Array span = span_of(array);
+  const std::string_view bytes(static_cast<const char*>(span.data()), byte_size(span.dtype(), span.shape()));
+  CHECK(bytes.find_first_not_of(rubbish) == std::string_view::npos);
+  return dense;
 }
 
 }  // namespace
@@ -111,8 +127,12 @@ oracle::Arrays execute(const language::Program& program, const Setting& setting,
   for (const language::ArrayId id : program.arrays.ids()) {
     const language::ArrayDecl& declared = program.arrays[id];
     if (declared.role == language::Role::tmp) continue;
-    const std::shared_ptr<void> memory = fenced_memory(declared.bytes(), guard_the_start);
-    const Array& array = alive.emplace_back(declared.type, declared.shape, Strides{}, memory.get(), memory);
+    const language::Layout layout = compiler::layout_of(program, id);
+    const auto element = static_cast<std::int64_t>(size_of(declared.type));
+    const std::shared_ptr<void> memory = fenced_memory(layout.size * element, guard_the_start);
+    void* const origin = static_cast<char*>(memory.get()) + layout.offset * element;
+    const Array& array =
+        alive.emplace_back(declared.type, declared.shape, declared.layout ? layout.strides : Strides{}, origin, memory);
     addresses[id] = memory.get();
     if (declared.role != language::Role::out) array.assign(inputs.at(declared.name));
     if (declared.role != language::Role::in) results.emplace(declared.name, array);
@@ -123,6 +143,7 @@ oracle::Arrays execute(const language::Program& program, const Setting& setting,
   for (const language::Index& index : program.run_indices) scalars.push_back(run_indices.at(index.name));
   std::vector<std::uint64_t> status(program.checks.size());
   std::optional<backends::Image> image;
+  std::optional<Error> failure;
   if (setting.machine != nullptr) image = setting.machine->load(lowered.kernels);
   for (const compiler::KernelRoutine& routine : lowered.routines) {
     const std::shared_ptr<void> workspace = fenced_memory(lowered.workspace_bytes, guard_the_start);
@@ -144,8 +165,11 @@ oracle::Arrays execute(const language::Program& program, const Setting& setting,
         }
       }
     }
-    if (const auto failure = compiler::first_failure(program, status)) throw Error(*failure);
+    failure = compiler::first_failure(program, status);
+    if (failure) break;
   }
+  for (auto& [name, result] : results) result = dense_with_gaps_checked(result);
+  if (failure) throw Error(*failure);
   return results;
 }
 

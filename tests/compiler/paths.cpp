@@ -29,10 +29,12 @@ struct PathFinder {
   void add(const cpu::Schedule& schedule) {
     add_if(tile_count(program, schedule.groups) > 1, "several groups");
     add_if(!actions_in<cpu::StopEarly>(schedule.steps).empty(), "early stops");
+    add_if(!actions_in<cpu::Clip>(schedule.steps).empty(), "clipped results");
     add_if(!actions_in<cpu::Merge>(schedule.steps).empty(), "subtotals");
     for (const auto& step : actions_in<cpu::Allocate>(schedule.steps))
       add_if(step.overwrites.has_value(), "reused locals");
     for (const auto& step : actions_in<cpu::Accumulate>(schedule.steps)) {
+      add_if(step.tile.block != 0, "blocks of panels");
       add_if(step.tile.rows > 1 && step.tile.columns > 1, "register tiles");
       add_if(!step.tile.lanes_are_results && step.tile.width > 1, "terms across lanes");
       for (const cpu::Packing& packing : step.tile.packings)

@@ -59,13 +59,15 @@ TEST_CASE("loads that go lane by lane are not written out again for each column 
   CHECK(far.count(AJ_OP_LOAD, 1) <= 6 * 8);
 }
 
-TEST_CASE("results are prefetched only if they are far away and have few terms") {
+TEST_CASE("results are prefetched only if they are far away") {
   const auto prefetches = [](const std::string& inputs) {
-    return Planned(inputs + "; out y; y[i, j] = sum[k](a[i, k] * b[k, j])").count(AJ_OP_PREFETCH, 1) > 0;
+    const Planned planned(inputs + "; out y; y[i, j] = sum[k](a[i, k] * b[k, j])");
+    const compiler::cpu::Accumulate tile = actions_in<compiler::cpu::Accumulate>(planned.last().steps).at(0);
+    return tile.prefetches || !tile.streamed.empty();
   };
   CHECK(prefetches("in a: f32[2000, 12]; in b: f32[12, 2000]"));
   CHECK_FALSE(prefetches("in a: f32[100, 12]; in b: f32[12, 100]"));
-  CHECK_FALSE(prefetches("in a, b: f32[2000, 2000]"));
+  CHECK_FALSE(prefetches("in a: f32[2000, 2000]; in b: f32[2000, 24]"));
 }
 
 TEST_CASE("a scatter prefetches only if its target is far away") {

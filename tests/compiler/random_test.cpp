@@ -11,6 +11,8 @@
 #include <cmath>
 #include <cstdlib>
 #include <iostream>
+#include <numeric>
+#include <random>
 
 #include "arrayjit/jit.hpp"
 #include "arrays.hpp"
@@ -151,10 +153,32 @@ void make_virtual(language::Program& program, const compiler::Target& target) {
   }
 }
 
+/// Gives the inputs their axes in any order, some of them backwards, and some with gaps.
+void make_strided(language::Program& program, unsigned seed) {
+  std::mt19937 random(seed);
+  for (const language::ArrayId id : program.arrays.ids()) {
+    language::ArrayDecl& array = program.arrays[id];
+    if ((array.role != language::Role::in && array.role != language::Role::inout) || array.elements() <= 1) continue;
+    std::vector<std::size_t> axes(array.shape.size());
+    std::iota(axes.rbegin(), axes.rend(), 0);
+    if (random() % 2 == 0) std::shuffle(axes.begin(), axes.end(), random);
+    language::Layout layout{.strides = Strides(axes.size()), .may_have_gaps = true};
+    for (const std::size_t axis : axes) {
+      const std::int64_t step = layout.size + static_cast<std::int64_t>(random() % 3 == 0 ? random() % 4 : 0);
+      const bool is_reversed = random() % 4 == 0;
+      layout.strides[axis] = is_reversed ? -step : step;
+      layout.offset += is_reversed ? step * (array.shape[axis] - 1) : 0;
+      layout.size += step * (array.shape[axis] - 1);
+    }
+    array.layout = layout;
+  }
+}
+
 void try_in_turn(const std::vector<Setting>& settings, unsigned usual_count, const Paths& wanted) {
   try_random_programs(usual_count, wanted, [&](unsigned seed, const RandomProgram& random) {
     const Setting& setting = settings[seed % settings.size()];
     language::Program program = checked(random.text);
+    if (seed % 5 < 2 && !setting.target.workgroups) make_strided(program, seed);
     if (seed % 4 == 0) make_virtual(program, setting.target);
     return Trial{setting.name, paths_of(compiler::run_pipeline(program, setting.target)), [&, program, seed] {
                    return execute(program, setting, random.inputs, random.run_indices, seed % 7 == 0);

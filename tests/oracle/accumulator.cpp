@@ -131,7 +131,8 @@ Bounded Accumulator::float_product() const {
 }
 
 Bounded regrouped(const Bounded& term, std::span<const Bounded> factors) {
-  const Precision precision(term.value.type);
+  const bool has_f32 = std::ranges::any_of(factors, [](const Bounded& x) { return x.value.type == DType::f32; });
+  const Precision precision(has_f32 ? DType::f32 : term.value.type);
   const auto count = static_cast<int>(factors.size());
   // Within this, no product of some factors overflows or underflows, even when many are summed.
   const int most_exponent = (precision.most_exponent - precision.digits) / count;
@@ -144,7 +145,9 @@ Bounded regrouped(const Bounded& term, std::span<const Bounded> factors) {
     digits += digits_of(factor);
   }
   if (!is_tame) return anything(term.value);
-  return digits < precision.digits ? term : widened(term, 2 * count);
+  return digits < precision.digits
+             ? term
+             : widened(term, std::ldexp(2 * count, Precision(term.value.type).digits - precision.digits));
 }
 
 }  // namespace arrayjit::oracle

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <stdexcept>
 #include <utility>
 
@@ -44,6 +45,7 @@ public:
     std::map<std::size_t, Accumulator> collisions;
     Leeway placement = Leeway::none;
     statement_start_ = ++clock_;
+    may_feed_sum_ = program_.arrays[statement.target].role == Role::tmp || program_.contains_reduction(statement.value);
     for_each_point(bindings, [&] {
       const std::size_t position = locate(statement.target, statement.subscripts, placement);
       previous_ = result[position];
@@ -187,7 +189,22 @@ private:
     }
     std::array<Bounded, 3> operands{};
     for (std::size_t i = 0; i < expr.operands.size(); ++i) operands[i] = operand(i);
-    return operate(expr.op, std::span(operands).first(expr.operands.size()));
+    const Bounded result = operate(expr.op, std::span(operands).first(expr.operands.size()));
+    return expr.op == Op::exp && may_be_weight(expr.operands[0]) ? or_zero_if_subnormal(result) : result;
+  }
+
+  /// Whether this could be the exponent of a softmax whose weights are only summed.
+  bool may_be_weight(ExprId exponent) const {
+    const Expr& expr = program_[exponent];
+    if (expr.op == Op::multiply || expr.op == Op::divide)
+      return may_be_weight(expr.operands[0]) || may_be_weight(expr.operands[1]);
+    return may_feed_sum_ && expr.op == Op::subtract;
+  }
+
+  static Bounded or_zero_if_subnormal(const Bounded& x) {
+    const Precision precision(x.value.type);
+    const bool is_subnormal = x.low() < std::ldexp(1.0, precision.least_exponent + precision.digits - 1);
+    return x.leeway != Leeway::any && is_subnormal ? between(x.value, 0, x.high()) : x;
   }
 
   Bounded read(const Expr& load) {
@@ -207,7 +224,7 @@ private:
     const DType type = program_[body].type;
     Accumulator accumulator(program_[id].reducer(), type);
     if (program_[id].reducer() == Reducer::sum) accumulator.add({cast(integer(0, DType::i64), type)});
-    const std::vector<ExprId> factors = is_regrouped(id) ? factors_of(body) : std::vector<ExprId>{};
+    const std::vector<Factor> factors = is_regrouped(id) ? factors_of(body) : std::vector<Factor>{};
     Elements values(factors.size());
     for_each_point(program_.bindings(id), [&] {
       for (std::size_t i = 0; i < factors.size(); ++i) values[i] = evaluate(factors[i]);
@@ -219,20 +236,35 @@ private:
     return is_either_zero ? between(total.value, -0.0, total.high()) : total;
   }
 
-  std::vector<ExprId> factors_of(ExprId id) const {
-    if (program_[id].op != Op::multiply) return {id};
-    std::vector<ExprId> factors = factors_of(program_[id].operands[0]);
-    for (const ExprId factor : factors_of(program_[id].operands[1])) factors.push_back(factor);
+  struct Factor {
+    ExprId id;
+    bool divides = false;
+  };
+
+  std::vector<Factor> factors_of(ExprId id) const {
+    const Expr& expr = program_[id];
+    const bool widens = expr.op == Op::cast && expr.type == DType::f64 && program_[expr.operands[0]].type == DType::f32;
+    if (widens || expr.op == Op::negate) return factors_of(expr.operands[0]);
+    if (expr.op != Op::multiply && expr.op != Op::divide) return {{id}};
+    std::vector<Factor> factors = factors_of(expr.operands[0]);
+    const auto more =
+        expr.op == Op::divide ? std::vector<Factor>{{expr.operands[1], true}} : factors_of(expr.operands[1]);
+    factors.insert(factors.end(), more.begin(), more.end());
     return factors;
+  }
+
+  Bounded evaluate(Factor factor) {
+    const Bounded value = evaluate(factor.id);
+    return factor.divides ? operate(Op::divide, std::array{Bounded{real(1, value.value.type)}, value}) : value;
   }
 
   /// Whether this is a float sum of three or more factors, which may be split into pairwise contractions.
   bool is_regrouped(ExprId id) const {
     const Expr& expr = program_[id];
     if (expr.op != Op::reduce || expr.reducer() != Reducer::sum || !is_float(expr.type)) return false;
-    const std::vector<ExprId> factors = factors_of(expr.operands[0]);
+    const std::vector<Factor> factors = factors_of(expr.operands[0]);
     return factors.size() >= 3 ||
-           std::any_of(factors.begin(), factors.end(), [&](ExprId f) { return is_regrouped(f); });
+           std::any_of(factors.begin(), factors.end(), [&](Factor f) { return is_regrouped(f.id); });
   }
 
   const Program& program_;
@@ -244,6 +276,7 @@ private:
   std::uint64_t statement_start_ = 0;
   Bounded previous_;
   bool read_previous_ = false;
+  bool may_feed_sum_ = false;
 };
 
 }  // namespace

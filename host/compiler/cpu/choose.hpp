@@ -15,6 +15,9 @@ void lay_out_in_scratch(Program& program, const Target& target, ArrayId array, c
 ExprId add_scratch(Program& program, const Target& target, const std::string& name, DType type, const Indices& indices,
                    const Lengths& box, std::optional<IndexId> innermost, Steps& steps);
 
+/// Lays out such memory again, as panels of `length` along its contiguous index.
+void cut_into_panels(Program& program, ExprId place, const Lengths& box, IndexId index, std::int64_t length);
+
 /// For a statement that holds no reduction.
 void add_map(Program& program, const Target& target, const Statement& statement, const Lengths& box, Steps& steps);
 
@@ -25,9 +28,10 @@ std::optional<IndexId> natural_axis(const Program& program, const Target& target
 struct FoldShape {
   Fold fold;
   std::vector<StopEarly> stops;
-  Lengths box;                       ///< Inside the stops, with the free and the bound indices.
-  std::optional<RegisterTile> tile;  ///< Unless it must wait for the reductions inside to be laid out.
-  std::optional<IndexId> axis;       ///< The index that results are best stored along, if it matters.
+  Lengths box;                         ///< Inside the stops, with the free and the bound indices.
+  std::optional<RegisterTile> tile;    ///< Unless it must wait for the reductions inside to be laid out.
+  std::optional<IndexId> axis;         ///< The index that results are best stored along, if it matters.
+  std::optional<Binding> needed = {};  ///< Results past this limit are never used, and may be left out.
 };
 
 /// `stored_along` is the index that results are wanted along.

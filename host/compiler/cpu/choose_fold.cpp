@@ -11,6 +11,10 @@ namespace {
 constexpr std::int64_t most_chunks_in_series = 512;
 /// More terms than this take long enough to hide the wait for a tile's results to reach the cache.
 constexpr double few_terms = 64;
+/// With no more rows than this, fetching a block from memory takes about as long as using it.
+constexpr std::int64_t few_rows = 48;
+/// The register tiles in a band whose rows lie side by side.
+constexpr std::int64_t tiles_in_wide_band = 8;
 
 /// Some of a reduction's terms, for some of its results, and where they go.
 struct Piece {
@@ -27,8 +31,12 @@ struct Piece {
 
 class FoldChooser {
 public:
-  FoldChooser(Program& program, const Target& target, ExprId reduction)
-      : program_(program), target_(target), reduction_(reduction), results_(program.free_indices(reduction)) {}
+  FoldChooser(Program& program, const Target& target, const FoldShape& shape)
+      : program_(program),
+        target_(target),
+        reduction_(shape.fold.reduction),
+        results_(program.free_indices(reduction_)),
+        needed_(shape.needed) {}
 
   /// Reductions inside the terms are computed a chunk at a time, so that they are never stored whole.
   Steps with_inner_folds(const Piece& all) const {
@@ -70,7 +78,11 @@ private:
     Lengths counts = lengths_of(program_, chunks.order, all.box);
     for (auto& [index, count] : counts) count = divide_up(count, chunks.sizes.at(index));
     const auto in_subtotal = steps_in_subtotal(program_, reduction_, points_in(counts), most_chunks_in_series);
-    if (!in_subtotal) return only({chunks, body(all.inside(chunks))});
+    if (!in_subtotal) {
+      Steps each = body(all.inside(chunks));
+      if (const auto test = test_for_decided(all); test && points_in(counts) > 1) each = only({*test, std::move(each)});
+      return only({chunks, std::move(each)});
+    }
 
     Split subtotals{chunks.order, chunk_of(chunks.order, counts, *in_subtotal, 1)};
     for (auto& [index, size] : subtotals.sizes) size *= chunks.sizes.at(index);
@@ -85,31 +97,90 @@ private:
     return only({std::move(subtotals), std::move(steps)});
   }
 
-  Steps one_chunk(const Piece& chunk, const RegisterTile& tile) const {
-    Steps steps;
-    std::map<ExprId, ExprId> packed;
-    pack(chunk, tile, false, packed, steps);
+  std::optional<UnlessDecided> test_for_decided(const Piece& piece) const {
+    const Expr& expr = program_[reduction_];
+    const bool seeks_extreme = expr.reducer() == Reducer::max || expr.reducer() == Reducer::min;
+    if (!seeks_extreme || expr.type != DType::i32 || !program_.range(expr.operands[0]).within({0, 1}))
+      return std::nullopt;
+    const ExprId decided = program_.integer(expr.reducer() == Reducer::max ? 1 : 0, DType::i32);
+    const ExprId so_far = previous_of(program_, program_[piece.place[0]].array(), program_[piece.place[0]].operands);
+    const auto axis = contiguous_index(program_, so_far, lengths_of(program_, results_, piece.box));
+    const int width = axis ? vector_width(program_, target_, so_far, *axis, piece.box.at(*axis)) : 1;
+    return UnlessDecided{program_.apply(Op::not_equal, {so_far, decided}), without(results_, axis), axis, width};
+  }
 
-    // A panel is packed outside the loops that it does not vary in, and all of them then share it.
+  Steps one_chunk(const Piece& chunk, const RegisterTile& tile) const {
     const Indices outer =
         without(without(in_memory_order(program_, results_, {chunk.place[0]}), tile.axis), tile.row_axis);
-    Split panels{.is_peeled = true};
+    Accumulate accumulate{{}, chunk.place, tile, outer, prefetches(chunk.place[0], tile)};
+    // A panel is packed outside the loops that it does not vary in, and all of them then share it.
+    Split panels{.tail = tile.block != 0 ? Split::Tail::shared : Split::Tail::peeled};
+    Split bands{.tail = Split::Tail::evened};
     for (const IndexId index : outer) {
       const auto varies = [&](const Packing& one) { return one.is_panel && program_.depends_on(one.operand, index); };
-      if (std::ranges::none_of(tile.packings, varies)) continue;
-      panels.order.push_back(index);
-      panels.sizes[index] = 1;
+      (std::ranges::any_of(tile.packings, varies) ? panels : bands).add(index, 1);
     }
-    if (tile.strips_are_outer) {
-      panels.order.push_back(*tile.axis);
-      panels.sizes[*tile.axis] = std::int64_t{tile.columns} * tile.width;
+    if (tile.block != 0) {
+      panels.add(*tile.axis, tile.block);
+      return only({panels, in_block(chunk.inside(panels), std::move(bands), std::move(accumulate))});
     }
+    if (tile.strips_are_outer) panels.add(*tile.axis, tile.strip());
+
+    Steps steps;
     Steps each_panel;
+    std::map<ExprId, ExprId> packed;
+    pack(chunk, tile, false, packed, steps);
     pack(chunk.inside(panels), tile, true, packed, each_panel);
-    const ExprId term = replace(program_, chunk.term, std::move(packed));
-    each_panel.push_back({Accumulate{term, chunk.place, tile, outer, prefetches(chunk.place[0], tile)}});
+    accumulate.term = replace(program_, chunk.term, std::move(packed));
+    each_panel.push_back({std::move(accumulate)});
     steps.push_back({std::move(panels), std::move(each_panel)});
     return steps;
+  }
+
+  Steps in_block(const Piece& block, Split bands, Accumulate accumulate) const {
+    const RegisterTile& tile = accumulate.tile;
+    // Rows that lie side by side in memory are packed many at a time, or most of each cache line would be wasted.
+    const auto has_adjacent_rows = [&](const Packing& packing) {
+      return !packing.is_panel && std::ranges::any_of(data_accesses(program_, packing.operand), [&](ExprId load) {
+        return contiguous_index(program_, load, block.box) == tile.row_axis;
+      });
+    };
+    const bool is_one_tile_high = std::ranges::none_of(tile.packings, has_adjacent_rows);
+    bands.add(*tile.row_axis, tile.rows * (is_one_tile_high ? 1 : tiles_in_wide_band));
+    if (!is_one_tile_high) bands.tail = Split::Tail::shared;
+
+    Steps steps;
+    Steps each_band;
+    std::map<ExprId, ExprId> packed;
+    pack(block, tile, true, packed, steps);
+    pack(block.inside(bands), tile, false, packed, each_band);
+    for (const Packing& packing : tile.packings) {
+      const ExprId operand = packing.operand;
+      if (!target_.prefetch) break;
+      const auto runs_along = [&](IndexId index) {
+        return is_access(program_[operand]) && loads_in(program_, operand).size() == 1 &&
+               step_of(program_, operand, index) == 1;
+      };
+      if (!packing.is_panel) {
+        if (is_one_tile_high && tile.term_order.size() == 1 && runs_along(tile.term_order[0]))
+          accumulate.next_rows.push_back(operand);
+      } else if (block.box.at(*tile.row_axis) <= few_rows && runs_along(*tile.axis) &&
+                 is_beyond_cache(program_, target_, program_[operand].array())) {
+        accumulate.next_block.push_back(operand);
+      } else {
+        accumulate.streamed.push_back(packed.at(operand));
+      }
+    }
+    accumulate.term = replace(program_, block.term, std::move(packed));
+    each_band.push_back({accumulate});
+    steps.push_back({std::move(bands), clipped(std::move(each_band), tile)});
+    return clipped(std::move(steps), tile, tile.block);
+  }
+
+  /// Leaves out the results that are not needed, if they lie along the vector axis.
+  Steps clipped(Steps body, const RegisterTile& tile, std::int64_t strip = 0) const {
+    if (!needed_ || needed_->index != tile.axis) return body;
+    return only({Clip{*needed_, strip != 0 ? strip : tile.strip()}, std::move(body)});
   }
 
   /// Copies the panels, or the other packed operands, to scratch memory, and notes the load that stands for each.
@@ -122,6 +193,7 @@ private:
           along ? along : natural_axis(program_, target_, operand, lengths_of(program_, order, piece.box));
       const ExprId place =
           add_scratch(program_, target_, "packed", program_[operand].type, order, piece.box, axis, steps);
+      if (is_panel && tile.block != 0) cut_into_panels(program_, place, piece.box, *tile.axis, tile.strip());
       add_map(program_, target_, {program_[place].array(), order, program_[place].operands, operand}, piece.box, steps);
       packed[operand] = place;
     }
@@ -129,14 +201,16 @@ private:
 
   /// Some processors do not foresee stores to many rows at once, so each tile asks for the memory of the one beside it.
   bool prefetches(ExprId place, const RegisterTile& tile) const {
-    return target_.prefetch && tile.lanes_are_results && tile.rows > 1 && points_in(tile.chunk) <= few_terms &&
-           is_beyond_cache(program_, target_, program_[place].array()) && step_of(program_, place, *tile.axis) == 1;
+    return target_.prefetch && tile.lanes_are_results && tile.rows > 1 && tile.block == 0 &&
+           points_in(tile.chunk) <= few_terms && is_beyond_cache(program_, target_, program_[place].array()) &&
+           step_of(program_, place, *tile.axis) == 1;
   }
 
   Program& program_;
   const Target& target_;
   ExprId reduction_;
   Indices results_;
+  std::optional<Binding> needed_;
 };
 
 }  // namespace
@@ -155,14 +229,14 @@ FoldShape shape_fold(const Program& program, const Target& target, Fold fold, co
 }
 
 void add_fold(Program& program, const Target& target, const FoldShape& shape, const PartialPlace& place, Steps& steps) {
-  const FoldChooser chooser(program, target, shape.fold.reduction);
+  const FoldChooser chooser(program, target, shape);
   const Piece all{program[shape.fold.reduction].operands[0], shape.box, place};
   Steps terms = shape.tile ? chooser.with_tile(all, *shape.tile) : chooser.with_inner_folds(all);
   steps.push_back({shape.fold, within(shape.stops, std::move(terms))});
 }
 
 PartialPlace add_fold(Program& program, const Target& target, const FoldShape& shape, Steps& steps) {
-  PartialPlace place = FoldChooser(program, target, shape.fold.reduction).add_partials(shape.box, shape.axis, steps);
+  PartialPlace place = FoldChooser(program, target, shape).add_partials(shape.box, shape.axis, steps);
   add_fold(program, target, shape, place, steps);
   return place;
 }

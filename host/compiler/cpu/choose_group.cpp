@@ -121,6 +121,7 @@ private:
       FoldShape shape =
           first_fold && results.empty() ? *first_fold : shape_fold(program_, target_, {reduction}, box, stored_along);
       if (!shape.axis) shape.axis = stored_along;
+      shape.needed = limit_of_mask(program_, statement.value, reduction);
       const bool needs_no_epilogue = reduction == statement.value && !gives_position(program_[reduction].reducer()) &&
                                      program_.free_indices(reduction).size() == statement.indices.size() &&
                                      !reads(program_, reduction, statement.target) && shape.axis == stored_along;

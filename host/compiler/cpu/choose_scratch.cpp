@@ -43,4 +43,20 @@ ExprId add_scratch(Program& program, const Target& target, const std::string& na
   return place;
 }
 
+void cut_into_panels(Program& program, ExprId place, const Lengths& box, IndexId index, std::int64_t length) {
+  const std::vector<ExprId>& subscripts = program[place].operands;
+  Layout& layout = program.arrays[program[place].array()].layout.value();
+  layout.size = length;
+  for (std::size_t axis = subscripts.size(); axis-- > 0;) {
+    if (program[subscripts[axis]].index() == index) {
+      layout.panels = {axis, length, 0};
+    } else {
+      layout.strides[axis] = layout.size;
+      layout.size *= box.at(program[subscripts[axis]].index());
+    }
+  }
+  layout.panels.value().stride = layout.size;
+  layout.size *= divide_up(box.at(index), length);
+}
+
 }  // namespace arrayjit::compiler::cpu

@@ -25,6 +25,12 @@ struct Describer {
     return fmt::format("for each {} {} below {}", stop.size, name(stop.limit.index), print(program, stop.limit.limit));
   }
 
+  std::string operator()(const Clip& clip) const {
+    return fmt::format("for {} below {}", name(clip.limit.index), print(program, clip.limit.limit));
+  }
+
+  std::string operator()(const UnlessDecided& test) const { return "if any " + print(program, test.is_open); }
+
   std::string operator()(const Fold& fold) const {
     return fmt::format("fold {}{}[{}]", fold.has_all_terms ? "" : "part of ",
                        name_of(program[fold.reduction].reducer()),
@@ -59,7 +65,7 @@ struct Describer {
     if (tile.row_axis) line += fmt::format("{} {} by ", tile.rows, name(tile.row_axis));
     line += fmt::format("{} {}", tile.columns * tile.width, name(tile.axis));
     if (tile.width > 1) line += fmt::format(" in vectors of {}", tile.width);
-    return step.prefetches ? line + "; prefetches" : line;
+    return step.prefetches || !step.streamed.empty() ? line + "; prefetches" : line;
   }
 
   std::string operator()(const Merge& merge) const {

@@ -1,9 +1,13 @@
+#include "compiler/arithmetic.hpp"
 #include "compiler/cpu/emit.hpp"
 
 namespace arrayjit::compiler::cpu {
 namespace {
 
 using ir::Value;
+
+/// Enough to hide the latency of L2.
+constexpr std::int64_t terms_ahead = 8;
 
 Point with_term(Point point, const Point& term) {
   point.coordinates.insert(term.coordinates.begin(), term.coordinates.end());
@@ -30,8 +34,30 @@ private:
   void emit_band(const std::vector<Point>& rows) const {
     if (!tile_.lanes_are_results) return emit_across_lanes(rows);
     if (!tile_.axis) return emit_in_lanes(rows);
-    for_each_strip(frame_, box_.at(*tile_.axis), strip_length(),
-                   [&](Value start, int length) { emit_in_lanes(vectors_of(rows, start, length)); });
+    for_each_strip(frame_, box_.at(*tile_.axis), strip_length(), [&](Value start, int length) {
+      prefetch_next_rows(rows, start);
+      emit_in_lanes(vectors_of(rows, start, length));
+    });
+  }
+
+  bool starts_a_line(const Point& point, ExprId access) const {
+    return point.coordinates.at(*tile_.axis).offset * bytes_of(access) % cache_line_bytes == 0;
+  }
+
+  std::int64_t bytes_of(ExprId access) const { return static_cast<std::int64_t>(size_of(frame_.program[access].type)); }
+
+  /// Between them, the tiles of a band ask for every line of the next one.
+  void prefetch_next_rows(const std::vector<Point>& rows, Value strip) const {
+    const IndexId term = tile_.term_order.back();
+    for (const ExprId load : step_.next_rows) {
+      const std::int64_t line = cache_line_bytes / bytes_of(load);
+      const std::int64_t share = round_up(divide_up(box_.at(term).most(), tile_.block / strip_length()), line);
+      const Value first = box_.at(term).start + (strip - box_.at(*tile_.axis).start) / strip_length() * share;
+      for (Point row : rows) {
+        row.coordinates.at(*tile_.row_axis).offset += std::ssize(rows);
+        for (std::int64_t at = 0; at < share; at += line) Evaluator(frame_, row.with(term, first)).prefetch(load, at);
+      }
+    }
   }
 
   /// The vectors that a strip of the vector axis has, in each of `rows`, row by row.
@@ -58,8 +84,22 @@ private:
     if (step_.prefetches) {
       for (const Point& point : points) Evaluator(frame_, point).prefetch(step_.place[0], strip_length());
     }
+    for (const Point& point : points) {
+      if (!step_.streamed.empty() && starts_a_line(point, step_.place[0]))
+        Evaluator(frame_, point).prefetch(step_.place[0], 0);
+    }
     const std::vector<Accumulator> accumulators = new_accumulators(points.size());
     for_each_point(frame_, box_, tile_.term_order, {}, [&](const Point& term) {
+      for (const ExprId load : step_.next_block) {
+        for (std::int64_t lane = 0; lane < strip_length(); lane += cache_line_bytes / bytes_of(load)) {
+          Evaluator(frame_, with_term(points[0], term)).prefetch(load, tile_.block + lane);
+        }
+      }
+      for (const ExprId panel : step_.streamed) {
+        for (std::int64_t lane = 0; lane < strip_length(); lane += cache_line_bytes / bytes_of(panel)) {
+          Evaluator(frame_, with_term(points[0], term)).prefetch(panel, terms_ahead * strip_length() + lane);
+        }
+      }
       for (std::size_t i = 0; i < points.size(); ++i) {
         Evaluator at(frame_, with_term(points[i], term));
         accumulators[i].set(reduction_.step(accumulators[i].get(), at, step_.term));

@@ -46,8 +46,9 @@ private:
     if (depth == split.order.size()) return emit(body, scope);
     const IndexId index = split.order[depth];
     const Body further_in = [&](const Scope& tile) { emit(split, body, tile, depth + 1); };
-    if (!split.is_peeled) return for_each_piece(scope, index, split.sizes.at(index), further_in);
-    for_each_strip(frame_, scope.box.at(index), static_cast<int>(split.sizes.at(index)), [&](Value start, int length) {
+    if (split.tail == Split::Tail::shared) return for_each_piece(scope, index, split.sizes.at(index), further_in);
+    const auto for_each = split.tail == Split::Tail::evened ? for_each_even_strip : for_each_strip;
+    for_each(frame_, scope.box.at(index), static_cast<int>(split.sizes.at(index)), [&](Value start, int length) {
       Scope strip = scope;
       strip.box[index] = fixed_span(start, length);
       further_in(strip);
@@ -61,6 +62,30 @@ private:
       const Value start = piece.box.at(index).start;
       builder_.branch(equal(start, scope.box.at(index).start) | (start < end), [&] { emit(body, piece); });
     });
+  }
+
+  void emit(const Clip& clip, const Steps& body, Scope scope) {
+    const Value end = highest(clip.limit.limit, scope.box);
+    Span& span = scope.box.at(clip.limit.index);
+    builder_.branch(span.start < end, [&] {
+      if (span.most() > clip.strip) {
+        span.length =
+            min(span.length, (min(end - span.start, span.length) + (clip.strip - 1)) / clip.strip * clip.strip);
+        span.possible_lengths.insert(clip.strip);
+      }
+      emit(body, scope);
+    });
+  }
+
+  void emit(const UnlessDecided& test, const Steps& body, const Scope& scope) {
+    const Value is_open = builder_.variable(scope.is_first);
+    builder_.branch(~scope.is_first, [&] {
+      for_each_vector(frame_, scope.box, test.outer, test.axis, test.width, [&](const Point& point) {
+        Evaluator at(frame_, point);
+        builder_.set(is_open, builder_.get(is_open) | any(at(test.is_open) & at.active_lanes()));
+      });
+    });
+    builder_.branch(builder_.get(is_open), [&] { emit(body, scope); });
   }
 
   void emit(const Fold& fold, const Steps& body, Scope scope) {

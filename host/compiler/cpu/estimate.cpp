@@ -14,6 +14,8 @@ constexpr double latency = 4;  ///< Of one step of a partial result: with fewer 
 constexpr double loop_overhead = 0.3;
 /// Loads that fit beside the arithmetic are not quite free: this breaks ties in favour of fewer.
 constexpr double cycles_per_hidden_load = 0.05;
+/// A vector of a block comes from L2.
+constexpr double cycles_per_streamed_load = 2;
 /// Charged for each instruction of the unrolled body, so that small problems get small code that compiles quickly.
 constexpr double cycles_per_unrolled_operation = 20;
 /// The instructions that each further row adds where lanes are merged, and those that transpose an operand.
@@ -98,14 +100,18 @@ private:
       if (packing_of(operand, tile_) != nullptr) continue;
       operations += copies * (operand.cost - 1 + operand.gathering);
     }
-    return std::max({operations / operations_per_cycle, loads / loads_per_cycle, latency}) +
-           loads * cycles_per_hidden_load + loop_overhead;
+    const double streamed = tile_.block != 0 ? static_cast<double>(columns) : 0;
+    return std::max({operations / operations_per_cycle, loads / loads_per_cycle, streamed * cycles_per_streamed_load,
+                     latency}) +
+           (loads + streamed) * cycles_per_hidden_load + loop_overhead;
   }
 
   /// What an operand costs by the way that the loops walk it, beyond one pass in the best order.
   double memory_cycles(const Operand& operand) const {
     const Packing* packing = packing_of(operand, tile_);
-    if (packing != nullptr && packing->is_panel) return 0;
+    // Packing has no arithmetic to hide its wait behind.
+    if (packing != nullptr && packing->is_panel)
+      return operand.is_far ? operand.bytes() / overlap_of(operand) / far_bandwidth : 0;
     double sweeps = 1;  // The loops that are no part of the tile go around it.
     for (const IndexId index : without(without(work_.long_outputs, tile_.axis), tile_.row_axis)) {
       if (!work_.varies(operand, index)) sweeps *= work_.length(index);

@@ -61,6 +61,26 @@ Steps within(const std::vector<StopEarly>& stops, Steps body) {
   return body;
 }
 
+std::optional<Binding> limit_of_mask(Program& program, ExprId value, ExprId reduction) {
+  const std::vector<ExprId>& operands = program[value].operands;
+  if (program[value].op != Op::select || program.contains_reduction(operands[0]) ||
+      program.contains_reduction(operands[2])) {
+    return std::nullopt;
+  }
+  const Expr& test = program[operands[0]];
+  if (test.op != Op::less && test.op != Op::less_equal) return std::nullopt;
+  const auto index_in = [&](ExprId side) {
+    const bool is_exact = program[side].op == Op::cast && program[side].type == DType::i32 &&
+                          program.range(side) == program.range(program[side].operands[0]);
+    const auto index = as_index(program, is_exact ? program[side].operands[0] : side);
+    return index && program.depends_on(reduction, *index) ? index : std::nullopt;
+  };
+  const auto lesser = index_in(test.operands[0]);
+  const auto greater = index_in(test.operands[1]);
+  if (!lesser || !greater || lesser == greater) return std::nullopt;
+  return Binding{*lesser, expression_of(program, {{{program.index(*greater), 1}}, test.op == Op::less ? 0 : 1})};
+}
+
 std::vector<std::vector<Binding>> needed_below(const Program& program, const Group& group) {
   std::vector<std::vector<Binding>> limits(group.statements.size());
   std::map<ArrayId, Need> needs;

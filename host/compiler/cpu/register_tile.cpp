@@ -17,6 +17,9 @@ constexpr double reuse_to_pack_formula = 2;
 constexpr double reuse_to_pack_jumps = 8;  ///< Each term is in another cache line.
 constexpr double reuse_to_pack_runs = 16;
 
+/// The panels that a band of rows must meet to repay packing it.
+constexpr std::int64_t least_strips_in_block = 6;
+
 /// Terms that lie far apart are streams too, and more than this would not stay in L1 when their step is a power of two.
 constexpr std::int64_t least_chunk = 8;
 /// Long enough to hide the merging of lanes, and short enough that a lane's sum stays accurate.
@@ -75,11 +78,36 @@ private:
       tile.strips_are_outer =
           tile.lanes_are_results &&
           panel_bytes_per_term(tile, work_.length(*tile.axis)) * points_in(tile.chunk) > panel_room(target_);
+      use_blocks(tile);
       if (const double cycles = estimate_cycles(work_, tile); cycles < least_cycles_) {
         least_cycles_ = cycles;
         best_ = tile;
       }
     }
+  }
+
+  /// Blocks suit a product whose panels serve many rows, and whose rows serve many panels.
+  void use_blocks(RegisterTile& tile) const {
+    tile.block = 0;
+    const std::int64_t strip = tile.strip();
+    const auto is_panel = [&](const Packing& packing) { return packing.is_panel; };
+    const auto varies_by_row = [&](const Packing& packing) {
+      return packing.is_panel && work_.program.depends_on(packing.operand, *tile.row_axis);
+    };
+    if (!tile.strips_are_outer || !tile.row_axis || strip % target_.most_lanes() != 0 ||
+        std::ranges::none_of(tile.packings, is_panel) || std::ranges::any_of(tile.packings, varies_by_row)) {
+      return;
+    }
+    const Lengths chunk =
+        reduction_.is_pinned ? tile.chunk : chunk_of(tile.term_order, work_.lengths, standard_chunk, tile.width);
+    // The other half is for the rows and results that pass through, and for a neighbour that shares the cache.
+    const double room = static_cast<double>(target_.l2_bytes) / 2 / (panel_bytes_per_term(tile, 1) * points_in(chunk));
+    const std::int64_t strips = divide_up(work_.lengths.at(*tile.axis), strip);
+    const auto most = static_cast<std::int64_t>(room) / strip;
+    if (std::min(most, strips) < least_strips_in_block) return;
+    tile.block = divide_up(strips, divide_up(strips, most)) * strip;
+    tile.chunk = chunk;
+    tile.strips_are_outer = false;
   }
 
   bool fits(const RegisterTile& tile) const {
@@ -130,7 +158,7 @@ private:
 
   Lengths chunk_for(const RegisterTile& tile) const {
     if (reduction_.is_pinned) return chunk_of(tile.term_order, work_.lengths, standard_chunk, 1);
-    const std::int64_t strip = std::int64_t{tile.columns} * tile.width;
+    const std::int64_t strip = tile.strip();
     std::int64_t terms = tile.lanes_are_results ? standard_chunk : chunk_across_lanes;
     double bytes_per_term = 0;  // Of what is packed for a whole chunk, which must stay in L2.
     for (const Operand& operand : work_.operands) {

@@ -25,10 +25,15 @@ struct RegisterTile {
   int rows = 1;
   /// Whether a strip of vectors meets all rows before the next does, to reuse its panel. Else memory is swept in order.
   bool strips_are_outer = false;
+  /// If not zero, the panels of this much of the vector axis are packed at once, to stay in L2. Each band of rows is
+  /// then packed just before it sweeps them, and stays in L1.
+  std::int64_t block = 0;
 
   Indices term_order;  ///< The bound indices, outermost first.
   Lengths chunk;       ///< For each of them.
   std::vector<Packing> packings;
+
+  std::int64_t strip() const { return std::int64_t{columns} * width; }
 };
 
 /// Picks the tile with the least estimated time, for a reduction with `body` in place of its own. `body` holds no

@@ -16,8 +16,17 @@ namespace arrayjit::compiler::cpu {
 struct Split {
   Indices order = {};  ///< Outermost first.
   Lengths sizes = {};
-  bool is_peeled =
-      false;  ///< A shorter tile at the end gets its own copy of the body, so that all lengths are constant.
+  enum class Tail : std::uint8_t {
+    shared,  ///< A shorter tile at the end runs the same code.
+    peeled,  ///< It gets its own copy of the body, so that all lengths are constant.
+    evened,  ///< Likewise, but where they can, several tiles are shorter by one, so that none is much too short.
+  };
+  Tail tail = Tail::shared;
+
+  void add(IndexId index, std::int64_t size) {
+    order.push_back(index);
+    sizes[index] = size;
+  }
 };
 
 /// Runs its body for the pieces of an index that start below a limit anywhere in the box, and for the first in any
@@ -25,6 +34,20 @@ struct Split {
 struct StopEarly {
   Binding limit;
   std::int64_t size;
+};
+
+/// Runs its body unless all the results in the box already have a value that no term can change, as `any` has `true`.
+struct UnlessDecided {
+  ExprId is_open;  ///< For one result.
+  Indices outer;
+  std::optional<IndexId> axis;
+  int width;
+};
+
+/// Runs its body for just the strips of an index that start below a limit anywhere in the box, if there are any.
+struct Clip {
+  Binding limit;
+  std::int64_t strip;
 };
 
 /// Its body takes terms into the partial results of a reduction, which hold none at first.
@@ -68,8 +91,11 @@ struct Accumulate {
   ExprId term;  ///< The reduction's body, which now reads what was packed.
   PartialPlace place;
   RegisterTile tile;
-  Indices outer;  ///< The results that are no part of the tile, outermost first.
-  bool prefetches;
+  Indices outer;                        ///< The results that are no part of the tile, outermost first.
+  bool prefetches;                      ///< The results of the next tile.
+  std::vector<ExprId> streamed = {};    ///< Packed operands that come from L2, and are prefetched a few terms ahead.
+  std::vector<ExprId> next_block = {};  ///< Loads that the next block will pack, where few rows leave no time to wait.
+  std::vector<ExprId> next_rows = {};   ///< Loads that the next band will pack. Each tile prefetches a share of them.
 };
 
 /// Takes a subtotal into the enclosing fold.
@@ -82,7 +108,7 @@ struct Merge {
 };
 
 struct Step {
-  std::variant<Split, StopEarly, Fold, Allocate, Map, Accumulate, Merge> action;
+  std::variant<Split, StopEarly, Clip, UnlessDecided, Fold, Allocate, Map, Accumulate, Merge> action;
   std::vector<Step> body = {};
 };
 using Steps = std::vector<Step>;

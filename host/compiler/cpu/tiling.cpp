@@ -14,6 +14,8 @@ namespace {
 
 /// A formula without a reduction may still need its tile a few times over, to transpose operands.
 constexpr double copies_for_a_map = 4;
+/// How many times L2 the results of a tile may take.
+constexpr double most_allowance = 8;
 /// Tiles for each processor: the least that balances the load, and how many are welcome if they come almost free.
 constexpr double tiles_needed = 2;
 constexpr double tiles_welcome = 16;
@@ -26,6 +28,8 @@ constexpr double least_parallel_work = 400'000;
 constexpr double rows_for_vectors = 16;
 /// The rows that a tile needs to repay fetching an operand that all rows share, as in a matrix product.
 constexpr double rows_for_reuse = 48;
+/// And to repay packing it from beyond L2, unless fusion saves as much.
+constexpr double rows_for_packing = 384;
 /// The rows that a tile needs when they run along memory, for each piece of it to stream well.
 constexpr double rows_for_streaming = 256;
 
@@ -179,16 +183,25 @@ private:
     return here * std::min<double>(further_in, standard_chunk);
   }
 
+  /// Results that each take many terms are touched too seldom to need a place in L2, and a larger tile packs less.
+  double allowance_for(ExprId reduction) const {
+    const double chunks = iterations(program_, bound_indices(program_, reduction)) / standard_chunk;
+    return std::clamp(2 * chunks, 1.0, most_allowance);
+  }
+
   double scratch_bytes(const Lengths& sizes) const {
     double most = 0;
     for (const Formula& formula : formulas_) {
       double results = 0;
+      double allowance = 1;
       visit(program_, formula.value, [&](ExprId id) {
-        if (program_[id].op == Op::reduce) results += tile_bytes(program_.free_indices(id), program_[id].type, sizes);
-        return program_.contains_reduction(id);
+        if (program_[id].op != Op::reduce) return program_.contains_reduction(id);
+        results += tile_bytes(program_.free_indices(id), program_[id].type, sizes);
+        allowance = allowance_for(id);
+        return true;
       });
       const double own = tile_bytes(formula.indices, program_[formula.value].type, sizes);
-      most = std::max({most, results, results > 0 ? own : own * copies_for_a_map});
+      most = std::max(most, results > 0 ? std::max(results, own) / allowance : own * copies_for_a_map);
     }
     return most;
   }
@@ -266,6 +279,19 @@ double least_rows_in_tile(const Program& program, const Group& group) {
   return rows;
 }
 
+/// The bytes that every tile of rows must pack again from beyond L2, as for the weights of a dense layer.
+double repacked_bytes(const Program& program, const Target& target, const Group& group) {
+  double total = 0;
+  for (const Statement& statement : group.statements) {
+    if (!program.contains_reduction(statement.value)) continue;
+    for (const ExprId load : data_accesses(program, statement.value)) {
+      const double bytes = bytes_reached(program, load);
+      if (!depends_on_any(program, load, group.rows) && bytes > static_cast<double>(target.l2_bytes)) total += bytes;
+    }
+  }
+  return total;
+}
+
 }  // namespace
 
 bool suits_one_kernel(Program& program, const Target& target, const Group& group) {
@@ -275,6 +301,9 @@ bool suits_one_kernel(Program& program, const Target& target, const Group& group
   double work = 0;
   for (const Statement& statement : group.statements) work += work_of(program, statement);
   const double tiles = std::min(tiles_needed * target.processors, work / least_parallel_work);
+  const bool has_short_tiles = iterations(program, group.rows) < tiles * rows_for_packing;
+  if (has_short_tiles && tiles * repacked_bytes(program, target, group) > 4 * shared_bytes(program, group))
+    return false;
   return tiles < 2 || iterations(program, group.rows) >= tiles * least_rows_in_tile(program, group);
 }
 

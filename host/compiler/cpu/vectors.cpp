@@ -35,6 +35,7 @@ Pattern pattern_of(const Program& program, ExprId access, IndexId axis, int widt
 
 double gather_cost(const Program& program, ExprId access, IndexId axis, int width) {
   const auto step = step_of(program, access, axis);
+  if (!step && is_contiguous_between_borders(program, access, axis)) return 4;
   if (!step || may_stray(program, access)) return 2.0 * width;
   return 2.0 * vectors_to_pick_from(std::abs(*step) * (width - 1) + 1, width, width).value_or(width);
 }

@@ -20,7 +20,7 @@ Workload::Workload(const Program& source, const Target& machine, ExprId reductio
   }
 
   const Reducer reducer = program[reduction].reducer();
-  const bool fuses = program[reduction].is_fused && program[body].op == Op::multiply;
+  const bool fuses = program[reduction].is_fused && product_in(program, body);
   operations = fuses ? 0 : operation_cost(combining_op(reducer), program[body].type);
   if (gives_position(reducer)) operations += operations_for_position;
   const TermParts parts =
@@ -46,8 +46,9 @@ void Workload::face(const RegisterTile& tile) {
       }
       const auto step = step_of(program, access, tile.term_order.back());
       const auto bytes = static_cast<std::int64_t>(size_of(program[access].type));
-      operand.widest_step =
-          std::max(operand.widest_step, std::min(std::abs(step.value_or(0)), target.l1_bytes) * bytes);
+      const bool is_looked_up = loads_in(program, access).size() > 1;
+      const std::int64_t distance = step ? std::abs(*step) : is_looked_up ? target.l1_bytes : 0;
+      operand.widest_step = std::max(operand.widest_step, std::min(distance, target.l1_bytes) * bytes);
     }
   }
 }

@@ -48,8 +48,46 @@ Division divide_by_constant(Value a, std::int64_t divisor) {
   return {quotient, a - quotient * divisor};
 }
 
-Division divide_integers(Value a, Value b) {
+/// The upper half of a product of two u64.
+Value high_product(Value a, Value b) {
+  constexpr std::uint32_t low = 0xffffffff;
+  const Value middle = (a >> 32) * (b & low) + (((a & low) * (b & low)) >> 32);
+  return (a >> 32) * (b >> 32) + (middle >> 32) + (((a & low) * (b >> 32) + (middle & low)) >> 32);
+}
+
+/// Of unsigned lanes by a positive scalar. The one division leaves any loop that the divisor does not vary in.
+Value quotient_by_reciprocal(Value a, Value divisor) {
+  if (width_of(a) == 32) {
+    // The half keeps each quotient further from a whole number than two roundings can move it.
+    const Value whole = convert(as_signed(a ^ 0x80000000U), DType::f64) + (0x1p31 + 0.5);
+    const Value quotient = call(AJ_OP_FLOOR, whole * (1.0 / convert(divisor, DType::f64)));
+    return as_unsigned(convert(quotient - 0x1p31, DType::i32)) ^ 0x80000000U;
+  }
+  // Barrett's estimate, which is right or one too small.
+  const Value estimate = high_product(a, ~std::uint64_t{0} / divisor);
+  return select(a - estimate * divisor >= divisor, estimate + 1, estimate);
+}
+
+Division divide_by_scalar(Value a, Value b) {
+  const Value by_zero = equal(b, 0);
+  Value quotient;
+  if (is_unsigned_integer(a.type().element)) {
+    quotient = quotient_by_reciprocal(a, max(b, 1));
+  } else {
+    // As for a constant, after both have been negated if the divisor is negative.
+    const Value sign = b >> (width_of(b) - 1);
+    const Value positive = (a ^ sign) - sign;
+    const Value flip = ((a ^ sign) & (positive | ~sign)) >> (width_of(a) - 1);
+    quotient =
+        as_signed(quotient_by_reciprocal(as_unsigned(positive ^ flip), max(as_unsigned((b ^ sign) - sign), 1))) ^ flip;
+  }
+  return {select(by_zero, 0, quotient), select(by_zero, 0, a - quotient * b)};
+}
+
+Division divide_integers(Value a, Value b, const Target& target) {
   if (const auto known = b.constant(); known && *known > 0) return divide_by_constant(a, *known);
+  if (b.type().lanes < a.type().lanes && target.f64) return divide_by_scalar(a, b);
+  b = broadcast(b, a.type().lanes);
   const Value by_zero = equal(b, 0);
   if (is_unsigned_integer(a.type().element)) {
     const Value divisor = max(b, 1);
@@ -137,7 +175,8 @@ Value extreme(aj_op op, Value a, Value b) {
 }
 
 Division floor_division(Value a, Value b, const Target& target) {
-  return is_float(a.type().element) ? divide_floats(a, b, target) : divide_integers(a, b);
+  return is_float(a.type().element) ? divide_floats(a, broadcast(b, a.type().lanes), target)
+                                    : divide_integers(a, b, target);
 }
 
 std::optional<std::uint64_t> whole_exponent(Value exponent) {

@@ -20,7 +20,7 @@ struct Division {
   ir::Value remainder;
 };
 
-/// As NumPy's `divmod`.
+/// As NumPy's `divmod`. `b` may be a scalar beside a vector.
 Division floor_division(ir::Value a, ir::Value b, const Target& target);
 
 /// The exponent, if it is a constant that is best multiplied out.

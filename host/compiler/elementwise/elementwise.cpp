@@ -85,8 +85,8 @@ Value emit_binary(Op op, Value a, Value b, const Target& target) {
     case Op::subtract: return a - b;
     case Op::multiply: return a * b;
     case Op::divide: return a / b;
-    case Op::floor_divide: return floor_division(wide_a, wide_b, target).quotient;
-    case Op::modulo: return floor_division(wide_a, wide_b, target).remainder;
+    case Op::floor_divide: return floor_division(wide_a, b, target).quotient;
+    case Op::modulo: return floor_division(wide_a, b, target).remainder;
     case Op::power: return raise(wide_a, wide_b, target);
     case Op::min: return extreme(AJ_OP_MIN, wide_a, wide_b);
     case Op::max: return extreme(AJ_OP_MAX, wide_a, wide_b);

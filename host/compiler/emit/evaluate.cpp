@@ -1,5 +1,6 @@
 #include "compiler/emit/evaluate.hpp"
 
+#include <limits>
 #include <stdexcept>
 
 #include "compiler/elementwise/elementwise.hpp"
@@ -51,6 +52,17 @@ Value Evaluator::compute(ExprId id) {
         return index(*narrowed, DType::i32);
       }
       return emit_cast((*this)(operand), program[operand].type, expr.type);
+    }
+    case Op::modulo: {
+      // What has left a period by less than another is brought back with no division.
+      const Expr& divisor = program[expr.operands[1]];
+      const std::int64_t period = divisor.op == Op::constant && is_signed_integer(expr.type) ? divisor.integer() : 0;
+      if (period <= 0 || period > std::numeric_limits<int>::max() / 2) break;
+      const language::Interval range = program.range(expr.operands[0]);
+      if (!range.within({-period, 2 * period - 1})) break;
+      Value value = (*this)(expr.operands[0]);
+      if (range.low < 0) value = select(value < 0, value + period, value);
+      return range.high < period ? value : select(value < period, value, value - period);
     }
     case Op::checked:
     case Op::reduce: throw std::logic_error("a check or reduction was left for the evaluator");
@@ -122,6 +134,11 @@ Value Evaluator::offset_of(ExprId access) {
       terms.push_back(0 - skipped);
     }
   }
+  if (const auto& panels = view.layout.panels) {
+    const Coordinate& at = point_.coordinates.at(frame_.program[frame_.program[access].operands[panels->axis]].index());
+    const Value panel = bitcast(at.base - view.origin[panels->axis] + at.offset, DType::u64) / panels->length;
+    terms.push_back(bitcast(panel, DType::i64) * (panels->stride - panels->length));
+  }
   std::stable_sort(terms.begin(), terms.end(), [](Value a, Value b) { return a.depth() < b.depth(); });
   Value offset = frame_.builder.index(0);
   for (const Value term : terms) offset = offset + term;
@@ -138,10 +155,11 @@ std::pair<Value, Value> Evaluator::locate(ExprId place) {
   };
   for (const IndexId index : program.free_indices(place)) require(point_.coordinates.at(index).is_inside);
   for (const std::size_t axis : straying_axes(program, place)) {
-    // Elsewhere in the array, a stray access could meet another thread's store.
+    // Elsewhere in the array, a stray access could meet another thread's store, or what is not the array's.
     const std::int64_t size = program.arrays[program[place].array()].shape[axis];
-    require(frame_.target.workgroups ? is_below((*this)(program[place].operands[axis]), size)
-                                     : is_below(offset, view.layout.size));
+    require(frame_.target.workgroups || view.layout.may_have_gaps
+                ? is_below((*this)(program[place].operands[axis]), size)
+                : is_below(offset, view.layout.size));
   }
   return {view.start ? view.start + offset : offset, guard};
 }
@@ -161,6 +179,7 @@ Value Evaluator::load(ExprId access, bool is_stable) {
   Value stored = step == 0   ? load_scalar(access, is_stable)
                  : step == 1 ? load_run(access, offset_of(access), point_.lanes.active, is_stable)
                              : load_nearby(access, is_stable);
+  if (!stored) stored = load_between_borders(access);
   if (!stored) stored = lane_by_lane([&](Evaluator lane) { return lane.load_scalar(access, is_stable); });
   return frame_.program[access].type == DType::boolean ? not_equal(convert(stored, DType::i32), 0) : stored;
 }
@@ -212,10 +231,26 @@ Value Evaluator::load_nearby(ExprId access, bool is_stable) {
   });
 }
 
+/// Empty unless most vectors are contiguous.
+Value Evaluator::load_between_borders(ExprId access) {
+  const Lanes& lanes = point_.lanes;
+  if (lanes.carry || lanes.active < 4 || !is_contiguous_between_borders(frame_.program, access, *lanes.index))
+    return {};
+  ir::Builder& builder = frame_.builder;
+  const Value first = in_lane(0).offset_of(access);
+  const Value last = in_lane(lanes.active - 1).offset_of(access);
+  const DType type = frame_.view(frame_.program[access].array()).buffer.type().element;
+  const Value result = builder.variable(builder.integer({type, lanes.width}, 0));
+  builder.branch(
+      equal(last - first, lanes.active - 1), [&] { builder.set(result, load_run(access, first, lanes.active, false)); },
+      [&] { builder.set(result, lane_by_lane([&](Evaluator lane) { return lane.load_scalar(access, false); })); });
+  return builder.get(result);
+}
+
 void Evaluator::store(ExprId place, Value value) {
   const View& view = frame_.view(frame_.program[place].array());
   const int width = point_.lanes.width;
-  if (width > 1 && step_across_lanes(place) != 1) {
+  if (width > 1 && (step_across_lanes(place) != 1 || (view.layout.may_have_gaps && may_stray(frame_.program, place)))) {
     for (int lane = 0; lane < point_.lanes.active; ++lane) in_lane(lane).store(place, extract(value, lane));
     return;
   }

@@ -50,10 +50,11 @@ Value Reduction::beats(Value challenger, Value holder) const {
 }
 
 Partial Reduction::step(const Partial& so_far, Evaluator& at, ExprId body) const {
-  const Expr& term = frame_.program[body];
-  if (expr_.is_fused && term.op == Op::multiply) {
-    const Value left = at(term.operands[0]);
-    return {fma(left, at(term.operands[1]), so_far[0])};
+  if (const auto product = expr_.is_fused ? product_in(frame_.program, body) : std::nullopt) {
+    const std::vector<ExprId>& factors = frame_.program[*product].operands;
+    const Value left = at(factors[0]);
+    const Value sum = fma(left, at(factors[1]), so_far[0]);
+    return {*product == body ? sum : ir::select(at(frame_.program[body].operands[0]), sum, so_far[0])};
   }
   if (!gives_position(expr_.reducer())) return merge(so_far, {at(body)});
   const Partial here{at(body), at.index(bound_[0], types_[1])};

@@ -1,10 +1,13 @@
 #include <cmath>
 #include <limits>
+#include <numeric>
 
+#include "compiler/arithmetic.hpp"
 #include "compiler/plan/passes.hpp"
 #include "compiler/plan/slots.hpp"
 #include "core/types.hpp"
 #include "language/ir/collisions.hpp"
+#include "language/limits.hpp"
 
 namespace arrayjit::compiler {
 namespace {
@@ -12,13 +15,32 @@ namespace {
 /// A sum adds several times this many terms one after another, so these need no more care than that.
 constexpr double most_plain_collisions = 64;
 
+/// How many values of an index can reach one element. In `256 * f + k`, only one in 256 of those of `k` can, and as
+/// many of those of `f` as the range of `k` has steps of 256.
+std::int64_t values_at_one_element(Program& program, const Statement& statement, IndexId index) {
+  const std::int64_t extent = program.indices[index].extent;
+  std::int64_t least = extent;
+  for (const ExprId subscript : statement.subscripts) {
+    language::Affine rest = affine_form(program, subscript);
+    const auto own = rest.terms.extract(program.index(index));
+    const language::Interval reach = range_of(program, rest);
+    const language::Interval usable{-language::max_array_bytes, language::max_array_bytes};
+    if (!own || !reach.within(usable) || !language::Interval{own.mapped(), own.mapped()}.within(usable)) continue;
+    std::int64_t period = 0;
+    for (const auto& term : rest.terms) period = std::gcd(period, term.second);
+    least = std::min(least, (reach.high - reach.low) / std::abs(own.mapped()) + 1);
+    if (period != 0) least = std::min(least, divide_up(extent, period / std::gcd(own.mapped(), period)));
+  }
+  return least;
+}
+
 /// The most updates that may land on one element, if the subscripts say. The shortest indices are the first suspects.
-double most_collisions(const Program& program, const Statement& statement) {
+double most_collisions(Program& program, const Statement& statement) {
   Indices rest = statement.indices;
   std::ranges::stable_sort(rest, std::greater{}, [&](IndexId index) { return program.indices[index].extent; });
   double most = 1;
   for (; language::unrecoverable_index(program, rest, statement.subscripts); rest.pop_back()) {
-    most *= static_cast<double>(program.indices[rest.back()].extent);
+    most *= static_cast<double>(values_at_one_element(program, statement, rest.back()));
   }
   return most;
 }

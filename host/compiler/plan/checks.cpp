@@ -3,6 +3,7 @@
 
 #include "compiler/compile.hpp"
 #include "compiler/plan/passes.hpp"
+#include "core/types.hpp"
 
 namespace arrayjit::compiler {
 namespace {
@@ -97,9 +98,41 @@ private:
   std::map<ExprId, Faults> known_;
 };
 
+/// Follows the values that integer arrays hold, so that a subscript is proved inside whether or not it has a name.
+void drop_proved_checks(Program& program, Statements& statements) {
+  std::map<ArrayId, language::Interval> held;
+  const auto range_of = [&](ExprId root) {
+    return program.range(rewrite(program, root, [&](ExprId id) {
+      const auto known = program[id].op == Op::load ? held.find(program[id].array()) : held.end();
+      if (known == held.end()) return id;
+      const ExprId at_least =
+          program.apply(Op::max, {program.cast(id, DType::i64), program.integer(known->second.low)});
+      return program.cast(program.apply(Op::min, {at_least, program.integer(known->second.high)}), program[id].type);
+    }));
+  };
+  for (Statement& statement : statements) {
+    if (!held.empty()) {
+      rewrite(program, statement, [&](ExprId id) {
+        const Expr& expr = program[id];
+        const bool is_proved =
+            expr.op == Op::checked && range_of(expr.operands[0]).within({0, program.checks[expr.check()].extent - 1});
+        return is_proved ? expr.operands[0] : id;
+      });
+    }
+    const DType type = program[statement.value].type;
+    if (is_integer(type) && type != DType::u64 && covers_target(program, statement)) {
+      const language::Interval values = range_of(statement.value);
+      held[statement.target] = values;
+    } else {
+      held.erase(statement.target);
+    }
+  }
+}
+
 }  // namespace
 
 void extract_checks(Program& program, Statements& statements, ArrayId status) {
+  drop_proved_checks(program, statements);
   Statements result;
   for (const Statement& statement : statements) {
     if (iterations(program, statement.indices) == 0) continue;

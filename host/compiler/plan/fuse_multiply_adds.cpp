@@ -10,7 +10,7 @@ ExprId fuse(Program& program, ExprId id) {
   const auto is_product = [&](std::size_t i) { return program[expr.operands[i]].op == Op::multiply; };
   if (expr.op == Op::reduce) {
     Expr sum = expr;
-    sum.is_fused = expr.reducer() == Reducer::sum && is_product(0);
+    sum.is_fused = expr.reducer() == Reducer::sum && product_in(program, expr.operands[0]);
     return program.add(std::move(sum));
   }
   if ((expr.op != Op::add && expr.op != Op::subtract) || (!is_product(0) && !is_product(1))) return id;

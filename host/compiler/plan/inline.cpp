@@ -12,6 +12,11 @@ constexpr double most_absorbed_code = 1600;
 constexpr double most_copied_cost = 3 * cheap_cost;
 /// This many results of a reduction fit in one tile of registers, which computes what they have in common once.
 constexpr double most_shared_repeats = 4;
+/// A value that is needed this often is as good as a constant.
+constexpr double many_repeats = 16;
+/// A small array that is read that often is stored, if its formula costs more than this.
+constexpr double most_repeated_cost = 4;
+constexpr double most_cached_elements = 1e5;
 
 /// Under other subscripts, a contraction would lose the structure that its schedule relies on.
 bool has_bare_subscripts(const Program& program, ExprId load) {
@@ -19,6 +24,17 @@ bool has_bare_subscripts(const Program& program, ExprId load) {
   return std::all_of(subscripts.begin(), subscripts.end(), [&](ExprId subscript) {
     return as_index(program, subscript) || program.free_indices(subscript).empty();
   });
+}
+
+/// The cost of one element, where what is the same for many is computed once for them all.
+double amortized_cost(const Program& program, const Statement& producer) {
+  double cost = cost_of(program, producer.value);
+  visit(program, producer.value, [&](ExprId id) {
+    const double share = iterations(program, program.free_indices(id)) / iterations(program, producer.indices);
+    cost -= share < 1 / many_repeats ? own_cost(program, id) : 0;
+    return !is_access(program[id]);
+  });
+  return cost;
 }
 
 bool is_set_virtual(const Program& program, const Statement& statement) {
@@ -32,7 +48,8 @@ std::optional<std::string_view> reason_to_inline(const Program& program, const S
   if (nodes > most_inlined_nodes) return std::nullopt;
   const bool reduces = program.contains_reduction(producer.value);
   // A wider element costs more to store and fetch, too.
-  const double cost = cost_of(program, producer.value) / (size_of(program[producer.value].type) == 8 ? 2 : 1);
+  const double width = size_of(program[producer.value].type) == 8 ? 2 : 1;
+  const double cost = cost_of(program, producer.value) / width;
   const auto is_full = [&](const Use& use) {
     return code_size(program, statements[use.statement].value) > most_absorbed_code;
   };
@@ -47,8 +64,14 @@ std::optional<std::string_view> reason_to_inline(const Program& program, const S
       elements > least_oversize && elements > oversize_of(program)) {
     return "it is large, and the few results that need an element share it";
   }
-  const bool is_cheap = cost <= cheap_cost && cost * static_cast<double>(uses.size()) <= most_copied_cost;
-  if (!reduces && (is_cheap || cost <= 1)) return "it is cheaper to compute than to store";
+  if (reduces) return std::nullopt;
+  const double own = amortized_cost(program, producer) / width;
+  const bool is_repeated =
+      elements > 1 && elements <= most_cached_elements &&
+      std::ranges::any_of(uses, [&](const Use& use) { return use.evaluations >= many_repeats * elements; });
+  const bool is_cheap = own <= (is_repeated ? most_repeated_cost : cheap_cost) &&
+                        own * static_cast<double>(uses.size()) <= most_copied_cost;
+  if (is_cheap || own <= 1) return "it is cheaper to compute than to store";
   return std::nullopt;
 }
 

@@ -1,3 +1,5 @@
+#include <limits>
+
 #include "compiler/plan/passes.hpp"
 #include "core/types.hpp"
 
@@ -15,10 +17,11 @@ bool has_small_operands(const Program& program, const Expr& expr) {
 
 class Narrower {
 public:
-  explicit Narrower(Program& program) : program_(program) {}
+  Narrower(Program& program, const Target& target) : program_(program), target_(target) {}
 
   /// Narrows the operands of the operations that give the same result either way.
   ExprId at_root(ExprId id) {
+    if (program_[id].op == Op::reduce) return narrowed_reduction(id);
     Expr expr = program_[id];
     const bool compares = kind_of(expr.op) == OpKind::comparison;
     const bool leaves_i64 = expr.op == Op::cast && expr.type != DType::u64;
@@ -28,12 +31,73 @@ public:
   }
 
 private:
+  static constexpr double exact_in_f32 = 0x1p24;
+
+  ExprId narrowed_reduction(ExprId id) {
+    Expr expr = program_[id];
+    if (const auto count = counted_pairs(id)) {
+      const ExprId is_any = program_.apply(Op::less, {program_.integer(0, DType::f32), *count});
+      return program_.cast(program_.cast(expr.reducer() == Reducer::max ? is_any : *count, DType::i32), expr.type);
+    }
+    if (expr.reducer() == Reducer::sum && expr.type == DType::i64) return narrowed_sum(id);
+    const bool is_extreme = expr.reducer() == Reducer::min || expr.reducer() == Reducer::max;
+    if (!is_extreme || !is_small_i64(program_, expr.operands[0])) return id;
+    expr.type = DType::i32;
+    expr.operands[0] = as_i32(expr.operands[0]);
+    return program_.cast(program_.add(std::move(expr)), DType::i64);
+  }
+
+  /// The `sum` or `any` of `a[i, k] and b[k, j]`, as a product of matrices in f32.
+  std::optional<ExprId> counted_pairs(ExprId id) {
+    constexpr double least_reuse = 16;
+    Expr count = program_[id];
+    const bool counts = (count.reducer() == Reducer::sum || count.reducer() == Reducer::max) && is_integer(count.type);
+    const Expr& body = program_[count.operands[0]];
+    const Expr& both = body.op == Op::cast ? program_[body.operands[0]] : body;
+    const auto is_reused = [&](ExprId side) {
+      return iterations(program_, except(program_.free_indices(id), program_.free_indices(side))) >= least_reuse;
+    };
+    if (!target_.fast_fma || !counts || both.op != Op::logical_and || !std::ranges::all_of(both.operands, is_reused) ||
+        iterations(program_, bound_indices(program_, id)) > exact_in_f32) {
+      return std::nullopt;
+    }
+    const auto as_f32 = [&](int side) { return program_.cast(both.operands[side], DType::f32); };
+    count = program_[program_.reduce(Reducer::sum, program_.bindings(id),
+                                     program_.apply(Op::multiply, {as_f32(0), as_f32(1)}))];
+    count.is_fused = true;
+    return program_.add(std::move(count));
+  }
+
+  /// No order of its terms leaves the range that the largest of them, times their number, bounds.
+  ExprId narrowed_sum(ExprId id) {
+    const Expr& sum = program_[id];
+    const language::Interval terms = program_.range(sum.operands[0]);
+    const double most = std::max(-static_cast<double>(terms.low), static_cast<double>(terms.high)) *
+                        iterations(program_, bound_indices(program_, id));
+    if (most > std::numeric_limits<std::int32_t>::max()) return id;
+
+    Expr narrow = sum;
+    narrow.type = DType::i32;
+    narrow.operands[0] = as_i32(sum.operands[0]);
+    const Expr& term = program_[narrow.operands[0]];
+    // A product of i32 that has wrapped has the whole range, so it is never taken for a small one.
+    if (target_.fast_fma && most <= exact_in_f32 && term.op == Op::multiply) {
+      const auto as_f32 = [&](int factor) { return program_.cast(term.operands[factor], DType::f32); };
+      narrow.type = DType::f32;
+      narrow.is_fused = true;
+      narrow.operands[0] = program_.apply(Op::multiply, {as_f32(0), as_f32(1)});
+    }
+    return program_.cast(program_.cast(program_.add(std::move(narrow)), DType::i32), DType::i64);
+  }
+
   ExprId as_i32(ExprId id) {
     if (const auto found = narrowed_.find(id); found != narrowed_.end()) return found->second;
     const Expr& expr = program_[id];
     ExprId result = program_.cast(expr.op == Op::cast ? expr.operands[0] : id, DType::i32);
     if (expr.op == Op::constant) {
       result = program_.integer(expr.integer(), DType::i32);
+    } else if (expr.op == Op::select) {
+      result = program_.apply(Op::select, {expr.operands[0], as_i32(expr.operands[1]), as_i32(expr.operands[2])});
     } else if (kind_of(expr.op) == OpKind::arithmetic && has_small_operands(program_, expr)) {
       std::vector<ExprId> operands = expr.operands;
       for (ExprId& operand : operands) operand = as_i32(operand);
@@ -44,13 +108,14 @@ private:
   }
 
   Program& program_;
+  const Target& target_;
   std::map<ExprId, ExprId> narrowed_;
 };
 
 }  // namespace
 
-void narrow_index_arithmetic(Program& program, Statements& statements) {
-  Narrower narrower(program);
+void narrow_integers(Program& program, Statements& statements, const Target& target) {
+  Narrower narrower(program, target);
   for (Statement& statement : statements) rewrite(program, statement, [&](ExprId id) { return narrower.at_root(id); });
 }
 

@@ -2,7 +2,9 @@
 #include <limits>
 
 #include "compiler/plan/passes.hpp"
+#include "core/types.hpp"
 #include "language/einsum/greedy.hpp"
+#include "language/limits.hpp"
 
 namespace arrayjit::compiler {
 namespace {
@@ -36,16 +38,62 @@ bool is_power_of(const Program& program, ExprId id, ExprId base) {
   return (operands[1] == operands[0] || operands[1] == base) && is_power_of(program, operands[0], base);
 }
 
-/// A power is one factor: in `(x[i] * scale) ** 2`, the scale may be what keeps the square in range.
-void find_factors(const Program& program, ExprId id, std::vector<ExprId>& factors) {
-  const Expr& expr = program[id];
-  if (expr.op != Op::multiply || is_power_of(program, expr.operands[0], expr.operands[1]) ||
-      factors.size() > most_factors) {
-    factors.push_back(id);
-    return;
-  }
-  for (const ExprId operand : program[id].operands) find_factors(program, operand, factors);
+/// Whether an operation may be done in `type` instead: floats only round less, and integers must not have wrapped.
+bool computes_alike(const Program& program, ExprId id, DType type) {
+  const DType own = program[id].type;
+  if (own == type || own != compute_type(own)) return own == type;
+  if (is_float(own) || is_float(type)) return own == DType::f32 && type == DType::f64;
+  return size_of(own) < size_of(type) && program.range(id) != language::range_of(own);
 }
+
+/// A term as a product.
+struct Factors {
+  std::vector<ExprId> factors = {};
+  std::vector<ExprId> divisors = {};
+  bool is_negated = false;
+
+  /// A power is one factor: in `(x[i] * scale) ** 2`, the scale may be what keeps the square in range.
+  void add(Program& program, ExprId id, DType type) {
+    const Expr& expr = program[id];
+    const std::vector<ExprId>& operands = expr.operands;
+    const bool has_room = factors.size() + divisors.size() <= most_factors;
+    const bool is_open = has_room && computes_alike(program, id, type);
+    const bool counts = has_room && !is_float(type);
+    if (counts && is_open && expr.op == Op::cast && program[operands[0]].type == DType::boolean) {
+      add(program, operands[0], type);
+    } else if ((counts && expr.op == Op::logical_and) ||
+               (is_open && expr.op == Op::multiply && !is_power_of(program, operands[0], operands[1]))) {
+      for (const ExprId operand : operands) add(program, operand, type);
+    } else if (is_open && expr.op == Op::divide) {
+      add(program, operands[0], type);
+      divisors.push_back(program.cast(operands[1], type));
+    } else if (is_open &&
+               (expr.op == Op::negate || (expr.op == Op::cast && computes_alike(program, operands[0], type)))) {
+      is_negated = is_negated != (expr.op == Op::negate);
+      add(program, operands[0], type);
+    } else {
+      factors.push_back(program.cast(id, type));
+    }
+  }
+
+  /// Each divisor goes with the smallest factor that has all of its indices, or else is a factor by its reciprocal.
+  std::vector<ExprId> merged(Program& program) && {
+    for (const ExprId divisor : divisors) {
+      const auto cost = [&](ExprId factor) {
+        return std::pair(!depends_on_all(program, factor, program.free_indices(divisor)),
+                         iterations(program, program.free_indices(factor)));
+      };
+      const auto best = std::ranges::min_element(factors, {}, cost);
+      if (cost(*best).first) {
+        factors.push_back(program.apply(Op::divide, {program.real(1, program[divisor].type), divisor}));
+      } else {
+        *best = program.apply(Op::divide, {*best, divisor});
+      }
+    }
+    if (is_negated) factors[0] = program.apply(Op::negate, {factors[0]});
+    return std::move(factors);
+  }
+};
 
 class PairPlanner {
 public:
@@ -161,8 +209,9 @@ ExprId contract(Program& program, ExprId id) {
     for (const Binding& binding : program.bindings(body)) bindings.push_back(binding);
   }
   if (bindings.empty()) return id;
-  std::vector<ExprId> factors;
-  find_factors(program, body, factors);
+  Factors found;
+  found.add(program, body, program[body].type);
+  const std::vector<ExprId> factors = std::move(found).merged(program);
   const Indices& free = program.free_indices(id);
   if (factors.size() < 3 || factors.size() > most_factors ||
       free.size() + bindings.size() > std::numeric_limits<IndexSet>::digits) {
@@ -171,10 +220,26 @@ ExprId contract(Program& program, ExprId id) {
   return PairPlanner(program, free, std::move(bindings), factors).plan().value_or(id);
 }
 
+/// The checker lets a sum of products have any number of terms, since its pairs may have few.
+void require_finite_loops(const Program& program, const Statement& statement) {
+  visit(program, statement, [&](ExprId id) {
+    if (program[id].op == Op::reduce &&
+        iterations(program, joined(program.free_indices(id), bound_indices(program, id))) >
+            static_cast<double>(language::max_iterations)) {
+      throw Error("cannot compute " + program.arrays[statement.target].name +
+                  ": even a pair of factors at a time, its sum takes more than 2^62 steps");
+    }
+    return program.contains_reduction(id);
+  });
+}
+
 }  // namespace
 
 void contract_pairwise(Program& program, Statements& statements) {
-  for (Statement& statement : statements) rewrite(program, statement, [&](ExprId id) { return contract(program, id); });
+  for (Statement& statement : statements) {
+    rewrite(program, statement, [&](ExprId id) { return contract(program, id); });
+    require_finite_loops(program, statement);
+  }
 }
 
 }  // namespace arrayjit::compiler

@@ -9,6 +9,11 @@ namespace arrayjit::compiler {
 /// so later passes may move, copy or drop any of them; loads that might stray are guarded as they are emitted.
 void extract_checks(Program& program, Statements& statements, ArrayId status);
 
+/// Drops the loop over an index that a sum's terms must equal something. `sum[k](where(k == at[n], x[n, k], 0))`
+/// becomes a read, and `y[v] = sum[n](x[n] == v)` an update at `x[n]`. It runs again after inlining, for masks with
+/// names.
+void solve_equalities(Program& program, Statements& statements, const Target& target);
+
 /// Splits a sum of three or more factors into sums of two, nested in the order that multiplies least, unless one
 /// factor has every index.
 void contract_pairwise(Program& program, Statements& statements);
@@ -34,21 +39,45 @@ void remove_dead_statements(Program& program, Statements& statements);
 /// even through intermediates. What those terms would still have done, which is to bring a NaN, is added back.
 void limit_masked_reductions(Program& program, Statements& statements);
 
+/// Steps a sum over just the terms that pass a mask such as `(i - r) % 2 == 0`, as in a transposed convolution. The NaN
+/// that the others would have brought is added back.
+void skip_indivisible_terms(Program& program, Statements& statements);
+
+/// Makes zero of the subnormal weights of a softmax, where they are only multiplied and summed. Intel's processors take
+/// a hundred times as long over such a product.
+void flush_faint_weights(Program& program, Statements& statements);
+
 /// Gives a statement of its own to each costly subexpression that would be computed many times over.
 void hoist_invariants(Program& program, Statements& statements);
 
 /// Replaces the loads of an intermediate by its formula, where that is cheap or is needed once for each element.
 void inline_producers(Program& program, Statements& statements, Inlined& inlined);
 
-/// Stores a formula that a reduction reads through overlapping windows, such as the padded input of a convolution, so
-/// that it is computed once and not once for each window. GPUs compute such operands a tile at a time instead.
+/// Stores a formula that a reduction reads through overlapping windows, such as the padded or clamped input of a
+/// convolution, so that it is computed once and not once for each window. GPUs compute such operands a tile at a time
+/// instead.
+/// It runs before hoisting too, which would take the formula apart.
 void store_windowed_operands(Program& program, Statements& statements);
 
-/// Does in i32 the index arithmetic that fits, which then fills the same vector lanes as f32.
-void narrow_index_arithmetic(Program& program, Statements& statements);
+/// Looks up a costly function of one byte, such as a gamma curve, in a table of its 256 values.
+void tabulate_bytes(Program& program, Statements& statements);
+
+/// Copies the operands of a reduction over many tiny axes to arrays with a few long ones, which suit register tiles.
+void merge_tiny_axes(Program& program, Statements& statements);
+
+/// Computes one triangle of a reduction that is symmetric in two indices, and reads the other from it.
+void mirror_symmetric_reductions(Program& program, Statements& statements);
 
 /// Adds a copy wherever a statement might read an element that it has already overwritten.
 void break_hazards(Program& program, Statements& statements);
+
+/// Counts an index in two where subscripts divide it, as in `x[i // 4, i % 4]`, so that they step evenly again.
+/// A GPU's threads each work out their own address, and have no need of it.
+void split_by_divisors(Program& program, Statements& statements);
+
+/// Does in i32 the integer arithmetic that fits, which then fills the same vector lanes as f32, and in f32 the sums of
+/// products that are exact there.
+void narrow_integers(Program& program, Statements& statements, const Target& target);
 
 /// Combines the float updates that land on one element apart from it, with enough precision for any number of them.
 void accumulate_collisions(Program& program, Statements& statements, const Target& target);
@@ -60,7 +89,7 @@ void widen_atomic_updates(Program& program, Statements& statements);
 std::vector<Group> group_statements(Program& program, const Statements& statements, const Target& target,
                                     const Heuristics& heuristics);
 
-/// The passes from `narrow_index_arithmetic` to `group_statements`, in one.
+/// The passes from `break_hazards` to `group_statements`, in one.
 using Grouping = std::function<std::vector<Group>(Statements)>;
 
 /// Groups the statements, and does so again after inlining each intermediate that the groups would store though it

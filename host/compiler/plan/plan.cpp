@@ -7,20 +7,31 @@ namespace arrayjit::compiler {
 Plan plan_routine(Program& program, Statements statements, ArrayId status, const Target& target,
                   const Heuristics& heuristics) {
   extract_checks(program, statements, status);
+  solve_equalities(program, statements, target);
   contract_pairwise(program, statements);
   simplify(program, statements);
   if (target.fast_fma) fuse_multiply_adds(program, statements);
   separate_versions(program, statements);
   remove_dead_statements(program, statements);
   limit_masked_reductions(program, statements);
+  skip_indivisible_terms(program, statements);
+  if (!target.workgroups) flush_faint_weights(program, statements);
+  if (!target.workgroups) store_windowed_operands(program, statements);
   hoist_invariants(program, statements);
 
   Plan plan;
   inline_producers(program, statements, plan.inlined);
-  if (!target.workgroups) store_windowed_operands(program, statements);
+  solve_equalities(program, statements, target);
+  if (!target.workgroups) {
+    tabulate_bytes(program, statements);
+    store_windowed_operands(program, statements);
+    merge_tiny_axes(program, statements);
+    mirror_symmetric_reductions(program, statements);
+  }
   const auto group = [&](Statements final) {
-    narrow_index_arithmetic(program, final);
     break_hazards(program, final);
+    if (!target.workgroups) split_by_divisors(program, final);
+    narrow_integers(program, final, target);
     accumulate_collisions(program, final, target);
     if (target.workgroups) widen_atomic_updates(program, final);
     return group_statements(program, final, target, heuristics);

@@ -9,6 +9,8 @@ constexpr double most_unrolled_terms = 4;
 /// Over short rows, as of colour channels, only a formula without a reduction can run its vectors from row to row.
 constexpr double most_unrolled_terms_in_short_rows = 27;
 constexpr std::int64_t longest_short_row = 3;
+/// Written out, the powers of a polynomial have constant exponents, which are multiplied out.
+constexpr double most_unrolled_powers = 16;
 /// Keeps nested short reductions from multiplying the code without bound.
 constexpr std::size_t most_unrolled_nodes = 64;
 
@@ -54,6 +56,19 @@ bool has_short_rows(const Program& program, ExprId reduction) {
   });
 }
 
+bool has_index_as_exponent(const Program& program, ExprId body, const std::vector<Binding>& bindings) {
+  bool found = false;
+  visit(program, body, [&](ExprId id) {
+    const auto is_exponent = [&](const Binding& binding) {
+      const ExprId exponent = program[id].operands[1];
+      return program.depends_on(exponent, binding.index) && loads_in(program, exponent).empty();
+    };
+    found = found || (program[id].op == Op::power && std::ranges::any_of(bindings, is_exponent));
+    return !found;
+  });
+  return found;
+}
+
 /// Its operands are already simplified, so an index that takes one value has become a constant.
 ExprId simplify_reduction(Program& program, ExprId id) {
   const Expr& expr = program[id];
@@ -75,8 +90,9 @@ ExprId simplify_reduction(Program& program, ExprId id) {
   }
   if (terms == 0) return identity;
   const bool is_short =
-      terms <= (has_short_rows(program, id) ? most_unrolled_terms_in_short_rows : most_unrolled_terms) &&
-      !program.contains_reduction(body) && node_count(program, body) <= most_unrolled_nodes;
+      !program.contains_reduction(body) && node_count(program, body) <= most_unrolled_nodes &&
+      (terms <= most_unrolled_terms || (terms <= most_unrolled_terms_in_short_rows && has_short_rows(program, id)) ||
+       (terms <= most_unrolled_powers && has_index_as_exponent(program, body, bindings)));
   if (terms > 1 && !is_short) return program.reduce(expr.reducer(), bindings, body);
   // A loop starts from 0.0, and so never sums to -0.0. That must not depend on the number of terms.
   const bool sums_floats = expr.reducer() == Reducer::sum && is_float(expr.type);
@@ -88,6 +104,10 @@ ExprId fold(Program& program, ExprId id) {
   if (expr.op == Op::less || expr.op == Op::less_equal) return fold_comparison(program, id);
   if (expr.op == Op::select && program[expr.operands[0]].op == Op::constant) {
     return expr.operands[program[expr.operands[0]].integer() != 0 ? 1 : 2];
+  }
+  if (expr.op == Op::cast && (expr.type == DType::f32 || expr.type == DType::f64) &&
+      program[expr.operands[0]].op == Op::constant && program[expr.operands[0]].type == DType::i64) {
+    return program.integer(program[expr.operands[0]].integer(), expr.type);
   }
   // An index with no values must last until its reduction is found to be empty.
   if (expr.op == Op::index && program.indices[expr.index()].extent == 0) return id;

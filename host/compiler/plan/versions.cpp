@@ -26,6 +26,7 @@ void separate_versions(Program& program, Statements& statements) {
     } else if (covers_target(program, statement)) {
       language::ArrayDecl version = program.arrays[target];
       version.role = Role::tmp;
+      version.layout.reset();
       stand_ins[target] = program.arrays.add(std::move(version));
     }
     if (stand_ins.contains(target)) statement.target = stand_ins[target];

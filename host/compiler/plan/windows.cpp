@@ -8,8 +8,6 @@ namespace {
 
 /// Fewer overlapping windows do not repay a trip through memory.
 constexpr double least_overlap = 3;
-/// Each part of a body is tried, at a cost that grows with its size.
-constexpr std::size_t most_searched_nodes = 128;
 
 /// A formula over the places that windows slide across, and where the original reads it.
 struct Windowed {
@@ -18,22 +16,42 @@ struct Windowed {
   std::vector<ExprId> subscripts;
 };
 
-/// Replaces each subscript such as `2 * i + r - 1` by an index of its own, if nothing else then needs `i` or `r`.
+/// A sum such as `2 * i + r - 1`, and the bound index in it that moves it by one.
+struct Window {
+  language::Affine form;
+  ExprId tap;
+};
+
+/// It may lie inside anything, as it does in `x[clamp(i + r, 0, N)]`.
+std::optional<Window> window_in(const Program& program, ExprId subscript, const Indices& bound) {
+  std::optional<Window> found;
+  visit(program, subscript, [&](ExprId id) {
+    if (found || program[id].type != DType::i64) return !found;
+    const language::Affine form = affine_form(program, id);
+    for (const auto& [atom, coefficient] : form.terms) {
+      const auto index = as_index(program, atom);
+      const bool is_tap = index && contains(bound, *index) && (coefficient == 1 || coefficient == -1);
+      if (!found && is_tap && form.terms.size() > 1) found = {form, atom};
+    }
+    return !found;
+  });
+  return found;
+}
+
+/// Replaces each window of a load by an index of its own, if nothing else then needs the window's indices.
 std::optional<Windowed> without_windows(Program& program, ExprId operand, ExprId load, const Indices& bound) {
   Windowed result{operand, {}, {}};
   for (const ExprId subscript : program[load].operands) {
-    language::Affine form = affine_form(program, subscript);
-    const auto tap = std::find_if(form.terms.begin(), form.terms.end(), [&](const auto& term) {
-      const auto index = as_index(program, term.first);
-      return index && contains(bound, *index) && (term.second == 1 || term.second == -1);
-    });
-    if (form.terms.size() < 2 || tap == form.terms.end()) {
+    const std::optional<Window> window = window_in(program, subscript, bound);
+    if (!window) {
       for (const IndexId index : program.free_indices(subscript)) {
         result.indices.push_back(index);
         result.subscripts.push_back(program.index(index));
       }
       continue;
     }
+    language::Affine form = window->form;
+    const std::int64_t direction = form.terms.at(window->tap);
     const language::Interval reach = range_of(program, form);
     if (!reach.within(language::range_of(DType::i32))) return std::nullopt;
     const IndexId place = program.indices.add({fmt::format("i{}", result.indices.size()), reach.high - reach.low + 1});
@@ -41,10 +59,10 @@ std::optional<Windowed> without_windows(Program& program, ExprId operand, ExprId
     result.indices.push_back(place);
     result.subscripts.push_back(expression_of(program, form));
 
-    language::Affine solved{{{tap->first, 1}, {program.index(place), tap->second}}};
-    solved.add(form, -tap->second);
+    language::Affine solved{{{window->tap, 1}, {program.index(place), direction}}};
+    solved.add(form, -direction);
     const ExprId moved =
-        substitute(program, result.formula, {{program[tap->first].index(), expression_of(program, solved)}});
+        substitute(program, result.formula, {{program[window->tap].index(), expression_of(program, solved)}});
     result.formula = with_like_terms_cancelled(program, moved);
   }
   Indices sorted = result.indices;
@@ -67,12 +85,14 @@ void store_windowed_operands(Program& program, Statements& statements) {
       // Storing a product rounds it, which the reduction's other copies might not do.
       const bool keeps_product = program[reduction].is_pinned && program[reduction].is_fused;
       visit(program, body, [&](ExprId id) {
-        if (id == body && keeps_product) return true;
-        if (is_access(program[id]) || program[id].op == Op::reduce || cost_of(program, id) <= 2) return false;
+        if (keeps_product && (id == body || id == product_in(program, body))) return true;
+        if (program[id].op == Op::reduce || cost_of(program, id) <= 2) return false;
+        // Integers are better stored as they were before they widened.
+        if (program[id].op == Op::cast && program[id].type == DType::i64) return true;
         const std::vector<ExprId> loads = loads_in(program, id);
         if (loads.empty() || program.contains_reduction(id)) return true;
         const auto windowed = without_windows(program, id, loads[0], bound_indices(program, reduction));
-        if (!windowed) return true;
+        if (!windowed) return !is_access(program[id]);
         const std::string name = program.arrays[program[loads[0]].array()].name + ".windows";
         output.push_back(define_intermediate(program, name, windowed->indices, windowed->formula));
         stored[id] = program.load(output.back().target, windowed->subscripts);

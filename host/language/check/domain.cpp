@@ -102,8 +102,7 @@ private:
 
 }  // namespace
 
-void Domain::enter(Binding binding, Location place) {
-  bindings_.push_back(binding);
+void Domain::require_finite(Location place) const {
   std::int64_t points = 1;
   for (const Binding& bound : bindings_) {
     const std::int64_t extent = std::max<std::int64_t>(program_.indices[bound.index].extent, 1);
@@ -111,7 +110,7 @@ void Domain::enter(Binding binding, Location place) {
       fail(*program_.source, place,
            "the range of {} is too large: with the indices around it, it may take more than {} steps; "
            "if it cannot, bound it with min(..., N)",
-           program_.indices[binding.index].name, max_iterations);
+           program_.indices[bindings_.back().index].name, max_iterations);
     }
     points *= extent;
   }

@@ -15,8 +15,10 @@ class Domain {
 public:
   explicit Domain(Program& program) : program_(program) {}
 
-  /// Adds an innermost index. Errors point at `place`.
-  void enter(Binding binding, Location place);
+  /// Adds an innermost index.
+  void enter(Binding binding) { bindings_.push_back(binding); }
+  /// Throws, pointing at `place`, if the indices together take too many values.
+  void require_finite(Location place) const;
   void leave(std::size_t indices) { bindings_.resize(bindings_.size() - indices); }
 
   /// Until `release`, keeps only the points where `condition` is `holds`.

@@ -50,7 +50,7 @@ private:
   ExprId integer(const Term& term, std::string_view role);
 
   // In reductions.cpp.
-  Binding bind(std::uint32_t slot, const Term* limit);
+  Binding bind(std::uint32_t slot, const Term* limit, bool may_be_contracted = false);
   Value reduction(const Term& reduction);
   ExprId mean(std::span<const Binding> bindings, const Value& body, Location place);
   Value count(std::span<const Binding> bindings, Location place);

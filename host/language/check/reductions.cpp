@@ -8,21 +8,25 @@
 namespace arrayjit::language {
 
 /// Makes a new index, and enters it. One whose limit varies gets the highest as its extent.
-Binding Expressions::bind(std::uint32_t slot, const Term* limit) {
+Binding Expressions::bind(std::uint32_t slot, const Term* limit, bool may_be_contracted) {
   const auto& [name, place] = mentions_[slot];
   const ExprId count = limit != nullptr ? integer(*limit, "range") : program_.integer(*extents_[slot]);
   const auto [least, most] = tight_range(program_, count);
   const std::int64_t extent = std::max<std::int64_t>(most, 0);
   indices_[slot] = program_.indices.add({name, extent});
   const Binding binding{indices_[slot], least == most || extent == 0 ? program_.integer(extent) : count};
-  domain_.enter(binding, place);
+  domain_.enter(binding);
+  if (!may_be_contracted) domain_.require_finite(place);
   return binding;
 }
 
 Value Expressions::reduction(const Term& reduction) {
+  // The compiler takes such a sum a pair of factors at a time, and checks the loops that are left.
+  const Term& term = reduction.operands.back();
+  const bool may_be_contracted = reduction.name == "sum" && (term.name == "*" || term.name == "/");
   std::vector<Binding> bindings;
   for (const Term& index : std::span(reduction.operands).first(reduction.operands.size() - 1)) {
-    bindings.push_back(bind(index.slot, index.operands.empty() ? nullptr : index.operands.data()));
+    bindings.push_back(bind(index.slot, index.operands.empty() ? nullptr : index.operands.data(), may_be_contracted));
   }
   const Value body = value(reduction.operands.back());
   domain_.leave(bindings.size());

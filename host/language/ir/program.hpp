@@ -24,9 +24,19 @@ enum class Role : std::uint8_t { in, out, inout, tmp, merged };
 /// Where the elements of an array lie, or those of the tile of it that exists.
 struct Layout {
   Strides strides;                  ///< In elements.
-  std::int64_t size = 1;            ///< From the first element to the end, in elements.
+  std::int64_t size = 1;            ///< From the lowest address to the end, in elements.
   bool reads_may_overrun = false;   ///< A whole vector may be loaded where only its first lanes are wanted.
   bool writes_may_overrun = false;  ///< And stored: what follows each row is padding.
+  std::int64_t offset = 0;          ///< Of the element whose subscripts are all zero.
+  bool may_have_gaps = false;       ///< What lies between its elements is not its own.
+
+  /// The contiguous axis may be cut into panels, which lie one after another. `strides` are then those inside one.
+  struct Panels {
+    std::size_t axis;
+    std::int64_t length;
+    std::int64_t stride;
+  };
+  std::optional<Panels> panels = {};
 };
 
 /// A scalar has an empty shape.

@@ -8,6 +8,7 @@
 
 #include "arrayjit/error.hpp"
 #include "core/layout.hpp"
+#include "core/memory.hpp"
 #include "core/nearest.hpp"
 #include "core/text.hpp"
 #include "core/types.hpp"
@@ -26,6 +27,19 @@ void check_updatable(const language::ArrayDecl& declared, const Array& array) {
   }
   if (!array.is_writable()) refuse("its array is read-only");
   if (repeats_elements(array)) refuse("its strides put two of its elements in one place");
+}
+
+Array allocated(std::shared_ptr<void> (*allocator)(std::size_t), std::string_view name, DType type,
+                const Shape& shape) {
+  const std::size_t bytes = byte_size(type, shape);
+  try {
+    std::shared_ptr<void> memory = allocator(bytes);
+    void* const data = memory.get();
+    return {type, shape, {}, data, std::move(memory)};
+  } catch (const Error& error) {
+    throw Error(fmt::format("cannot allocate {} for {}: {}", describe_bytes(bytes), describe_named(name, type, shape),
+                            error.what()));
+  }
 }
 
 }  // namespace
@@ -71,16 +85,15 @@ std::string describe_named(std::string_view name, DType type, const Shape& shape
 }
 
 Array new_array(std::string_view name, DType type, const Shape& shape) {
-  try {
-    return {type, shape};
-  } catch (const Error& error) {
-    throw Error(fmt::format("cannot allocate {} for {}: {}", describe_bytes(byte_size(type, shape)),
-                            describe_named(name, type, shape), error.what()));
-  }
+  return allocated(allocate_zeroed, name, type, shape);
+}
+
+Array new_result(std::string_view name, DType type, const Shape& shape) {
+  return allocated(allocate, name, type, shape);
 }
 
 Array copy_of(std::string_view name, const Array& array) {
-  Array copy = new_array(name, array.dtype(), array.shape());
+  Array copy = new_result(name, array.dtype(), array.shape());
   copy.assign(array);
   return copy;
 }

@@ -31,6 +31,9 @@ Array new_array(std::string_view name, DType type, const Shape& shape);
 Array dense_argument(std::string_view name, const Array& array);
 Array converted(std::string_view name, const Array& array, DType type);
 
+/// As `new_array`, for one that kernels will fill whole. Its elements start as anything.
+Array new_result(std::string_view name, DType type, const Shape& shape);
+
 /// Dense, and in memory of its own.
 Array copy_of(std::string_view name, const Array& array);
 

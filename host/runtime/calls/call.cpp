@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "arrayjit/error.hpp"
+#include "core/layout.hpp"
 #include "runtime/streams/transfer.hpp"
 
 namespace arrayjit::runtime {
@@ -75,14 +76,16 @@ void call(const Backend& backend, const std::shared_ptr<Module>& module, std::sp
   for (const auto& routine : module->lowered()->tiers[0].routines) check_indices(program, routine, indices);
 
   struct DenseCopy {
-    Array copy;
+    Array copy;  ///< Or the span of a view that is used in place.
     const Array* to_update;
   };
   std::forward_list<DenseCopy> copies;
   for (std::size_t i = 0; i < arrays.size(); ++i) {
     if (arrays[i] == nullptr || arrays[i]->is_dense()) continue;
     const language::ArrayDecl& declared = program.arrays[static_cast<language::ArrayId>(i)];
-    copies.push_front({copy_of(declared.name, *arrays[i]), declared.role == language::Role::in ? nullptr : arrays[i]});
+    const bool is_written_back = !declared.layout && declared.role != language::Role::in;
+    copies.push_front({declared.layout ? span_of(*arrays[i]) : copy_of(declared.name, *arrays[i]),
+                       is_written_back ? arrays[i] : nullptr});
     arrays[i] = &copies.front().copy;
   }
   backend.with_stream([&](const std::shared_ptr<Stream>& stream) {
@@ -102,7 +105,7 @@ LinkedModule link_to(const std::shared_ptr<Stream>& stream, const std::shared_pt
     // Linking allocates an out, which is cheaper than an upload.
     if (arrays[i] == nullptr || (declared.role == language::Role::out && !stream->device()->uses_host_memory()))
       continue;
-    DeviceArray array = *place(*stream, *arrays[i], declared.name);
+    DeviceArray array = *place(*stream, declared.layout ? span_of(*arrays[i]) : *arrays[i], declared.name);
     array.shape = declared.shape;
     placed.emplace(declared.name, std::make_shared<const DeviceArray>(std::move(array)));
   }

@@ -93,7 +93,7 @@ private:
     const auto start = [](const DeviceArray& array) {
       return reinterpret_cast<std::uintptr_t>(array.storage->memory.get());
     };
-    return std::max(start(a), start(b)) < std::min(start(a) + a.bytes(), start(b) + b.bytes());
+    return std::max(start(a), start(b)) < std::min(start(a) + a.storage->bytes, start(b) + b.storage->bytes);
   }
 
   std::shared_ptr<Module> module_;
