@@ -1,5 +1,7 @@
 #include "compiler/cost.hpp"
 
+#include <bit>
+
 #include "core/types.hpp"
 
 namespace arrayjit::compiler {
@@ -73,6 +75,10 @@ int operation_cost(Op op, DType type) {
 
 double own_cost(const Program& program, ExprId id) {
   const Expr& expr = program[id];
+  if ((expr.op == Op::floor_divide || expr.op == Op::modulo) && is_integer(expr.type)) {
+    const Expr& divisor = program[expr.operands[1]];
+    if (divisor.op == Op::constant && divisor.integer() > 0 && std::has_single_bit(divisor.payload)) return 1;
+  }
   return kind_of(expr.op) != OpKind::structure ? operation_cost(expr.op, program[expr.operands.back()].type) : 0;
 }
 

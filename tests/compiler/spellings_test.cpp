@@ -267,6 +267,13 @@ TEST_CASE("a sum whose terms must equal an index reads or updates there, whateve
            [](oracle::Arrays& arrays) { arrays.at("x").values<float>()[0] = std::numeric_limits<float>::infinity(); });
 }
 
+TEST_CASE("only the results of a product that are picked are computed, if they are few") {
+  const std::string text = R"(in a, b: f32[60, 60]; in at: i32[60]; out y
+      every[i, j] = sum[k](a[i, k] * b[j, k]); y[i] = every[i, abs(at[i])])";
+  CHECK(work_of(text) < 60 * 60 * 10);
+  is_right(text);
+}
+
 TEST_CASE("conjunctions are counted as products are") {
   const auto triangles = [](int nodes) {
     return fmt::format("in a: bool[{0}, {0}]; out y; y = sum[i, j, k](a[i, j] and a[j, k] and a[i, k])", nodes);

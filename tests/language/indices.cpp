@@ -53,6 +53,8 @@ TEST_CASE("nothing is summed by accident") {
         "2:13: index k is not on the left side; to sum over it, write sum[k](...)");
   CHECK(run("inout w; in g\nw[i] -= g[j]") ==
         "2:11: index j is not on the left side; to sum over it, write sum[j](...)");
+  CHECK(run("inout w; in g\nw[i] min= g[j]").ends_with("to reduce over it, write min[j](...)"));
+  CHECK(run("inout w; in g\nw[i] *= g[j]").ends_with("to reduce over it, write prod[j](...)"));
   CHECK(run("in x; out y\ny = sum[k](x[k]) + x[k]").starts_with("2:22: index k is not on the left side"));
   CHECK(run("in rate: f32; out y\ny = rat") ==
         "2:5: 'rat' is neither a scalar, a size, nor an index of the left side or of a sum[rat](...); did you mean "

@@ -12,13 +12,14 @@ constexpr double most_absorbed_code = 1600;
 constexpr double most_copied_cost = 3 * cheap_cost;
 /// This many results of a reduction fit in one tile of registers, which computes what they have in common once.
 constexpr double most_shared_repeats = 4;
+/// Under subscripts that are not bare, each result of a contraction may take this many times as long.
+constexpr double most_loss_of_structure = 8;
 /// A value that is needed this often is as good as a constant.
 constexpr double many_repeats = 16;
 /// A small array that is read that often is stored, if its formula costs more than this.
 constexpr double most_repeated_cost = 4;
 constexpr double most_cached_elements = 1e5;
 
-/// Under other subscripts, a contraction would lose the structure that its schedule relies on.
 bool has_bare_subscripts(const Program& program, ExprId load) {
   const std::vector<ExprId>& subscripts = program[load].operands;
   return std::all_of(subscripts.begin(), subscripts.end(), [&](ExprId subscript) {
@@ -55,11 +56,12 @@ std::optional<std::string_view> reason_to_inline(const Program& program, const S
   };
   if (cost > cheap_cost && uses.size() == 1 && is_full(uses[0])) return std::nullopt;
   // Colliding updates take turns, and a reduction among them would lose its threads.
-  if (uses.size() == 1 && uses[0].evaluations <= iterations(program, producer.indices) &&
-      (!reduces || (has_bare_subscripts(program, uses[0].load) && !statements[uses[0].statement].collides))) {
-    return "each element is needed once";
-  }
   const double elements = iterations(program, producer.indices);
+  if (uses.size() == 1 && uses[0].evaluations <= elements) {
+    const bool keeps_speed =
+        has_bare_subscripts(program, uses[0].load) || uses[0].evaluations * most_loss_of_structure <= elements;
+    if (!reduces || (keeps_speed && !statements[uses[0].statement].collides)) return "each element is needed once";
+  }
   if (!reduces && uses.size() == 1 && uses[0].evaluations <= most_shared_repeats * elements &&
       elements > least_oversize && elements > oversize_of(program)) {
     return "it is large, and the few results that need an element share it";

@@ -70,6 +70,8 @@ public:
 
   void assignment(Assignment& assignment) {
     names_.check_write(assignment);
+    if (assignment.update == "min" || assignment.update == "max") reducer_ = assignment.update;
+    if (assignment.update == "*") reducer_ = "prod";
     Term& target = assignment.target;
     check_rank(source_, target.place, target.name, target.operands.size());
     // Whole subscripts come first, since an index may shadow a constant only there.
@@ -147,7 +149,8 @@ private:
     const std::string& name = term.name;
     if (context != Context::value) fail(source_, term.place, "unknown size '{}'{}", name, names_.suggestion(term));
     if (subscripts_ > 0) {
-      fail(source_, term.place, "index {0} is not on the left side; to sum over it, write sum[{0}](...)", name);
+      fail(source_, term.place, "index {0} is not on the left side; to {1} over it, write {2}[{0}](...)", name,
+           reducer_ == "sum" ? "sum" : "reduce", reducer_);
     }
     if (names_.is_array(name)) {
       fail(source_, term.place,
@@ -237,6 +240,7 @@ private:
 
   const Source& source_;
   const Names& names_;
+  std::string reducer_ = "sum";  ///< The one that matches the statement's update.
   std::vector<Mention> indices_;
   std::vector<std::uint32_t> target_indices_;
   std::vector<std::uint32_t> bound_;  ///< By the enclosing reductions, outermost first.
