@@ -55,6 +55,8 @@ std::size_t node_count(const Program& program, ExprId root);
 /// For a pass that tries each part of an expression, at a cost that grows with its size.
 constexpr std::size_t most_searched_nodes = 128;
 
+/// Whether this is the constant 0 of any type, though not -0.0.
+inline bool is_zero(const Expr& expr) { return expr.op == Op::constant && expr.payload == 0; }
 std::optional<IndexId> as_index(const Program& program, ExprId expr);
 /// The element that a statement writes, as a load.
 inline ExprId place_of(Program& program, const Statement& statement) {

@@ -26,8 +26,7 @@ ExprId identity_of(Program& program, Reducer reducer, DType type) {
 
 std::optional<ExprId> product_in(const Program& program, ExprId term) {
   const Expr& expr = program[term];
-  const bool is_masked =
-      expr.op == Op::select && program[expr.operands[2]].op == Op::constant && program[expr.operands[2]].payload == 0;
+  const bool is_masked = expr.op == Op::select && is_zero(program[expr.operands[2]]);
   const ExprId inner = is_masked ? expr.operands[1] : term;
   return program[inner].op == Op::multiply && program.free_indices(inner) == program.free_indices(term)
              ? std::optional(inner)
@@ -50,6 +49,21 @@ Indices order_of_terms(const Program& program, ExprId reduction, ExprId body) {
   Indices bound = bound_indices(program, reduction);
   if (program[reduction].is_pinned) return bound;
   return in_memory_order(program, std::move(bound), data_accesses(program, body));
+}
+
+bool has_constant_limits(const Program& program, ExprId reduction) {
+  return std::ranges::all_of(program.bindings(reduction),
+                             [&](const Binding& binding) { return program[binding.limit].op == Op::constant; });
+}
+
+bool is_plain_sum(const Program& program, ExprId id) {
+  return program[id].op == Op::reduce && program[id].reducer() == Reducer::sum && has_constant_limits(program, id);
+}
+
+ExprId with_terms(Program& program, ExprId reduction, std::span<const Binding> bindings, ExprId body) {
+  Expr result = program[program.reduce(program[reduction].reducer(), bindings, body)];
+  result.is_fused = program[reduction].is_fused;
+  return program.add(std::move(result));
 }
 
 bool may_stop_early(const Program& program, const Binding& binding) {

@@ -25,6 +25,12 @@ ExprId result_in(Program& program, const PartialPlace& place);
 /// The bound indices, outermost first, for a reduction with `body` in place of its own.
 Indices order_of_terms(const Program& program, ExprId reduction, ExprId body);
 
+bool has_constant_limits(const Program& program, ExprId reduction);
+/// Whether an expression is a sum, with constant limits.
+bool is_plain_sum(const Program& program, ExprId id);
+/// The same kind of reduction over other terms, fused if this one is.
+ExprId with_terms(Program& program, ExprId reduction, std::span<const Binding> bindings, ExprId body);
+
 /// Whether a limit can be known before its loop, and may end that early. The body masks the terms past it in any case.
 bool may_stop_early(const Program& program, const Binding& binding);
 

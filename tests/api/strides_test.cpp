@@ -1,4 +1,6 @@
 #include <doctest/doctest.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <numeric>
 #include <random>
@@ -94,6 +96,26 @@ TEST_CASE("a view is never expanded, and a change to a bound one is seen") {
     binding.run("main");
     CHECK(elements_of<float>(binding.result("y")) == row);
   }
+}
+
+TEST_CASE("a read that strays from a view touches no gap, though the view be broadcast or its gaps unmapped") {
+  const std::int64_t page = sysconf(_SC_PAGESIZE);
+  const std::int64_t columns = page / 4;
+  void* const mapping = mmap(nullptr, 5 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  float* const first = static_cast<float*>(mapping) + columns;
+  for (float* const row : {first, first + 2 * columns}) {
+    REQUIRE(mprotect(row, page, PROT_READ | PROT_WRITE) == 0);
+    std::iota(row, row + columns, 1.0F);
+  }
+  const Function function = jit(R"(in x: f32[2, N]; out y
+      y[i, j < N] = pad(x[i, j + 1], 7) + pad(x[i, j - 3], 9) + pad(x[j - 1, j], 2) + x[i, i32(x[i, j]) - 1])",
+                                on("cc"));
+  for (const Strides& strides : {Strides{2 * columns, 1}, {2 * columns, 0}, {-1, 1}}) {
+    const Array x = view(first + (strides[0] < 0 ? 1 : 0), {2, columns - (strides[0] < 0 ? 2 : 0)}, strides);
+    if (strides[0] < 0) std::fill_n(first, columns, 5.0F);
+    CHECK(elements_of<float>(function({{"x", x}}).at("y")) == elements_of<float>(function({{"x", x.dense()}}).at("y")));
+  }
+  munmap(mapping, 5 * page);
 }
 
 TEST_CASE("an update that fails its check leaves the gaps of a view alone") {

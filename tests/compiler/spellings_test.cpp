@@ -159,6 +159,18 @@ TEST_CASE("contraction sees through division, negation and casts, where integers
   CHECK_FALSE(is_contracted("i32", "a[i, j] * b[j, k] * c[k, l]"));
 }
 
+TEST_CASE("contraction keeps a cast that rounds, and a ratio whose parts are out of range") {
+  const auto first_result = [](const std::string& factors) {
+    const std::string text =
+        R"(out y; a[i < 30, j < 30] = f32(1); wide[k < 30] = f64(16777217); tiny[k < 30] = f32(1e-30)
+        large[k < 30] = f32(1e10); y[i] = sum[j, k](a[i, j] * )" +
+        factors + ")";
+    return elements_of(execute(checked(text), settings()[0], {}).at("y"))[0];
+  };
+  CHECK(first_result("f64(a[j, k]) * f32(wide[k])") == 900.0 * 16777216);
+  CHECK(first_result("a[j, k] * large[k] * (tiny[k] / tiny[k])") == doctest::Approx(9e12));
+}
+
 TEST_CASE("a long chain is refused only for the loops that are left") {
   const std::string chain = "x[i, a] * x[a, b] * x[b, c] * x[c, d] * x[d, e] * x[e, f] * x[f, g] * x[g, h] * x[h, j]";
   const auto work = [](const std::string& term) {

@@ -33,10 +33,11 @@ def test_an_intermediate(sandbox):
     assert "'counts' (i64[134217728])" in refusal(sandbox, program, f"N={128 * MIB}", limits=CAP)
 
 
-def test_a_dense_copy_of_an_input(sandbox):
+def test_a_column_major_input_needs_no_copy(sandbox):
     sparse_npy(sandbox.path / "x.npy", "u1", (2, 150 * MIB), fortran_order=True)
-    message = refusal(sandbox, "in x; out y; y = sum[i, j](x[i, j])", "x=x.npy", limits=CAP)
-    assert "300.0 MiB for 'x' (u8[2, 157286400])" in message
+    (sandbox.path / "p.aj").write_text("in x; out y; y = x[1, 5] + 1")
+    ended = sandbox.run("run", "p.aj", "--backend", "tcc", "x=x.npy", limits=CAP)
+    assert (ended.returncode, ended.stdout) == (0, "y: i64 = 1\n")
 
 
 def test_a_converted_input(sandbox):
@@ -70,11 +71,12 @@ def test_calls_from_python_go_on_afterwards(sandbox):
     script = """
         import numpy as np, resource, arrayjit
         double = arrayjit.jit("in x; out y; y[i] = 2 * x[i]", backend="tcc")
-        total = arrayjit.jit("in x; out y; y = sum[i](x[i])", backend="tcc")
+        total = arrayjit.jit("in x: f32[N]; out y; y = sum[i](x[i])", backend="tcc")
         in_use = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
         resource.setrlimit(resource.RLIMIT_AS, (in_use + (512 << 20),) * 2)
         wide, row = np.broadcast_to(np.float32(1), (1 << 28,)), np.ones(1 << 14, np.float32)
-        for call in lambda: total(x=wide), lambda: arrayjit.einsum("i,j", row, row, backend="tcc"):
+        narrow = np.broadcast_to(np.uint8(1), wide.shape)
+        for call in lambda: total(x=narrow), lambda: arrayjit.einsum("i,j", row, row, backend="tcc"):
             try:
                 call()
             except arrayjit.Error as error:

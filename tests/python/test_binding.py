@@ -163,7 +163,7 @@ PICK = "in x: f32[N]; out y; y = x[5000]"
 
 
 def test_a_change_to_an_array_that_is_used_in_place_is_seen():
-    for x in [np.zeros(20_000, "f4")[:10_000], array.array("f", [0] * 10_000)]:
+    for x in [np.zeros(20_000, "f4")[:10_000], np.zeros((10_000, 2), "f4")[:, 0], array.array("f", [0] * 10_000)]:
         model = arrayjit.jit(PICK, backend="tcc").bind(x=x)
         for value in range(4):
             x[5000] = value
@@ -175,7 +175,7 @@ def test_a_change_to_an_array_that_is_used_in_place_is_seen():
     "make",
     [
         lambda: np.zeros(20_000, "f8")[:10_000],
-        lambda: np.zeros((10_000, 2), "f4")[:, 0],
+        lambda: np.zeros((10_000, 2), "f8")[:, 0],
         lambda: np.zeros(10_000, ">f4"),
         lambda: array.array("d", [0] * 10_000),
         lambda: [0.0] * 10_000,

@@ -176,9 +176,12 @@ Value Evaluator::guard_for(ExprId access, Value offset, int count) const {
 Value Evaluator::load(ExprId access, bool is_stable) {
   if (const Value held = frame_.view(frame_.program[access].array()).held) return held;
   const auto step = step_across_lanes(access);
-  Value stored = step == 0   ? load_scalar(access, is_stable)
-                 : step == 1 ? load_run(access, offset_of(access), point_.lanes.active, is_stable)
-                             : load_nearby(access, is_stable);
+  const bool may_meet_gap = point_.lanes.width > 1 && point_.lanes.index && may_stray(frame_.program, access) &&
+                            frame_.view(frame_.program[access].array()).layout.may_have_gaps;
+  Value stored = may_meet_gap ? load_among_gaps(access, is_stable)
+                 : step == 0  ? load_scalar(access, is_stable)
+                 : step == 1  ? load_run(access, offset_of(access), point_.lanes.active, is_stable)
+                              : load_nearby(access, is_stable);
   if (!stored) stored = load_between_borders(access);
   if (!stored) stored = lane_by_lane([&](Evaluator lane) { return lane.load_scalar(access, is_stable); });
   return frame_.program[access].type == DType::boolean ? not_equal(convert(stored, DType::i32), 0) : stored;
@@ -196,8 +199,8 @@ Value Evaluator::load_run(ExprId access, Value offset, int count, bool is_stable
   const View& view = frame_.view(frame_.program[access].array());
   const int width = point_.lanes.width;
   // Masked loads stream badly from memory.
-  const bool avoids_mask =
-      count < width && is_beyond_cache(frame_.program, frame_.target, frame_.program[access].array());
+  const bool avoids_mask = count < width && !view.layout.may_have_gaps &&
+                           is_beyond_cache(frame_.program, frame_.target, frame_.program[access].array());
   if (!may_stray(frame_.program, access) && !avoids_mask) {
     const Value guard = view.layout.reads_may_overrun ? Value{} : guard_for(access, offset, count);
     return is_stable ? builder.read(view.buffer, offset, width, guard)
@@ -231,18 +234,35 @@ Value Evaluator::load_nearby(ExprId access, bool is_stable) {
   });
 }
 
+/// For an access that may stray from a view, where it could leave the memory that is mapped. Empty unless it is
+/// contiguous, or the same in all lanes.
+Value Evaluator::load_among_gaps(ExprId access, bool is_stable) {
+  const Lanes& lanes = point_.lanes;
+  if (lanes.carry) return {};
+  if (!frame_.program.depends_on(access, *lanes.index)) return load_scalar(access, is_stable);
+  if (step_across_lanes(access) != 1) return {};
+  const auto [first, is_first_inside] = in_lane(0).locate(access);
+  return load_run_if(is_first_inside & in_lane(lanes.active - 1).locate(access).second, access, first);
+}
+
 /// Empty unless most vectors are contiguous.
 Value Evaluator::load_between_borders(ExprId access) {
   const Lanes& lanes = point_.lanes;
   if (lanes.carry || lanes.active < 4 || !is_contiguous_between_borders(frame_.program, access, *lanes.index))
     return {};
-  ir::Builder& builder = frame_.builder;
   const Value first = in_lane(0).offset_of(access);
-  const Value last = in_lane(lanes.active - 1).offset_of(access);
-  const DType type = frame_.view(frame_.program[access].array()).buffer.type().element;
-  const Value result = builder.variable(builder.integer({type, lanes.width}, 0));
+  return load_run_if(equal(in_lane(lanes.active - 1).offset_of(access) - first, lanes.active - 1), access, first);
+}
+
+/// The active lanes are one run of the array from `offset` if `is_run`, and are otherwise loaded one by one.
+Value Evaluator::load_run_if(Value is_run, ExprId access, Value offset) {
+  ir::Builder& builder = frame_.builder;
+  const Lanes& lanes = point_.lanes;
+  const Value buffer = frame_.view(frame_.program[access].array()).buffer;
+  const Value mask = lanes.active < lanes.width ? active_lanes() : Value{};
+  const Value result = builder.variable(builder.integer({buffer.type().element, lanes.width}, 0));
   builder.branch(
-      equal(last - first, lanes.active - 1), [&] { builder.set(result, load_run(access, first, lanes.active, false)); },
+      is_run, [&] { builder.set(result, builder.load(buffer, offset, lanes.width, mask)); },
       [&] { builder.set(result, lane_by_lane([&](Evaluator lane) { return lane.load_scalar(access, false); })); });
   return builder.get(result);
 }

@@ -62,7 +62,9 @@ private:
   ir::Value load_scalar(ExprId access, bool is_stable);
   ir::Value load_run(ExprId access, ir::Value offset, int count, bool is_stable);
   ir::Value load_nearby(ExprId access, bool is_stable);
+  ir::Value load_among_gaps(ExprId access, bool is_stable);
   ir::Value load_between_borders(ExprId access);
+  ir::Value load_run_if(ir::Value is_run, ExprId access, ir::Value offset);
   std::optional<std::int64_t> step_across_lanes(ExprId access) const;
   ir::Value offset_of(ExprId access);
   ir::Value guard_for(ExprId access, ir::Value offset, int count) const;

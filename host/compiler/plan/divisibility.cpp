@@ -1,5 +1,6 @@
 #include "compiler/division.hpp"
 #include "compiler/plan/passes.hpp"
+#include "compiler/reductions.hpp"
 #include "core/types.hpp"
 
 namespace arrayjit::compiler {
@@ -17,11 +18,9 @@ void find_conjuncts(const Program& program, ExprId condition, std::vector<ExprId
   for (const ExprId side : program[condition].operands) find_conjuncts(program, side, conjuncts);
 }
 
-bool is_zero(Program& program, ExprId id) { return id == program.integer(0, program[id].type); }
-
 std::optional<Residue> as_residue(Program& program, ExprId condition, const Indices& bound) {
   const std::vector<ExprId>& sides = program[condition].operands;
-  if (program[condition].op != Op::equal || program[sides[0]].op != Op::modulo || !is_zero(program, sides[1]))
+  if (program[condition].op != Op::equal || program[sides[0]].op != Op::modulo || !is_zero(program[sides[1]]))
     return {};
   const auto divisor = divisor_of(program, sides[0]);
   const Indices used = used_by(program, sides[0], bound);
@@ -41,9 +40,7 @@ public:
 
   ExprId operator()(ExprId id) {
     const Expr& sum = program_[id];
-    if (sum.op != Op::reduce || sum.reducer() != Reducer::sum) return id;
-    const auto is_whole = [&](const Binding& binding) { return program_[binding.limit].op == Op::constant; };
-    if (!std::ranges::all_of(program_.bindings(id), is_whole)) return id;
+    if (!is_plain_sum(program_, id)) return id;
     const Expr& body = program_[sum.operands[0]];
     if (body.op != Op::multiply) return skip(id, sum.operands[0], std::nullopt);
     const ExprId by_first = skip(id, body.operands[0], body.operands[1]);
@@ -54,7 +51,7 @@ private:
   /// For a sum of `masked`, times `factor` if there is one.
   ExprId skip(ExprId id, ExprId masked, std::optional<ExprId> factor) {
     const Expr& select = program_[masked];
-    if (select.op != Op::select || !is_zero(program_, select.operands[2])) return id;
+    if (select.op != Op::select || !is_zero(program_[select.operands[2]])) return id;
     std::vector<ExprId> conjuncts;
     find_conjuncts(program_, select.operands[0], conjuncts);
     Indices unsolved = bound_indices(program_, id);
@@ -88,9 +85,7 @@ private:
                         {{index, expression_of(program_, {{{program_.index(step), divisor}, {remainder, 1}}})}});
     }
     term = rewrite(program_, term, [&](ExprId part) { return without_division(program_, part); });
-    Expr sum = program_[program_.reduce(Reducer::sum, bindings, term)];
-    sum.is_fused = program_[id].is_fused;
-    return program_.add(std::move(sum));
+    return with_terms(program_, id, bindings, term);
   }
 
   /// Zero, or NaN if `factor` is not finite at some term that is skipped. It is stored for each set of remainders.

@@ -1,6 +1,7 @@
 #include "compiler/access.hpp"
 #include "compiler/division.hpp"
 #include "compiler/plan/passes.hpp"
+#include "compiler/reductions.hpp"
 
 namespace arrayjit::compiler {
 namespace {
@@ -47,23 +48,19 @@ Indices with_parts(Indices indices, IndexId whole, const Indices& parts) {
 
 ExprId with_terms_split(Program& program, ExprId id) {
   const Expr& expr = program[id];
-  if (expr.op != Op::reduce || gives_position(expr.reducer()) || expr.is_pinned) return id;
-  std::vector<Binding> bindings = program.bindings(id);
-  if (std::ranges::any_of(bindings, [&](const Binding& one) { return program[one.limit].op != Op::constant; }))
+  if (expr.op != Op::reduce || gives_position(expr.reducer()) || expr.is_pinned || !has_constant_limits(program, id))
     return id;
   const auto split = find_split(program, expr.operands[0], bound_indices(program, id));
   if (!split || program.indices[split->index].extent % split->divisor != 0) return id;
 
   const auto [parts, value] = parts_of(program, *split);
-  bindings.clear();
+  std::vector<Binding> bindings;
   for (const IndexId index : with_parts(bound_indices(program, id), split->index, parts)) {
     bindings.push_back({index, program.integer(program.indices[index].extent)});
   }
   const ExprId body = rewrite(program, substitute(program, expr.operands[0], {{split->index, value}}),
                               [&](ExprId part) { return without_division(program, part); });
-  Expr result = program[program.reduce(expr.reducer(), bindings, body)];
-  result.is_fused = expr.is_fused;
-  return with_terms_split(program, program.add(std::move(result)));
+  return with_terms_split(program, with_terms(program, id, bindings, body));
 }
 
 Statement with_index_replaced(Program& program, Statement statement, IndexId index, const Indices& parts,

@@ -2,6 +2,7 @@
 
 #include "compiler/plan/inliner.hpp"
 #include "compiler/plan/passes.hpp"
+#include "compiler/reductions.hpp"
 #include "core/types.hpp"
 
 namespace arrayjit::compiler {
@@ -17,7 +18,6 @@ struct Solution {
 };
 
 std::vector<Solution> solutions_of(const Program& program, ExprId term) {
-  const auto is_zero = [&](ExprId id) { return program[id].op == Op::constant && program[id].payload == 0; };
   std::vector<Solution> solutions;
   std::set<ExprId> factors{term};  // Whatever makes the term zero by being zero. Operands have lower ids.
   while (!factors.empty()) {
@@ -25,7 +25,7 @@ std::vector<Solution> solutions_of(const Program& program, ExprId term) {
     // A float factor is no mask, since zero times an infinity is NaN.
     if (expr.op == Op::logical_and || (expr.op == Op::multiply && !is_float(expr.type))) {
       factors.insert(expr.operands.begin(), expr.operands.end());
-    } else if (expr.op == Op::cast || (expr.op == Op::select && is_zero(expr.operands[2]))) {
+    } else if (expr.op == Op::cast || (expr.op == Op::select && is_zero(program[expr.operands[2]]))) {
       factors.insert(expr.operands[0]);
     } else if (expr.op == Op::equal) {
       for (const int side : {0, 1}) {
@@ -50,14 +50,8 @@ std::optional<Solution> solve(Program& program, ExprId term, const Indices& indi
   return std::nullopt;
 }
 
-bool is_whole_sum(const Program& program, ExprId id) {
-  const auto is_whole = [&](const Binding& binding) { return program[binding.limit].op == Op::constant; };
-  return program[id].op == Op::reduce && program[id].reducer() == Reducer::sum &&
-         std::ranges::all_of(program.bindings(id), is_whole);
-}
-
 ExprId gathered(Program& program, ExprId id) {
-  if (!is_whole_sum(program, id)) return id;
+  if (!is_plain_sum(program, id)) return id;
   const auto solution = solve(program, program[id].operands[0], bound_indices(program, id));
   if (!solution) return id;
   const ExprId term = substitute(program, program[id].operands[0], {{solution->index, solution->value}});
@@ -65,14 +59,14 @@ ExprId gathered(Program& program, ExprId id) {
   std::erase_if(bindings, [&](const Binding& binding) { return binding.index == solution->index; });
   // A sum starts from 0.0, and so is never -0.0.
   if (bindings.empty()) return program.apply(Op::add, {program.integer(0, program[id].type), term});
-  return gathered(program, program.reduce(Reducer::sum, bindings, term));
+  return gathered(program, with_terms(program, id, bindings, term));
 }
 
 /// Appends the statements that compute a sum by updates, and gives the load that stands for it.
 std::optional<ExprId> scattered(Program& program, ExprId sum, const std::string& name, Statements& output) {
   const Indices results = program.free_indices(sum);
   ExprId term = program[sum].operands[0];
-  if (!is_whole_sum(program, sum) || program.contains_reduction(term) ||
+  if (!is_plain_sum(program, sum) || program.contains_reduction(term) ||
       iterations(program, results) > std::max(least_oversize, oversize_of(program))) {
     return std::nullopt;
   }

@@ -1,6 +1,7 @@
 #include "compiler/access.hpp"
 #include "compiler/plan/inliner.hpp"
 #include "compiler/plan/passes.hpp"
+#include "compiler/reductions.hpp"
 
 namespace arrayjit::compiler {
 namespace {
@@ -46,10 +47,9 @@ public:
       return program_.indices[longest_of(program_, axis.parts)].extent < shortest_useful_axis &&
              iterations(program_, axis.parts) >= least_reuse && !contains(bound_, axis.parts[0]);
     };
-    const auto is_whole = [&](const Binding& binding) { return program_[binding.limit].op == Op::constant; };
     return !expr.is_pinned && !gives_position(expr.reducer()) && !program_.contains_reduction(body) &&
            std::ranges::any_of(axes_, is_too_fine) && std::ranges::all_of(operands_, is_reused) &&
-           std::ranges::all_of(program_.bindings(reduction_), is_whole) && has_indices_only_in_operands(body);
+           has_constant_limits(program_, reduction_) && has_indices_only_in_operands(body);
   }
 
   /// Appends statements that copy the operands to arrays with merged axes and reduce those, and gives the result.
@@ -73,11 +73,10 @@ public:
       output.push_back({program_[copy].array(), parts, positions, operand});
       copies[operand] = copy;
     }
-    const Expr& expr = program_[reduction_];
-    Expr merged = program_[program_.reduce(expr.reducer(), bindings, replace(program_, expr.operands[0], copies))];
-    merged.is_fused = expr.is_fused;
+    const ExprId merged =
+        with_terms(program_, reduction_, bindings, replace(program_, program_[reduction_].operands[0], copies));
     const auto [parts, wholes, positions] = axes_of(reduction_);
-    output.push_back(define_intermediate(program_, name + ".merged", wholes, program_.add(std::move(merged))));
+    output.push_back(define_intermediate(program_, name + ".merged", wholes, merged));
     return program_.load(output.back().target, positions);
   }
 

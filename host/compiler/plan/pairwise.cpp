@@ -2,6 +2,7 @@
 #include <limits>
 
 #include "compiler/plan/passes.hpp"
+#include "compiler/reductions.hpp"
 #include "core/types.hpp"
 #include "language/einsum/greedy.hpp"
 #include "language/limits.hpp"
@@ -24,13 +25,6 @@ struct Factor {
   IndexSet indices;
 };
 
-bool is_plain_sum(const Program& program, ExprId id) {
-  if (program[id].op != Op::reduce || program[id].reducer() != Reducer::sum) return false;
-  const std::vector<Binding> bindings = program.bindings(id);
-  return std::all_of(bindings.begin(), bindings.end(),
-                     [&](const Binding& binding) { return program[binding.limit].op == Op::constant; });
-}
-
 /// Whether an expression is `base` multiplied out, as a whole power is.
 bool is_power_of(const Program& program, ExprId id, ExprId base) {
   if (id == base || program[id].op != Op::multiply) return id == base;
@@ -46,29 +40,33 @@ bool computes_alike(const Program& program, ExprId id, DType type) {
   return size_of(own) < size_of(type) && program.range(id) != language::range_of(own);
 }
 
+/// Whether a cast leaves every value as it would be in `type`.
+bool is_idle_cast(const Program& program, const Expr& expr, DType type) {
+  if (expr.op != Op::cast) return false;
+  const DType from = program[expr.operands[0]].type;
+  if (from == DType::boolean) return !is_float(type);
+  return computes_alike(program, expr.operands[0], type) && size_of(from) <= size_of(expr.type);
+}
+
 /// A term as a product.
 struct Factors {
   std::vector<ExprId> factors = {};
-  std::vector<ExprId> divisors = {};
   bool is_negated = false;
 
   /// A power is one factor: in `(x[i] * scale) ** 2`, the scale may be what keeps the square in range.
   void add(Program& program, ExprId id, DType type) {
     const Expr& expr = program[id];
     const std::vector<ExprId>& operands = expr.operands;
-    const bool has_room = factors.size() + divisors.size() <= most_factors;
+    const bool has_room = factors.size() <= most_factors;
     const bool is_open = has_room && computes_alike(program, id, type);
-    const bool counts = has_room && !is_float(type);
-    if (counts && is_open && expr.op == Op::cast && program[operands[0]].type == DType::boolean) {
-      add(program, operands[0], type);
-    } else if ((counts && expr.op == Op::logical_and) ||
-               (is_open && expr.op == Op::multiply && !is_power_of(program, operands[0], operands[1]))) {
+    if ((has_room && !is_float(type) && expr.op == Op::logical_and) ||
+        (is_open && expr.op == Op::multiply && !is_power_of(program, operands[0], operands[1]))) {
       for (const ExprId operand : operands) add(program, operand, type);
     } else if (is_open && expr.op == Op::divide) {
+      const std::size_t first = factors.size();
       add(program, operands[0], type);
-      divisors.push_back(program.cast(operands[1], type));
-    } else if (is_open &&
-               (expr.op == Op::negate || (expr.op == Op::cast && computes_alike(program, operands[0], type)))) {
+      divide(program, first, program.cast(operands[1], type));
+    } else if (is_open && (expr.op == Op::negate || is_idle_cast(program, expr, type))) {
       is_negated = is_negated != (expr.op == Op::negate);
       add(program, operands[0], type);
     } else {
@@ -76,22 +74,19 @@ struct Factors {
     }
   }
 
-  /// Each divisor goes with the smallest factor that has all of its indices, or else is a factor by its reciprocal.
-  std::vector<ExprId> merged(Program& program) && {
-    for (const ExprId divisor : divisors) {
-      const auto cost = [&](ExprId factor) {
-        return std::pair(!depends_on_all(program, factor, program.free_indices(divisor)),
-                         iterations(program, program.free_indices(factor)));
-      };
-      const auto best = std::ranges::min_element(factors, {}, cost);
-      if (cost(*best).first) {
-        factors.push_back(program.apply(Op::divide, {program.real(1, program[divisor].type), divisor}));
-      } else {
-        *best = program.apply(Op::divide, {*best, divisor});
-      }
+  /// A divisor goes with the smallest factor of its own numerator that has all of its indices, since the two may be
+  /// what keeps each other in range. If there is none, its reciprocal is a factor.
+  void divide(Program& program, std::size_t first, ExprId divisor) {
+    const auto cost = [&](ExprId factor) {
+      return std::pair(!depends_on_all(program, factor, program.free_indices(divisor)),
+                       iterations(program, program.free_indices(factor)));
+    };
+    ExprId& best = *std::ranges::min_element(std::span(factors).subspan(first), {}, cost);
+    if (cost(best).first) {
+      factors.push_back(program.apply(Op::divide, {program.real(1, program[divisor].type), divisor}));
+    } else {
+      best = program.apply(Op::divide, {best, divisor});
     }
-    if (is_negated) factors[0] = program.apply(Op::negate, {factors[0]});
-    return std::move(factors);
   }
 };
 
@@ -211,7 +206,8 @@ ExprId contract(Program& program, ExprId id) {
   if (bindings.empty()) return id;
   Factors found;
   found.add(program, body, program[body].type);
-  const std::vector<ExprId> factors = std::move(found).merged(program);
+  std::vector<ExprId>& factors = found.factors;
+  if (found.is_negated) factors[0] = program.apply(Op::negate, {factors[0]});
   const Indices& free = program.free_indices(id);
   if (factors.size() < 3 || factors.size() > most_factors ||
       free.size() + bindings.size() > std::numeric_limits<IndexSet>::digits) {
