@@ -44,7 +44,8 @@ double cycles_of(const Program& program, const Target& target, const Formula& fo
   constexpr double cycles_per_gather = 10;
   constexpr double cycles_in_library = 200;
   constexpr double cycles_per_scalar_operation = 4;  // On a plugin with no vectors, which is taken not to optimize.
-  const double lanes = in_vectors ? target.most_lanes() : 1;
+  constexpr int lanes_per_cycle = 8;                 // Many processors take two cycles over a wider vector.
+  const double lanes = in_vectors ? std::min(target.most_lanes(), lanes_per_cycle) : 1;
   const double per_operation = target.vector_bytes == 0 ? cycles_per_scalar_operation : 1 / lanes;
   double cycles = 0;
   const auto add = [&](const Indices& indices, double each) { cycles += iterations(program, indices) * each; };

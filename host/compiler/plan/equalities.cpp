@@ -66,10 +66,9 @@ ExprId gathered(Program& program, ExprId id) {
 std::optional<ExprId> scattered(Program& program, ExprId sum, const std::string& name, Statements& output) {
   const Indices results = program.free_indices(sum);
   ExprId term = program[sum].operands[0];
-  if (!is_plain_sum(program, sum) || program.contains_reduction(term) ||
-      iterations(program, results) > std::max(least_oversize, oversize_of(program))) {
-    return std::nullopt;
-  }
+  const double elements = iterations(program, results);
+  const bool is_oversized = elements > least_oversize && elements > oversize_of(program);
+  if (!is_plain_sum(program, sum) || program.contains_reduction(term) || is_oversized) return std::nullopt;
   Indices rest = results;
   std::vector<ExprId> subscripts;
   for (const IndexId index : results) subscripts.push_back(program.index(index));
