@@ -86,7 +86,7 @@ void Queue::after(const Event& event) const { check(handle_.table->queue_after(g
 void Image::launch(const Queue* queue, std::uint32_t kernel, std::span<const aj_buffer> buffers,
                    std::span<const std::int64_t> scalars, std::int64_t groups) const {
   if (groups == 0) return;
-  const KernelNeeds& needs = kernels_.at(kernel);
+  const KernelNeeds& needs = kernels_->at(kernel);
   const aj_launch launch{.size = sizeof(aj_launch),
                          .buffers = buffers.data(),
                          .scalars = scalars.data(),

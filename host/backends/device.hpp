@@ -62,7 +62,7 @@ private:
 class Image {
 public:
   Image(Handle<aj_image> handle, std::vector<KernelNeeds> kernels)
-      : handle_(std::move(handle)), kernels_(std::move(kernels)) {}
+      : handle_(std::move(handle)), kernels_(std::make_shared<const std::vector<KernelNeeds>>(std::move(kernels))) {}
 
   /// Does nothing for zero groups. With no queue, throws if the thread is interrupted.
   void launch(const Queue* queue, std::uint32_t kernel, std::span<const aj_buffer> buffers,
@@ -73,7 +73,7 @@ public:
 
 private:
   Handle<aj_image> handle_;
-  std::vector<KernelNeeds> kernels_;
+  std::shared_ptr<const std::vector<KernelNeeds>> kernels_;  ///< Shared, since each launch of a routine has a copy.
 };
 
 /// What an `aj_custom_launch` says, with nothing borrowed but the device's memory.

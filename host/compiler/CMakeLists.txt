@@ -16,5 +16,5 @@ arrayjit_part(compiler
     elementwise/arithmetic.cpp elementwise/cast.cpp elementwise/elementwise.cpp elementwise/exponent.cpp
     elementwise/exponential.cpp elementwise/floats.cpp elementwise/logarithm.cpp elementwise/power.cpp
     elementwise/random.cpp elementwise/trigonometry.cpp
-    ir/builder.cpp ir/listing.cpp ir/value.cpp
+    ir/builder.cpp ir/kernel.cpp ir/listing.cpp ir/value.cpp
   USES arrayjit_language arrayjit_sdk_base)

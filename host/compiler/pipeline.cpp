@@ -1,7 +1,5 @@
 #include "compiler/pipeline.hpp"
 
-#include <tuple>
-
 #include "compiler/cpu/emit.hpp"
 #include "compiler/cpu/tiling.hpp"
 #include "compiler/gpu/emit.hpp"
@@ -39,21 +37,13 @@ void add_kernel(Program& program, const Target& target, const Group& group, Sche
   }
 }
 
-/// All of a kernel but its hint.
-auto behaviour_of(const ir::Kernel& kernel) {
-  static_assert(std::has_unique_object_representations_v<aj_instruction>);
-  const std::string instructions(reinterpret_cast<const char*>(kernel.instructions.data()),
-                                 std::span(kernel.instructions).size_bytes());
-  return std::tuple(instructions, kernel.lane_table, kernel.buffer_count, kernel.scratch_bytes, kernel.workgroup);
-}
-
 /// The layers of a model, or the steps of a solver, differ only in their buffers, and so are compiled once.
 void place_in_module(std::vector<ScheduledRoutine>& routines) {
-  std::map<decltype(behaviour_of({})), std::uint32_t> known;
+  std::map<std::string, std::uint32_t> known;
   for (ScheduledRoutine& routine : routines) {
     for (const EmittedKernel& kernel : routine.kernels) {
       const auto next = static_cast<std::uint32_t>(known.size());
-      routine.positions.push_back(known.try_emplace(behaviour_of(kernel.code), next).first->second);
+      routine.positions.push_back(known.try_emplace(kernel.code.behaviour(), next).first->second);
     }
   }
 }

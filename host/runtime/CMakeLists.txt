@@ -4,7 +4,8 @@ find_package(Threads REQUIRED)
 arrayjit_part(runtime
   SOURCES
     # A backend, and the modules that it compiles
-    compiling/backend.cpp compiling/choose_backend.cpp compiling/inventory.cpp compiling/module.cpp
+    compiling/backend.cpp compiling/choose_backend.cpp compiling/inventory.cpp compiling/library.cpp
+    compiling/module.cpp
     # A module and its arguments to launches
     calls/arguments.cpp calls/call.cpp calls/context.cpp calls/link.cpp calls/routine.cpp calls/views.cpp
     # Commands on a device, and their order

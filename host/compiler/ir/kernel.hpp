@@ -17,6 +17,9 @@ struct Kernel {
   std::uint32_t scalar_count = 0;
   std::uint64_t scratch_bytes = 0;
   std::uint32_t workgroup = 0;
+
+  /// All of it but the hint, as bytes. Kernels that agree in this need only one copy of their code.
+  std::string behaviour() const;
 };
 
 }  // namespace arrayjit::ir

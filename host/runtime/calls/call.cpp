@@ -28,12 +28,12 @@ bool can_launch_directly(const Module& module, const Stream& stream) {
 void launch_directly(const Module& module, Stream& stream, std::span<const Array* const> arrays,
                      std::span<const std::int64_t> indices) {
   const language::Program& program = module.lowered()->program();
+  module.check_suits(*stream.device());
   std::vector<std::uint64_t> status(program.checks.size());
   std::vector<aj_buffer> buffers;
   for (std::size_t position = 0; position < program.routines.size(); ++position) {
     const std::size_t tier = module.final_tier_for(position).value_or(module.first_tier());
     const compiler::KernelRoutine& routine = module.lowered()->tiers[tier].routines[position];
-    const backends::Image& image = module.image(tier, stream.device());
     const auto workspace = routine.uses_workspace ? module.lowered()->workspace(tier, stream) : nullptr;
     const auto buffer_for = [&](const compiler::Argument& argument) {
       if (argument.kind == compiler::Argument::Kind::workspace) return workspace->at(argument.offset);
@@ -43,7 +43,8 @@ void launch_directly(const Module& module, Stream& stream, std::span<const Array
     for (const compiler::Launch& launch : routine.launches) {
       buffers.resize(launch.buffers.size());
       std::transform(launch.buffers.begin(), launch.buffers.end(), buffers.begin(), buffer_for);
-      image.launch(nullptr, launch.kernel, buffers, indices, launch.groups, launch.rounds);
+      const auto [image, kernel] = module.kernel(tier, launch.kernel, stream.device());
+      image.launch(nullptr, kernel, buffers, indices, launch.groups, launch.rounds);
     }
     if (!routine.can_fail) continue;
     if (const std::optional<Error> failure = compiler::first_failure(program, status)) throw Error(*failure);

@@ -23,15 +23,17 @@ std::shared_ptr<const LaunchList> LinkedRoutine::launches_for(std::size_t tier) 
   Stream& stream = *context_->stream;
   const auto storage_for = [&](language::ArrayId array) { return context_->at(program().arrays[array].name)->storage; };
 
-  LaunchList list{module_->image(tier, stream.device()), routine.work};
+  module_->check_suits(*stream.device());
+  LaunchList list{routine.work};
   for (const language::ArrayId array : routine.reads) list.reads.push_back(storage_for(array));
   for (const language::ArrayId array : routine.writes) list.writes.push_back(storage_for(array));
   if (routine.uses_workspace) list.workspace = module_->lowered()->workspace(tier, stream);
   if (routine.can_fail) list.status = status_;
 
   for (const compiler::Launch& launch : routine.launches) {
+    const auto [image, kernel] = module_->kernel(tier, launch.kernel, stream.device());
     LaunchList::Launch& linked =
-        list.launches.emplace_back(LaunchList::Launch{launch.kernel, {}, launch.groups, launch.rounds});
+        list.launches.emplace_back(LaunchList::Launch{image, kernel, {}, launch.groups, launch.rounds});
     if (stream.device()->session()->recorder) {
       linked.label = fmt::format("{}: {}", routine.name, launch.hint);
     }

@@ -148,7 +148,7 @@ void Backend::close() const {
 
 std::string Backend::debug_info() const {
   std::string text = fmt::format("{}: {} threads in a kernel\n", name(), threads_);
-  for (const auto& [plugin, architecture, target] : session_->tiers) {
+  for (const auto& [plugin, architecture, target, compiled] : session_->tiers) {
     text += fmt::format("  plugin {} for {}: {} registers of {} bytes\n", plugin.name(), architecture,
                         target.vector_registers, target.vector_bytes);
   }

@@ -59,18 +59,21 @@ std::shared_ptr<Storage> Batch::workspace(std::size_t tier, Stream& stream) cons
                           [this, tier] { return describe_workspace(program(), tiers[tier]); });
 }
 
-Module::Module(std::shared_ptr<const Batch> lowered) : lowered_(std::move(lowered)), codes_(lowered_->tiers.size()) {
-  if (codes_.size() == 1) {
-    codes_[0] = compile(0);
+Module::Module(std::shared_ptr<const Batch> lowered) : lowered_(std::move(lowered)), tiers_(lowered_->tiers.size()) {
+  if (tiers_.size() == 1) {
+    tiers_[0] = compile(0);
     return;
   }
   const Tier& good = lowered_->session->tiers[1];
-  codes_[1] = good.plugin.find_cached(good.architecture, lowered_->tiers[1].kernels);
-  if (codes_[1]) {
+  const auto from_cache = [&](std::span<const ir::Kernel> kernels) {
+    return good.plugin.find_cached(good.architecture, kernels);
+  };
+  if (auto ready = good.compiled->find_or_compile(lowered_->tiers[1].kernels, from_cache)) {
+    tiers_[1] = std::move(*ready);
     first_tier_ = 1;
     return;
   }
-  codes_[0] = compile(0);
+  tiers_[0] = compile(0);
   final_tier_ = std::make_shared<Counter>();
   start_good_tier();
 }
@@ -79,18 +82,21 @@ Module::~Module() {
   if (background_generation_ == fork_generation()) final_tier_->wait_for(1);
 }
 
-backends::Code Module::compile(std::size_t tier) const {
+Module::Kernels Module::compile(std::size_t tier) const {
   const Session& session = *lowered_->session;
   const Tier& chosen = session.tiers[tier];
-  const std::string label = fmt::format("compile {} with {}", lowered_->program().source->name, chosen.plugin.name());
-  session.log(backends::LogLevel::info, label);
-  const Track track = Track::of_this_thread(session.recorder);
-  const Span span(track, "compile", label);
-  backends::Code code = chosen.plugin.compile(chosen.architecture, lowered_->tiers[tier].kernels);
-  // A driver's compiler has now set up its clean-up, and a launch may use that compiler again, on the driver's threads.
-  const aj_plugin* table = chosen.plugin.instance().table;
-  if (backends::has_driver(*table)) schedule_drain(table, After::compiling);
-  return code;
+  const auto compile_missing = [&](std::span<const ir::Kernel> kernels) {
+    const std::string label = fmt::format("compile {} with {}", lowered_->program().source->name, chosen.plugin.name());
+    session.log(backends::LogLevel::info, label);
+    const Track track = Track::of_this_thread(session.recorder);
+    const Span span(track, "compile", label);
+    backends::Code code = chosen.plugin.compile(chosen.architecture, kernels);
+    // A driver's compiler has now set up its clean-up, and a launch may use that compiler again, on its own threads.
+    const aj_plugin* table = chosen.plugin.instance().table;
+    if (backends::has_driver(*table)) schedule_drain(table, After::compiling);
+    return code;
+  };
+  return chosen.compiled->find_or_compile(lowered_->tiers[tier].kernels, compile_missing).value();
 }
 
 void Module::start_good_tier() const {
@@ -106,9 +112,9 @@ void Module::start_good_tier() const {
 std::size_t Module::compile_good_tier() const noexcept {
   try {
     const ExitDelay exit_delay;
-    backends::Code code = compile(1);
+    Kernels kernels = compile(1);
     const ForkDelay fork_delay;
-    codes_[1] = std::move(code);
+    tiers_[1] = std::move(kernels);
     return 1;
   } catch (const std::exception& error) {
     warn_of_staying(*lowered_->session, error);
@@ -127,21 +133,23 @@ std::optional<std::size_t> Module::final_tier_for(std::size_t routine) const {
   return final_tier_->value() - 1;
 }
 
-const backends::Image& Module::image(std::size_t tier, const std::shared_ptr<OpenDevice>& device) const {
-  const std::lock_guard lock(images_mutex_);
-  if (const auto loaded = images_.find({tier, device}); loaded != images_.end()) return loaded->second;
+std::pair<const backends::Image&, std::uint32_t> Module::kernel(std::size_t tier, std::uint32_t position,
+                                                                const std::shared_ptr<OpenDevice>& device) const {
+  const CompiledKernel& compiled = tiers_[tier][position];
+  return {compiled.library->image(device, tier), compiled.position};
+}
+
+void Module::check_suits(const OpenDevice& device) const {
   const Session& session = *lowered_->session;
-  if (device->session() != lowered_->session) {
+  if (device.session() != lowered_->session) {
     throw Error(fmt::format("the module was compiled by another instance of a backend ({})", session.name));
   }
-  const backends::PluginDevice& driver = device->driver(tier);
-  if (driver.info().architecture != session.tiers[tier].architecture) {
+  for (std::size_t tier = 0; tier < tiers_.size(); ++tier) {
+    const std::string& architecture = device.driver(tier).info().architecture;
+    if (architecture == session.tiers[tier].architecture) continue;
     throw Error(fmt::format("the module was compiled for {}, but device {} is {}", session.tiers[tier].architecture,
-                            device->ordinal(), driver.info().architecture));
+                            device.ordinal(), architecture));
   }
-  backends::Image loaded = driver.load(codes_[tier].value());
-  const ForkDelay delay;
-  return images_.emplace(std::pair(tier, device), std::move(loaded)).first->second;
 }
 
 }  // namespace arrayjit::runtime

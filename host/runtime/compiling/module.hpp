@@ -1,7 +1,6 @@
 #pragma once
 
 #include <atomic>
-#include <map>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -28,7 +27,7 @@ struct Batch {
   std::shared_ptr<Storage> workspace(std::size_t tier, Stream& stream) const;
 };
 
-/// A batch's code. Any thread may use it.
+/// A batch's code. A kernel that another module of the session has too is shared. Any thread may use it.
 ///
 /// With two tiers, the quick one is compiled at once and the good one in the background, unless the cache has it.
 class Module {
@@ -45,24 +44,26 @@ public:
   /// does enough work to repay waiting for it.
   std::optional<std::size_t> final_tier_for(std::size_t routine) const;
 
-  /// Loads a tier that is ready, the first time for each device.
-  const backends::Image& image(std::size_t tier, const std::shared_ptr<OpenDevice>& device) const;
+  /// A kernel of a tier that is ready: its image, which is loaded the first time for each device, and its place there.
+  std::pair<const backends::Image&, std::uint32_t> kernel(std::size_t tier, std::uint32_t position,
+                                                          const std::shared_ptr<OpenDevice>& device) const;
+  /// Throws unless its code is for that device.
+  void check_suits(const OpenDevice& device) const;
 
 private:
-  backends::Code compile(std::size_t tier) const;
+  using Kernels = std::vector<CompiledKernel>;
+
+  Kernels compile(std::size_t tier) const;
   /// Does nothing if this process has started it already.
   void start_good_tier() const;
   std::size_t compile_good_tier() const noexcept;
 
   std::shared_ptr<const Batch> lowered_;
-  mutable std::vector<std::optional<backends::Code>> codes_;
+  mutable std::vector<Kernels> tiers_;
   std::size_t first_tier_ = 0;
   /// One more than the final tier, once the background has found it. Null if there is no work for the background.
   std::shared_ptr<Counter> final_tier_;
   mutable std::atomic<unsigned> background_generation_ = 0;
-
-  mutable Mutex images_mutex_;
-  mutable std::map<std::pair<std::size_t, std::shared_ptr<OpenDevice>>, backends::Image> images_;
 };
 
 }  // namespace arrayjit::runtime

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "backends/plugin.hpp"
+#include "runtime/compiling/library.hpp"
 #include "runtime/streams/scheduler.hpp"
 #include "runtime/streams/trace.hpp"
 
@@ -16,6 +17,7 @@ struct Tier {
   backends::Plugin plugin;
   std::string architecture;
   compiler::Target target;
+  std::shared_ptr<KernelIndex> compiled = std::make_shared<KernelIndex>();
 };
 
 /// One start of a backend: what its devices, streams and modules have in common.

@@ -25,6 +25,7 @@ struct Status {
 /// A routine's launches, with their buffers worked out ahead so that a run has only to issue them.
 struct LaunchList {
   struct Launch {
+    backends::Image image;
     std::uint32_t kernel;
     std::vector<aj_buffer> buffers;
     std::int64_t groups;
@@ -33,7 +34,6 @@ struct LaunchList {
     std::string label = {};
   };
 
-  backends::Image image;
   double work;  ///< About how many operations one run takes.
   std::vector<Launch> launches = {};
   Storages reads = {};

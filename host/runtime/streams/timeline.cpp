@@ -185,8 +185,8 @@ void Timeline::hand_over(const Task& task, const backends::Queue* queue) const {
       with_merged = launch.buffers;
       with_merged[*launch.merge_slot] = run->merged->at();
     }
-    run->list->image.launch(queue, launch.kernel, launch.merge_slot ? with_merged : launch.buffers, task.scalars,
-                            launch.groups, launch.rounds);
+    launch.image.launch(queue, launch.kernel, launch.merge_slot ? with_merged : launch.buffers, task.scalars,
+                        launch.groups, launch.rounds);
     settle();
   }
 }
