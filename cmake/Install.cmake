@@ -13,7 +13,7 @@ install(TARGETS arrayjit_cli DESTINATION bin COMPONENT runtime)
 install(TARGETS arrayjit arrayjit_plugin_api EXPORT arrayjit
   LIBRARY DESTINATION ${arrayjit_libdir} COMPONENT runtime NAMELINK_COMPONENT development
   INCLUDES DESTINATION include)
-install(TARGETS arrayjit_cc arrayjit_tcc DESTINATION ${plugin_folder} COMPONENT runtime)
+install(TARGETS arrayjit_cc arrayjit_tcc arrayjit_x86 DESTINATION ${plugin_folder} COMPONENT runtime)
 # What is in etc/ is the site's own, so no file is installed there. The prefix is known only when installing, and the etc
 # of /usr is /etc.
 install(CODE [[
@@ -26,6 +26,9 @@ arrayjit_notice(runtime CLI11 BSD-3-Clause https://github.com/CLIUtils/CLI11 PAC
 arrayjit_notice(runtime fmt MIT https://fmt.dev PACKAGES libfmt-dev fmt)
 arrayjit_notice(runtime libzip BSD-3-Clause https://libzip.org PACKAGES libzip-dev libzip)
 arrayjit_notice(runtime nlohmann-json MIT https://json.nlohmann.me PACKAGES nlohmann-json3-dev nlohmann-json json-devel)
+if(XBYAK_INCLUDE_DIR)
+  arrayjit_notice(runtime Xbyak BSD-3-Clause https://github.com/herumi/xbyak PACKAGES libxbyak-dev xbyak*)
+endif()
 arrayjit_notice(runtime xxHash BSD-2-Clause https://xxhash.com PACKAGES libxxhash-dev xxhash*)
 arrayjit_notice(runtime yaml-cpp MIT https://github.com/jbeder/yaml-cpp PACKAGES libyaml-cpp-dev yaml-cpp)
 arrayjit_notice(runtime libtcc LGPL-2.1-or-later https://repo.or.cz/tinycc.git PACKAGES libtcc-dev tcc

@@ -49,7 +49,7 @@ if(TARGET arrayjit_mpi)
 endif()
 include(CPack)
 
-cpack_add_component(runtime DESCRIPTION "The library, the command line, and the cc and tcc backends.")
+cpack_add_component(runtime DESCRIPTION "The library, the command line, and the x86, cc and tcc backends.")
 cpack_add_component(development DESCRIPTION "Headers, the CMake package and the pkg-config file." DEPENDS runtime)
 cpack_add_component(mpi DESCRIPTION "Broadcasts and reductions over MPI." DEPENDS runtime)
 foreach(name IN LISTS arrayjit_optional_plugins)

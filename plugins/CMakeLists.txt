@@ -12,6 +12,7 @@ add_custom_target(arrayjit_plugins)
 
 add_subdirectory(cc)
 add_subdirectory(tcc)
+add_subdirectory(x86)
 
 # These ship separately. The host finds each by the name of its library.
 set(built "")

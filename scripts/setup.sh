@@ -21,6 +21,7 @@ build_needs=(
   'libzip-dev:<zip.h>'
   'nlohmann-json3-dev:<nlohmann/json.hpp>'
 )
+[[ $(uname -m) != x86_64 ]] || build_needs+=('libxbyak-dev:<xbyak/xbyak.h>')
 test_needs=(
   'doctest-dev:<doctest/doctest.h>'
   libboost-context-dev:-lboost_context

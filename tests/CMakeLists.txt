@@ -89,6 +89,9 @@ endfunction()
 
 # A definition for the tests that use this plugin, which a build may have left out.
 set(has_gccjit HAS_GCCJIT=$<TARGET_EXISTS:arrayjit_gccjit>)
+# And one that names the CPU plugins that run here.
+file(STRINGS /proc/cpuinfo has_x86 REGEX "^flags.* avx2 " LIMIT_COUNT 1)
+set(cpu_plugins "CPU_PLUGINS=\"tcc cc$<$<BOOL:${has_x86}>: x86>$<$<TARGET_EXISTS:arrayjit_gccjit>: gccjit>\"")
 
 add_subdirectory(core)
 add_subdirectory(io)

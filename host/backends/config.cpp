@@ -129,7 +129,7 @@ fs::path typed_path(const fs::path& path) {
 
 Config built_in_defaults() {
   Config config;
-  config.default_backends = {"cc", "tcc"};
+  config.default_backends = {"x86", "cc", "tcc"};
   config.tiered = {"tcc", "cc"};
   config.cache.directory = xdg_folder("XDG_CACHE_HOME", "~/.cache");
   for (const std::string& name : config.default_backends) config.plugins.push_back({name, installed_library(name)});

@@ -31,11 +31,7 @@ struct BoundKernel {
 
 class CpuImage : public aj_image {
 public:
-  CpuImage(const aj_host& host, std::unique_ptr<CpuLibrary> library) : host_(host), library_(std::move(library)) {
-    while (void* address = library_->find(kernel_name(kernels_.size()))) {
-      kernels_.push_back(reinterpret_cast<CpuKernel>(address));
-    }
-  }
+  CpuImage(const aj_host& host, CpuCode code) : host_(host), code_(std::move(code)) {}
 
   void launch(aj_queue* /*queue*/, const aj_launch& launch) override {
     // Most kernels have few buffers, and launching one of them should not allocate.
@@ -44,16 +40,17 @@ public:
     void** addresses = many.empty() ? few.data() : many.data();
     std::transform(launch.buffers, launch.buffers + launch.buffer_count, addresses, address_of);
 
-    BoundKernel bound{kernels_.at(launch.kernel), addresses, launch.scalars};
-    if (host_.parallel_for(host_.context, launch.groups, launch.scratch_bytes, BoundKernel::run, &bound) != 0) {
-      throw std::runtime_error("out of memory for " + std::to_string(launch.scratch_bytes) + " bytes of scratch");
+    const CpuCode::Kernel& kernel = code_.kernels.at(launch.kernel);
+    BoundKernel bound{kernel.run, addresses, launch.scalars};
+    const std::uint64_t scratch = launch.scratch_bytes + kernel.own_scratch;
+    if (host_.parallel_for(host_.context, launch.groups, scratch, BoundKernel::run, &bound) != 0) {
+      throw std::runtime_error("out of memory for " + std::to_string(scratch) + " bytes of scratch");
     }
   }
 
 private:
   const aj_host& host_;
-  std::unique_ptr<CpuLibrary> library_;
-  std::vector<CpuKernel> kernels_;
+  CpuCode code_;
 };
 
 class CpuDevice : public aj_device {
@@ -61,7 +58,7 @@ public:
   explicit CpuDevice(const CpuPlugin& plugin) : plugin_(plugin) {}
 
   std::unique_ptr<aj_image> load(const aj_code& code) override {
-    return std::make_unique<CpuImage>(plugin_.host, plugin_.load(code.bytes()));
+    return std::make_unique<CpuImage>(plugin_.host, plugin_.load(code));
   }
 
 private:
@@ -69,6 +66,14 @@ private:
 };
 
 }  // namespace
+
+CpuCode kernels_in(const std::shared_ptr<const CpuLibrary>& library) {
+  CpuCode code{library, {}};
+  while (void* address = library->find(kernel_name(code.kernels.size()))) {
+    code.kernels.push_back({reinterpret_cast<CpuKernel>(address)});
+  }
+  return code;
+}
 
 aj_device_info CpuPlugin::describe_device(std::uint32_t /*ordinal*/) {
   aj_device_info info{};

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "sdk/table.hpp"
 
@@ -12,13 +13,27 @@ namespace arrayjit::sdk {
 using CpuKernel = void (*)(void* const* buffers, const std::int64_t* scalars, std::int64_t begin, std::int64_t end,
                            void* scratch);
 
-/// Machine code in this process, for as long as the object lives.
+/// Kernels in this process, in the order of their module.
+struct CpuCode {
+  struct Kernel {
+    CpuKernel run;
+    std::uint64_t own_scratch = 0;  ///< The bytes that it needs beyond those that a launch asks for.
+  };
+
+  std::shared_ptr<const void> owner;  ///< They last as long as this.
+  std::vector<Kernel> kernels;
+};
+
+/// Machine code with symbols, for as long as the object lives.
 class CpuLibrary {
 public:
   virtual ~CpuLibrary() = default;
   /// Null if there is no such symbol.
   virtual void* find(const std::string& symbol) const = 0;
 };
+
+/// Those that `kernel_name` names.
+CpuCode kernels_in(const std::shared_ptr<const CpuLibrary>& library);
 
 /// A plugin that has one device: this machine's processors.
 class CpuPlugin : public aj_instance {
@@ -27,8 +42,7 @@ public:
 
   /// The one that this machine runs. It lasts as long as the plugin.
   virtual const char* architecture() const = 0;
-  /// Takes the bytes of compiled code. The library has a `CpuKernel` for each kernel, named by `kernel_name`.
-  virtual std::unique_ptr<CpuLibrary> load(const std::string& code) const = 0;
+  virtual CpuCode load(const aj_code& code) const = 0;
 
   std::uint32_t count_devices() final { return 1; }
   aj_device_info describe_device(std::uint32_t ordinal) final;

@@ -6,23 +6,10 @@
 #include <string>
 #include <string_view>
 
+#include "sdk/architecture.hpp"
 #include "sdk/cpu_plugin.hpp"
 
 namespace arrayjit::sdk {
-
-/// A level of an instruction set. Code is built for one of these and never for `native`, so that the same name means
-/// the same code on every machine that shares a cache.
-struct Architecture {
-  std::string name;
-  std::string flags;  ///< As gcc spells them.
-  int vector_bytes;
-  int vector_registers;
-  bool fast_fma;
-  bool runs_here;
-};
-
-/// Lowest first. The first always runs here.
-std::span<const Architecture> architectures();
 
 /// What gcc and clang need for kernels to be right.
 inline constexpr const char* exact_flags =
@@ -41,14 +28,13 @@ class NativePlugin : public CpuPlugin {
 public:
   const char* architecture() const override { return device_.name.c_str(); }
   aj_target target(const std::string& architecture) override;
-  std::unique_ptr<CpuLibrary> load(const std::string& code) const override;
+  CpuCode load(const aj_code& code) const override;
 
 protected:
   /// `levels` are the first of `architectures()`, or all. `chosen` names the device's; empty means `native`.
   NativePlugin(const aj_host& host, std::span<const Architecture> levels, const std::string& chosen);
 
-  /// `native` is the highest that runs here. Throws for an unknown name.
-  const Architecture& level(std::string_view architecture) const;
+  const Architecture& level(std::string_view architecture) const { return find_architecture(levels_, architecture); }
   /// For constructors: notes something that decides the code, besides the architecture and the math library.
   void add_to_fingerprint(const std::string& identity);
 

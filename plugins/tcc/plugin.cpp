@@ -127,8 +127,8 @@ public:
     return std::make_unique<sdk::Binary>(source(name, module));
   }
 
-  std::unique_ptr<sdk::CpuLibrary> load(const std::string& code) const override {
-    return std::make_unique<Library>(code);
+  sdk::CpuCode load(const aj_code& code) const override {
+    return sdk::kernels_in(std::make_shared<Library>(code.bytes()));
   }
 
 private:

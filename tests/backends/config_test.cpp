@@ -46,7 +46,7 @@ PluginConfig plugin_in(const Config& config, const std::string& name) {
 TEST_CASE("with no config there are defaults") {
   const Home home;
   const Config config = load_config();
-  CHECK(config.default_backends == Names{"cc", "tcc"});
+  CHECK(config.default_backends == Names{"x86", "cc", "tcc"});
   CHECK(config.scheduler == "native");
   CHECK_FALSE(config.threads.has_value());
   CHECK(config.cache.directory == home / ".cache/arrayjit");
@@ -75,7 +75,7 @@ TEST_CASE("every key can be set") {
 TEST_CASE("an empty file and blank values change nothing") {
   const Home home;
   for (const char* text : {"", "# nothing\n", "---\ndefault:\nplugins:\ncache:\n...\n"}) {
-    CHECK(home.load(text).default_backends == Names{"cc", "tcc"});
+    CHECK(home.load(text).default_backends == Names{"x86", "cc", "tcc"});
   }
 }
 

@@ -56,17 +56,21 @@ Setting with_tiny_caches(const Machine& machine, int vector_bytes, int registers
   target.processors = processors;
   target.l1_bytes = 2048;
   target.l2_bytes = 16384;
-  return {fmt::format("cc with tiny caches and {}-byte vectors", target.vector_bytes), &machine, target};
+  return {fmt::format("{} with tiny caches and {}-byte vectors", machine.plugin.name(), target.vector_bytes), &machine,
+          target};
+}
+
+const Machine& quick_machine() {
+  static const Machine quick = x86_runs() ? Machine("x86") : Machine("cc", {{"flags", "-O0"}});
+  return quick;
 }
 
 const std::vector<Setting>& settings() {
   static const Machine cc("cc");
-  static const Machine tcc("tcc");
   static const std::vector<Setting> all = [] {
-    std::vector<Setting> each{{"cc", &cc, cc.target},
-                              {"tcc", &tcc, tcc.target},
-                              with_tiny_caches(cc, 64, 16, 16),
-                              with_tiny_caches(cc, 16, 32, 3)};
+    std::vector<Setting> each = quick_settings();
+    each.insert(each.end(),
+                {{"cc", &cc, cc.target}, with_tiny_caches(cc, 64, 16, 16), with_tiny_caches(cc, 16, 32, 3)});
     if constexpr (HAS_GCCJIT != 0) {
       static const Machine gccjit("gccjit");
       each.push_back({"gccjit", &gccjit, gccjit.target});
@@ -76,16 +80,13 @@ const std::vector<Setting>& settings() {
   return all;
 }
 
-const std::vector<Setting>& unoptimized_settings() {
-  static const Machine unoptimized("cc", {{"flags", "-O0"}});
-  static const std::vector<Setting> all = [] {
-    std::vector<Setting> each = settings();
-    std::erase_if(each, [](const Setting& setting) { return setting.name == "gccjit"; });
-    for (Setting& setting : each) {
-      if (setting.machine == settings().front().machine) setting.machine = &unoptimized;
-    }
-    return each;
-  }();
+const std::vector<Setting>& quick_settings() {
+  static const Machine tcc("tcc");
+  const Machine& quick = quick_machine();
+  static const std::vector<Setting> all{{quick.plugin.name(), &quick, quick.target},
+                                        {"tcc", &tcc, tcc.target},
+                                        with_tiny_caches(quick, 64, 16, 16),
+                                        with_tiny_caches(quick, 16, 32, 3)};
   return all;
 }
 

@@ -20,14 +20,17 @@ struct Setting {
   compiler::Target target;
 };
 
-/// A made-up machine for cc, on which small problems are cut into many tiles and chunks.
+/// A made-up machine for a plugin, on which small problems are cut into many tiles and chunks.
 Setting with_tiny_caches(const Machine& machine, int vector_bytes, int registers, int processors);
 
-/// Each CPU plugin as it is, cc first, and cc for two machines with tiny caches.
-const std::vector<Setting>& settings();
+/// The plugin with vectors that compiles soonest here: x86, or else cc with no optimizing.
+const Machine& quick_machine();
 
-/// The same schedules in a fraction of the time: cc does not optimize, and gccjit, whose target is cc's, is left out.
-const std::vector<Setting>& unoptimized_settings();
+/// That plugin, tcc, and that plugin for two machines with tiny caches. Between them they have every kind of schedule.
+const std::vector<Setting>& quick_settings();
+
+/// Those, and then the same schedules on the other CPU plugins.
+const std::vector<Setting>& settings();
 
 /// Made-up GPUs: one like a real one, and small ones on which small problems reach large tiles and second passes.
 const std::vector<Setting>& gpu_settings();

@@ -10,6 +10,7 @@
 
 #include <cmath>
 #include <cstdlib>
+#include <deque>
 #include <iostream>
 #include <numeric>
 #include <random>
@@ -189,7 +190,9 @@ void try_in_turn(const std::vector<Setting>& settings, unsigned usual_count, con
 TEST_CASE("random programs are right through the runtime" * doctest::test_suite("random_runtime") * doctest::skip()) {
   const std::vector<std::string> backends = chosen_backends("tcc");
   // A few seconds' worth.
-  const unsigned usual_count = backends[0].ends_with("tcc") ? 200 : backends[0].ends_with("opencl") ? 4 : 12;
+  const unsigned usual_count = backends[0].ends_with("tcc") || backends[0].ends_with("x86") ? 200
+                               : backends[0].ends_with("opencl")                            ? 4
+                                                                                            : 12;
   try_random_programs(usual_count, {}, [&](unsigned seed, const RandomProgram& random) {
     const Options options{.backend = backends[seed % backends.size()], .threads = static_cast<int>(2 + seed % 3)};
     Arguments arguments(random.inputs.begin(), random.inputs.end());
@@ -200,8 +203,7 @@ TEST_CASE("random programs are right through the runtime" * doctest::test_suite(
 }
 
 TEST_CASE("random programs are right on made-up CPUs" * doctest::test_suite("random_cpus") * doctest::skip()) {
-  // These are trials of the schedules and not of the C compiler, which is far quicker this way.
-  const Machine quick("cc", {{"flags", "-O0"}});
+  const Machine& quick = quick_machine();
   Setting unfused = with_tiny_caches(quick, 16, 32, 3);
   unfused.target.fast_fma = false;
   try_in_turn(
@@ -209,6 +211,24 @@ TEST_CASE("random programs are right on made-up CPUs" * doctest::test_suite("ran
       {"blocks of terms", "compensated updates", "early stops", "fused rows", "hashed updates", "interleaved rows",
        "packed chunks", "panels", "recomputed reductions", "register tiles", "reused locals", "scatters",
        "several groups", "stencils", "terms across lanes", "transposes", "vectors across rows"});
+}
+
+TEST_CASE("random programs are right on x86 with few registers" * doctest::test_suite("random_spills") *
+          doctest::skip()) {
+  std::deque<Machine> machines;
+  std::vector<Setting> all;
+  for (const std::string architecture : {"x86-64-v3", "x86-64-v4"}) {
+    if (!x86_runs(architecture)) continue;
+    for (const std::string registers : {"4", "5", "7", "10", "32"}) {
+      const Machine& machine =
+          machines.emplace_back("x86", PluginOptions{{"architecture", architecture}, {"registers", registers}});
+      all.push_back({fmt::format("{} with {} registers", architecture, registers), &machine, machine.target});
+    }
+    all.push_back(with_tiny_caches(machines.back(), 64, 32, 16));
+  }
+  // The seed also picks the layouts, so the number of settings shares no factor with the numbers that it is taken by.
+  while (std::gcd(all.size(), 4 * 5 * 7) != 1) all.push_back(all.front());
+  try_in_turn(all, 200, {"register tiles", "transposes", "scatters"});
 }
 
 TEST_CASE("random programs are right on simulated GPUs" * doctest::test_suite("random_gpus") * doctest::skip()) {

@@ -14,7 +14,7 @@ namespace {
 /// Optimizing the kernels takes most of the time, and is left to the test compiler_optimized, which sets this variable.
 void agrees(const std::string& text, double tolerance = 0, const std::function<void(oracle::Arrays&)>& adjust = {}) {
   const bool optimizes = std::getenv("ARRAYJIT_TEST_OPTIMIZED") != nullptr;
-  agrees_in(optimizes ? settings() : unoptimized_settings(), text, tolerance, adjust);
+  agrees_in(optimizes ? settings() : quick_settings(), text, tolerance, adjust);
   agrees_in(gpu_settings(), text, tolerance, adjust);
 }
 

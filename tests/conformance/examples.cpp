@@ -14,7 +14,7 @@ namespace arrayjit::examples {
 namespace {
 
 /// After a plugin's first scheduler, its kernels come from the cache.
-std::vector<std::string> every_backend() { return chosen_backends(HAS_GCCJIT ? "tcc cc gccjit" : "tcc cc"); }
+std::vector<std::string> every_backend() { return chosen_backends(CPU_PLUGINS); }
 
 /// If this is not empty, the examples are compiled for it and not run.
 std::string foreign_architecture() {

@@ -1,8 +1,8 @@
 add_library(arrayjit_test_harness STATIC harness.cpp)
 target_include_directories(arrayjit_test_harness PUBLIC ..)
-target_link_libraries(arrayjit_test_harness PUBLIC arrayjit_conformance doctest::doctest)
+target_link_libraries(arrayjit_test_harness PUBLIC arrayjit_conformance doctest::doctest PRIVATE arrayjit_sdk)
 
-arrayjit_test(plugins SOURCES cc_test.cpp conformance_test.cpp gccjit_test.cpp tcc_test.cpp
+arrayjit_test(plugins SOURCES cc_test.cpp conformance_test.cpp gccjit_test.cpp tcc_test.cpp x86_test.cpp
   USES arrayjit_test_harness
   THOROUGH_CASES "* its meaning with only SSE2" "* its meaning under clang")
 
@@ -13,7 +13,7 @@ if(TARGET arrayjit_gccjit AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   command_test(gccjit_sse2 SLOW COMMAND test_plugins --no-skip --test-suite=slow)
 endif()
 
-foreach(plugin cc cuda gccjit hip opencl tcc)
+foreach(plugin cc cuda gccjit hip opencl tcc x86)
   if(NOT TARGET arrayjit_${plugin})
     continue()
   endif()

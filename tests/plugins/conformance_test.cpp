@@ -18,6 +18,22 @@ constexpr bool is_x86 = false;
 
 TEST_CASE("tcc gives each instruction its meaning") { check_conformance(Machine("tcc")); }
 
+TEST_CASE("x86 gives each instruction its meaning with AVX2" * doctest::skip(!x86_runs())) {
+  check_conformance(Machine("x86", {{"architecture", "x86-64-v3"}}));
+  check_conformance(Machine("x86", {{"architecture", "x86-64-v3"}, {"registers", "4"}}));
+}
+
+TEST_CASE("x86 gives each instruction its meaning with AVX-512" * doctest::skip(!x86_runs("x86-64-v4"))) {
+  check_conformance(Machine("x86"));
+  check_conformance(Machine("x86", {{"registers", "4"}}));
+}
+
+TEST_CASE("x86 compiles each instruction for AVX-512, whatever this processor has" * doctest::skip(!x86_runs())) {
+  const Machine machine("x86");
+  CHECK_NOTHROW(
+      machine.plugin.compile("x86-64-v4", conformance::instruction_kernels(machine.plugin.target("x86-64-v4"), 1)));
+}
+
 TEST_CASE("cc gives each instruction its meaning") { check_conformance(Machine("cc")); }
 
 TEST_CASE("cc gives each instruction its meaning with only SSE2" * doctest::skip(!is_x86)) {

@@ -2,10 +2,13 @@
 
 #include <doctest/doctest.h>
 
+#include <algorithm>
+
 #include "arrayjit/internal.hpp"
 #include "backends/library.hpp"
 #include "conformance/checks.hpp"
 #include "core/memory.hpp"
+#include "sdk/architecture.hpp"
 
 namespace arrayjit::testing {
 
@@ -26,6 +29,12 @@ constinit const backends::Threads in_two_ranges = {
 
 Machine::Machine(const std::string& name, const PluginOptions& options, const std::filesystem::path& cache)
     : conformance::Machine({config_with(name, options, cache), name, in_two_ranges}) {}
+
+bool x86_runs(const std::string& architecture) {
+  return std::ranges::any_of(sdk::architectures(), [&](const sdk::Architecture& level) {
+    return level.name == architecture && level.runs_here;
+  });
+}
 
 void check_conformance(const Machine& machine) {
   conformance::Suite suite([](const std::string&) {},

@@ -27,6 +27,9 @@ struct Machine : conformance::Machine {
   explicit Machine(const std::string& name, const PluginOptions& options = {}, const std::filesystem::path& cache = {});
 };
 
+/// Whether this processor can run the x86 plugin's code for that architecture.
+bool x86_runs(const std::string& architecture = "x86-64-v3");
+
 /// Makes an assertion of each of the checks that check-plugin has for instructions.
 void check_conformance(const Machine& machine);
 

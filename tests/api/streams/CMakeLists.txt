@@ -8,5 +8,5 @@ arrayjit_test(streams
 
 add_executable(test_exiting exiting.cpp)
 target_link_libraries(test_exiting PRIVATE arrayjit::arrayjit arrayjit_test_plugins)
-target_compile_definitions(test_streams PRIVATE ${has_gccjit} EXITING="$<TARGET_FILE:test_exiting>")
+target_compile_definitions(test_streams PRIVATE ${cpu_plugins} EXITING="$<TARGET_FILE:test_exiting>")
 add_dependencies(test_streams test_exiting)

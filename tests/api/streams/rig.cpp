@@ -12,7 +12,7 @@
 namespace arrayjit {
 namespace {
 
-constexpr const char* usual_plugins = HAS_GCCJIT ? "tcc cc gccjit queued discrete" : "tcc cc queued discrete";
+constexpr const char* usual_plugins = CPU_PLUGINS " queued discrete";
 
 TEST_CASE("the usual plugins include gccjit exactly where it works") {
   const auto is_working_gccjit = [](const PluginStatus& plugin) {

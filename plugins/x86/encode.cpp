@@ -1,0 +1,118 @@
+#include <memory>
+#include <optional>
+#include <stdexcept>
+
+#include "assembler.hpp"
+#include "passes.hpp"
+
+namespace arrayjit::x86 {
+namespace {
+
+/// No instruction of ours is longer, even as a sequence or with padding.
+constexpr std::size_t most_instruction_bytes = 48;
+
+/// An instruction's operands as Xbyak has them.
+class Arguments {
+public:
+  Arguments(const Instruction& instruction, const Xbyak::Label& constants) : operands_(instruction.operands) {
+    for (std::size_t at = 0; at < operands_.size(); ++at) {
+      const Operand& operand = operands_[at];
+      if (operand.kind == Operand::in_register) registers_[at] = register_for(operand);
+      if (operand.kind == Operand::in_memory) addresses_[at] = address_for(operand, constants);
+    }
+    if (instruction.mask == no_register) return;
+    Xbyak::Operand& masked = addresses_[0] ? static_cast<Xbyak::Operand&>(*addresses_[0]) : registers_[0];
+    masked.setOpmaskIdx(static_cast<int>(instruction.mask - first_mask));
+  }
+
+  /// Calls `emit` with the operands from `At` on, each as the type that its letter asks for.
+  template <Mnemonic Which, std::size_t At = 0>
+  void pass_to(const auto& emit, const auto&... earlier) const {
+    constexpr std::string_view letters = form_of(Which).letters;
+    if constexpr (At == letters.size()) {
+      emit(earlier...);
+    } else {
+      const auto with = [&](const auto& argument) { pass_to<Which, At + 1>(emit, earlier..., argument); };
+      constexpr char letter = letters[At];
+      const Xbyak::Reg& held = registers_[At];
+      const Xbyak::Operand& any = addresses_[At] ? static_cast<const Xbyak::Operand&>(*addresses_[At]) : held;
+      const std::int32_t number = operands_[At].number;
+      if constexpr (letter == 'r') with(Xbyak::Reg32e(held.getIdx(), static_cast<int>(held.getBit())));
+      if constexpr (letter == 'v') with(retyped<Xbyak::Xmm>(held));
+      if constexpr (letter == 'y') with(retyped<Xbyak::Ymm>(held));
+      if constexpr (letter == 'z') with(retyped<Xbyak::Zmm>(held));
+      if constexpr (letter == 'k') with(Xbyak::Opmask(held.getIdx()));
+      if constexpr (letter == 'c')
+        held.isOPMASK() ? with(Xbyak::Opmask(held.getIdx())) : with(retyped<Xbyak::Xmm>(held));
+      if constexpr (letter == 'm') with(addresses_[At].value());
+      if constexpr (letter == 'o') with(any);
+      if constexpr (letter == 'x') operands_[At].kind == Operand::immediate ? with(number) : with(any);
+      if constexpr (letter == 'i') with(static_cast<std::uint8_t>(number));
+      if constexpr (letter == 'n') with(number);
+    }
+  }
+
+private:
+  /// Xbyak's classes of register differ only in name.
+  template <typename Typed>
+  static Typed retyped(const Xbyak::Reg& any) {
+    Typed typed;
+    static_cast<Xbyak::Reg&>(typed) = any;
+    return typed;
+  }
+
+  static Xbyak::Reg register_for(const Operand& operand) {
+    using Any = Xbyak::Operand;
+    const auto number = static_cast<int>(operand.base);
+    if (bank_of(operand.base) == Bank::general) return Xbyak::Reg64(number).changeBit(8 * operand.bytes);
+    if (bank_of(operand.base) == Bank::mask) return {number - static_cast<int>(first_mask), Any::OPMASK, 64};
+    const Any::Kind kind = operand.bytes == 64 ? Any::ZMM : operand.bytes == 32 ? Any::YMM : Any::XMM;
+    return {number - static_cast<int>(first_vector), kind, 8 * std::max<int>(operand.bytes, 16)};
+  }
+
+  static Xbyak::Address address_for(const Operand& operand, const Xbyak::Label& constants) {
+    const bool repeats = operand.repeated != 0;
+    const Xbyak::AddressFrame sized(8 * (repeats ? operand.repeated : operand.bytes), repeats);
+    if (operand.base == pool) return sized[Xbyak::RegRip(operand.number, &constants)];
+    const Xbyak::RegExp place = Xbyak::Reg64(static_cast<int>(operand.base)) + std::int64_t{operand.number};
+    if (operand.index == no_register) return sized[place];
+    return sized[place + Xbyak::Reg64(static_cast<int>(operand.index)) * operand.scale];
+  }
+
+  const std::array<Operand, 4>& operands_;
+  std::array<Xbyak::Reg, 4> registers_;
+  std::array<std::optional<Xbyak::Address>, 4> addresses_;
+};
+
+#define ARRAYJIT_X86_ENCODER(name, signature)                                         \
+  [](Assembler& out, const Arguments& arguments) {                                    \
+    arguments.pass_to<Mnemonic::name>([&](const auto&... all) { out.name(all...); }); \
+  },
+constexpr void (*encoders[])(Assembler&, const Arguments&) = {ARRAYJIT_X86_MNEMONICS(ARRAYJIT_X86_ENCODER)};
+#undef ARRAYJIT_X86_ENCODER
+
+}  // namespace
+
+MachineCode encode(const Function& function) {
+  const std::size_t room = function.constants.size() + (function.code.size() + 4) * most_instruction_bytes;
+  const auto buffer = std::make_unique_for_overwrite<char[]>(room);
+  Assembler out(buffer.get(), room);
+  Xbyak::Label constants;
+  out.L(constants);
+  out.db(reinterpret_cast<const std::uint8_t*>(function.constants.data()), function.constants.size());
+  out.pad(64);
+  const std::size_t entry = out.getSize();
+  out.enter_kernel(function.spill_bytes);
+  for (const Instruction& instruction : function.code) {
+    try {
+      encoders[static_cast<std::size_t>(instruction.mnemonic)](out, {instruction, constants});
+    } catch (const Xbyak::Error& error) {
+      throw std::runtime_error("cannot encode " + std::string(instruction.form().name) + ": " + error.what());
+    }
+  }
+  out.leave_kernel();
+  out.pad(64);
+  return {{buffer.get(), out.getSize()}, entry, static_cast<std::size_t>(function.spill_bytes)};
+}
+
+}  // namespace arrayjit::x86
