@@ -43,7 +43,7 @@ Cost measure(const std::string& backend_name) {
 
 int main(int argc, char** argv) {
   try {
-    const std::string plugin = argc > 1 ? argv[1] : "cc";
+    const std::string plugin = argc > 1 ? argv[1] : "x86";
     std::printf("%-10s %13s %13s %12s %13s\n", "scheduler", "streamed, us", "launches/s", "over sync", "awaited, us");
     double under_sync = 0;
     for (const std::string scheduler : {"sync", "native", "multicore", "pipes"}) {

@@ -27,7 +27,7 @@ float first_of(const aj::Array& array) { return array.values<float>()[0]; }
 
 int main(int argc, char** argv) {
   try {
-    const aj::Options options{.backend = argc > 1 ? argv[1] : "cc"};
+    const aj::Options options{.backend = argc > 1 ? argv[1] : ""};
     const int calls = argc > 2 ? std::stoi(argv[2]) : 2'000;
     std::vector<float> twos(16, 2);
     const aj::Array matrix = aj::view(twos.data(), {4, 4});

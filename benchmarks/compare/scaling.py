@@ -27,9 +27,11 @@ def middle_pair(first: list[str], second: list[str], pairs: int = 7) -> tuple[fl
 
 def report_start() -> None:
     with ours.written(SMALL_SOFTMAX) as arguments:
-        ours.check(SMALL_SOFTMAX, arguments)  # This also fills the cache.
+        ours.check(SMALL_SOFTMAX, arguments)
+        ours.bench(*arguments, "--backend", "cc")  # Fills the cache.
         starts: dict[str, Callable[[], float]] = {
             "XLA": lambda: Peer("jax").ask("compile", SMALL_SOFTMAX),
+            "`x86`": lambda: cold_ms(arguments, "x86"),
             "`tiered`, cold cache": lambda: cold_ms(arguments, "tiered"),
             "`cc`, cold cache": lambda: cold_ms(arguments, "cc"),
             "`cc`, warm cache": lambda: ours.bench(*arguments, "--backend", "cc")["compile_ms"],
@@ -58,8 +60,8 @@ def report_statements() -> None:
         row = chain(length)
         with ours.written(row) as arguments:
             ours.check(row, arguments)
-            lines.append([length, cold_ms(arguments, "tcc"), cold_ms(arguments, "cc")])
-    print_table(["Statements", "`tcc`, ms", "`cc`, ms"], lines)
+            lines.append([length, *(cold_ms(arguments, backend) for backend in ("x86", "tcc", "cc"))])
+    print_table(["Statements", "`x86`, ms", "`tcc`, ms", "`cc`, ms"], lines)
 
 
 def report_threads() -> None:

@@ -205,6 +205,8 @@ compiler::Target Plugin::target(const std::string& architecture) const {
   target.vector_bytes = usable_vector_bytes(described);
   target.fast_fma = (described.flags & AJ_TARGET_FAST_FMA) != 0;
   target.prefetch = offers(described, AJ_OP_PREFETCH);
+  target.streams = offers(described, AJ_OP_STREAM);
+  target.breaks = (described.flags & AJ_TARGET_BREAKS) != 0 || described.max_workgroup != 0;
   target.f64 = (described.types & (1U << AJ_F64)) != 0;
   if (described.vector_registers != 0) target.vector_registers = count_of(described.vector_registers);
   if (described.l1_bytes != 0) target.l1_bytes = bytes_of(described.l1_bytes);

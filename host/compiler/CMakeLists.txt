@@ -1,3 +1,5 @@
+find_package(Boost CONFIG REQUIRED)
+
 arrayjit_part(compiler
   SOURCES
     access.cpp compile.cpp cost.cpp division.cpp explain.cpp expressions.cpp pipeline.cpp print.cpp reductions.cpp
@@ -8,8 +10,8 @@ arrayjit_part(compiler
     plan/simplify.cpp plan/slots.cpp plan/split.cpp plan/symmetry.cpp plan/tables.cpp plan/versions.cpp plan/weights.cpp
     plan/widen.cpp plan/windows.cpp
     cpu/box.cpp cpu/choose_fold.cpp cpu/choose_group.cpp cpu/choose_map.cpp cpu/choose_scratch.cpp cpu/describe.cpp
-    cpu/emit_map.cpp cpu/emit_register_tile.cpp cpu/emit_steps.cpp cpu/estimate.cpp cpu/limits.cpp cpu/register_tile.cpp
-    cpu/tiling.cpp cpu/traffic.cpp cpu/transpose.cpp cpu/vectors.cpp cpu/workload.cpp
+    cpu/emit_map.cpp cpu/emit_register_tile.cpp cpu/emit_steps.cpp cpu/estimate.cpp cpu/interior.cpp cpu/limits.cpp
+    cpu/register_tile.cpp cpu/tiling.cpp cpu/traffic.cpp cpu/transpose.cpp cpu/vectors.cpp cpu/workload.cpp
     gpu/atomic.cpp gpu/choose_fold.cpp gpu/choose_group.cpp gpu/contraction.cpp gpu/describe.cpp gpu/emit_fold.cpp
     gpu/emit_steps.cpp gpu/mapping.cpp gpu/tiles.cpp gpu/workgroup.cpp
     emit/evaluate.cpp emit/frame.cpp emit/match.cpp emit/pick.cpp emit/reduction.cpp
@@ -17,4 +19,4 @@ arrayjit_part(compiler
     elementwise/exponential.cpp elementwise/floats.cpp elementwise/logarithm.cpp elementwise/power.cpp
     elementwise/random.cpp elementwise/trigonometry.cpp
     ir/builder.cpp ir/kernel.cpp ir/listing.cpp ir/value.cpp
-  USES arrayjit_language arrayjit_sdk_base)
+  USES arrayjit_language arrayjit_sdk_base Boost::headers)

@@ -20,9 +20,13 @@ struct Target {
   int vector_registers = 16;
   bool fast_fma = false;
   bool prefetch = false;
+  bool streams = false;  ///< It can store past the caches.
+  bool breaks = false;   ///< It can leave a loop early.
   bool f64 = true;
   std::int64_t l1_bytes = std::int64_t{32} << 10;
   std::int64_t l2_bytes = std::int64_t{512} << 10;
+  /// What a job can count on. Systems report a whole socket's, most of which belongs to other cores.
+  std::int64_t l3_bytes = std::int64_t{32} << 20;
   /// The machine's, never the number of threads in use: schedules set the order of sums, which must not vary with that.
   int processors = 1;
   std::optional<WorkgroupLimits> workgroups = {};

@@ -213,6 +213,42 @@ Trial sum_with_branches(const std::string& name, int lanes, bool prefetches) {
   return {name, build, check, lanes};
 }
 
+/// Sums i until it reaches scalar 0, where the loop is left between reading the sum and setting it.
+Trial sum_until_break() {
+  const auto build = [](Builder& b) {
+    const Value sum = b.variable(b.index(0));
+    b.loop(b.index(0), b.index(100), 1, [&](Value i) {
+      const Value next = b.get(sum) + i;
+      b.break_if(i >= scalar(b, 0));
+      b.set(sum, next);
+    });
+    b.store(buffer(b, 0, DType::i64), b.index(0), b.get(sum));
+  };
+  const auto check = [](const Launch& launch) {
+    std::array<std::int64_t, 1> sum{};
+    launch({bytes_of(sum)}, 1, {5});
+    expect_equal("sum", sum, {10});
+  };
+  return {"leaving a loop early", build, check};
+}
+
+/// Streams vectors to every alignment.
+Trial stream_anywhere(int lanes) {
+  const auto build = [=](Builder& b) {
+    const Value offset = group(b) * (lanes + 1);
+    b.stream(buffer(b, 0, DType::i64), offset, iota(b, {DType::i64, lanes}) + offset);
+    b.stream(buffer(b, 0, DType::i64), offset + lanes, offset + lanes);
+  };
+  const auto check = [=](const Launch& launch) {
+    std::vector<std::int64_t> expected((lanes + 1) * lanes);
+    std::iota(expected.begin(), expected.end(), 0);
+    std::vector<std::int64_t> stored(expected.size(), -1);
+    launch({bytes_of(stored)}, lanes, {});
+    expect_equal("stored", stored, expected);
+  };
+  return {"streaming stores", build, check, lanes};
+}
+
 /// Writes scratch as an integer and then as a float, and reads the integer back into the 20th buffer.
 Trial reuse_scratch() {
   const auto build = [](Builder& b) {
@@ -246,6 +282,8 @@ std::vector<Trials> trials_for(const compiler::Target& target, bool flushes) {
       {"*/ #error \"\\\n\xff $a", {sum_with_branches("a hint that is not fit for source text", 1, false)}, workgroup});
   if (target.prefetch)
     sets.push_back({"prefetch", {sum_with_branches("prefetch outside a buffer", lanes, true)}, workgroup});
+  if (target.streams) sets.push_back({"stream", {stream_anywhere(lanes)}, workgroup});
+  if (target.breaks && !target.workgroups) sets.push_back({"break", {sum_until_break()}, workgroup});
   if (target.workgroups) {
     std::ranges::move(workgroup_trials(*target.workgroups, target.f64, !flushes), std::back_inserter(sets));
   }

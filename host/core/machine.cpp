@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <charconv>
 #include <cstdint>
 #include <fstream>
@@ -108,6 +109,10 @@ void add_main_threads_processors() {
   sched_setaffinity(0, sizeof own, own.data());
 }
 
-int usable_processors() { return std::min(processors_in_affinity(), cgroup_quota().value_or(no_quota)); }
+int usable_processors() {
+  static std::atomic<int> quota = 0;  // Reading it takes as long as compiling a small function.
+  if (quota == 0) quota = cgroup_quota().value_or(no_quota);
+  return std::min(processors_in_affinity(), quota.load());
+}
 
 }  // namespace arrayjit

@@ -8,7 +8,6 @@
 
 #include <atomic>
 #include <cstdlib>
-#include <cstring>
 
 #include "arrayjit/error.hpp"
 #include "core/machine.hpp"
@@ -55,11 +54,10 @@ std::shared_ptr<void> take_from_heap(std::size_t bytes, bool is_zeroed) {
   const std::size_t whole_lines = (bytes / memory_alignment + 1) * memory_alignment;
   // Aligned by hand, since `aligned_alloc` passes over the allocator's quick lists and takes several times as long.
   std::size_t room = whole_lines + memory_alignment - 1;
-  void* const block = std::malloc(room);
+  void* const block = is_zeroed ? std::calloc(room, 1) : std::malloc(room);
   if (block == nullptr) return nullptr;
   void* start = block;
   std::align(memory_alignment, whole_lines, start, room);
-  if (is_zeroed) std::memset(start, 0, whole_lines);
 #ifdef __SANITIZE_ADDRESS__  // The slack would hide a small overrun.
   __asan_poison_memory_region(block, whole_lines + memory_alignment - 1);
   __asan_unpoison_memory_region(start, bytes);

@@ -14,7 +14,7 @@ namespace {
 using Lanes = std::vector<std::uint8_t>;
 
 bool accesses_memory(const aj_instruction& instruction) {
-  return instruction.op == AJ_OP_LOAD || instruction.op == AJ_OP_STORE;
+  return instruction.op == AJ_OP_LOAD || instruction.op == AJ_OP_STORE || instruction.op == AJ_OP_STREAM;
 }
 
 Lanes consecutive(int first, int count) {
@@ -188,7 +188,7 @@ private:
       return vector;
     }
     Parts halves = {half(instruction, 0), half(instruction, 1)};
-    if (is_wide(instruction) || instruction.op == AJ_OP_STORE) return halves;
+    if (is_wide(instruction) || (accesses_memory(instruction) && instruction.op != AJ_OP_LOAD)) return halves;
     return {out_.shuffle(halves[0], halves[1], consecutive(0, shape.lanes))};
   }
 

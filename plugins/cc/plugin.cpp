@@ -117,6 +117,12 @@ public:
     if (user_flags_.find("native") != std::string::npos) add_to_fingerprint(processor_identity());
   }
 
+  aj_target target(const std::string& name) override {
+    aj_target target = NativePlugin::target(name);
+    target.flags |= AJ_TARGET_BREAKS;
+    return target;
+  }
+
   std::string source(const std::string& name, const aj_module& module) override {
     return sdk::print(module, dialect_, level(name).vector_bytes);
   }

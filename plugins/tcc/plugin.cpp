@@ -115,7 +115,9 @@ public:
 
   aj_target target(const std::string& name) override {
     require_native(name);
-    return sdk::scalar_cpu_target("tcc");
+    aj_target target = sdk::scalar_cpu_target("tcc");
+    target.flags |= AJ_TARGET_BREAKS;
+    return target;
   }
 
   std::string source(const std::string& name, const aj_module& module) override {

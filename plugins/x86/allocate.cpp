@@ -86,6 +86,7 @@ private:
       case Mnemonic::begin_if:
         open_.push_back({&lifetimes_.scopes[scopes_seen_++], file_.contents(), open_.back().loop});
         break;
+      case Mnemonic::leave_if: return leave_loop(instruction);
       case Mnemonic::begin_else: change_paths(); break;
       case Mnemonic::end_if: join_paths(); break;
       default: return allocate(instruction);
@@ -95,6 +96,19 @@ private:
     ++file_.now;
     file_.forget_dead();
     --file_.now;
+  }
+
+  /// After a loop the registers are as at the start of a round, whichever way it was left.
+  void leave_loop(const Instruction& leave) {
+    const Contents staying = file_.contents();
+    file_.code.push_back({Mnemonic::begin_if, leave.operands});
+    file_.arrange(open_[open_.back().loop].contents);
+    if (file_.code.back().mnemonic == Mnemonic::begin_if) {
+      file_.code.back() = leave;
+    } else {
+      file_.code.insert(file_.code.end(), {leave, {Mnemonic::end_if}});
+    }
+    file_.assume(staying);
   }
 
   void change_paths() {

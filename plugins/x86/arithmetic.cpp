@@ -12,18 +12,16 @@ using enum Mnemonic;
   throw std::runtime_error("there is no " + sdk::op_name(op) + " of " + sdk::traits_of(shape.type).name);
 }
 
-Value float_binary(aj_op op, const Value& a, const Value& b) {
-  const auto apply = [&](const std::array<Mnemonic, 4>& choices) {
-    return a.apply(by_float(a.shape, choices), {a.operand, b.operand});
-  };
+Mnemonic float_mnemonic(aj_op op, Shape shape) {
   switch (op) {
-    case AJ_OP_ADD: return apply({vaddps, vaddpd, vaddss, vaddsd});
-    case AJ_OP_SUB: return apply({vsubps, vsubpd, vsubss, vsubsd});
-    case AJ_OP_MUL: return apply({vmulps, vmulpd, vmulss, vmulsd});
-    case AJ_OP_DIV: return apply({vdivps, vdivpd, vdivss, vdivsd});
-    case AJ_OP_MIN: return apply({vminps, vminpd, vminss, vminsd});
-    case AJ_OP_MAX: return apply({vmaxps, vmaxpd, vmaxss, vmaxsd});
-    default: refuse_operation(op, a.shape);
+    case AJ_OP_ADD: return by_float(shape, {vaddps, vaddpd, vaddss, vaddsd});
+    case AJ_OP_SUB: return by_float(shape, {vsubps, vsubpd, vsubss, vsubsd});
+    case AJ_OP_MUL: return by_float(shape, {vmulps, vmulpd, vmulss, vmulsd});
+    case AJ_OP_DIV: return by_float(shape, {vdivps, vdivpd, vdivss, vdivsd});
+    case AJ_OP_MIN: return by_float(shape, {vminps, vminpd, vminss, vminsd});
+    case AJ_OP_MAX: return by_float(shape, {vmaxps, vmaxpd, vmaxss, vmaxsd});
+    case AJ_OP_FMA: return by_float(shape, {vfmadd231ps, vfmadd231pd, vfmadd231ss, vfmadd231sd});
+    default: refuse_operation(op, shape);
   }
 }
 
@@ -117,7 +115,7 @@ Value rounded(const Value& a, int mode) {
 }  // namespace
 
 Value binary(aj_op op, const Value& a, const Value& b) {
-  if (a.shape.is_float()) return float_binary(op, a, b);
+  if (a.shape.is_float()) return a.apply(float_mnemonic(op, a.shape), {a.operand, b.operand});
   if (a.width() < 32 && a.shape.type != AJ_BOOL) refuse_operation(op, a.shape);
   if (op == AJ_OP_DIV || op == AJ_OP_REM) return divide(op, a.held(), b.held());
 
@@ -136,6 +134,11 @@ Value binary(aj_op op, const Value& a, const Value& b) {
   const bool loses_half = op == AJ_OP_SHR && !a.shape.is_signed_integer() && b.known >= 32;
   result.is_half = loses_half || (op == AJ_OP_AND && (a.is_half || b.is_half));
   return result;
+}
+
+Value binary_where(const Value& mask, aj_op op, const Value& a, const Value& b, const Value& otherwise) {
+  return {a.builder, a.shape,
+          a.builder->merge(float_mnemonic(op, a.shape), otherwise.operand, a.operand, b.operand, mask.operand)};
 }
 
 Value unary(aj_op op, const Value& a) {

@@ -74,12 +74,17 @@ void Assembler::end_if() {
 void Assembler::begin_loop() {
   pad(16);
   L(labels_.emplace_back());
+  exits_.emplace_back();
 }
 
 void Assembler::end_loop(int flag) {
   jump_if(static_cast<Flag>(flag), labels_.back(), T_AUTO);
   labels_.pop_back();
+  L(exits_.back());
+  exits_.pop_back();
 }
+
+void Assembler::leave_if(int flag) { jump_if(static_cast<Flag>(flag), exits_.back(), T_NEAR); }
 
 void Assembler::load_vector(const Vector& to, const Memory& from) {
   const Memory plain(0, false, from.getRegExp());

@@ -31,6 +31,7 @@ public:
   void end_if();
   void begin_loop();
   void end_loop(int flag);
+  void leave_if(int flag);
 
   void move(const Any& to, const Any& from);
   void move(const Any& to, std::int32_t number) { mov(to, number); }
@@ -57,6 +58,7 @@ private:
   void load_vector(const Vector& to, const Memory& from);
   void store_vector(const Memory& to, const Vector& from);
 
+  std::deque<Xbyak::Label> exits_;   ///< Of each open loop.
   std::deque<Xbyak::Label> labels_;  ///< For each open loop its start, and for each open branch the end of its arm.
 };
 

@@ -62,6 +62,14 @@ Operand Builder::make(Mnemonic mnemonic, Bank bank, int bytes, std::initializer_
   return instruction.operands[0];
 }
 
+Operand Builder::merge(Mnemonic mnemonic, Operand kept, Operand a, Operand b, Operand mask) {
+  const Operand result = copy(Bank::vector, kept);
+  // If the instruction read the original, the copy could not take its register.
+  const auto operand = [&](Operand given) { return given.base == kept.base ? result : given; };
+  append({.mnemonic = mnemonic, .operands = {result, operand(a), operand(b)}, .merges = true, .mask = mask.base});
+  return result;
+}
+
 void Builder::emit_if(const Condition& condition, Mnemonic mnemonic, std::initializer_list<Operand> operands) {
   emit(condition.test, {condition.a, condition.b});
   Instruction instruction{mnemonic};

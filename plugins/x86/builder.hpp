@@ -41,6 +41,8 @@ public:
   void emit(Mnemonic mnemonic, std::initializer_list<Operand> operands, Operand mask = {});
   /// Emits an instruction that writes a new register.
   Operand make(Mnemonic mnemonic, Bank bank, int bytes, std::initializer_list<Operand> sources, Operand mask = {});
+  /// A copy of `kept`, in which an instruction then sets the lanes of the mask.
+  Operand merge(Mnemonic mnemonic, Operand kept, Operand a, Operand b, Operand mask);
   /// The allocator makes a copy free where its source is not needed again.
   Operand copy(Bank bank, Operand source) { return make(Mnemonic::move, bank, source.bytes, {source}); }
   Operand in_register(Bank bank, Operand any) { return any.kind == Operand::in_register ? any : copy(bank, any); }

@@ -12,9 +12,9 @@ T by_comparison(aj_op op, T equal, T unequal, T less, T at_most) {
   return op == AJ_OP_EQ ? equal : op == AJ_OP_NE ? unequal : op == AJ_OP_LT ? less : at_most;
 }
 
-Value make_mask(const Value& like, Mnemonic mnemonic, std::initializer_list<Operand> sources) {
+Value make_mask(const Value& like, Mnemonic mnemonic, std::initializer_list<Operand> sources, Operand within = {}) {
   Builder& builder = *like.builder;
-  const Operand made = builder.has_avx512 ? builder.make(mnemonic, Bank::mask, mask_bytes, sources)
+  const Operand made = builder.has_avx512 ? builder.make(mnemonic, Bank::mask, mask_bytes, sources, within)
                                           : builder.make(mnemonic, Bank::vector, like.shape.bytes(), sources);
   return {&builder, sdk::mask_for(like.shape), made};
 }
@@ -66,15 +66,15 @@ Value flag_of(Builder& builder, const Condition& condition) {
   return {&builder, {AJ_BOOL}, flag};
 }
 
-Value compare(aj_op op, const Value& a, const Value& b) {
+Value compare(aj_op op, const Value& a, const Value& b, Operand within) {
   if (a.shape.is_float()) {
     const Operand quietly = immediate(by_comparison(op, 0, 4, 17, 18));
-    return make_mask(a, by_float(a.shape, {vcmpps, vcmppd, vcmpss, vcmpsd}), {a.operand, b.operand, quietly});
+    return make_mask(a, by_float(a.shape, {vcmpps, vcmppd, vcmpss, vcmpsd}), {a.operand, b.operand, quietly}, within);
   }
   if (!a.builder->has_avx512) return compare_without_avx512(op, a, b);
   const Mnemonic mnemonic =
       a.shape.is_signed_integer() ? (a.is_wide() ? vpcmpq : vpcmpd) : (a.is_wide() ? vpcmpuq : vpcmpud);
-  return make_mask(a, mnemonic, {a.operand, b.operand, immediate(by_comparison(op, 0, 4, 1, 2))});
+  return make_mask(a, mnemonic, {a.operand, b.operand, immediate(by_comparison(op, 0, 4, 1, 2))}, within);
 }
 
 Value spread(const Value& flag) {

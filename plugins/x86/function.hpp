@@ -79,9 +79,11 @@ inline Operand immediate(Flag flag) { return immediate(static_cast<int>(flag)); 
 struct Instruction {
   Mnemonic mnemonic;
   std::array<Operand, 4> operands = {};  ///< In Intel's order.
+  bool merges = false;                   ///< The lanes that the mask leaves out keep what the first operand had.
   Register mask = no_register;           ///< AVX-512's.
 
   const Form& form() const { return form_of(mnemonic); }
+  Access first_access() const { return merges ? Access::update : form().first; }
 };
 
 /// Calls `visit(Register&, Access, operand number)` for each virtual register that an instruction names.
@@ -90,7 +92,7 @@ void for_each_virtual(Instruction& instruction, const Visitor& visit) {
   for (int at = 0; Operand & operand : instruction.operands) {
     if (!operand) break;
     const bool is_result = at == 0 && operand.kind == Operand::in_register;
-    if (operand.base >= first_virtual) visit(operand.base, is_result ? instruction.form().first : Access::read, at);
+    if (operand.base >= first_virtual) visit(operand.base, is_result ? instruction.first_access() : Access::read, at);
     if (operand.index >= first_virtual) visit(operand.index, Access::read, at);
     ++at;
   }

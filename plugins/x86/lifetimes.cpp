@@ -62,14 +62,17 @@ void find_uses(Function& function, Lifetimes& found) {
 
 /// A variable is not needed between its last reading and its next setting in the same block. That gap is what lets the
 /// new value of an accumulator be made in the register of the old.
-void link_uses(const std::vector<Position>& blocks, Lifetimes& found) {
+void link_uses(const Function& function, const std::vector<Position>& blocks, Lifetimes& found) {
+  Position next_exit = never;
   std::vector<Position> next(found.start.size(), never);
   std::vector<bool> is_next_a_write(found.start.size());
   for (Position at = blocks.size(); at-- > 0;) {
     const auto uses = std::span(found.uses).first(found.first_use[at + 1]).subspan(found.first_use[at]);
+    if (function.code[at].mnemonic == Mnemonic::leave_if) next_exit = at;
     for (Use& use : uses) {
       use.next = next[use.which];
-      use.is_last = found.end[use.which] == at || (is_next_a_write[use.which] && blocks[use.next] == blocks[at]);
+      const bool is_set_next = is_next_a_write[use.which] && blocks[use.next] == blocks[at] && use.next < next_exit;
+      use.is_last = found.end[use.which] == at || is_set_next;
     }
     // A write comes first, so a read by the same instruction overrules it.
     for (const Use& use : uses) {
@@ -125,7 +128,7 @@ Lifetimes::Lifetimes(Function& function) : start(first_virtual + function.virtua
   uses.reserve(3 * function.code.size());
   const std::vector<Position> blocks = find_scopes(function, scopes);
   find_uses(function, *this);
-  link_uses(blocks, *this);
+  link_uses(function, blocks, *this);
   find_needs(function, *this);
 }
 

@@ -49,6 +49,17 @@ void store(Operand address, const Value& value) {
   value.builder->emit(Mnemonic::move, {address, source.sized(address.bytes)});
 }
 
+void stream(Operand address, const Value& value) {
+  Builder& builder = *value.builder;
+  if (value.shape.bytes() < piece_bytes) return store(address, value);
+  const Value place = make(builder, {AJ_U32}, Mnemonic::lea, {address});
+  builder.begin_if(is_true(place & (value.shape.bytes() - 1)));
+  store(address, value);
+  builder.begin_else();
+  builder.emit(Mnemonic::vmovntps, {address, value.operand});
+  builder.end_if();
+}
+
 void store_masked(const Value& mask, Operand address, const Value& value) {
   Builder& builder = *mask.builder;
   const int size = value.shape.element_bytes();

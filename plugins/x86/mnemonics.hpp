@@ -14,11 +14,11 @@
 // change places. ? sets the flags for the next instruction, and does nothing else.
 // clang-format off
 #define ARRAYJIT_X86_MNEMONICS(X) \
-  /* Control. An immediate is the `Flag` on which the branch is entered, or the loop goes round. */ \
-  X(begin_if, "i") X(begin_else, "") X(end_if, "") X(begin_loop, "") X(end_loop, "i") \
+  /* Control. An immediate is the `Flag` on which to enter a branch, go round a loop, or leave it. */ \
+  X(begin_if, "i") X(begin_else, "") X(end_if, "") X(begin_loop, "") X(end_loop, "i") X(leave_if, "i") \
   /* Between any two places. The immediate of the masked ones is the size of a lane. */ \
   X(move, "=ox") X(load_lanes, "=vmi") X(store_lanes, "mvi") X(vmaskmovps, "=vvm") X(vmaskmovps_to, "mvv") \
-  X(prefetcht0, "m") \
+  X(prefetcht0, "m") X(vmovntps, "mv") X(sfence, "") \
   /* These overwrite other registers too: see `side_effects_of`. */ \
   X(quotient, "=rooi") X(remainder, "=rooi") X(high_product, "=roo") X(call_function, "=voom") \
   /* General registers. */ \
@@ -124,7 +124,8 @@ constexpr const Form& form_of(Mnemonic mnemonic) { return forms[static_cast<std:
 /// Its last operand then says which.
 constexpr bool reads_flags(Mnemonic mnemonic) {
   using enum Mnemonic;
-  return mnemonic == begin_if || mnemonic == end_loop || mnemonic == set_if || mnemonic == move_if;
+  return mnemonic == begin_if || mnemonic == end_loop || mnemonic == leave_if || mnemonic == set_if ||
+         mnemonic == move_if;
 }
 
 }  // namespace arrayjit::x86

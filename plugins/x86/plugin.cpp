@@ -68,7 +68,10 @@ public:
   const char* architecture() const override { return device_.name.c_str(); }
 
   aj_target target(const std::string& name) override {
-    return sdk::vector_cpu_target(sdk::find_architecture(levels_, name), nullptr);
+    aj_target target = sdk::vector_cpu_target(sdk::find_architecture(levels_, name), nullptr);
+    target.optional_ops |= AJ_OPTIONAL_OP_BIT(AJ_OP_STREAM);
+    target.flags |= AJ_TARGET_BREAKS;
+    return target;
   }
 
   std::string source(const std::string& name, const aj_module& module) override {

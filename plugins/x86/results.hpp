@@ -33,6 +33,7 @@ public:
   bool is_mask(Id id) const;
   /// How many loops and branches are around it.
   int depth(Id id) const { return entries_[id].depth; }
+  bool is_used_once(Id id) const { return entries_[id].uses == 1; }
   /// Whether an instruction is the last to need it, in every round of the loops around them.
   bool ends_at(Id id, Id user) const { return entries_[id].last_user == user && depth(id) == builder_.depth(); }
 

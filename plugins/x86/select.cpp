@@ -34,6 +34,8 @@ public:
     }
     if (builder_.depth() != 2) throw std::runtime_error("a loop or branch does not end");
     end_loop();
+    // Other threads might not see streamed stores in time.
+    if (has_streamed_) builder_.emit(Mnemonic::sfence, {});
     return std::move(builder_).finish();
   }
 
@@ -58,6 +60,10 @@ private:
       case AJ_OP_SCRATCH: return;
       case AJ_OP_LOAD: return select_load(instruction);
       case AJ_OP_STORE: return select_store(instruction);
+      case AJ_OP_STREAM:
+        results_.forget_memory();
+        has_streamed_ = true;
+        return stream(addresses_.of(instruction), value(c));
       case AJ_OP_PREFETCH: return builder_.emit(Mnemonic::prefetcht0, {addresses_.of(instruction)});
 
       case AJ_OP_VARIABLE: return give({&builder_, shape, builder_.variable(bank_for(shape), value(a).operand)});
@@ -68,6 +74,9 @@ private:
         if (loops_.size() == 1) throw std::runtime_error("no loop is open");
         addresses_.leave_loop();
         return end_loop();
+      case AJ_OP_BREAK_IF:
+        if (loops_.size() == 1) throw std::runtime_error("no loop is open");
+        return builder_.emit_if(condition(a), Mnemonic::leave_if, {});
       case AJ_OP_IF: return builder_.begin_if(condition(a));
       case AJ_OP_ELSE: return builder_.begin_else();
       case AJ_OP_END_IF: return builder_.end_if();
@@ -75,7 +84,7 @@ private:
       case AJ_OP_AND:
       case AJ_OP_OR:
       case AJ_OP_XOR:
-        if (results_.is_mask(a) && results_.is_mask(b)) return give_mask(combine(op, mask(a), mask(b)));
+        if (results_.is_mask(a) && results_.is_mask(b)) return select_logic(op, a, b);
         [[fallthrough]];
       case AJ_OP_ADD:
       case AJ_OP_SUB:
@@ -169,8 +178,28 @@ private:
   /// A test nearby is made again, so that its BOOL need not be.
   Condition condition(Id id) { return has_test(id) && is_local(id) ? test_of(id) : is_true(value(id)); }
 
+  /// Whether AVX-512 can do an instruction under the mask of the one that uses it, and so need not do it alone.
+  bool may_go_under_mask(Id id) const {
+    return builder_.has_avx512 && body_[id].lanes > 1 && is_local(id) && results_.is_used_once(id);
+  }
+
+  void select_logic(aj_op op, Id a, Id b) {
+    const aj_instruction& second = body_[b];
+    if (op != AJ_OP_AND || !is_comparison(second.op) || !may_go_under_mask(b)) {
+      return give_mask(combine(op, mask(a), mask(b)));
+    }
+    give_mask(compare(static_cast<aj_op>(second.op), source(second.operands[0]), source(second.operands[1]),
+                      mask(a).operand));
+  }
+
   void select_choice(Id which, Id yes, Id no) {
     const Shape shape = body_.shape(yes);
+    if (const auto op = static_cast<aj_op>(body_[yes].op); shape.is_float() && may_go_under_mask(yes)) {
+      const auto [a, b, c, d] = body_[yes].operands;
+      if ((op >= AJ_OP_ADD && op <= AJ_OP_MAX && op != AJ_OP_REM) || (op == AJ_OP_FMA && c == no)) {
+        return give(binary_where(mask(which), op, source(a), source(b), value(no)));
+      }
+    }
     if (bank_for(shape) == Bank::general) return give(choose(condition(which), value(yes), value(no)));
     const aj_instruction& made = body_[which];
     const bool compares_alike =
@@ -261,6 +290,7 @@ private:
   Register buffers_ = no_register;
   Register scalars_ = no_register;
   Id id_ = 0;
+  bool has_streamed_ = false;
 };
 
 }  // namespace

@@ -57,6 +57,8 @@ Mnemonic by_float(Shape shape, const std::array<Mnemonic, 4>& choices);
 
 /// ADD to SHR, but for NEG and the REM of floats.
 Value binary(aj_op op, const Value& a, const Value& b);
+/// With AVX-512, for floats. FMA adds the product to `otherwise`, which is not in memory.
+Value binary_where(const Value& mask, aj_op op, const Value& a, const Value& b, const Value& otherwise);
 /// SQRT to ROUND, and NEG.
 Value unary(aj_op op, const Value& a);
 
@@ -88,8 +90,8 @@ Condition is_true(const Value& flag);
 Condition is_any(const Value& mask);
 /// A BOOL.
 Value flag_of(Builder& builder, const Condition& condition);
-/// EQ to LE as a mask, for vectors and scalar floats.
-Value compare(aj_op op, const Value& a, const Value& b);
+/// EQ to LE as a mask, for vectors and scalar floats. With AVX-512, it may be confined to the lanes of another.
+Value compare(aj_op op, const Value& a, const Value& b, Operand within = {});
 /// A mask for values of any shape, with a BOOL in every lane.
 Value spread(const Value& flag);
 /// AND, OR or XOR of masks.
@@ -148,6 +150,8 @@ Value load(Builder& builder, Shape shape, Operand address);
 Value load_if(const Condition& condition, Builder& builder, Shape shape, Operand address);
 Value load_masked(const Value& mask, Shape shape, Operand address);
 void store(Operand address, const Value& value);
+/// Past the caches, if it is a vector at an address that allows that.
+void stream(Operand address, const Value& value);
 void store_masked(const Value& mask, Operand address, const Value& value);
 
 }  // namespace arrayjit::x86

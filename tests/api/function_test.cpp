@@ -42,6 +42,28 @@ TEST_CASE("a function compiles once for each set of shapes, and not for a new sc
   CHECK(compiles({{"x", Array(DType::f64, {3})}, {"gain", 7}}) == 0);
 }
 
+TEST_CASE("a new shape compiles only the kernels that it changes") {
+  const Scratch folder;
+  const Options options{.backend = "cc", .config = folder.write("config.yaml", "cache: {directory: ./cache}\n")};
+  const char* text = "in x: f32[N]; in w: f32[40]; out y, z\ny = sum[i](x[i] + 1)\nz[j] = tanh(w[j] + y - y) + 1";
+  const auto compiled_bytes = [&](const Function& function, std::int64_t length) {
+    internal::clear_cache(options);
+    const Results results = function({{"x", Array(DType::f32, {length})}, {"w", Array(DType::f32, {40})}});
+    CHECK(elements_of<float>(results.at("y")) == Floats{static_cast<float>(length)});
+    CHECK(elements_of<float>(results.at("z")) == Floats(40, 1));
+    return internal::cache_status(options).bytes;
+  };
+  const Function function = jit(text, options);
+  compiled_bytes(function, 5);
+  CHECK(compiled_bytes(function, 100) < compiled_bytes(jit(text, options), 100));
+
+  const Function scaling = jit("in x: f32[N]; in unused: f32[M]; out y\ny[i] = 2 * x[i]", options);
+  scaling({{"x", Array(DType::f32, {3})}, {"unused", Array(DType::f32, {1})}});
+  internal::clear_cache(options);
+  scaling({{"x", Array(DType::f32, {3})}, {"unused", Array(DType::f32, {2})}});
+  CHECK(internal::cache_status(options).entries == 0);
+}
+
 TEST_CASE("a function forgets the shapes that it has not seen for longest") {
   const Function function = jit("out y: i64[N]\ny[i] = N", on("discrete"));
   const Controls& controls = controls_of("discrete");

@@ -56,6 +56,7 @@ Setting with_tiny_caches(const Machine& machine, int vector_bytes, int registers
   target.processors = processors;
   target.l1_bytes = 2048;
   target.l2_bytes = 16384;
+  target.l3_bytes = 3072;  // So that small results are streamed.
   return {fmt::format("{} with tiny caches and {}-byte vectors", machine.plugin.name(), target.vector_bytes), &machine,
           target};
 }

@@ -34,6 +34,7 @@ struct PathFinder {
     for (const auto& step : actions_in<cpu::Allocate>(schedule.steps))
       add_if(step.overwrites.has_value(), "reused locals");
     for (const auto& step : actions_in<cpu::Accumulate>(schedule.steps)) {
+      add_if(step.interior.has_value(), "unmasked interiors");
       add_if(step.tile.block != 0, "blocks of panels");
       add_if(step.tile.rows > 1 && step.tile.columns > 1, "register tiles");
       add_if(!step.tile.lanes_are_results && step.tile.width > 1, "terms across lanes");
@@ -41,6 +42,8 @@ struct PathFinder {
         paths.insert(packing.is_panel ? "panels" : "packed chunks");
     }
     for (const cpu::Map& map : actions_in<cpu::Map>(schedule.steps)) {
+      add_if(map.streams, "streamed stores");
+      add_if(!map.ahead.empty(), "prefetching maps");
       add_if(map.kind == cpu::Map::Kind::stencil, "stencils");
       add_if(map.kind == cpu::Map::Kind::transposing, "transposes");
       add_if(map.kind == cpu::Map::Kind::interleaving, "interleaved rows");

@@ -210,7 +210,7 @@ TEST_CASE("random programs are right on made-up CPUs" * doctest::test_suite("ran
       {with_tiny_caches(quick, 64, 32, 16), with_tiny_caches(quick, 32, 16, 8), unfused}, 60,
       {"blocks of terms", "compensated updates", "early stops", "fused rows", "hashed updates", "interleaved rows",
        "packed chunks", "panels", "recomputed reductions", "register tiles", "reused locals", "scatters",
-       "several groups", "stencils", "terms across lanes", "transposes", "vectors across rows"});
+       "several groups", "stencils", "terms across lanes", "transposes", "unmasked interiors", "vectors across rows"});
 }
 
 TEST_CASE("random programs are right on x86 with few registers" * doctest::test_suite("random_spills") *

@@ -66,6 +66,7 @@ def test_a_mapped_input_that_another_program_writes(sandbox, in_place):
 
 
 def test_falling_back_for_want_of_a_compiler_is_said_once(sandbox):
+    sandbox.configure("plugins: [{name: x86, enabled: false}]")
     script = """
         import arrayjit
         for number in range(3):

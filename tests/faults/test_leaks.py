@@ -50,10 +50,12 @@ pytestmark = pytest.mark.no_asan("freed memory is held back")
     ("plugin", "warm_up", "count"),
     [
         ("tcc", 100, 600),
+        ("x86", 100, 600),
         ("cc", 8, 20),
         ("tiered", 8, 20),
         ("gccjit", 8, 20),
         pytest.param("tcc", 100, 10_000, marks=slow),
+        pytest.param("x86", 100, 10_000, marks=slow),
         pytest.param("cc", 100, 10_000, marks=slow),
         pytest.param("gccjit", 100, 1000, marks=slow),
     ],

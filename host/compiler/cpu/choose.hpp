@@ -43,4 +43,8 @@ void add_fold(Program& program, const Target& target, const FoldShape& shape, co
 /// The same into scratch memory, which it gives.
 PartialPlace add_fold(Program& program, const Target& target, const FoldShape& shape, Steps& steps);
 
+/// For `Map::ahead`: those of its loads that stream from memory, each with the distance to so many rows on.
+std::map<ExprId, std::int64_t> loads_ahead(const Program& program, const Target& target, const Map& map, IndexId row,
+                                           std::int64_t rows);
+
 }  // namespace arrayjit::compiler::cpu

@@ -132,6 +132,7 @@ private:
     pack(chunk, tile, false, packed, steps);
     pack(chunk.inside(panels), tile, true, packed, each_panel);
     accumulate.term = replace(program_, chunk.term, std::move(packed));
+    accumulate.interior = interior_of(program_, accumulate.term);
     each_panel.push_back({std::move(accumulate)});
     steps.push_back({std::move(panels), std::move(each_panel)});
     return steps;
@@ -172,6 +173,7 @@ private:
       }
     }
     accumulate.term = replace(program_, block.term, std::move(packed));
+    accumulate.interior = interior_of(program_, accumulate.term);
     each_band.push_back({accumulate});
     steps.push_back({std::move(bands), clipped(std::move(each_band), tile)});
     return clipped(std::move(steps), tile, tile.block);

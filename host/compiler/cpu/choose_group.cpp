@@ -38,10 +38,35 @@ public:
     schedule_.rounds = choose_rounds();
     const auto limits = needed_below(program_, group_);
     for (std::size_t at = 0; at < limits.size(); ++at) add_statement(group_.statements[at], limits[at]);
+    if (group_.statements.size() > 1 && !group_.rows.empty()) prefetch_next_tile();
     return std::move(schedule_);
   }
 
 private:
+  /// A tile's first pass waits for memory, and its others leave memory idle. So the longest map that reads an array
+  /// again also asks for the next tile of it.
+  void prefetch_next_tile() {
+    const IndexId row = group_.rows.back();
+    std::set<ArrayId> fetched;
+    std::vector<std::pair<Map*, std::map<ExprId, std::int64_t>>> candidates;
+    const std::function<void(Steps&)> search = [&](Steps& steps) {
+      for (Step& step : steps) {
+        search(step.body);
+        if (const auto* tile = std::get_if<Accumulate>(&step.action)) {
+          for (const ExprId load : data_accesses(program_, tile->term)) fetched.insert(program_[load].array());
+        } else if (Map* map = std::get_if<Map>(&step.action); map != nullptr && map->kind == Map::Kind::plain) {
+          auto ahead = loads_ahead(program_, target_, *map, row, schedule_.groups.sizes.at(row));
+          std::erase_if(ahead, [&](const auto& load) { return !fetched.contains(program_[load.first].array()); });
+          if (!ahead.empty() && map->axis != row) candidates.emplace_back(map, std::move(ahead));
+        }
+      }
+    };
+    search(schedule_.steps);
+    const auto cost = [&](const auto& candidate) { return cost_of(program_, candidate.first->value); };
+    const auto longest = std::ranges::max_element(candidates, {}, cost);
+    if (longest != candidates.end()) longest->first->ahead = std::move(longest->second);
+  }
+
   /// Along the longest of the indices that a colliding statement takes in order.
   Split choose_rounds() const {
     const Indices serial = except(group_.statements[0].indices, group_.rows);

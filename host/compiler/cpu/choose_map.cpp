@@ -13,6 +13,8 @@ constexpr double most_stencil_cost = 128;
 constexpr double most_wrapped_cost = 320;
 /// A gather that is repeated this often is done once, into scratch memory.
 constexpr double repeats_to_gather_once = 4;
+/// A result of a third of the last cache is gone before anything can read it, since its inputs pass through too.
+constexpr std::int64_t share_to_stream = 3;
 /// Enough to cover the latency of memory.
 constexpr int misses_in_flight = 32;
 
@@ -151,7 +153,31 @@ private:
                overlaps_along(program_, map.value, map.outer.back())) {
       map = with_second(map, Map::Kind::stencil, map.outer.back());
     }
+    map.streams = streams(map);
+    // The rows of a square are too short for the processor to see that they are streams.
+    if (map.kind == Map::Kind::transposing) map.ahead = loads_ahead(program_, target_, map, *map.second, width);
     add(std::move(map));
+  }
+
+  /// A store to a line that is in no cache first reads it, which for a large result is a third of all the traffic.
+  /// Stores past the caches do not, but they must fill whole lines.
+  bool streams(const Map& map) const {
+    const ArrayId array = program_[map.place].array();
+    const auto element_bytes = static_cast<std::int64_t>(size_of(program_.arrays[array].type));
+    const bool is_transposed = map.kind == Map::Kind::transposing;
+    const IndexId along = is_transposed ? *map.second : *map.axis;
+    if (!target_.streams || program_.arrays[array].layout || map.kind == Map::Kind::interleaving ||
+        program_.arrays[array].elements() < target_.l3_bytes / share_to_stream / element_bytes ||
+        map.width * element_bytes < (is_transposed ? cache_line_bytes : cache_line_bytes / 2) ||
+        step_of(program_, map.place, along) != 1 || reads(program_, map.value, array)) {
+      return false;
+    }
+    const language::Affine offset = offset_form(program_, map.place);
+    const auto keeps_lines = [&](std::int64_t elements) { return elements % (cache_line_bytes / element_bytes) == 0; };
+    return keeps_lines(offset.constant) && (is_whole(along) || keeps_lines(length(along))) &&
+           std::ranges::all_of(offset.terms, [&](const auto& term) {
+             return as_index(program_, term.first) == along || keeps_lines(term.second);
+           });
   }
 
   static Map with_second(Map map, Map::Kind kind, IndexId second) {
@@ -208,6 +234,18 @@ private:
 void add_map(Program& program, const Target& target, const Statement& statement, const Lengths& box, Steps& steps) {
   // A split with no indices runs its body once, and then frees that body's scratch memory.
   steps.push_back({Split{}, MapChooser(program, target, box).choose(statement)});
+}
+
+std::map<ExprId, std::int64_t> loads_ahead(const Program& program, const Target& target, const Map& map, IndexId row,
+                                           std::int64_t rows) {
+  std::map<ExprId, std::int64_t> ahead;
+  if (!target.prefetch || !map.axis) return ahead;
+  for (const ExprId load : data_accesses(program, map.value)) {
+    const std::int64_t step = step_of(program, load, row).value_or(0);
+    const bool is_far = is_beyond_cache(program, target, program[load].array());
+    if (is_far && step != 0 && step_of(program, load, *map.axis) == 1) ahead[load] = step * rows;
+  }
+  return ahead;
 }
 
 std::optional<IndexId> natural_axis(const Program& program, const Target& target, ExprId value,

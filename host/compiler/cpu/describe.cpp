@@ -46,6 +46,8 @@ struct Describer {
   std::string operator()(const Map& map) const {
     std::string line = fmt::format("{} = {}", print(program, map.place), print(program, map.value));
     if (map.width > 1) line += fmt::format(", in vectors of {} {}", map.width, name(map.axis));
+    if (map.streams) line += ", past the caches";
+    if (!map.ahead.empty()) line += ", prefetching";
     switch (map.kind) {
       case Map::Kind::plain: break;
       case Map::Kind::stencil: return line + fmt::format(", {} {} at a time", Map::stencil_rows, name(map.second));
@@ -65,6 +67,7 @@ struct Describer {
     if (tile.row_axis) line += fmt::format("{} {} by ", tile.rows, name(tile.row_axis));
     line += fmt::format("{} {}", tile.columns * tile.width, name(tile.axis));
     if (tile.width > 1) line += fmt::format(" in vectors of {}", tile.width);
+    if (step.interior) line += "; unmasked away from the borders";
     return step.prefetches || !step.streamed.empty() ? line + "; prefetches" : line;
   }
 

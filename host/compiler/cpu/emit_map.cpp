@@ -43,12 +43,17 @@ private:
     for_each_strip(frame_, box_.at(index.value()), size, body);
   }
 
+  void prefetch(Evaluator& at) const {
+    for (const auto& [load, distance] : map_.ahead) at.prefetch(load, distance);
+  }
+
   void emit_point(const Point& point, ExprId place, ExprId value) const {
     Evaluator at(frame_, point);
+    prefetch(at);
     switch (frame_.program[value].op) {
       case Op::match: return emit_match(frame_, at, place, value);
       case Op::compensated_add: return emit_compensated_add(at, frame_.program[value].operands);
-      default: return at.store(place, at(value));
+      default: return at.store(place, at(value), map_.streams);
     }
   }
 
@@ -74,14 +79,15 @@ private:
         std::vector<Value> square;
         for (int row = 0; row < map_.width; ++row) {
           const Point point = outer.with(*map_.second, row_start, std::min(row, rows - 1));
-          square.push_back(
-              broadcast(Evaluator(frame_, point.with(lanes(columns), column_start))(map_.value), map_.width));
+          Evaluator at(frame_, point.with(lanes(columns), column_start));
+          prefetch(at);
+          square.push_back(broadcast(at(map_.value), map_.width));
         }
         square = transpose(std::move(square));
         for (int column = 0; column < columns; ++column) {
           const Point point = outer.with(*map_.axis, column_start, column);
           Evaluator(frame_, point.with(Lanes{map_.second, map_.width, rows}, row_start))
-              .store(map_.place, square[column]);
+              .store(map_.place, square[column], map_.streams);
         }
       });
     });

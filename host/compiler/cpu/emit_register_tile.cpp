@@ -79,6 +79,41 @@ private:
     return accumulators;
   }
 
+  /// The least value of a margin, over all terms of the box at each of the points.
+  Value least_of(const language::Affine& margin, const std::vector<Point>& points) const {
+    Value least = frame_.builder.index(margin.constant);
+    for (const auto& [atom, coefficient] : margin.terms) {
+      const IndexId index = frame_.program[atom].index();
+      if (contains(tile_.term_order, index)) {
+        const Span& span = box_.at(index);
+        least = least + (coefficient > 0 ? span.start : span.start + span.length - 1) * coefficient;
+        continue;
+      }
+      // The first point has the lowest of every index, and the last the highest.
+      const Point& corner = coefficient > 0 ? points.front() : points.back();
+      const Coordinate& at = corner.coordinates.at(index);
+      const int lanes_on = coefficient < 0 && corner.lanes.index == index ? corner.lanes.active - 1 : 0;
+      least = least + (at.base + (at.offset + lanes_on)) * coefficient;
+    }
+    return least;
+  }
+
+  /// Loops over `order`, for the tile of those points.
+  void for_each_term(const std::vector<Point>& points, const Indices& order,
+                     const std::function<void(const Point&)>& body) const {
+    const auto loop = [&] { for_each_point(frame_, box_, order, {}, body); };
+    if (!step_.interior) return loop();
+    Value is_inside = frame_.builder.integer({DType::boolean}, 1);
+    for (const language::Affine& margin : step_.interior->margins)
+      is_inside = is_inside & (least_of(margin, points) >= 0);
+    const auto unmasked = [&] {
+      frame_.certainties = step_.interior->certainties;
+      loop();
+      frame_.certainties = {};
+    };
+    frame_.builder.branch(is_inside, unmasked, loop);
+  }
+
   /// Each lane is a result of its own.
   void emit_in_lanes(const std::vector<Point>& points) const {
     if (step_.prefetches) {
@@ -89,7 +124,7 @@ private:
         Evaluator(frame_, point).prefetch(step_.place[0], 0);
     }
     const std::vector<Accumulator> accumulators = new_accumulators(points.size());
-    for_each_point(frame_, box_, tile_.term_order, {}, [&](const Point& term) {
+    for_each_term(points, tile_.term_order, [&](const Point& term) {
       for (const ExprId load : step_.next_block) {
         for (std::int64_t lane = 0; lane < strip_length(); lane += cache_line_bytes / bytes_of(load)) {
           Evaluator(frame_, with_term(points[0], term)).prefetch(load, tile_.block + lane);
@@ -115,7 +150,7 @@ private:
   void emit_across_lanes(const std::vector<Point>& rows) const {
     const auto columns = static_cast<std::size_t>(tile_.columns);
     const std::vector<Accumulator> accumulators = new_accumulators(rows.size() * columns);
-    for_each_point(frame_, box_, without(tile_.term_order, tile_.axis), {}, [&](const Point& term) {
+    for_each_term(rows, without(tile_.term_order, tile_.axis), [&](const Point& term) {
       for_each_strip(frame_, box_.at(*tile_.axis), strip_length(), [&](Value start, int length) {
         for (std::size_t row = 0; row < rows.size(); ++row) {
           const Accumulator* accumulator = &accumulators[row * columns];

@@ -14,7 +14,8 @@ struct Scope {
   // Of the innermost fold.
   const Reduction* reduction = nullptr;
   Indices terms = {};
-  Value is_first = {};  ///< Whether the box has its first terms.
+  Value is_first = {};               ///< Whether the box has its first terms.
+  bool is_in_loop_of_terms = false;  ///< Whether the innermost loop is over pieces of them.
 };
 
 /// Narrows `box` to the tile of a split that has this number. The last index varies fastest.
@@ -51,6 +52,7 @@ private:
     for_each(frame_, scope.box.at(index), static_cast<int>(split.sizes.at(index)), [&](Value start, int length) {
       Scope strip = scope;
       strip.box[index] = fixed_span(start, length);
+      strip.is_in_loop_of_terms = false;
       further_in(strip);
     });
   }
@@ -85,7 +87,11 @@ private:
         builder_.set(is_open, builder_.get(is_open) | any(at(test.is_open) & at.active_lanes()));
       });
     });
-    builder_.branch(builder_.get(is_open), [&] { emit(body, scope); });
+    if (!frame_.target.breaks || !scope.is_in_loop_of_terms) {
+      return builder_.branch(builder_.get(is_open), [&] { emit(body, scope); });
+    }
+    builder_.break_if(~builder_.get(is_open));
+    emit(body, scope);
   }
 
   void emit(const Fold& fold, const Steps& body, Scope scope) {
@@ -93,6 +99,7 @@ private:
     scope.reduction = &reduction;
     scope.terms = bound_indices(frame_.program, fold.reduction);
     scope.is_first = builder_.integer({DType::boolean}, 1);
+    scope.is_in_loop_of_terms = false;
     if (fold.has_all_terms) {
       for (const IndexId index : scope.terms) scope.box[index] = whole_span(frame_, index);
     }
@@ -134,6 +141,7 @@ private:
       Scope piece = scope;
       piece.box[index] = piece_of(whole, offset, size);
       if (contains(scope.terms, index)) piece.is_first = scope.is_first & equal(offset, 0);
+      if (!offset.constant()) piece.is_in_loop_of_terms = contains(scope.terms, index);
       body(piece);
     });
   }

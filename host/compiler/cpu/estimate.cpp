@@ -111,10 +111,11 @@ private:
     const Packing* packing = packing_of(operand, tile_);
     // Packing has no arithmetic to hide its wait behind.
     if (packing != nullptr && packing->is_panel)
-      return operand.is_far ? operand.bytes() / overlap_of(operand) / far_bandwidth : 0;
+      return operand.is_far ? operand.bytes() / operand.overlap / far_bandwidth : 0;
     double sweeps = 1;  // The loops that are no part of the tile go around it.
-    for (const IndexId index : without(without(work_.long_outputs, tile_.axis), tile_.row_axis)) {
-      if (!work_.varies(operand, index)) sweeps *= work_.length(index);
+    for (const IndexId index : work_.long_outputs) {
+      if (index != tile_.axis && index != tile_.row_axis && !work_.varies(operand, index))
+        sweeps *= work_.length(index);
     }
     const double bytes = operand.bytes();
     const double swept = bytes * points_in(tile_.chunk) / work_.terms;
@@ -132,22 +133,7 @@ private:
         piece < work_.length(*along)) {
       slowing += work_.reuse_of(operand, tile_) * bytes_per_piece / (piece * operand.element_bytes);
     }
-    return cycles + slowing * bytes / overlap_of(operand) / far_bandwidth;
-  }
-
-  /// How many of an operand's elements are one and the same in memory, as in `x[i + r]`.
-  double overlap_of(const Operand& operand) const {
-    double overlap = 1;
-    for (const ExprId subscript : work_.program[data_accesses(work_.program, operand.expr).front()].operands) {
-      const language::Affine form = affine_form(work_.program, subscript);
-      double reach = 1;
-      for (const IndexId index : work_.program.free_indices(subscript)) {
-        reach += std::abs(static_cast<double>(step_along(work_.program, form, index).value_or(1))) *
-                 (work_.length(index) - 1);
-      }
-      overlap *= std::max(work_.elements_of(subscript) / reach, 1.0);
-    }
-    return overlap;
+    return cycles + slowing * bytes / operand.overlap / far_bandwidth;
   }
 
   /// This box's share of the instructions around the innermost loop. It matters only if the whole reduction is small.

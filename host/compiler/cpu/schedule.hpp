@@ -3,6 +3,7 @@
 #include <string>
 #include <variant>
 
+#include "compiler/cpu/interior.hpp"
 #include "compiler/cpu/register_tile.hpp"
 #include "compiler/plan/plan.hpp"
 
@@ -84,6 +85,8 @@ struct Map {
   int width;
   std::optional<IndexId> second = {};
   int prefetch_distance = 0;  ///< Along the innermost of `outer`: how far ahead a scatter asks for its place.
+  bool streams = false;       ///< Its stores go past the caches.
+  std::map<ExprId, std::int64_t> ahead = {};  ///< Loads that it prefetches, each so many elements further on.
 };
 
 /// Runs a register tile over the box, for the enclosing fold.
@@ -96,6 +99,7 @@ struct Accumulate {
   std::vector<ExprId> streamed = {};    ///< Packed operands that come from L2, and are prefetched a few terms ahead.
   std::vector<ExprId> next_block = {};  ///< Loads that the next block will pack, where few rows leave no time to wait.
   std::vector<ExprId> next_rows = {};   ///< Loads that the next band will pack. Each tile prefetches a share of them.
+  std::optional<Interior> interior = {};  ///< A tile that lies wholly in it runs a second copy of the loop.
 };
 
 /// Takes a subtotal into the enclosing fold.

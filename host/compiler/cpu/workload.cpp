@@ -1,5 +1,7 @@
 #include "compiler/cpu/workload.hpp"
 
+#include <cmath>
+
 #include "compiler/cost.hpp"
 
 namespace arrayjit::compiler::cpu {
@@ -29,7 +31,7 @@ Workload::Workload(const Program& source, const Target& machine, ExprId reductio
   for (const ExprId id : parts.operands) {
     const auto is_far = [&](ExprId load) { return is_beyond_cache(program, target, program[load].array()); };
     operands.push_back({id, elements_of(id), static_cast<double>(size_of(program[id].type)), cost_of(program, id),
-                        std::ranges::any_of(loads_in(program, id), is_far)});
+                        overlap_of(id), std::ranges::any_of(loads_in(program, id), is_far)});
   }
 }
 
@@ -57,6 +59,21 @@ double Workload::elements_of(ExprId id) const {
   double elements = 1;
   for (const IndexId index : program.free_indices(id)) elements *= length(index);
   return elements;
+}
+
+double Workload::overlap_of(ExprId operand) const {
+  const std::vector<ExprId> accesses = data_accesses(program, operand);
+  if (accesses.empty()) return 1;
+  double overlap = 1;
+  for (const ExprId subscript : program[accesses.front()].operands) {
+    const language::Affine form = affine_form(program, subscript);
+    double reach = 1;
+    for (const IndexId index : program.free_indices(subscript)) {
+      reach += std::abs(static_cast<double>(step_along(program, form, index).value_or(1))) * (length(index) - 1);
+    }
+    overlap *= std::max(elements_of(subscript) / reach, 1.0);
+  }
+  return overlap;
 }
 
 double Workload::reuse_of(const Operand& operand, const RegisterTile& tile) const {

@@ -11,6 +11,7 @@ struct Operand {
   double elements;
   double element_bytes;
   double cost;
+  double overlap;                      ///< How many of its elements are one and the same in memory, as in `x[i + r]`.
   bool is_far = false;                 ///< Whether it reads an array that is too large to be in L2.
   Pattern pattern = Pattern::uniform;  ///< The worst among its loads, along the axis being tried.
   double gathering = 0;                ///< The instructions for the worst of those loads, if it is scattered.
@@ -33,6 +34,7 @@ struct Workload {
     return index && program.depends_on(operand.expr, *index);
   }
   double elements_of(ExprId id) const;
+  double overlap_of(ExprId operand) const;
   /// How many times the register tiles of the box fetch each element of an operand.
   double reuse_of(const Operand& operand, const RegisterTile& tile) const;
 

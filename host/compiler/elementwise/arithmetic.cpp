@@ -167,9 +167,11 @@ Value extreme(aj_op op, Value a, Value b) {
   // The instruction passes on a NaN in its second operand.
   if (!is_float(a.type().element) || is_known_number(b)) return call(op, b, a);
   if (is_known_number(a)) return call(op, a, b);
-  // All bits set is a NaN, so a mask needs no blend.
+  // All bits set is a NaN, so a mask needs no blend. With the widest vectors come mask registers, and a blend is free.
   const Value unless_nan = call(op, b, a);
-  if (a.type().lanes == 1) return select(is_nan(b), a.builder().bits(a.type(), ~std::uint64_t{0}), unless_nan);
+  if (a.type().lanes == 1 || a.type().lanes * width_of(a) == 512) {
+    return select(equal(b, b), unless_nan, a.builder().bits(unless_nan.type(), ~std::uint64_t{0}));
+  }
   const Value mask = as_unsigned(is_nan(b));
   return as_float(as_unsigned(unless_nan) | mask);
 }

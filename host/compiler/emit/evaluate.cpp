@@ -38,6 +38,9 @@ Value Evaluator::compute(ExprId id) {
   const Program& program = frame_.program;
   ir::Builder& builder = frame_.builder;
   const Expr& expr = program[id];
+  if (const auto known = frame_.certainties.conditions.find(id); known != frame_.certainties.conditions.end()) {
+    return builder.integer({DType::boolean}, known->second ? 1 : 0);
+  }
   switch (expr.op) {
     case Op::constant:
       return is_float(expr.type) ? builder.real({expr.type}, expr.real())
@@ -108,24 +111,27 @@ Value Evaluator::lane_by_lane(const std::function<Value(Evaluator)>& element) co
 
 std::optional<std::int64_t> Evaluator::step_across_lanes(ExprId access) const {
   if (!point_.lanes.index || point_.lanes.width == 1) return 0;
-  return step_of(frame_.program, access, *point_.lanes.index, point_.lanes.carry);
+  if (point_.lanes.carry) return step_of(frame_.program, access, *point_.lanes.index, point_.lanes.carry);
+  return step_along(frame_.program, frame_.offset_form(access), *point_.lanes.index);
 }
 
 /// The offset in the first lane, which the step across lanes must be known to extend.
 Value Evaluator::offset_of(ExprId access) {
   const View& view = frame_.view(frame_.program[access].array());
-  language::Affine form = offset_form(frame_.program, access);
-  std::vector<Value> terms;
+  const language::Affine& form = frame_.offset_form(access);
+  auto constant = static_cast<std::uint64_t>(form.constant);  // It wraps, as instructions do.
+  boost::container::small_vector<Value, 8> terms;
   for (const auto& [atom, coefficient] : form.terms) {
     if (const auto id = as_index(frame_.program, atom)) {
       const Coordinate& at = point_.coordinates.at(*id);
       terms.push_back(at.base * coefficient);
-      form.add({.terms = {}, .constant = at.offset}, coefficient);
+      constant += static_cast<std::uint64_t>(at.offset) * coefficient;
     } else {
       terms.push_back((*this)(atom)*coefficient);
     }
   }
   for (std::size_t axis = 0; axis < view.layout.strides.size(); ++axis) {
+    if (view.origin[axis].constant() == 0) continue;
     const Value skipped = view.origin[axis] * view.layout.strides[axis];
     const auto same = std::find_if(terms.begin(), terms.end(), [&](Value term) { return term.id() == skipped.id(); });
     if (same != terms.end()) {
@@ -139,10 +145,10 @@ Value Evaluator::offset_of(ExprId access) {
     const Value panel = bitcast(at.base - view.origin[panels->axis] + at.offset, DType::u64) / panels->length;
     terms.push_back(bitcast(panel, DType::i64) * (panels->stride - panels->length));
   }
-  std::stable_sort(terms.begin(), terms.end(), [](Value a, Value b) { return a.depth() < b.depth(); });
-  Value offset = frame_.builder.index(0);
-  for (const Value term : terms) offset = offset + term;
-  return offset + form.constant;
+  std::ranges::sort(terms, {}, [](Value term) { return std::pair(term.depth(), term.id()); });
+  Value offset;
+  for (const Value term : terms) offset = offset ? offset + term : term;
+  return offset ? offset + constant : frame_.builder.index(static_cast<std::int64_t>(constant));
 }
 
 std::pair<Value, Value> Evaluator::locate(ExprId place) {
@@ -154,7 +160,7 @@ std::pair<Value, Value> Evaluator::locate(ExprId place) {
     if (holds && holds.id() != guard.id()) guard = guard ? guard & holds : holds;
   };
   for (const IndexId index : program.free_indices(place)) require(point_.coordinates.at(index).is_inside);
-  for (const std::size_t axis : straying_axes(program, place)) {
+  for (const std::size_t axis : frame_.straying_axes(place)) {
     // Elsewhere in the array, a stray access could meet another thread's store, or what is not the array's.
     const std::int64_t size = program.arrays[program[place].array()].shape[axis];
     require(frame_.target.workgroups || view.layout.may_have_gaps
@@ -166,8 +172,9 @@ std::pair<Value, Value> Evaluator::locate(ExprId place) {
 
 /// Those of the first `count` lanes that are inside the array; empty if that is the whole vector.
 Value Evaluator::guard_for(ExprId access, Value offset, int count) const {
+  if (count == point_.lanes.width && !frame_.may_stray(access)) return {};
   const Value lane = iota(frame_.builder, {DType::i32, point_.lanes.width});
-  if (!may_stray(frame_.program, access)) return count < point_.lanes.width ? lane < count : Value{};
+  if (!frame_.may_stray(access)) return lane < count;
   const std::int64_t size = frame_.view(frame_.program[access].array()).layout.size;
   const auto lanes_up_to = [&](Value end) { return convert(min(max(end, 0), count), DType::i32); };
   return (lanes_up_to(0 - offset) <= lane) & (lane < lanes_up_to(size - offset));
@@ -176,7 +183,7 @@ Value Evaluator::guard_for(ExprId access, Value offset, int count) const {
 Value Evaluator::load(ExprId access, bool is_stable) {
   if (const Value held = frame_.view(frame_.program[access].array()).held) return held;
   const auto step = step_across_lanes(access);
-  const bool may_meet_gap = point_.lanes.width > 1 && point_.lanes.index && may_stray(frame_.program, access) &&
+  const bool may_meet_gap = point_.lanes.width > 1 && point_.lanes.index && frame_.may_stray(access) &&
                             frame_.view(frame_.program[access].array()).layout.may_have_gaps;
   Value stored = may_meet_gap ? load_among_gaps(access, is_stable)
                  : step == 0  ? load_scalar(access, is_stable)
@@ -201,7 +208,7 @@ Value Evaluator::load_run(ExprId access, Value offset, int count, bool is_stable
   // Masked loads stream badly from memory.
   const bool avoids_mask = count < width && !view.layout.may_have_gaps &&
                            is_beyond_cache(frame_.program, frame_.target, frame_.program[access].array());
-  if (!may_stray(frame_.program, access) && !avoids_mask) {
+  if (!frame_.may_stray(access) && !avoids_mask) {
     const Value guard = view.layout.reads_may_overrun ? Value{} : guard_for(access, offset, count);
     return is_stable ? builder.read(view.buffer, offset, width, guard)
                      : builder.load(view.buffer, offset, width, guard);
@@ -217,8 +224,8 @@ Value Evaluator::load_run(ExprId access, Value offset, int count, bool is_stable
 
 /// Empty unless the lanes' elements lie at short, constant distances.
 Value Evaluator::load_nearby(ExprId access, bool is_stable) {
-  if (may_stray(frame_.program, access)) return {};
-  const language::Affine form = offset_form(frame_.program, access);
+  if (frame_.may_stray(access)) return {};
+  const language::Affine& form = frame_.offset_form(access);
   std::vector<std::int64_t> positions(point_.lanes.active);
   for (const std::optional<IndexId> index : {point_.lanes.index, point_.lanes.carry}) {
     if (!index) continue;
@@ -267,10 +274,10 @@ Value Evaluator::load_run_if(Value is_run, ExprId access, Value offset) {
   return builder.get(result);
 }
 
-void Evaluator::store(ExprId place, Value value) {
+void Evaluator::store(ExprId place, Value value, bool streams) {
   const View& view = frame_.view(frame_.program[place].array());
   const int width = point_.lanes.width;
-  if (width > 1 && (step_across_lanes(place) != 1 || (view.layout.may_have_gaps && may_stray(frame_.program, place)))) {
+  if (width > 1 && (step_across_lanes(place) != 1 || (view.layout.may_have_gaps && frame_.may_stray(place)))) {
     for (int lane = 0; lane < point_.lanes.active; ++lane) in_lane(lane).store(place, extract(value, lane));
     return;
   }
@@ -278,6 +285,7 @@ void Evaluator::store(ExprId place, Value value) {
   if (width > 1) guard = guard_for(place, offset, point_.lanes.active);
   if (view.layout.writes_may_overrun && !point_.lanes.carry) guard = {};
   if (value.type().is_condition()) value = convert(value, DType::u8);
+  if (streams && !guard) return frame_.builder.stream(view.buffer, offset, broadcast(value, width));
   frame_.builder.store(view.buffer, offset, broadcast(value, width), guard);
 }
 

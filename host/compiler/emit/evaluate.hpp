@@ -1,5 +1,7 @@
 #pragma once
 
+#include <boost/container/flat_map.hpp>
+#include <boost/container/small_vector.hpp>
 #include <map>
 #include <optional>
 
@@ -27,7 +29,8 @@ struct Lanes {
 ir::Value is_below(ir::Value offset, std::int64_t count);
 
 struct Point {
-  std::map<IndexId, Coordinate> coordinates = {};
+  /// Points are copied for each vector of a tile, which with a tree would be most of the time to emit it.
+  boost::container::small_flat_map<IndexId, Coordinate, 6> coordinates = {};
   Lanes lanes = {};
 
   Point with(IndexId index, ir::Value base, std::int64_t offset = 0) const;
@@ -48,7 +51,8 @@ public:
   ir::Value index(IndexId id, DType type);
   /// Loads a place whose contents change while the loops around run.
   ir::Value reload(ExprId place) { return load(place, false); }
-  void store(ExprId place, ir::Value value);
+  /// If it `streams`, a whole vector goes past the caches.
+  void store(ExprId place, ir::Value value, bool streams = false);
   /// Says that the element `ahead` of a place will soon be needed. It need not be in the array.
   void prefetch(ExprId place, std::int64_t ahead);
   /// The offset of one element, and whether it may be touched, if there is any doubt.

@@ -17,6 +17,17 @@ ir::Value Frame::as_bits(ArrayId array) {
   return builder.pure(AJ_OP_BUFFER, {bits}, {}, std::find(buffers_.begin(), buffers_.end(), array) - buffers_.begin());
 }
 
+const Frame::AccessFacts& Frame::facts_of(ExprId access) {
+  const auto [entry, is_new] = accesses_.try_emplace(access);
+  if (is_new) entry->second = {compiler::offset_form(program, access), compiler::straying_axes(program, access)};
+  return entry->second;
+}
+
+std::span<const std::size_t> Frame::straying_axes(ExprId access) {
+  if (certainties.inside.contains(access)) return {};
+  return facts_of(access).straying_axes;
+}
+
 EmittedKernel Frame::finish(std::int64_t groups) const {
   ir::Kernel code = builder.finish("");
   code.buffer_count = static_cast<std::uint32_t>(buffers_.size());

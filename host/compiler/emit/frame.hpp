@@ -1,7 +1,9 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "compiler/access.hpp"
@@ -16,6 +18,12 @@ struct View {
   std::vector<ir::Value> origin;  ///< The subscripts of the buffer's first element.
   ir::Value start = {};           ///< Where in the buffer this thread's part begins, if it has one of its own.
   ir::Value held = {};            ///< Instead of all else: the one element that this thread can ask for.
+};
+
+/// What is known to hold where instructions are being emitted, though not everywhere.
+struct Certainties {
+  std::map<ExprId, bool> conditions;
+  std::set<ExprId> inside;  ///< Accesses that are inside their arrays.
 };
 
 /// A finished kernel, and what a launch of it needs.
@@ -34,6 +42,7 @@ public:
   Program& program;
   const Target& target;
   ir::Builder builder;
+  Certainties certainties;
 
   /// An array that has not been given a view becomes one of the kernel's buffers.
   const View& view(ArrayId array);
@@ -41,9 +50,22 @@ public:
   /// One of the kernel's buffers, as unsigned integers of the same width.
   ir::Value as_bits(ArrayId array);
 
+  // As in access.hpp, but worked out once, and with the certainties.
+  const language::Affine& offset_form(ExprId access) { return facts_of(access).offset; }
+  std::span<const std::size_t> straying_axes(ExprId access);
+  bool may_stray(ExprId access) { return !straying_axes(access).empty(); }
+
   EmittedKernel finish(std::int64_t groups) const;
 
 private:
+  struct AccessFacts {
+    language::Affine offset;
+    std::vector<std::size_t> straying_axes;
+  };
+
+  const AccessFacts& facts_of(ExprId access);
+
+  std::unordered_map<ExprId, AccessFacts> accesses_;
   std::map<ArrayId, View> views_;
   std::vector<ArrayId> buffers_;
 };

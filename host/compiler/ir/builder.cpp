@@ -35,7 +35,7 @@ bool gives_nothing(aj_op op) {
 
 bool has_effect(aj_op op) {
   return gives_nothing(op) || op == AJ_OP_LOOP || op == AJ_OP_STORE || op == AJ_OP_SET || op == AJ_OP_ATOMIC_ADD ||
-         op == AJ_OP_ATOMIC_SWAP_IF;
+         op == AJ_OP_ATOMIC_SWAP_IF || op == AJ_OP_STREAM;
 }
 
 /// A backend's compiler would take many minutes over more.
@@ -57,7 +57,20 @@ std::optional<std::int64_t> Value::constant() const {
   return instruction.op == AJ_OP_CONSTANT ? std::optional(instruction.imm) : std::nullopt;
 }
 
-Builder::Builder() { blocks_.push_back({BlockKind::phase}); }
+Value Value::operand_of(aj_op op) const {
+  const Builder::Instruction& instruction = builder_->nodes_[id_].instruction;
+  return instruction.op == op ? Value(builder_, instruction.operands[0]) : Value{};
+}
+
+std::size_t Builder::Hash::operator()(const Instruction& instruction) const {
+  constexpr std::uint64_t odd = 0x9e3779b97f4a7c15;
+  const auto& [op, type, operands, imm] = instruction;
+  std::uint64_t hash = imm * odd + (op << 16 | static_cast<int>(type.element) << 8 | type.lanes);
+  for (const std::uint32_t operand : operands) hash = hash * odd + operand;
+  return hash ^ hash >> 32;
+}
+
+Builder::Builder() { open_block(BlockKind::phase); }
 
 Builder::Instruction Builder::make(aj_op op, Type type, std::initializer_list<Value> operands, std::int64_t imm) {
   Instruction instruction{op, type, {}, imm};
@@ -80,7 +93,7 @@ Value Builder::place(const Instruction& instruction, int depth) {
   return {this, id};
 }
 
-Value Builder::once(const Instruction& key, const std::function<Value(int)>& make_at) {
+Value Builder::once(const Instruction& key, const auto& make_at) {
   int lowest = 0;
   bool has_operands = false;
   for (const std::uint32_t operand : key.operands) {
@@ -92,16 +105,18 @@ Value Builder::once(const Instruction& key, const std::function<Value(int)>& mak
   // Nothing leaves a branch, which may be what makes it safe, and no read leaves its phase. What is already known
   // outside a branch may still be used in it.
   int home = has_operands ? -1 : 0;
-  for (int at = depth(); at >= lowest; --at) {
-    const Block& block = blocks_[at];
-    if (const auto found = block.known.find(key); found != block.known.end()) return {this, found->second};
-    const bool ends_search = at == lowest || (key.op == AJ_OP_LOAD && block.kind == BlockKind::phase);
-    if (home < 0 && (ends_search || block.kind == BlockKind::branch)) home = at;
-    if (ends_search) break;
+  int reach = has_operands ? depth() : 0;
+  for (;; --reach) {
+    const BlockKind kind = blocks_[reach].kind;
+    const bool is_last = reach == lowest || (key.op == AJ_OP_LOAD && kind == BlockKind::phase);
+    if (home < 0 && (is_last || kind == BlockKind::branch)) home = reach;
+    if (is_last) break;
   }
-  const Value value = make_at(home);
-  blocks_[home].known.emplace(key, value.id());
-  return value;
+  Known& known = known_[key];
+  if (known.depth < reach || known.depth > depth() || blocks_[known.depth].serial != known.serial) {
+    known = {make_at(home).id(), home, blocks_[home].serial};
+  }
+  return {this, known.id};
 }
 
 Value Builder::pure(aj_op op, Type type, std::initializer_list<Value> operands, std::int64_t imm) {
@@ -169,7 +184,7 @@ void Builder::loop(Value begin, Value end, std::int64_t step, const std::functio
     if (*last > *first) body(begin);
     return;
   }
-  blocks_.push_back({BlockKind::loop});
+  open_block(BlockKind::loop);
   body(effect(AJ_OP_LOOP, {DType::i64}, {begin, end}, step));
   effect(AJ_OP_END_LOOP, no_type, {});
   close_block();
@@ -180,11 +195,11 @@ void Builder::branch(Value condition, const Body& then, const Body& otherwise) {
     if (const Body& taken = *known != 0 ? then : otherwise) taken();
     return;
   }
-  blocks_.push_back({BlockKind::branch});
+  open_block(BlockKind::branch);
   effect(AJ_OP_IF, no_type, {condition});
   then();
   if (otherwise) {
-    blocks_.back().known.clear();
+    blocks_.back().serial = ++serials_;
     effect(AJ_OP_ELSE, no_type, {});
     otherwise();
   }
@@ -193,7 +208,7 @@ void Builder::branch(Value condition, const Body& then, const Body& otherwise) {
 }
 
 void Builder::phase(const Body& body) {
-  blocks_.push_back({BlockKind::phase});
+  open_block(BlockKind::phase);
   body();
   close_block();
 }
@@ -208,6 +223,10 @@ Value Builder::load(Value buffer, Value offset, int lanes, Value guard) {
 
 void Builder::store(Value buffer, Value offset, Value value, Value guard) {
   effect(AJ_OP_STORE, value.type(), {buffer, offset, value, guard});
+}
+
+void Builder::stream(Value buffer, Value offset, Value value) {
+  effect(AJ_OP_STREAM, value.type(), {buffer, offset, value});
 }
 
 void Builder::prefetch(Value buffer, Value offset) { effect(AJ_OP_PREFETCH, no_type, {buffer, offset}); }

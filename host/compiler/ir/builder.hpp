@@ -4,10 +4,11 @@
 #include <cstdint>
 #include <functional>
 #include <initializer_list>
-#include <map>
+#include <memory_resource>
 #include <optional>
 #include <span>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "arrayjit/dtype.hpp"
@@ -38,6 +39,8 @@ public:
   Type type() const;
   /// The bits of a constant, with signed integers extended.
   std::optional<std::int64_t> constant() const;
+  /// Its first operand, if it is the result of that operation. Else empty.
+  Value operand_of(aj_op op) const;
   /// How many blocks are around it. Summing the shallowest terms first lets partial sums leave inner loops.
   int depth() const;
   std::uint32_t id() const { return id_; }
@@ -86,6 +89,7 @@ public:
   Value read(Value buffer, Value offset, int lanes, Value guard = {});
   Value load(Value buffer, Value offset, int lanes, Value guard = {});
   void store(Value buffer, Value offset, Value value, Value guard = {});
+  void stream(Value buffer, Value offset, Value value);
   void prefetch(Value buffer, Value offset);
 
   /// A new one at each call.
@@ -109,7 +113,11 @@ private:
     Type type;
     Operands operands;
     std::int64_t imm;
-    auto operator<=>(const Instruction&) const = default;
+    bool operator==(const Instruction&) const = default;
+  };
+
+  struct Hash {
+    std::size_t operator()(const Instruction& instruction) const;
   };
 
   struct Node {
@@ -121,20 +129,31 @@ private:
 
   struct Block {
     BlockKind kind;
+    std::uint32_t serial;
     std::vector<std::uint32_t> order = {};
-    std::map<Instruction, std::uint32_t> known = {};
+  };
+
+  /// The latest value of a pure instruction, which serves while its block is open.
+  struct Known {
+    std::uint32_t id = 0;
+    int depth = 0;
+    std::uint32_t serial = 0;
   };
 
   static Instruction make(aj_op op, Type type, std::initializer_list<Value> operands, std::int64_t imm);
   /// The value already known as `key`, or else the one that `make_at` gives for the block where it belongs.
-  Value once(const Instruction& key, const std::function<Value(int)>& make_at);
+  Value once(const Instruction& key, const auto& make_at);
   Value place(const Instruction& instruction, int depth);
   int depth() const { return static_cast<int>(blocks_.size()) - 1; }
+  void open_block(BlockKind kind) { blocks_.push_back({kind, ++serials_}); }
   void close_block();
   std::vector<bool> find_needed() const;
 
   std::vector<Node> nodes_;
   std::vector<Block> blocks_;  ///< The open ones, outermost first.
+  std::uint32_t serials_ = 0;
+  std::pmr::monotonic_buffer_resource arena_;
+  std::pmr::unordered_map<Instruction, Known, Hash> known_{&arena_};
   std::vector<std::uint8_t> lane_table_;
 };
 

@@ -52,7 +52,8 @@ std::string listing(const Kernel& kernel) {
     if (op == AJ_OP_CONSTANT) continue;
     if (op == AJ_OP_END_LOOP || op == AJ_OP_ELSE || op == AJ_OP_END_IF) --depth;
     text.append(2 * depth, ' ');
-    if (instruction.type != AJ_VOID && op != AJ_OP_STORE && op != AJ_OP_SET && op != AJ_OP_ATOMIC_ADD) {
+    if (instruction.type != AJ_VOID && op != AJ_OP_STORE && op != AJ_OP_STREAM && op != AJ_OP_SET &&
+        op != AJ_OP_ATOMIC_ADD) {
       text += fmt::format("%{}: {} = ", position, type_name(instruction));
     }
     text += op == AJ_OP_END_LOOP || op == AJ_OP_END_IF ? "end" : sdk::op_name(op);

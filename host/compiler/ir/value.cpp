@@ -38,6 +38,9 @@ Value fold(aj_op op, Value a, Value b) {
   const auto y = b.constant();
   if (y == 0 && (op == AJ_OP_ADD || op == AJ_OP_SUB || op == AJ_OP_OR)) return a;
   if (x == 0 && (op == AJ_OP_ADD || op == AJ_OP_OR)) return b;
+  if (const Value negated = b.operand_of(AJ_OP_NEG); negated && op == AJ_OP_ADD) {
+    return a.builder().pure(AJ_OP_SUB, a.type(), {a, negated});
+  }
   if (a.type() == Type{DType::boolean} && (x == 1 || y == 1)) {
     if (op == AJ_OP_AND || op == AJ_OP_OR) return (x == 1) == (op == AJ_OP_OR) ? a : b;
   }
@@ -138,7 +141,11 @@ Value select(Value condition, Operand yes, Operand no) {
 Value convert(Value a, DType element) {
   Builder& builder = a.builder();
   const Type from = a.type();
-  if (from.is_mask) return convert(builder.pure(AJ_OP_NEG, from.with_element(from.element), {a}), element);
+  if (from.is_mask) {
+    // A mask costs less to narrow than numbers do.
+    if (size_of(element) < 8) a = Operand(a).as(builder, {DType::i32, from.lanes, true});
+    return convert(builder.pure(AJ_OP_NEG, from.with_element(a.type().element), {a}), element);
+  }
   if (from.element == element) return a;
   if (const auto known = a.constant(); known && is_integer(from.element) && is_integer(element)) {
     return builder.integer(from.with_element(element), *known);

@@ -26,6 +26,7 @@ void Affine::add(const Affine& other, std::int64_t scale) {
 }
 
 Affine affine_form(const Program& program, ExprId expr) {
+  if (program[expr].op == Op::index) return {{{expr, 1}}};
   Affine form;
   // Operands are older than their users, so taking the newest first opens each part once, however often it is shared.
   Terms pending = {{expr, 1}};

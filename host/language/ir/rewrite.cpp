@@ -1,5 +1,7 @@
 #include "language/ir/rewrite.hpp"
 
+#include <array>
+#include <memory_resource>
 #include <unordered_set>
 
 namespace arrayjit::language {
@@ -7,7 +9,9 @@ namespace {
 
 /// Starts from the last of `pending`.
 void visit_from(const Program& program, std::vector<ExprId> pending, const std::function<bool(ExprId)>& enter) {
-  std::unordered_set<ExprId> seen;
+  std::array<std::byte, 2048> room;  // Most expressions are small, and are visited many times.
+  std::pmr::monotonic_buffer_resource arena(room.data(), room.size());
+  std::pmr::unordered_set<ExprId> seen(&arena);
   while (!pending.empty()) {
     const ExprId id = pending.back();
     pending.pop_back();

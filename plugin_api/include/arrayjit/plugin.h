@@ -29,7 +29,7 @@ extern "C" {
 #endif
 
 #define AJ_ABI_MAJOR 1
-#define AJ_ABI_MINOR 0
+#define AJ_ABI_MINOR 1
 
 /* ---- Kernels ---------------------------------------------------------------------------------------------------- */
 
@@ -154,7 +154,10 @@ typedef enum aj_op {
   AJ_OP_ATOMIC_ADD = 129,
   /* a, of 32 or 64 bits, as thread b (I32) of this subgroup has it. All threads of the subgroup reach it, and the
    * workgroup is a multiple of the subgroup. Else: through a workgroup buffer. */
-  AJ_OP_SUBGROUP_SHUFFLE = 130
+  AJ_OP_SUBGROUP_SHUFFLE = 130,
+  /* Since 1.1. A STORE with no guard, of what the kernel does not read again, and is too large to cache. Else: STORE.
+   */
+  AJ_OP_STREAM = 131
 } aj_op;
 
 #define AJ_OPTIONAL_OP_BIT(op) (UINT64_C(1) << ((op)-AJ_OP_PREFETCH))
@@ -212,8 +215,9 @@ typedef struct aj_option {
 } aj_option;
 
 typedef enum aj_target_flag {
-  AJ_TARGET_FAST_FMA = 1,     /* FMA costs no more than a multiply, so the host fuses */
-  AJ_TARGET_NO_SUBNORMALS = 2 /* subnormal floats become zero */
+  AJ_TARGET_FAST_FMA = 1,      /* FMA costs no more than a multiply, so the host fuses */
+  AJ_TARGET_NO_SUBNORMALS = 2, /* subnormal floats become zero */
+  AJ_TARGET_BREAKS = 4         /* since 1.1: it takes BREAK_IF, even with no workgroups */
 } aj_target_flag;
 
 /* All that the host's compiler knows of an architecture. */
