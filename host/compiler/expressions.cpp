@@ -103,6 +103,11 @@ ExprId expression_of(Program& program, const language::Affine& form) {
   return sum;
 }
 
+ExprId clamped(Program& program, ExprId value, std::int64_t low, std::int64_t high) {
+  if (program.range(value).low < low) value = program.apply(Op::max, {value, program.integer(low)});
+  return program.range(value).high > high ? program.apply(Op::min, {value, program.integer(high)}) : value;
+}
+
 ExprId with_like_terms_cancelled(Program& program, ExprId root) {
   return rewrite(program, root, [&](ExprId id) {
     const bool is_sum = program[id].type == DType::i64 && (program[id].op == Op::add || program[id].op == Op::subtract);

@@ -64,6 +64,8 @@ inline ExprId place_of(Program& program, const Statement& statement) {
 }
 
 ExprId expression_of(Program& program, const language::Affine& form);
+/// An i64 brought within bounds, by only the comparisons that its range leaves open.
+ExprId clamped(Program& program, ExprId value, std::int64_t low, std::int64_t high);
 /// Rewrites each sum of i64 from its affine form.
 ExprId with_like_terms_cancelled(Program& program, ExprId root);
 /// Makes the loads of one array read another.

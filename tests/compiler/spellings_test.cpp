@@ -3,6 +3,7 @@
 #include <doctest/doctest.h>
 #include <fmt/format.h>
 
+#include <array>
 #include <cmath>
 #include <limits>
 #include <numeric>
@@ -277,6 +278,92 @@ TEST_CASE("a sum whose terms must equal an index reads or updates there, whateve
   }
   is_right(inputs + "y[v < 400] = sum[n]((key[n] == v) * x[n, 0])", 0,
            [](oracle::Arrays& arrays) { arrays.at("x").values<float>()[0] = std::numeric_limits<float>::infinity(); });
+}
+
+TEST_CASE("a float mask reads or updates at its key too, and brings the NaN of zero times an infinity") {
+  const std::string inputs = "in x: f32[90, 40]; in w: f32[40, 40, 2]; in key, other: i32[90]; out y; ";
+  for (const auto& [statements, dense_terms] : std::vector<std::pair<std::string, double>>{
+           {"y[v < 200, d] = sum[n]((key[n] == v) * x[n, d])", 200 * 90 * 40},
+           {"hot[n, v < 200] = f32(key[n] == v); y[v, d] = sum[n](x[n, d] * hot[n, v])", 200 * 90 * 40},
+           {"y[v < 200, d] = sum[n](where(v == key[n] + 198, x[n, 0], 0) * x[n, d] * other[n])", 200 * 90 * 40},
+           {"y[n, d] = sum[m]((key[n] == m) * x[m, d])", 90 * 90 * 40},
+           {"y[n, o < 40] = sum[e, i](x[n, i] * w[e, o, i % 2] * (key[n] + 37 == e))", 90 * 40 * 40 * 40},
+       }) {
+    CAPTURE(statements);
+    CHECK(work_of(inputs + statements) < 2 * dense_terms);  // Each of those would take over four instructions.
+    is_right(inputs + statements);
+    agrees_in({settings()[0], gpu_settings()[0]}, inputs + statements, 0, [](oracle::Arrays& arrays) {
+      const auto x = arrays.at("x").values<float>();
+      const auto key = arrays.at("key").values<std::int32_t>();
+      std::ranges::copy(std::array{1, 1, 2, -1, 0, 300}, key.begin());
+      // Columns with infinities under one key, under two, under one that is out of range, and with a NaN.
+      for (const int at : {1, 40 + 1, 2, 80 + 2, 120 + 3, 160 + 4, 200 + 5}) x[at] = INFINITY;
+      x[80 + 6] = NAN;
+      arrays.at("w").values<float>()[38 * 80 + 7] = -INFINITY;
+    });
+  }
+}
+
+TEST_CASE("an update that wraps around whole axes does not collide") {
+  const auto collides = [](const std::string& update) {
+    const std::string text = "in x: f32[12, 10]; in by: i32[10]; in far: i64; inout y: f32[12, 10]; " + update;
+    is_right(text);
+    const compiler::ScheduledProgram scheduled = compiler::run_pipeline(checked(text), laptop);
+    return std::ranges::any_of(scheduled.routines[0].plan.groups, [](const compiler::Group& group) {
+      return std::ranges::any_of(group.statements, &language::Statement::collides);
+    });
+  };
+  CHECK_FALSE(collides("y[(i + j // 3 - 1) % 12, j] += x[i, j]"));
+  CHECK_FALSE(collides("y[(by[j] - i) % 12, (j + 3) % 10] max= x[i, j] * i + y[i, j]"));
+  CHECK_FALSE(collides("y[(i + 5) % 12, (j - i) % 10] -= sum[k < j](x[i, k] * by[j])"));
+  CHECK(collides("y[(i + 1) % 11, j] += x[i, j]"));
+  CHECK(collides("y[2 * i % 12, j] += x[i, j]"));
+  CHECK(collides("y[(i + j) % 12, 0] += x[i, j]"));
+  CHECK(collides("y[(i + far) % 12, j] += x[i, j]"));
+}
+
+TEST_CASE("a reduction of gathered rows is computed once for each row of a small table") {
+  const std::string inputs = "in h: f32[6, 30]; in w: f32[30, 20]; in at: i32[200]; out y: f32[200, 20]; ";
+  for (const char* statements : {
+           "y[at[e] + 9, o] += sum[d](h[abs(at[e]), d] * w[d, o])",
+           "row[e, d] = h[abs(at[e]), d]; m[e, o] = sum[d](row[e, d] * w[d, o]); y[at[e] + 9, o] += m[e, o]",
+           "y[e, o] = where(at[e] >= 0, max[d](h[at[e], d] - w[d, o]), 7)",
+       }) {
+    CAPTURE(statements);
+    CHECK(work_of(inputs + statements) < 200 * 20 * 30);
+    agrees_in({settings()[0], gpu_settings()[0]}, inputs + statements);
+  }
+  is_right(inputs + "y[e, o] = sum[d](where(w[d, o] > 99, h[at[e] * 9, d], w[d, o]))");
+  is_right(inputs + "y[e, o] = sum[d](pad(h[at[e] * 3, d], 5) * w[d, o])");
+  is_right(inputs + "y[e, o] = sum[d](h[abs(at[e]), d] * w[d, o] + e)");
+}
+
+TEST_CASE("the powers of a polynomial share their factors, however they are written") {
+  const auto polynomial = [](const std::string& power) {
+    return "in x: f64[8]; in c: f64[8]; out y; y[n] = sum[k](c[k] * " + power + ")";
+  };
+  const auto horner = count_of(polynomial("x[n] ** min(k, 1)"), AJ_OP_FMA, 4);
+  for (const char* power : {"x[n] ** k", "prod[j < k](x[n])", "prod[j < k - 2](x[n] - c[j])"}) {
+    CAPTURE(power);
+    CHECK(actions_of<Accumulate>(polynomial(power)).empty());
+    CHECK(count_of(polynomial(power), AJ_OP_FMA, 4) + count_of(polynomial(power), AJ_OP_MUL, 4) <= 2 * horner);
+    is_right(polynomial(power));
+  }
+  is_right(polynomial("prod[j < 7 - k](x[n] + k) * prod[j < k + n](2)"));
+}
+
+TEST_CASE("the first place where a condition holds or fails is found as a least position") {
+  for (const char* search : {"argmax[e](x[n] < c[e])", "argmin[e](x[n] < c[e])", "argmax[e](x[n] + c[e] == 99)",
+                             "argmax[e](abs(i32(c[e] - x[n])) % 2)"}) {
+    const std::string text = fmt::format("in x: f32[50]; in c: f32[37]; out y; y[n] = {}", search);
+    CAPTURE(text);
+    const compiler::ScheduledProgram scheduled = compiler::run_pipeline(checked(text), laptop);
+    const language::ExprId value = scheduled.routines[0].plan.groups.back().statements.back().value;
+    CHECK(scheduled.program[compiler::outer_reductions(scheduled.program, value).at(0)].reducer() ==
+          language::Reducer::min);
+    is_right(text);
+  }
+  is_right("in c: f32[37]; out y; y[n < 37] = argmin[e < n + 1](c[e] > -2) + argmax[e < n + 1](u32(c[e] > 2))");
 }
 
 TEST_CASE("only the results of a product that are picked are computed, if they are few") {

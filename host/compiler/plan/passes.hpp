@@ -10,8 +10,8 @@ namespace arrayjit::compiler {
 void extract_checks(Program& program, Statements& statements, ArrayId status);
 
 /// Drops the loop over an index that a sum's terms must equal something. `sum[k](where(k == at[n], x[n, k], 0))`
-/// becomes a read, and `y[v] = sum[n](x[n] == v)` an update at `x[n]`. It runs again after inlining, for masks with
-/// names.
+/// becomes a read, and `y[v] = sum[n](x[n] == v)` an update at `x[n]`. Where the mask is a float factor, the NaN
+/// that the other terms would have brought is added back. It runs again after inlining, for masks with names.
 void solve_equalities(Program& program, Statements& statements, const Target& target);
 
 /// Splits a sum of three or more factors into sums of two, nested in the order that multiplies least, unless one
@@ -21,6 +21,10 @@ void contract_pairwise(Program& program, Statements& statements);
 /// Folds integers whose value is known, drops empty statements and indices that take one value, writes out short
 /// reductions, and masks the terms past a dependent limit, after which the limit is only a chance to stop early.
 void simplify(Program& program, Statements& statements);
+
+/// Turns an update at subscripts that wrap around a whole axis, as in `y[(i + 1) % N] += x[i]`, into one that reads the
+/// other way round, and so cannot collide.
+void invert_rotations(Program& program, Statements& statements);
 
 /// Runs before inlining, so that a product with a name is rounded alike for all of its readers.
 void fuse_multiply_adds(Program& program, Statements& statements);
@@ -52,6 +56,10 @@ void hoist_invariants(Program& program, Statements& statements);
 
 /// Replaces the loads of an intermediate by its formula, where that is cheap or is needed once for each element.
 void inline_producers(Program& program, Statements& statements, Inlined& inlined);
+
+/// Computes a reduction of gathered rows, such as `sum[d](h[at[e], d] * w[d, o])`, once for each row of the table if
+/// that has far fewer, and gathers the results. True if it did so: what is left may then be cheap enough to inline.
+bool reduce_before_gathering(Program& program, Statements& statements);
 
 /// Stores a formula that a reduction reads through overlapping windows, such as the padded or clamped input of a
 /// convolution, so that it is computed once and not once for each window. GPUs compute such operands a tile at a time

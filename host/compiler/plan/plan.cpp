@@ -10,6 +10,7 @@ Plan plan_routine(Program& program, Statements statements, ArrayId status, const
   solve_equalities(program, statements, target);
   contract_pairwise(program, statements);
   simplify(program, statements);
+  invert_rotations(program, statements);
   if (target.fast_fma) fuse_multiply_adds(program, statements);
   separate_versions(program, statements);
   remove_dead_statements(program, statements);
@@ -22,6 +23,7 @@ Plan plan_routine(Program& program, Statements statements, ArrayId status, const
   Plan plan;
   inline_producers(program, statements, plan.inlined);
   solve_equalities(program, statements, target);
+  if (reduce_before_gathering(program, statements)) inline_producers(program, statements, plan.inlined);
   if (!target.workgroups) {
     tabulate_bytes(program, statements);
     store_windowed_operands(program, statements);
