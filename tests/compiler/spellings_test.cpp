@@ -352,6 +352,28 @@ TEST_CASE("the powers of a polynomial share their factors, however they are writ
   is_right(polynomial("prod[j < 7 - k](x[n] + k) * prod[j < k + n](2)"));
 }
 
+TEST_CASE("the powers of one base share its logarithm") {
+  const std::string text = "in x: f64[7]; out y; y[n, t < 203] = x[n] ** (t / 4 - 9)";
+  // Each logarithm has one division.
+  const std::string divisions = "in x: f64[7]; in p: f64[203]; out y; y[n, t] = x[n] ** p[t]";
+  CHECK(count_of(divisions, AJ_OP_DIV, 4) == 1);
+  is_right(text, 1e-14, [](oracle::Arrays& arrays) {
+    using Limits = std::numeric_limits<double>;
+    std::ranges::copy(std::array{1.5, -2.0, 0.0, 1e-310, Limits::infinity(), Limits::quiet_NaN(), 1.0},
+                      arrays.at("x").values<double>().begin());
+  });
+}
+
+TEST_CASE("a long formula for the place of an update is computed ahead, in vectors") {
+  const auto is_inlined = [](const std::string& formula) {
+    const std::string text = "in x: u8[90]; out y: i64[400000]; at[i < 85] = " + formula + "; y[at[i]] += 1";
+    is_right(text);
+    return !compiler::run_pipeline(checked(text), laptop).routines[0].plan.inlined.empty();
+  };
+  CHECK_FALSE(is_inlined("sum[k < 6](x[i + k] * 4 ** k)"));
+  CHECK(is_inlined("sum[k < 2](x[i + k] * 4 ** k)"));
+}
+
 TEST_CASE("the first place where a condition holds or fails is found as a least position") {
   for (const char* search : {"argmax[e](x[n] < c[e])", "argmin[e](x[n] < c[e])", "argmax[e](x[n] + c[e] == 99)",
                              "argmax[e](abs(i32(c[e] - x[n])) % 2)"}) {

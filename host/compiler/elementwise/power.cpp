@@ -89,9 +89,16 @@ Value precise_exp(const Pair& x, const Target& target) {
   return scale(head.high + mul_add(tail, r.high, mul_add(r.low, head.high, head.low, target), target), n);
 }
 
+/// As `decompose`, but made once, outside the loops that `a` does not vary in. The whole logarithm follows it there.
+Decomposed decompose_once(Value a) {
+  // Operations have the names from zero up.
+  return {.mantissa = a.builder().expand(-1, {a}, [&] { return decompose(a).mantissa; }),
+          .exponent = a.builder().expand(-2, {a}, [&] { return decompose(a).exponent; })};
+}
+
 /// NaN for 0 times infinity in the exponent, where C defines the power as 1.
-Value pow_of_magnitude(Value a, Value y, const Target& target) {
-  const auto [mantissa, exponent] = decompose(a);
+Value pow_of_magnitude(Value a, Value y, bool is_shared, const Target& target) {
+  const auto [mantissa, exponent] = is_shared ? decompose_once(a) : decompose(a);
   const Pair s = atanh_argument(mantissa, target);
   const Pair logarithm = precise_log(exponent, s, target);
   const auto [high, low] = exact_product(y, logarithm.high, target);
@@ -123,7 +130,8 @@ Value whole_power(Value x, int exponent, const Target& target) {
 
 Value pow(Value x, Value y, const Target& target) {
   const Value a = magnitude(x);
-  const Value usual = pow_of_magnitude(a, y, target);
+  const bool is_shared = x.depth() < y.depth() || x.operand_of(AJ_OP_BROADCAST);
+  const Value usual = pow_of_magnitude(a, y, is_shared, target);
   const Value is_negative = as_signed(x) < 0;
   return patch_rare(is_negative | is_nan(usual), usual, [&] {
     using Limits = std::numeric_limits<double>;

@@ -48,8 +48,14 @@ std::optional<std::string_view> reason_to_inline(const Program& program, const S
   if (is_set_virtual(program, producer) && nodes <= most_recomputed_nodes) return "its memory mode says so";
   if (nodes > most_inlined_nodes) return std::nullopt;
   const bool reduces = program.contains_reduction(producer.value);
-  // A wider element costs more to store and fetch, too.
-  const double width = size_of(program[producer.value].type) == 8 ? 2 : 1;
+  // A wider element costs more to store and fetch, too. But a place to update is worked out without vectors.
+  const auto is_place = [&](const Use& use) {
+    const Statement& reader = statements[use.statement];
+    return reader.collides && std::ranges::any_of(reader.subscripts, [&](ExprId subscript) {
+             return reads(program, subscript, producer.target);
+           });
+  };
+  const double width = size_of(program[producer.value].type) == 8 && std::ranges::none_of(uses, is_place) ? 2 : 1;
   const double cost = cost_of(program, producer.value) / width;
   const auto is_full = [&](const Use& use) {
     return code_size(program, statements[use.statement].value) > most_absorbed_code;
