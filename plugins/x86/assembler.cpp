@@ -178,8 +178,8 @@ void Assembler::move_if(const General& to, const Any& from, int flag) {
 }
 
 void Assembler::truncate(const General& to, const Vector& from, int from_bytes) {
-  const auto with = [&](const auto& sized) { from_bytes == 8 ? vcvttsd2si(sized, from) : vcvttss2si(sized, from); };
-  to.isBit(64) ? with(to.cvt64()) : with(to.cvt32());
+  if (to.isBit(64)) return from_bytes == 8 ? vcvttsd2si(to.cvt64(), from) : vcvttss2si(to.cvt64(), from);
+  from_bytes == 8 ? vcvttsd2si(to.cvt32(), from) : vcvttss2si(to.cvt32(), from);
 }
 
 }  // namespace arrayjit::x86

@@ -39,6 +39,7 @@ Value resize_vector(const Value& a, Shape to) {
   if (builder.has_avx512) return make(builder, to, by_size(to, {vpmovdb, vpmovdw, vpmovqd}), {a.operand});
   const int step = a.shape.bytes() / to.bytes();
   std::vector<std::uint8_t> lowest;
+  lowest.reserve(to.lanes);
   for (int lane = 0; lane < to.lanes; ++lane) lowest.push_back(lane * step);
   const Value cut{&builder, {to.type, to.lanes * step}, a.operand};
   return x86::shuffle(cut, cut, lowest);

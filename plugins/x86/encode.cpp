@@ -41,9 +41,9 @@ public:
       if constexpr (letter == 'v') with(retyped<Xbyak::Xmm>(held));
       if constexpr (letter == 'y') with(retyped<Xbyak::Ymm>(held));
       if constexpr (letter == 'z') with(retyped<Xbyak::Zmm>(held));
-      if constexpr (letter == 'k') with(Xbyak::Opmask(held.getIdx()));
+      if constexpr (letter == 'k') with(retyped<Xbyak::Opmask>(held));
       if constexpr (letter == 'c')
-        held.isOPMASK() ? with(Xbyak::Opmask(held.getIdx())) : with(retyped<Xbyak::Xmm>(held));
+        held.isOPMASK() ? with(retyped<Xbyak::Opmask>(held)) : with(retyped<Xbyak::Xmm>(held));
       if constexpr (letter == 'm') with(addresses_[At].value());
       if constexpr (letter == 'o') with(any);
       if constexpr (letter == 'x') operands_[At].kind == Operand::immediate ? with(number) : with(any);
@@ -53,7 +53,7 @@ public:
   }
 
 private:
-  /// Xbyak's classes of register differ only in name.
+  /// Xbyak's classes of register differ only in name. The copy keeps the mask that the register is written under.
   template <typename Typed>
   static Typed retyped(const Xbyak::Reg& any) {
     Typed typed;

@@ -170,6 +170,7 @@ TEST_SUITE("x86" * doctest::skip(!x86_runs())) {
                                            [&](ir::Value a, ir::Value b) { return a.builder().shuffle(a, b, order); });
             got.resize(lanes);
             std::vector<Bits> expected;
+            expected.reserve(order.size());
             for (const int lane : order) expected.push_back(numbers[lane]);
             CHECK_MESSAGE(got == expected, machine.architecture, " ", name_of(type), "x", lanes, ", trial ", trial);
           }
