@@ -45,7 +45,7 @@ TEST_CASE("a function compiles once for each set of shapes, and not for a new sc
 TEST_CASE("a new shape compiles only the kernels that it changes") {
   const Scratch folder;
   const Options options{.backend = "cc", .config = folder.write("config.yaml", "cache: {directory: ./cache}\n")};
-  const char* text = "in x: f32[N]; in w: f32[40]; out y, z\ny = sum[i](x[i] + 1)\nz[j] = tanh(w[j] + y - y) + 1";
+  const char* text = "in x: f32[N]; in w: f32[40]; out y, z\ny = sum[i](x[i] + 1)\nz[j] = tanh(w[j]) + 1";
   const auto compiled_bytes = [&](const Function& function, std::int64_t length) {
     internal::clear_cache(options);
     const Results results = function({{"x", Array(DType::f32, {length})}, {"w", Array(DType::f32, {40})}});

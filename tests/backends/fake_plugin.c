@@ -73,6 +73,7 @@ const aj_plugin* arrayjit_plugin(uint32_t host_major, uint32_t host_minor) {
   table = NULL;
 #elif defined(NEWER_MAJOR)
   table->major = AJ_ABI_MAJOR + 1;
+  table->minor = 0;
 #elif defined(NO_LAUNCH)
   table->launch = NULL;
 #elif defined(HALF_A_CACHE)

@@ -50,7 +50,9 @@ install_and_move() {
   mv "$work/first" "$tree"
 }
 
-optional_plugins() { find "$build/lib/arrayjit" -name '*.so' | sed -E 's/.*libarrayjit_(.*)\.so$/\1/' | grep -vxE 't?cc'; }
+optional_plugins() {
+  find "$build/lib/arrayjit" -name '*.so' | sed -E 's/.*libarrayjit_(.*)\.so$/\1/' | grep -vxE 't?cc|x86'
+}
 
 # The drop-in that release 1.0.0 installed for the plugin $1.
 old_drop_in() {
@@ -130,6 +132,7 @@ notices() {
   cd "$tree/share/doc/arrayjit"
   grep -q 'GNU LESSER GENERAL PUBLIC LICENSE' runtime/libtcc.txt || fail "libtcc's notice lacks the LGPL"
   grep -q 'Boost Software License' runtime/Boost.DLL.txt || fail "Boost's notice lacks its licence"
+  [[ $(uname -m) != x86_64 ]] || grep -q 'Redistribution and use' runtime/Xbyak.txt || fail "Xbyak's lacks its licence"
   [[ ! -d gccjit ]] || grep -q 'Version 3, 29 June 2007' gccjit/libgccjit.txt || fail "libgccjit's lacks the GPL"
   for plugin in "${plugins[@]}"; do [[ -d $plugin ]] || fail "$plugin has no notice"; done
   for file in */*; do grep -qi copyright "$file" || fail "$file has no licence text"; done
