@@ -30,6 +30,18 @@ TEST_CASE("a register tile drops its masks away from the borders, and keeps them
   }
 }
 
+TEST_CASE("a map writes out its tiny loops, if it runs them often") {
+  const auto reordering = [](int rows, const char* update) {
+    return fmt::format("in x: f32[{0}, 2, 3, 3]; inout y: f32[{0}, 3, 2, 3]\ny[n, b, a, c] {1} x[n, a, b, 2 - c]", rows,
+                       update);
+  };
+  for (const char* update : {"=", "+="}) {
+    CHECK(takes_path(reordering(701, update), quick_settings()[0], "unrolled maps"));
+    agrees_in(quick_settings(), reordering(701, update));
+  }
+  CHECK_FALSE(takes_path(reordering(5, "="), quick_settings()[0], "unrolled maps"));
+}
+
 TEST_CASE("a large result is stored past the caches where it fills whole lines" * doctest::skip(!x86_runs())) {
   const Setting& small = quick_settings()[2];
   const auto streams = [&](const std::string& text) {

@@ -42,6 +42,7 @@ struct PathFinder {
         paths.insert(packing.is_panel ? "panels" : "packed chunks");
     }
     for (const cpu::Map& map : actions_in<cpu::Map>(schedule.steps)) {
+      add_if(map.unrolled > 0, "unrolled maps");
       add_if(map.streams, "streamed stores");
       add_if(!map.ahead.empty(), "prefetching maps");
       add_if(map.kind == cpu::Map::Kind::stencil, "stencils");

@@ -11,6 +11,10 @@ namespace {
 constexpr double most_stencil_cost = 128;
 /// Likewise for the vectors that a few short rows make up.
 constexpr double most_wrapped_cost = 320;
+/// Loops that make no more vectors than this are written out, since counting would take as long as their work...
+constexpr std::int64_t most_unrolled_vectors = 8;
+/// ...if there are enough points to repay compiling the copies.
+constexpr double least_points_to_unroll = 2000;
 /// A gather that is repeated this often is done once, into scratch memory.
 constexpr double repeats_to_gather_once = 4;
 /// A result of a third of the last cache is gone before anything can read it, since its inputs pass through too.
@@ -153,10 +157,23 @@ private:
                overlaps_along(program_, map.value, map.outer.back())) {
       map = with_second(map, Map::Kind::stencil, map.outer.back());
     }
+    if (map.kind == Map::Kind::plain) map.unrolled = loops_to_unroll(map);
     map.streams = streams(map);
     // The rows of a square are too short for the processor to see that they are streams.
     if (map.kind == Map::Kind::transposing) map.ahead = loads_ahead(program_, target_, map, *map.second, width);
     add(std::move(map));
+  }
+
+  std::size_t loops_to_unroll(const Map& map) const {
+    if (!is_whole(*map.axis) || iterations(program_, map.outer) < least_points_to_unroll) return 0;
+    const double cost = cost_of(program_, map.value);
+    std::int64_t vectors = divide_up(length(*map.axis), map.width);
+    std::size_t loops = 0;
+    for (auto index = map.outer.rbegin(); index != map.outer.rend() && is_whole(*index); ++index, ++loops) {
+      vectors *= length(*index);
+      if (vectors > most_unrolled_vectors || static_cast<double>(vectors) * cost > most_stencil_cost) break;
+    }
+    return loops;
   }
 
   /// A store to a line that is in no cache first reads it, which for a large result is a third of all the traffic.

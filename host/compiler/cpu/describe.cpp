@@ -46,6 +46,7 @@ struct Describer {
   std::string operator()(const Map& map) const {
     std::string line = fmt::format("{} = {}", print(program, map.place), print(program, map.value));
     if (map.width > 1) line += fmt::format(", in vectors of {} {}", map.width, name(map.axis));
+    if (map.unrolled > 0) line += ", unrolled from " + name(map.outer[map.outer.size() - map.unrolled]);
     if (map.streams) line += ", past the caches";
     if (!map.ahead.empty()) line += ", prefetching";
     switch (map.kind) {

@@ -27,7 +27,7 @@ public:
 
   void emit(const Point& outer) const {
     switch (map_.kind) {
-      case Map::Kind::plain: return emit_row(outer, map_.place, map_.value);
+      case Map::Kind::plain: return emit_unrolled(outer, std::span(map_.outer).last(map_.unrolled));
       case Map::Kind::stencil: return emit_stencil(outer);
       case Map::Kind::transposing: return emit_transposing(outer);
       case Map::Kind::interleaving: return emit_interleaving(outer);
@@ -61,6 +61,13 @@ private:
     if (!map_.axis) return emit_point(outer, place, value);
     for_each(map_.axis, map_.width,
              [&](Value start, int length) { emit_point(outer.with(lanes(length), start), place, value); });
+  }
+
+  void emit_unrolled(const Point& outer, std::span<const IndexId> indices) const {
+    if (indices.empty()) return emit_row(outer, map_.place, map_.value);
+    const Span& span = box_.at(indices.front());
+    for (int at = 0; at < span.most(); ++at)
+      emit_unrolled(outer.with(indices.front(), span.start, at), indices.subspan(1));
   }
 
   void emit_stencil(const Point& outer) const {
@@ -161,8 +168,9 @@ private:
 }  // namespace
 
 void emit_map(Frame& frame, const Map& map, const Box& box) {
+  const auto loops = std::span(map.outer).first(map.outer.size() - map.unrolled);
   frame.builder.phase([&] {
-    for_each_point(frame, box, map.outer, {}, [&](const Point& outer) { MapEmitter(frame, map, box).emit(outer); });
+    for_each_point(frame, box, loops, {}, [&](const Point& outer) { MapEmitter(frame, map, box).emit(outer); });
   });
 }
 

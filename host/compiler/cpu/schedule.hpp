@@ -87,6 +87,7 @@ struct Map {
   int prefetch_distance = 0;  ///< Along the innermost of `outer`: how far ahead a scatter asks for its place.
   bool streams = false;       ///< Its stores go past the caches.
   std::map<ExprId, std::int64_t> ahead = {};  ///< Loads that it prefetches, each so many elements further on.
+  std::size_t unrolled = 0;                   ///< How many of `outer`, from the innermost, are written out in full.
 };
 
 /// Runs a register tile over the box, for the enclosing fold.
