@@ -9,6 +9,9 @@ namespace {
 /// How many instructions of an offset are looked into. The bound keeps the time linear, and costs only speed.
 constexpr int most_steps = 24;
 
+/// Each takes a register and an addition in every round. Past this many, arrays share an index.
+constexpr std::size_t most_pointers = 6;
+
 constexpr Shape index_shape{AJ_I64};
 
 }  // namespace
@@ -52,11 +55,28 @@ Register Addresses::multiple_of(const Term& term) {
   if (loops_.empty() || loops_.back().counter != term.atom) {
     return known->second = builder_.at_depth(results_.depth(term.atom), product).base;
   }
+  return known->second = stepped(product, term.factor);
+}
+
+Register Addresses::stepped(const std::function<Operand()>& first, std::uint64_t factor) {
   // In front of the loop, the counter has its first value.
   Loop& loop = loops_.back();
-  const Operand kept = builder_.at_depth(loop.depth - 1, [&] { return builder_.variable(Bank::general, product()); });
-  loop.multiples.emplace_back(Value{&builder_, index_shape, kept}, term.factor);
-  return known->second = kept.base;
+  const Operand kept = builder_.at_depth(loop.depth - 1, [&] { return builder_.variable(Bank::general, first()); });
+  loop.multiples.emplace_back(Value{&builder_, index_shape, kept}, factor);
+  return kept.base;
+}
+
+/// Vectors stream faster through a plain pointer than through a base and an index: by a fifth, on AMD's Zen 5.
+Operand Addresses::pointed_at(Register base, const Term& term) {
+  if (const auto known = known_.find({base, term.atom, term.factor}); known != known_.end()) {
+    return memory_at(known->second, 0, 8);
+  }
+  if (loops_.back().multiples.size() >= most_pointers) return indexed(base, term);
+  const auto first = [&] {
+    const Value atom = results_.value(term.atom);
+    return (atom * atom.bits(term.factor) + Value{&builder_, index_shape, register_operand(base, 8)}).operand;
+  };
+  return memory_at(known_[{base, term.atom, term.factor}] = stepped(first, term.factor), 0, 8);
 }
 
 Operand Addresses::indexed(Register base, const Term& term) {
@@ -104,7 +124,12 @@ Operand Addresses::of(const aj_instruction& access) {
     const Value distance = pointer.bits(std::exchange(displacement, 0));
     base = builder_.at_depth(depth, [&] { return pointer + distance; }).operand.base;
   }
-  const Operand address = has_index ? indexed(base, sum.terms.back()) : memory_at(base, 0, 8);
+  Operand address = memory_at(base, 0, 8);
+  if (has_index) {
+    const Term& last = sum.terms.back();
+    const bool steps_evenly = !loops_.empty() && last.atom == loops_.back().counter && depth < loops_.back().depth;
+    address = steps_evenly && access.lanes > 1 ? pointed_at(base, last) : indexed(base, last);
+  }
   return address.sized(sdk::shape_of(access).bytes()) + static_cast<std::int32_t>(displacement);
 }
 

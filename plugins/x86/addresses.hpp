@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <tuple>
 
@@ -8,7 +9,8 @@
 namespace arrayjit::x86 {
 
 /// Turns a buffer and an offset into `[base + index * scale + displacement]`. The parts of the offset that do not vary
-/// in the innermost loop are added to the base outside it, and a multiple of its counter is kept up by adding.
+/// in the innermost loop are added to the base outside it, and a multiple of its counter is kept up by adding:
+/// for vectors, to the base itself.
 class Addresses {
 public:
   Addresses(Builder& builder, const sdk::Body& body, Results& results)
@@ -42,6 +44,10 @@ private:
   /// Sets the index and scale.
   Operand indexed(Register base, const Term& term);
   Register multiple_of(const Term& term);
+  /// As `indexed`, for a multiple of the innermost counter and a base from outside its loop.
+  Operand pointed_at(Register base, const Term& term);
+  /// A register that grows by `factor` times the innermost counter's step in each round.
+  Register stepped(const std::function<Operand()>& first, std::uint64_t factor);
 
   Builder& builder_;
   const sdk::Body& body_;

@@ -174,9 +174,15 @@ private:
 
   void store(const std::vector<Point>& points, const std::vector<Partial>& partials) const {
     const auto store_all = [&](bool is_first) {
+      std::vector<Partial> totals = partials;
+      // All loads go first, since one waits for any earlier store that has the same place in another page.
+      for (std::size_t i = 0; i < points.size() && !is_first; ++i) {
+        Evaluator at(frame_, points[i]);
+        totals[i] = reduction_.merge(reload(at, step_.place), partials[i]);
+      }
       for (std::size_t i = 0; i < points.size(); ++i) {
         Evaluator at(frame_, points[i]);
-        reduction_.accumulate(at, step_.place, partials[i], is_first);
+        reduction_.accumulate(at, step_.place, totals[i], true);
       }
     };
     frame_.builder.branch(
