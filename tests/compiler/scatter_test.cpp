@@ -80,6 +80,31 @@ TEST_CASE("narrow products and integer targets are rounded once, not at each upd
   agrees_in(adders(), "out y: i64[2]; one[n < 99] = f32(1); y[i < 2] = i * (2 ** 60 + 1); y[n // 99] += one[n]");
 }
 
+TEST_CASE("updates that read at a remainder of their index are rounded once too") {
+  const language::Program program =
+      checked("in at: i32[5]; in terms: f32[2]; out y: bf16[2]; y[i < 2] = 256; y[at[n]] += terms[n % 2]");
+  const oracle::Arrays inputs = {{"at", array_of(std::vector{0, 1, 1, 1, 0}, {5})},
+                                 {"terms", array_of(std::vector{1.0F, 0.5F}, {2})}};
+  for (const Setting& setting : adders()) {
+    CAPTURE(setting.name);
+    CHECK(elements_of(execute(program, setting, inputs).at("y")) == std::vector{258.0, 258.0});
+  }
+}
+
+TEST_CASE("updates land where a virtual sum says, though it divides their index") {
+  language::Program program = checked(R"(in x: i32[4, 9]; out y: i32[20]; y[i < 20] = 0
+      at[n < 8] = sum[k](x[n // 2, k]); y[(n + at[n]) % 20] += 1)");
+  for (const language::ArrayId id : program.arrays.ids()) {
+    if (program.arrays[id].name == "at") program.arrays[id].mode = MemoryMode::virtual_array;
+  }
+  std::vector<double> expected(20);
+  std::fill_n(expected.begin() + 9, 8, 1);
+  for (const Setting& setting : adders()) {
+    CAPTURE(setting.name);
+    CHECK(elements_of(execute(program, setting, {{"x", array_of(std::vector(36, 1), {4, 9})}}).at("y")) == expected);
+  }
+}
+
 TEST_CASE("a long product of updates near one keeps its accuracy") {
   const std::string text = "out y: f32[1]; near[n < 5000] = f32(1 + 2.0 ** -23); y[0] = 1.5; y[n // 5000] *= near[n]";
   for (const Setting& setting : adders(true)) {

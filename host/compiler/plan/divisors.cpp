@@ -89,10 +89,18 @@ Indices worth_splitting(Program& program, const Statement& statement) {
   return indices;
 }
 
+bool may_split(Program& program, const Statement& statement, Split split) {
+  // The subscripts would get another copy of it than the value, where the schedule finds it.
+  if (program.contains_reduction(place_of(program, statement))) return false;
+  // The updates of one element are rounded once, so they must stay in one statement.
+  return !statement.collides || program.indices[split.index].extent % split.divisor == 0 ||
+         contains(statement.subscripts, program.index(split.index));
+}
+
 void add_split(Program& program, Statement statement, int splits_left, Statements& output) {
   const auto split =
       find_split(program, statement.value, splits_left > 0 ? worth_splitting(program, statement) : Indices{});
-  if (!split) {
+  if (!split || !may_split(program, statement, *split)) {
     rewrite(program, statement, [&](ExprId id) { return with_terms_split(program, id); });
     output.push_back(std::move(statement));
     return;
