@@ -32,8 +32,10 @@ int register_limit(const std::string& text) {
                            std::to_string(fewest_registers));
 }
 
+/// As YAML spells them.
 bool is_on(const std::string& name, const std::string& text) {
-  if (text.empty() || text == "true" || text == "false") return text == "true";
+  if (text == "true" || text == "True" || text == "TRUE") return true;
+  if (text.empty() || text == "false" || text == "False" || text == "FALSE") return false;
   throw std::runtime_error("the option '" + name + "' is '" + text + "', and must be true or false");
 }
 

@@ -225,6 +225,7 @@ TEST_SUITE("x86" * doctest::skip(!x86_runs())) {
     ir::Kernel kernel = storing(7);
     kernel.hint = "two\nlines";
     Machine("x86").load(kernel);
+    Machine("x86", {{"perf_map", "False"}}).load(kernel);
     CHECK_FALSE(std::filesystem::exists(map));
     Machine("x86", {{"perf_map", "true"}}).load(kernel);
     std::istringstream fields(sdk::read_file(map));

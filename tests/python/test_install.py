@@ -17,7 +17,7 @@ MAIN_JOB = """
 import sys, numpy as np, arrayjit
 assert arrayjit.__file__.startswith(sys.prefix)
 x = np.float32([[1, 2, 3]])
-for backend in ("cc", "tcc"):
+for backend in (None, "cc", "tcc"):
     y = arrayjit.jit(open(sys.argv[1]).read(), backend=backend)(x=x)
     np.testing.assert_allclose(y, np.exp(x) / np.exp(x).sum(), rtol=1e-5)
 print(arrayjit.einsum("ij,ij", x, x))
@@ -60,7 +60,7 @@ def test_the_command_runs_with_no_compiler(venv):
 
 def test_it_has_its_own_plugins_but_not_gccjit(venv, package):
     paths = {each["name"]: each["path"] for each in json.loads(run("bin/arrayjit", "backends", "--json", cwd=venv))}
-    assert {"cc", "tcc"} <= paths.keys()
+    assert {"x86", "cc", "tcc"} <= paths.keys()
     assert all(Path(path).is_relative_to(package) and Path(path).is_file() for path in paths.values())
     assert not list(package.rglob("*gccjit*"))
 
