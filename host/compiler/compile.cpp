@@ -3,6 +3,7 @@
 #include <set>
 
 #include "compiler/pipeline.hpp"
+#include "language/ir/blocks.hpp"
 
 namespace arrayjit::compiler {
 namespace {
@@ -17,7 +18,7 @@ void find_interface(const Program& program, const language::Routine& routine, Ke
     const Role role = program.arrays[array].role;
     if (role != Role::tmp && role != Role::merged && !replaced.contains(array)) read.insert(array);
   };
-  for (const Statement& statement : routine.statements) {
+  for_each_statement(routine.body, [&](const Statement& statement) {
     visit(program, statement, [&](ExprId id) {
       if (program[id].op == Op::load) needs(program[id].array());
       if (program[id].op == Op::run_index) run_indices.insert(program[id].run_index());
@@ -26,7 +27,7 @@ void find_interface(const Program& program, const language::Routine& routine, Ke
     if (covers_target(program, statement)) replaced.insert(statement.target);
     needs(statement.target);
     if (program.arrays[statement.target].role != Role::tmp) written.insert(statement.target);
-  }
+  });
   lowered.reads.assign(read.begin(), read.end());
   lowered.writes.assign(written.begin(), written.end());
   lowered.run_indices.assign(run_indices.begin(), run_indices.end());

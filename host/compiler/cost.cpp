@@ -43,6 +43,7 @@ int operation_cost(Op op, DType type) {
   switch (op) {
     case Op::constant:
     case Op::index:
+    case Op::counter:
     case Op::run_index: return 0;
     case Op::min:
     case Op::max: return real ? 3 : 1;

@@ -1,8 +1,6 @@
 #include "compiler/pipeline.hpp"
 
-#include "compiler/cpu/emit.hpp"
-#include "compiler/cpu/tiling.hpp"
-#include "compiler/gpu/emit.hpp"
+#include "language/ir/blocks.hpp"
 
 namespace arrayjit::compiler {
 namespace {
@@ -10,27 +8,20 @@ namespace {
 void require_types(const Program& program, const Target& target) {
   if (target.f64) return;
   for (const language::Routine& routine : program.routines) {
-    for (const Statement& statement : routine.statements) {
+    for_each_statement(routine.body, [&](const Statement& statement) {
       visit(program, statement, [&](ExprId id) {
         if (program[id].type != DType::f64) return true;
         throw Error("computing " + program.arrays[statement.target].name + " needs f64, which this device lacks");
       });
-    }
+    });
   }
-}
-
-Heuristics heuristics_for(const Target& target) {
-  if (target.workgroups) return {gpu::suits_one_kernel, gpu::choose_blocks};
-  return {cpu::suits_one_kernel, cpu::choose_blocks};
 }
 
 void add_kernel(Program& program, const Target& target, const Group& group, ScheduledRoutine& routine) {
   const std::string name = program.arrays[group.statements.back().target].name;
   try {
-    routine.schedules.push_back(target.workgroups ? Schedule(gpu::choose_schedule(program, target, group))
-                                                  : Schedule(cpu::choose_schedule(program, target, group)));
-    const auto emit = [&](const auto& schedule) { return emit_kernel(program, target, schedule); };
-    routine.kernels.push_back(std::visit(emit, routine.schedules.back()));
+    routine.schedules.push_back(schedule_for(program, target, group));
+    routine.kernels.push_back(kernel_for(program, target, routine.schedules.back()));
     routine.kernels.back().code.hint = name;
   } catch (const Error& error) {
     throw Error("cannot compute " + name + ": " + error.what());
@@ -60,7 +51,13 @@ ScheduledProgram run_pipeline(const Program& source, const Target& target) {
   for (const language::Routine& routine : source.routines) {
     ScheduledRoutine& scheduled = result.routines.emplace_back();
     scheduled.name = routine.name;
-    scheduled.plan = plan_routine(program, routine.statements, result.status, target, heuristics_for(target));
+    Statements statements;
+    for (const language::Node& node : routine.body) {
+      const auto* statement = std::get_if<Statement>(&node);
+      if (statement == nullptr || statement->guard) throw Error("loops and varying targets cannot be compiled yet");
+      statements.push_back(*statement);
+    }
+    scheduled.plan = plan_routine(program, statements, result.status, target, heuristics_for(target));
     for (const Group& group : scheduled.plan.groups) add_kernel(program, target, group, scheduled);
     scheduled.workspace = lay_out_workspace(program, scheduled.kernels);
   }

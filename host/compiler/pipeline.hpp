@@ -1,14 +1,9 @@
 #pragma once
 
-#include <variant>
-
-#include "compiler/cpu/schedule.hpp"
-#include "compiler/gpu/schedule.hpp"
+#include "compiler/schedule.hpp"
 #include "compiler/workspace.hpp"
 
 namespace arrayjit::compiler {
-
-using Schedule = std::variant<cpu::Schedule, gpu::Schedule>;
 
 /// Each of the lists has an entry for each of the plan's groups.
 struct ScheduledRoutine {

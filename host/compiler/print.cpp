@@ -32,6 +32,7 @@ public:
       case Op::constant: return constant(expr);
       case Op::index: return program_.indices[expr.index()].name;
       case Op::run_index: return program_.run_indices[expr.run_index()].name;
+      case Op::counter: return program_.counters[expr.counter()].name;
       case Op::load:
       case Op::previous: return element(expr.array(), expr.operands);
       case Op::cast: return fmt::format("{}({})", name_of(expr.type), print(expr.operands[0]));

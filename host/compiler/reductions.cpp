@@ -14,16 +14,6 @@ Op combining_op(Reducer reducer) {
   return reducer == Reducer::max || reducer == Reducer::argmax ? Op::max : Op::min;
 }
 
-ExprId identity_of(Program& program, Reducer reducer, DType type) {
-  const Op op = combining_op(reducer);
-  if (op == Op::add || op == Op::multiply) return program.integer(op == Op::add ? 0 : 1, type);
-  const double infinity = std::numeric_limits<double>::infinity();
-  if (is_float(type)) return program.real(op == Op::max ? -infinity : infinity, type);
-  if (is_unsigned_integer(type)) return program.integer(op == Op::max ? 0 : -1, type);
-  const language::Interval values = language::range_of(type);
-  return program.integer(op == Op::max ? values.low : values.high, type);
-}
-
 std::optional<ExprId> product_in(const Program& program, ExprId term) {
   const Expr& expr = program[term];
   const bool is_masked = expr.op == Op::select && is_zero(program[expr.operands[2]]);

@@ -8,9 +8,6 @@ namespace arrayjit::compiler {
 
 /// The operation that combines two terms. For the arg- forms, the one that finds the extreme.
 Op combining_op(Reducer reducer);
-/// The term of `type` that changes nothing.
-ExprId identity_of(Program& program, Reducer reducer, DType type);
-
 /// The product in a term that is one, or that is `where(condition, product, 0)`, as past a limit. It has all of
 /// the term's indices, so no schedule computes it apart.
 std::optional<ExprId> product_in(const Program& program, ExprId term);

@@ -5,7 +5,8 @@ arrayjit_part(language
     # C++ expressions to syntax, and einsum's notation to C++ expressions
     builder/builder.cpp builder/print.cpp einsum/contraction.cpp einsum/notation.cpp einsum/promotion.cpp
     # Syntax and a signature to a checked program
-    check/builtins.cpp check/check.cpp check/comparisons.cpp check/constants.cpp check/domain.cpp
+    check/bounds.cpp check/builtins.cpp check/check.cpp check/comparisons.cpp check/constants.cpp check/control.cpp
+    check/domain.cpp
     check/environment.cpp check/expressions.cpp check/names.cpp check/numbers.cpp check/parameters.cpp check/ranges.cpp
     check/recurrences.cpp check/reductions.cpp check/resolve.cpp check/sizes.cpp check/statements.cpp check/storage.cpp
     # The checked program

@@ -12,6 +12,9 @@ constexpr std::size_t max_program_bytes = std::size_t{4} << 20;
 constexpr std::size_t max_name_bytes = 256;
 /// Of brackets and prefix operators, each of which costs the parser several stack frames.
 constexpr std::size_t max_nesting = 256;
+/// Of loops and branches. Their analyses go over the innermost statements once for each level.
+constexpr std::size_t max_control_depth = 32;
+
 /// Of an expression, where `a + b + c` has depth 3. Every pass recurses this deep.
 constexpr std::size_t max_depth = 1024;
 /// Solving for sizes that depend on each other may take a pass over all of them for each.

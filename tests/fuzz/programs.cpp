@@ -39,10 +39,10 @@ void find_ranks(const lang::Term& term, std::map<std::string, std::size_t>& rank
 lang::Signature signature_for(const lang::Syntax& syntax) {
   std::map<std::string, std::size_t> ranks;
   for (const lang::RoutineSyntax& routine : syntax.routines) {
-    for (const lang::Assignment& assignment : routine.assignments) {
+    for_each_assignment(routine.body, [&](const lang::Assignment& assignment) {
       find_ranks(assignment.target, ranks);
       find_ranks(assignment.value, ranks);
-    }
+    });
   }
   lang::Signature signature;
   for (const Parameter& parameter : lang::parameters(syntax)) {

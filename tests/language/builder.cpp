@@ -55,7 +55,8 @@ std::string dump(const language::Syntax& syntax, const language::Signature& sign
   for (const auto& [name, extent] : program.run_indices) text += fmt::format("index {} < {}\n", name, extent);
   for (const auto& check : program.checks) text += fmt::format("{} {}\n", check.extent, check.after_value);
   for (const auto& [name, statements, merged] : program.routines) {
-    for (const auto& [target, indices, subscripts, value, collides] : statements) {
+    for (const language::Node& node : statements) {
+      const auto& [target, indices, subscripts, value, collides, guard] = std::get<language::Statement>(node);
       text += fmt::format("{}: {} {} {}", name, static_cast<int>(target), indices.size(), collides);
       for (const language::ExprId subscript : subscripts) text += dump(program, subscript);
       text += " = " + dump(program, value) + "\n";

@@ -20,8 +20,8 @@ const std::map<std::string, int> infix_ranks{{"or", 1}, {"and", 2}, {"<", 4},  {
 /// Whether two expressions of a, b and c are checked into the very same operations.
 bool are_same(const std::string& first, const std::string& second) {
   const language::Program program = checked("in a, b, c: u32; out y, z; y = " + first + "; z = " + second);
-  const std::vector<language::Statement>& statements = program.routines.at(0).statements;
-  return statements.at(0).value == statements.at(1).value;
+  const language::Block& statements = program.routines.at(0).body;
+  return std::get<language::Statement>(statements.at(0)).value == std::get<language::Statement>(statements.at(1)).value;
 }
 
 void check_grouping(const std::string& bare, const std::string& to_the_left, const std::string& to_the_right,

@@ -29,7 +29,8 @@ std::string lowered(const std::string& text) {
   std::string list;
   for (const language::Routine& routine : program.routines) {
     list += routine.name + ":";
-    for (const language::Statement& statement : routine.statements) {
+    for (const language::Node& node : routine.body) {
+      const auto& statement = std::get<language::Statement>(node);
       list += " " + program.arrays[statement.target].name + "=" + spelt(program, statement.value) + ";";
     }
   }
@@ -67,14 +68,16 @@ TEST_CASE("zeros come just before the first statement that needs them") {
 
 TEST_CASE("a dependent index has the highest value of its limit as its extent") {
   const Program program = checked("t[i < 4] = sum[j < 2 * i + 1](j)");
-  const language::Binding binding = program.bindings(program.routines[0].statements[0].value)[0];
+  const language::Binding binding =
+      program.bindings(std::get<language::Statement>(program.routines[0].body[0]).value)[0];
   CHECK(program.indices[binding.index].extent == 7);
   CHECK(spelt(program, binding.limit) == "+(*(2 i) 1)");
 }
 
 TEST_CASE("a constant stored in a narrow float leaves no f64 in the program") {
   const Program program = checked("out y: f16; y = 0.1");
-  CHECK(program[program[program.routines[0].statements[0].value].operands[0]].type == DType::f32);
+  CHECK(program[program[std::get<language::Statement>(program.routines[0].body[0]).value].operands[0]].type ==
+        DType::f32);
 }
 
 }  // namespace arrayjit::example

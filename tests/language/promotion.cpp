@@ -42,7 +42,7 @@ constexpr std::array quotients{float_needed, float_needed, float_needed, float_n
 std::string result_type(const std::string& declarations, const std::string& expression) {
   try {
     const language::Program program = checked(declarations + "; out y; y = " + expression);
-    return std::string(name_of(program[program.routines.at(0).statements.at(0).value].type));
+    return std::string(name_of(program[std::get<language::Statement>(program.routines.at(0).body.at(0)).value].type));
   } catch (const Error& error) {
     CHECK(doctest::String(error.what()) == doctest::Contains("no type holds both u64 and a signed value"));
     return "-";

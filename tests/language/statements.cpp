@@ -6,7 +6,9 @@ namespace {
 
 bool collides(const std::string& subscripts) {
   const std::string declarations = "in a: f32[3, 2]; in ids: i32[3]; out y: f32[99, 99]\n";
-  return checked(declarations + "y[" + subscripts + "] += a[i, j]").routines[0].statements.back().collides;
+  return std::get<language::Statement>(
+             checked(declarations + "y[" + subscripts + "] += a[i, j]").routines[0].body.back())
+      .collides;
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numeric>
 #include <stdexcept>
 #include <utility>
 
@@ -35,6 +36,25 @@ public:
     }
   }
 
+  void execute(const Block& block) {
+    for (const Node& node : block) std::visit([&](const auto& part) { this->execute(part); }, node);
+  }
+
+  void execute(const For& loop) {
+    const std::int64_t start = decide(loop.start);
+    const std::int64_t end = decide(loop.end);
+    for (std::int64_t at = start; at < end; ++at) {
+      loop_variables_[loop.counter] = loop.is_reversed ? end - 1 - (at - start) : at;
+      execute(loop.body);
+    }
+  }
+
+  void execute(const While& loop) {
+    while (decide(loop.condition) != 0) execute(loop.body);
+  }
+
+  void execute(const If& branch) { execute(decide(branch.condition) != 0 ? branch.body : branch.otherwise); }
+
   void execute(const Statement& statement) {
     const DType type = program_.arrays[statement.target].type;
     Elements result = arrays_[statement.target];
@@ -47,6 +67,11 @@ public:
     statement_start_ = ++clock_;
     may_feed_sum_ = program_.arrays[statement.target].role == Role::tmp || program_.contains_reduction(statement.value);
     for_each_point(bindings, [&] {
+      if (statement.guard) {
+        const Bounded takes_part = evaluate(*statement.guard);
+        placement = std::max(placement, takes_part.leeway);
+        if (takes_part.value.bits == 0) return;
+      }
       const std::size_t position = locate(statement.target, statement.subscripts, placement);
       previous_ = result[position];
       if (update != nullptr) return collide(*update, position, collisions);
@@ -67,6 +92,7 @@ public:
     Permitted results;
     for (const ArrayId id : program_.arrays.ids()) {
       const ArrayDecl& array = program_.arrays[id];
+      for (Bounded& element : arrays_[id]) element = depending_on(course_, element);
       if (array.role == Role::out || array.role == Role::inout) results.emplace(array.name, std::move(arrays_[id]));
     }
     return results;
@@ -80,6 +106,14 @@ private:
     Bounded value{};
     std::uint64_t time = 0;
   };
+
+  /// The value of a bound or a condition.
+  std::int64_t decide(ExprId head) {
+    statement_start_ = ++clock_;
+    const Bounded value = evaluate(head);
+    course_ = std::max(course_, value.leeway);
+    return value.value.integer();
+  }
 
   /// Arrays that the program must set start as all ones, so that a missing zero shows.
   static Elements starting_value(const ArrayDecl& array, const Arrays& inputs) {
@@ -121,7 +155,9 @@ private:
     if (bindings.empty()) return visit();
     const auto [index, limit] = bindings.front();
     const std::int64_t extent = program_.indices[index].extent;
-    const std::int64_t count = limit == no_limit ? extent : std::min(extent, evaluate(limit).value.integer());
+    const Bounded end = limit == no_limit ? Bounded{integer(extent, DType::i64)} : evaluate(limit);
+    const std::int64_t count = std::min(extent, end.value.integer());
+    course_ = std::max(course_, end.leeway);
     for (std::int64_t i = 0; i < count; ++i) {
       counters_[index] = {{integer(i, DType::i64)}, ++clock_};
       for_each_point(bindings.subspan(1), visit);
@@ -177,6 +213,10 @@ private:
     switch (expr.op) {
       case Op::constant: return {{expr.type, expr.payload}};
       case Op::run_index: return {integer(run_indices_[expr.run_index()], DType::i64)};
+      case Op::counter: return {integer(loop_variables_.at(expr.counter()), DType::i64)};
+      case Op::after: operand(0); return operand(1);
+      case Op::sort:
+      case Op::argsort: return ranked(id);
       case Op::load: return read(expr);
       case Op::previous: read_previous_ = true; return previous_;
       case Op::checked: return pass_check(expr.check(), operand(0));
@@ -236,6 +276,31 @@ private:
     return is_either_zero ? between(total.value, -0.0, total.high()) : total;
   }
 
+  /// Where rounding may move the values, it moves the one of each rank no further than it does their bounds.
+  Bounded ranked(ExprId id) {
+    const Expr& expr = program_[id];
+    const Bounded rank = evaluate(expr.operands[3]);
+    Elements values;
+    for_each_point(program_.bindings(id), [&] { values.push_back(evaluate(expr.operands[0])); });
+    const auto position_by = [&](const auto& key) {
+      std::vector<std::size_t> order(values.size());
+      std::iota(order.begin(), order.end(), 0);
+      std::ranges::stable_sort(order, {}, [&](std::size_t at) {
+        const long double number = key(values[at]);
+        return std::isnan(number) ? std::pair(1, 0.0L) : std::pair(0, number);
+      });
+      return order.at(rank.value.integer());
+    };
+    const std::size_t position = position_by([](const Bounded& x) { return exact_value(x.value); });
+    Leeway leeway = rank.leeway == Leeway::none ? Leeway::none : Leeway::any;
+    for (const Bounded& value : values) leeway = std::max(leeway, value.leeway);
+    if (expr.op == Op::argsort) return depending_on(leeway, {integer(static_cast<std::int64_t>(position), DType::i64)});
+    if (leeway != Leeway::some || values[position].is_nan()) return depending_on(leeway, {values[position].value});
+    const double low = values[position_by([](const Bounded& x) { return x.low(); })].low();
+    const double high = values[position_by([](const Bounded& x) { return x.high(); })].high();
+    return between(values[position].value, low == 0 ? -0.0 : low, high == 0 ? 0.0 : high);
+  }
+
   struct Factor {
     ExprId id;
     bool divides = false;
@@ -271,7 +336,9 @@ private:
   Table<ArrayId, Elements> arrays_;
   Table<RunIndexId, std::int64_t> run_indices_;
   Table<IndexId, Stamped> counters_;
-  std::vector<Stamped> memory_;  ///< By expression.
+  std::map<CounterId, std::int64_t> loop_variables_;
+  Leeway course_ = Leeway::none;  ///< Whether rounding may have changed which statements or terms were taken.
+  std::vector<Stamped> memory_;   ///< By expression.
   std::uint64_t clock_ = 0;
   std::uint64_t statement_start_ = 0;
   Bounded previous_;
@@ -289,9 +356,7 @@ Signature signature_of(const Arrays& inputs, const Integers& sizes) {
 
 Permitted permitted_results(const Program& program, const Arrays& inputs, const Integers& run_indices) {
   Interpreter interpreter(program, inputs, run_indices);
-  for (const Routine& routine : program.routines) {
-    for (const Statement& statement : routine.statements) interpreter.execute(statement);
-  }
+  for (const Routine& routine : program.routines) interpreter.execute(routine.body);
   return std::move(interpreter).results();
 }
 

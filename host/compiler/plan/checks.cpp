@@ -41,6 +41,8 @@ private:
       const std::vector<ExprId>& operands = expr.operands;
       switch (expr.op) {
         case Op::checked: include(faults, {{expr.check(), test(expr)}}); return true;
+        case Op::sort:
+        case Op::argsort: include(faults, in(operands[3])); [[fallthrough]];
         case Op::reduce: include(faults, in_reduction(id)); return false;
         case Op::select: include(faults, only_if(operands[0], false, in(operands[2]))); [[fallthrough]];
         case Op::logical_and:
@@ -143,8 +145,9 @@ void extract_checks(Program& program, Statements& statements, ArrayId status) {
     result.push_back(statement);
   }
   for (Statement& statement : result) {
-    rewrite(program, statement,
-            [&](ExprId id) { return program[id].op == Op::checked ? program[id].operands[0] : id; });
+    rewrite(program, statement, [&](ExprId id) {
+      return program[id].op == Op::checked || program[id].op == Op::after ? program[id].operands.back() : id;
+    });
   }
   statements = std::move(result);
 }

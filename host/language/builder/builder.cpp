@@ -87,7 +87,7 @@ Target Variable::at(const std::vector<Expr>& subscripts) const {
 }
 
 void Target::assign(std::string_view update, const Expr& value) const {
-  draft_->syntax.routines.back().assignments.push_back({use(*this), std::string(update), use(value)});
+  draft_->syntax.routines.back().body.emplace_back(language::Assignment{use(*this), std::string(update), use(value)});
 }
 
 Program::Program() : draft_(std::make_shared<Draft>()) {}
@@ -127,7 +127,7 @@ Expr Program::run_index(std::string name, const Size& limit) {
 
 void Program::routine(std::string name) {
   std::vector<language::RoutineSyntax>& routines = draft_->syntax.routines;
-  if (!draft_->has_routines && !routines[0].assignments.empty()) {
+  if (!draft_->has_routines && !routines[0].body.empty()) {
     throw Error(fmt::format("in a program with routines, every assignment goes inside one, but some come before {}",
                             excerpt(name)));
   }

@@ -54,9 +54,9 @@ public:
     for (RoutineSyntax& routine : syntax.routines) {
       if (draft.has_routines) routine.place = write(fmt::format("routine {} {{\n", shown_name(routine.name)));
       check_name(source_, routine.place, routine.name);
-      for (Assignment& statement : routine.assignments) {
+      for (StatementSyntax& statement : routine.body) {
         if (draft.has_routines) write("  ");
-        assignment(statement);
+        assignment(std::get<Assignment>(statement));
       }
       if (draft.has_routines) write("}\n");
     }

@@ -128,6 +128,8 @@ void check_call(const Source& source, const Term& call) {
   if (given == 1 && find_reduction(name) != nullptr) {
     fail(source, call.place, "{0} needs the indices that it runs over: {0}[i](...)", name);
   }
+  if (is_sort(name))
+    fail(source, call.place, "{0} needs the index that it runs over, and a rank: {0}[j](...)[r]", name);
   if (name == "pow") fail(source, call.place, "unknown function 'pow'; did you mean '**'?");
   if (!is_function(name)) {
     const bool is_meant = std::find(false_friends.begin(), false_friends.end(), name) != false_friends.end();
@@ -144,15 +146,14 @@ void check_call(const Source& source, const Term& call) {
 
 void check_reduction(const Source& source, const Term& reduction) {
   const std::string& name = reduction.name;
-  if (find_reduction(name) == nullptr) {
-    std::vector<std::string> known;
-    known.reserve(reductions.size());
+  if (find_reduction(name) == nullptr && !is_sort(name)) {
+    std::vector<std::string> known{"sort", "argsort"};
     for (const Reduction& entry : reductions) known.emplace_back(entry.name);
     fail(source, reduction.place, "unknown reduction '{}'{}", name, did_you_mean(name, known));
   }
   const std::size_t indices = reduction.operands.size() - 1;
   if (indices == 0) fail(source, reduction.place, "{0} needs the indices that it runs over: {0}[i](...)", name);
-  if (indices > 1 && gives_position(reducer_named(name)))
+  if (indices > 1 && (is_sort(name) || gives_position(reducer_named(name))))
     fail(source, reduction.place, "{} runs over one index, not {}", name, indices);
 }
 

@@ -2,8 +2,8 @@
 
 #include "core/types.hpp"
 #include "language/check/constants.hpp"
+#include "language/check/control.hpp"
 #include "language/check/expressions.hpp"
-#include "language/check/statements.hpp"
 #include "language/check/storage.hpp"
 #include "language/fail.hpp"
 #include "language/language.hpp"
@@ -42,7 +42,7 @@ Checked check_once(const Syntax& syntax, const Signature& signature, Widenings& 
   }
   for (const RoutineSyntax& routine : syntax.routines) {
     environment.begin_routine(routine.name);
-    for (const Assignment& assignment : routine.assignments) add_statement(assignment, environment);
+    add_block(routine.body, environment);
   }
   return checked;
 }

@@ -105,6 +105,7 @@ private:
 void Domain::require_finite(Location place) const {
   std::int64_t points = 1;
   for (const Binding& bound : bindings_) {
+    if (is_open_ended(program_, bound.limit)) continue;
     const std::int64_t extent = std::max<std::int64_t>(program_.indices[bound.index].extent, 1);
     if (extent > max_iterations / points) {
       fail(*program_.source, place,
@@ -167,6 +168,15 @@ std::optional<Domain::Counterexample> Domain::find_counterexample(ExprId subscri
     return example;
   }
   return std::nullopt;
+}
+
+bool is_open_ended(const Program& program, ExprId bound) {
+  bool found = false;
+  visit(program, bound, [&](ExprId id) {
+    found = found || program[id].op == Op::load || program[id].op == Op::counter;
+    return !found;
+  });
+  return found;
 }
 
 Interval tight_range(const Program& program, ExprId value) {

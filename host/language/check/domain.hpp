@@ -52,6 +52,9 @@ private:
   std::vector<Guard> guards_;
 };
 
+/// Whether a bound comes from data or a loop's variable, so that its highest value may be far from any that it has.
+bool is_open_ended(const Program& program, ExprId bound);
+
 /// The tighter of the bounds that the tree of an i64 and its affine form give.
 Interval tight_range(const Program& program, ExprId value);
 

@@ -66,6 +66,29 @@ void Environment::begin_routine(const std::string& name) {
   recurrences_.begin_routine();
 }
 
+void Environment::add(Node node) {
+  (open_.empty() ? program_.routines.back().body : open_.back()).push_back(std::move(node));
+}
+
+Block Environment::nested(const std::set<std::string>& changing, std::vector<ExprId> facts,
+                          const std::function<void()>& fill) {
+  const auto forget_constants = [&] {
+    std::erase_if(named_constants_,
+                  [&](const auto& entry) { return changing.contains(program_.arrays[entry.first].name); });
+  };
+  const std::size_t outer_facts = facts_.size();
+  facts.push_back(program_.integer(1, DType::boolean));
+  facts_.insert(facts_.end(), facts.begin(), facts.end());
+  open_.emplace_back();
+  forget_constants();
+  fill();
+  forget_constants();
+  facts_.resize(outer_facts);
+  Block block = std::move(open_.back());
+  open_.pop_back();
+  return block;
+}
+
 std::optional<ArrayId> Environment::find_array(const std::string& name) {
   if (const auto found = parameters_.find(name); found != parameters_.end()) {
     return undefined_.contains(found->second) ? std::nullopt : std::optional(found->second);
@@ -117,7 +140,7 @@ void Environment::ensure_values(ArrayId array) {
     zeros.indices.push_back(program_.indices.add({fmt::format("i{}", zeros.indices.size()), extent}));
     zeros.subscripts.push_back(program_.index(zeros.indices.back()));
   }
-  program_.routines.back().statements.push_back(std::move(zeros));
+  program_.routines.back().body.emplace_back(std::move(zeros));
 }
 
 }  // namespace arrayjit::language

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <set>
@@ -33,6 +34,19 @@ public:
   /// Starts a routine in the program, and forgets the intermediates of the last.
   void begin_routine(const std::string& name);
 
+  /// Adds a statement, loop or branch to the innermost block that is open.
+  void add(Node node);
+
+  /// Gives the block that `fill` adds to, which may be run any number of times, or none. Whenever it starts, `facts`
+  /// hold, and the arrays called `changing` may have other values than those that the statements so far gave them.
+  Block nested(const std::set<std::string>& changing, std::vector<ExprId> facts, const std::function<void()>& fill);
+
+  /// What holds in the blocks that are open. It has at least one bool for each.
+  const std::vector<ExprId>& facts() const { return facts_; }
+
+  /// The variables of the loops that are open.
+  std::map<std::string, CounterId>& counters() { return counters_; }
+
   /// Nothing if the array is yet to get its type and shape from an assignment.
   std::optional<ArrayId> find_array(const std::string& name);
   bool has_declared_type(const std::string& name) const { return typed_.contains(name); }
@@ -43,10 +57,10 @@ public:
   /// The scalars of this routine that have no declared type, and have so far been assigned only a constant.
   std::map<ArrayId, Constant>& named_constants() { return named_constants_; }
 
-  /// Sets the array to zeros, at the end of the routine, unless it has values already.
+  /// Sets the array to zeros, ahead of any open block, unless it has values already.
   void ensure_values(ArrayId array);
   /// Notes that the next statement sets every element.
-  void overwrite(ArrayId array) { take_unset(array); }
+  void overwrite(ArrayId array) { open_.empty() ? void(take_unset(array)) : ensure_values(array); }
 
 private:
   void declare(const Declaration& declaration, const Signature& signature);
@@ -60,6 +74,9 @@ private:
   Recurrences recurrences_;
   Sizes sizes_;
   std::map<std::string, RunIndexId> run_indices_;
+  std::map<std::string, CounterId> counters_;
+  std::vector<Block> open_;  ///< Outermost first.
+  std::vector<ExprId> facts_;
   std::map<std::string, const Declaration*> typed_;
   std::map<std::string, ArrayId> parameters_;
   std::map<std::string, ArrayId> intermediates_;

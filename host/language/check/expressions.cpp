@@ -5,7 +5,6 @@
 
 #include "core/types.hpp"
 #include "language/check/builtins.hpp"
-#include "language/check/ranges.hpp"
 #include "language/fail.hpp"
 
 namespace arrayjit::language {
@@ -25,39 +24,23 @@ bool is_varying_condition(const Program& program, const Term& term, ExprId subsc
 }
 
 Expressions::Expressions(Environment& environment)
-    : environment_(environment), program_(environment.program()), numbers_(environment.numbers()), domain_(program_) {}
+    : environment_(environment), program_(environment.program()), numbers_(environment.numbers()), domain_(program_) {
+  for (const ExprId fact : environment.facts()) domain_.guard(fact, true);
+}
 
 Expressions::Expressions(Environment& environment, const Assignment& assignment) : Expressions(environment) {
   target_name_ = assignment.target.name;
   mentions_ = assignment.indices;
-  extents_ = infer_extents(assignment, environment);
-  indices_.resize(mentions_.size());
-  for (const std::uint32_t slot : assignment.target_indices) {
-    target_indices_.push_back(bind(slot, target_limit(assignment.target, slot)).index);
-  }
-}
-
-/// The range written for an index of the target, or null.
-const Term* Expressions::target_limit(const Term& target, std::uint32_t slot) {
-  const Source& source = *program_.source;
-  const Term* limit = nullptr;
-  for (const Term& index : target.operands) {
-    if (index.kind != Term::Kind::index || index.slot != slot || index.operands.empty()) continue;
-    if (limit != nullptr) fail(source, index.place, "the range of {} is written twice", index.name);
-    limit = index.operands.data();
-    const auto [least, most] = tight_range(program_, integer(*limit, "range"));
-    if (least != most)
-      fail(source, start_of(*limit), "the range of {} must be a constant, with no cast in it", index.name);
-    if (most < 0 && !environment_.find_array(target.name)) {
-      fail(source, start_of(*limit), "this range is {}, which gives {} a negative size", most, target.name);
-    }
-  }
-  return limit;
+  axes_ = infer_extents(assignment, environment);
+  ranges_.resize(mentions_.size());
+  enter_target(assignment);
 }
 
 Value Expressions::value(const Term& term) {
   switch (term.kind) {
-    case Term::Kind::index: return program_.index(indices_[term.slot]);
+    case Term::Kind::index: return ranges_[term.slot].value;
+    case Term::Kind::counter: return program_.counter(environment_.counters().at(term.name));
+    case Term::Kind::ranked: return ranked(term);
     case Term::Kind::size: return Constant{environment_.size(term.name)};
     case Term::Kind::run_index:
       return program_.add(
@@ -121,7 +104,9 @@ Value Expressions::checked_exponent(const Value& base, const Value& exponent, Lo
 Value Expressions::guarded(const Term& term, const Value& condition, bool holds) {
   if (numbers_.truth(condition) == Value{Constant{holds}}) return value(term);
   domain_.guard(numbers_.convert(condition, DType::boolean), holds);
+  ++conditions_;
   const Value result = value(term);
+  --conditions_;
   domain_.release();
   return result;
 }
@@ -223,11 +208,11 @@ ExprId Expressions::keep_inside(ExprId subscript, ArrayId array, std::size_t axi
     const bool reads_back = high < 0 && program_.arrays[array].name == target_name_ && !reads_of_target_.empty();
     fail(*program_.source, place, "this subscript{} is {}; {}", value, outside,
          is_from_end  ? "a negative one does not count from the end"
-         : reads_back ? "a statement cannot be a recurrence; to shift the old values, use pad or where"
+         : reads_back ? "a recurrence needs a 'for' loop; to shift the old values, use pad or where"
                       : "narrow the range, or use pad or where");
   }
   const ExprId checked = add_check(subscript, {place, extent, "subscript ", " is " + outside});
-  if (!domain_.is_guarded()) checked_[{array, axis, subscript}] = checked;
+  if (conditions_ == 0) checked_[{array, axis, subscript}] = checked;
   return checked;
 }
 

@@ -8,6 +8,7 @@
 
 #include "language/check/domain.hpp"
 #include "language/check/environment.hpp"
+#include "language/check/ranges.hpp"
 
 namespace arrayjit::language {
 
@@ -26,7 +27,16 @@ public:
   /// The elements of the target's array that the terms so far read.
   const std::vector<Reference>& reads_of_target() const { return reads_of_target_; }
 
+  /// The size that an index of the target gives to a new array's axis, if it counts from zero to a constant.
+  std::optional<std::int64_t> axis_size(std::uint32_t slot) const { return ranges_[slot].axis_size; }
+
+  /// For `Statement::guard`, once the rest of the statement is complete.
+  std::optional<ExprId> guard_of(const Statement& statement);
+
   Value value(const Term& term);
+
+  /// An i64. `role` says what it is for, in errors.
+  ExprId integer(const Term& term, std::string_view role);
   /// `value`, which `term` came to, as it meets a typed value. An integer that a scalar names is an i64 there.
   Value beside_typed(const Term& term, const Value& value);
   /// An integer as the type of the array `target`, with a check that it fits.
@@ -37,7 +47,15 @@ public:
   std::vector<ExprId> kept_inside(const Term& element, ArrayId array, std::vector<ExprId> subscripts);
 
 private:
-  const Term* target_limit(const Term& target, std::uint32_t slot);
+  /// The values of an index, which are `binding.index`, or that plus a constant or a bound.
+  struct Range {
+    Binding binding{};
+    ExprId value{};
+    std::optional<ExprId> start = {};   ///< The values of `binding.index` below this are masked.
+    std::optional<ExprId> checks = {};  ///< What must be evaluated for the range to be known inside an axis.
+    std::optional<std::int64_t> axis_size = {};
+  };
+
   Value call(const Term& call);
   Value guarded(const Term& term, const Value& condition, bool holds);
   Value pad(const Term& call);
@@ -47,23 +65,33 @@ private:
   Value checked_exponent(const Value& base, const Value& exponent, Location place);
   ExprId keep_inside(ExprId subscript, ArrayId array, std::size_t axis, Location place);
   ExprId add_check(ExprId value, Check check);
-  ExprId integer(const Term& term, std::string_view role);
+
+  // In bounds.cpp.
+  void enter_target(const Assignment& assignment);
+  /// Makes a new index, and enters it. `written` is where it is introduced, if it may have a range there.
+  Range enter(std::uint32_t slot, const Term* written, bool may_be_contracted = false, bool may_be_masked = true);
+  std::optional<ExprId> check_range(ExprId start, ExprId end, const Axis& axis);
+  void leave(std::span<const Range> ranges, std::span<const ExprId> used_in);
+  ExprId checked_limit(const Range& range);
 
   // In reductions.cpp.
-  Binding bind(std::uint32_t slot, const Term* limit, bool may_be_contracted = false);
+  ExprId reduce(Reducer reducer, std::span<const Range> ranges, ExprId body);
+  Value ranked(const Term& term);
   Value reduction(const Term& reduction);
-  ExprId mean(std::span<const Binding> bindings, const Value& body, Location place);
-  Value count(std::span<const Binding> bindings, Location place);
-  ExprId position(const Term& reduction, Binding binding, ExprId body);
+  ExprId mean(std::span<const Range> ranges, const Value& body, Location place);
+  Value count(std::span<const Range> ranges, Location place);
+  ExprId position(const Term& reduction, Range range, ExprId body);
 
   Environment& environment_;
   Program& program_;
   Numbers& numbers_;
   Domain domain_;
-  std::span<const Mention> mentions_;                 ///< This and the next two are by slot.
-  std::vector<std::optional<std::int64_t>> extents_;  ///< Where no range is written.
-  std::vector<IndexId> indices_;
+  std::span<const Mention> mentions_;  ///< This and the next two are by slot.
+  std::vector<std::optional<Axis>> axes_;
+  std::vector<Range> ranges_;
+  std::vector<Range> target_ranges_;
   std::vector<IndexId> target_indices_;
+  std::size_t conditions_ = 0;  ///< How many `where`, `and`, `or` and `pad` may not need the term in hand.
   std::string_view target_name_;
   std::vector<Reference> reads_of_target_;
   /// By array, axis and subscript: the unguarded checks, so that equal gathers are equal expressions.

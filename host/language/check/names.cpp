@@ -7,7 +7,7 @@ namespace arrayjit::language {
 
 Names::Names(const Syntax& syntax) : syntax_(syntax) {
   for (const RoutineSyntax& routine : syntax.routines) {
-    for (const Assignment& assignment : routine.assignments) writer_.emplace(assignment.target.name, routine.name);
+    for (const std::string& target : targets_of(routine.body)) writer_.emplace(target, routine.name);
   }
   for (const Declaration& entry : syntax.declarations) {
     if (!declared_.emplace(entry.name, &entry).second)
@@ -31,11 +31,22 @@ void Names::begin_routine(const RoutineSyntax& routine) {
     assigned_.erase(name);
     if (declaration(name) == nullptr || !declaration(name)->type) has_axes_.erase(name);
   }
-  targets_.clear();
-  for (const Assignment& assignment : routine.assignments) targets_.insert(assignment.target.name);
+  targets_ = targets_of(routine.body);
+}
+
+void Names::begin_counter(const Term& counter) {
+  if (const auto kind = meaning(counter.name)) {
+    fail(*syntax_.source, counter.place, "{} is already {}; give this loop's variable a name of its own", counter.name,
+         kind == Term::Kind::counter   ? "the variable of a loop around this one"
+         : kind == Term::Kind::size    ? "a size"
+         : kind == Term::Kind::element ? "a scalar"
+                                       : "a run-time index");
+  }
+  counters_.insert(counter.name);
 }
 
 std::optional<Term::Kind> Names::meaning(const std::string& name) const {
+  if (counters_.contains(name)) return Term::Kind::counter;
   if (is_array(name) && !has_axes_.at(name)) return Term::Kind::element;
   if (sizes_.contains(name)) return Term::Kind::size;
   const Declaration* declared = declaration(name);
@@ -63,7 +74,10 @@ void Names::check_read(const Term& element) const {
   if (has_values(name) || (is_array(name) && targets_.contains(name))) return;
 
   const Source& source = *syntax_.source;
-  if (targets_.contains(name)) fail(source, element.place, "{} is read before it is assigned", name);
+  if (targets_.contains(name)) {
+    fail(source, element.place, "{} is read before it is assigned{}", name,
+         loops > 0 ? "; to start it as zeros, declare it with its type" : "");
+  }
   if (is_written(name) && is_intermediate(name)) {
     fail(source, element.place, "{} is an intermediate of routine {}; declare it as an out to pass it on", name,
          writer_.at(name));
@@ -87,6 +101,8 @@ void Names::check_write(const Assignment& assignment) const {
   if (declared != nullptr && declared->kind == Declaration::Kind::in) {
     fail(source, target.place, "{} is an input, which is read-only; declare it as an inout to update it", name);
   }
+  if (counters_.contains(name) && target.operands.empty())
+    fail(source, target.place, "{} is the variable of a loop, so it cannot be assigned; use 'while'", name);
   if (declared != nullptr ? !declared->is_array() : sizes_.contains(name) && target.operands.empty()) {
     fail(source, target.place, "{} is a {}, so it cannot be assigned", name,
          sizes_.contains(name) ? "size" : "run-time index");

@@ -18,7 +18,13 @@ public:
 
   void begin_routine(const RoutineSyntax& routine);
 
-  /// The kind of term that a bare name is, if it is a scalar, a size or a run-time index.
+  /// Makes the variable of a `for` known. Throws if its name is taken.
+  void begin_counter(const Term& counter);
+  void end_counter(const Term& counter) { counters_.erase(counter.name); }
+
+  std::size_t loops = 0;  ///< How many are around the statement in hand.
+
+  /// The kind of term that a bare name is, if it is a scalar, a size, a run-time index or a loop's variable.
   std::optional<Term::Kind> meaning(const std::string& name) const;
   /// Whether an array of this name has a shape by now.
   bool is_array(const std::string& name) const { return has_axes_.contains(name); }
@@ -45,6 +51,7 @@ private:
   const Syntax& syntax_;
   std::map<std::string, const Declaration*> declared_;
   std::set<std::string> sizes_;
+  std::set<std::string> counters_;
   std::map<std::string, bool> has_axes_;       ///< For each array that has a shape by now.
   std::set<std::string> assigned_;             ///< So far; intermediates only in this routine.
   std::set<std::string> targets_;              ///< Of this whole routine.

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "core/types.hpp"
+#include "language/check/expressions.hpp"
 #include "language/fail.hpp"
 
 namespace arrayjit::language {
@@ -15,10 +16,11 @@ enum class Priority : std::uint8_t { plain, inside_pad, padded };
 using ArrayAxis = std::pair<ArrayId, std::size_t>;
 
 struct AxisUse {
-  ArrayAxis axis;
-  Location place;
+  Axis axis;
+  std::optional<ArrayAxis> of_array;  ///< Else it is the ranks of a sort.
   Priority priority;
   bool is_target;
+  bool is_guarded;
 };
 
 struct IndexUses {
@@ -52,9 +54,9 @@ public:
     visit(assignment.value, Priority::plain);
   }
 
-  std::optional<std::int64_t> extent(std::size_t slot) const {
+  std::optional<Axis> extent(std::size_t slot) const {
     const IndexUses& uses = uses_[slot];
-    if (uses.has_limit) return std::nullopt;
+    if (uses.has_limit) return shortest_axis(uses);
     const auto& [name, place] = assignment_.indices[slot];
     const std::vector<AxisUse> axes = deciding_axes(uses);
     if (axes.empty() && is_inside_subscript(slot)) {
@@ -70,13 +72,41 @@ public:
            name);
     }
     for (const AxisUse& use : axes) {
-      if (size(use) != size(axes[0]))
-        fail(*program_.source, use.place, "index {} is {}, but {}", name, description(axes[0]), description(use));
+      if (use.axis.size != axes[0].axis.size)
+        fail(*program_.source, use.axis.place, "index {} is {}, but {}", name, description(axes[0]), description(use));
     }
-    return size(axes[0]);
+    return axes[0].axis;
   }
 
 private:
+  static std::optional<Axis> shortest_axis(const IndexUses& uses) {
+    std::optional<Axis> shortest;
+    for (const AxisUse& use : uses.bare) {
+      const bool is_needed = use.priority == Priority::plain && !use.is_guarded;
+      if (is_needed && (!shortest || use.axis.size < shortest->size)) shortest = use.axis;
+    }
+    return shortest;
+  }
+
+  /// The rank of a sort runs along an axis as long as the sorted range, if that has a constant length.
+  void ranked(const Term& term, Priority priority) {
+    for (const Term& operand : term.operands) visit(operand, priority);
+    const Term& sorted = term.operands[0].operands[0];
+    const Term& rank = term.operands[1];
+    if (rank.kind != Term::Kind::index || !std::ranges::all_of(sorted.operands, is_constant_term)) return;
+    std::int64_t count = 0;
+    if (sorted.operands.empty()) {
+      count = extent(sorted.slot).value().size;
+    } else {
+      const auto bound = [&](std::size_t i) {
+        return tight_range(program_, Expressions(environment_).integer(sorted.operands[i], "range"));
+      };
+      count = std::max<std::int64_t>((sorted.operands.size() > 1 ? bound(0) - bound(1) : bound(0)).low, 0);
+    }
+    uses_[rank.slot].bare.push_back(
+        {{count, "the ranks of " + term.name, rank.place}, {}, priority, false, guards_ > 0});
+  }
+
   /// Whether the target has this index only as a part of subscripts.
   bool is_inside_subscript(std::size_t slot) const {
     const auto is_whole = [&](const Term& term) { return term.kind == Term::Kind::index && term.slot == slot; };
@@ -93,7 +123,15 @@ private:
       element(term.operands[0], Priority::padded, Priority::inside_pad);
       return visit(term.operands[1], Priority::inside_pad);
     }
-    for (const Term& operand : term.operands) visit(operand, priority);
+    if (term.kind == Term::Kind::ranked) return ranked(term, priority);
+    const bool is_lazy =
+        term.kind == Term::Kind::call && (term.name == "where" || term.name == "and" || term.name == "or");
+    const std::size_t outer_guards = guards_;
+    for (const Term& operand : term.operands) {
+      visit(operand, priority);
+      if (is_lazy) ++guards_;
+    }
+    guards_ = outer_guards;
   }
 
   void element(const Term& element, Priority of_axes, Priority of_subscripts) {
@@ -111,7 +149,8 @@ private:
       const Term& subscript = element.operands[axis];
       const Term* index = shifted_index(subscript);
       if (index == &subscript) {
-        uses_[index->slot].bare.push_back({{*id, axis}, subscript.place, of_axes, is_target});
+        const Axis used{array.shape[axis], fmt::format("axis {} of {}", axis, array.name), subscript.place};
+        uses_[index->slot].bare.push_back({used, ArrayAxis{*id, axis}, of_axes, is_target, guards_ > 0});
       } else if (index != nullptr && !is_target) {
         uses_[index->slot].shifted.emplace(*id, axis);
       }
@@ -121,7 +160,9 @@ private:
   static std::vector<AxisUse> deciding_axes(const IndexUses& uses) {
     std::vector<AxisUse> axes = uses.bare;
     if (std::any_of(axes.begin(), axes.end(), [](const AxisUse& use) { return use.is_target; })) {
-      std::erase_if(axes, [&](const AxisUse& use) { return !use.is_target && uses.shifted.contains(use.axis); });
+      std::erase_if(axes, [&](const AxisUse& use) {
+        return !use.is_target && use.of_array && uses.shifted.contains(*use.of_array);
+      });
     }
     Priority best = Priority::padded;
     for (const AxisUse& use : axes) best = std::min(best, use.priority);
@@ -129,23 +170,20 @@ private:
     return axes;
   }
 
-  std::int64_t size(const AxisUse& use) const { return program_.arrays[use.axis.first].shape[use.axis.second]; }
-
-  std::string description(const AxisUse& use) const {
-    return fmt::format("{} on axis {} of {}", size(use), use.axis.second, program_.arrays[use.axis.first].name);
-  }
+  static std::string description(const AxisUse& use) { return fmt::format("{} on {}", use.axis.size, use.axis.name); }
 
   const Assignment& assignment_;
   Environment& environment_;
   const Program& program_;
   std::vector<IndexUses> uses_;
+  std::size_t guards_ = 0;  ///< Not zero in an operand that may not be needed.
 };
 
 }  // namespace
 
-std::vector<std::optional<std::int64_t>> infer_extents(const Assignment& assignment, Environment& environment) {
+std::vector<std::optional<Axis>> infer_extents(const Assignment& assignment, Environment& environment) {
   const ExtentFinder finder(assignment, environment);
-  std::vector<std::optional<std::int64_t>> extents(assignment.indices.size());
+  std::vector<std::optional<Axis>> extents(assignment.indices.size());
   for (std::size_t slot = 0; slot < extents.size(); ++slot) extents[slot] = finder.extent(slot);
   return extents;
 }

@@ -9,8 +9,16 @@
 
 namespace arrayjit::language {
 
-/// For each index of a statement, by slot: the size of the axes that it indexes bare, or nothing if its range is
-/// written. Throws if they disagree, if there are none, or if an array has the wrong number of subscripts.
-std::vector<std::optional<std::int64_t>> infer_extents(const Assignment& assignment, Environment& environment);
+/// An axis that has an index alone as its subscript.
+struct Axis {
+  std::int64_t size;
+  std::string name;  ///< "axis 0 of x"
+  Location place;
+};
+
+/// For each index of a statement, by slot: an axis that gives its range; or if its range is written, the shortest that
+/// each of its values must be inside, if any. Throws if axes disagree, if an index has no range, or if an array has the
+/// wrong number of subscripts.
+std::vector<std::optional<Axis>> infer_extents(const Assignment& assignment, Environment& environment);
 
 }  // namespace arrayjit::language

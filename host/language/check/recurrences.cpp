@@ -62,6 +62,7 @@ bool runs_along(const Program& program, const Offset& offset, const Reference& t
 }  // namespace
 
 void Recurrences::write(ArrayId array, const Reference& target, std::span<const Reference> reads) {
+  if (loops > 0) written_.erase(array);
   const auto found = written_.find(array);
   if (found == written_.end()) return;
   std::vector<Box>& earlier = found->second;
@@ -85,7 +86,7 @@ void Recurrences::write(ArrayId array, const Reference& target, std::span<const 
     }
     fail(*program_.source, read.place,
          "this reads elements of {0} that are not assigned yet, and would see only zeros; a statement reads {0} as "
-         "it was before, so it cannot be a recurrence; if zeros are meant, assign them first",
+         "it was before, so a recurrence needs a 'for' loop; if zeros are meant, assign them first",
          program_.arrays[array].name);
   }
   earlier.push_back(box);

@@ -51,7 +51,7 @@ private:
 };
 
 /// Where a term stands, which decides what it may use.
-enum class Context : std::uint8_t { value, target, reduction_limit, target_limit, default_value };
+enum class Context : std::uint8_t { value, target, bound, default_value };
 
 bool is_scalar(const Term& term) { return term.kind == Term::Kind::element && term.operands.empty(); }
 
@@ -81,14 +81,22 @@ public:
     for (Term& subscript : target.operands) {
       if (subscript.kind != Term::Kind::index) {
         term(subscript, Context::target);
-      } else if (!subscript.operands.empty()) {
-        term(subscript.operands[0], Context::target_limit);
+      } else {
+        for (Term& bound : subscript.operands) target_bound(bound, subscript);
       }
     }
     term(assignment.value, Context::value);
-    if (!names_.has_values(target.name)) refuse_scalar_indices(assignment);
+    if (!names_.has_values(target.name) && names_.loops == 0) refuse_scalar_indices(assignment);
     assignment.indices = std::move(indices_);
     assignment.target_indices = std::move(target_indices_);
+  }
+
+  void head(Assignment& head) {
+    if (head.value.kind != Term::Kind::counter) term(head.value, Context::value);
+    if (head.value.kind == Term::Kind::counter) {
+      for (Term& bound : head.value.operands) term(bound, Context::bound);
+    }
+    head.indices = std::move(indices_);
   }
 
   void term(Term& term, Context context) {
@@ -97,6 +105,10 @@ public:
       case Term::Kind::element: element(term, context); break;
       case Term::Kind::call: call(term, context); break;
       case Term::Kind::reduction: reduction(term, context); break;
+      case Term::Kind::ranked:
+        reduction(term.operands[0], context);
+        subscripts(std::span(term.operands).subspan(1), context);
+        break;
       default: break;
     }
     check_allowed(term, context);
@@ -112,6 +124,18 @@ private:
       fail(source_, term.place, "{} is not an index, so it takes no range; give the index a name of its own",
            term.name);
     }
+  }
+
+  void target_bound(Term& bound, const Term& index) {
+    term(bound, Context::bound);
+    const auto check = [&](const auto& self, const Term& part) -> void {
+      const bool is_of_target = part.kind == Term::Kind::index && std::ranges::count(target_indices_, part.slot) > 0;
+      if (is_of_target && indices_[part.slot].place.offset >= index.place.offset)
+        fail(source_, part.place, "the range of {} may use only the indices to its left, not {}", index.name,
+             part.name);
+      for (const Term& operand : part.operands) self(self, operand);
+    };
+    check(check, bound);
   }
 
   /// `y[n] = x[n] / 2` looks like a loop, but writes one element if n is a scalar.
@@ -130,6 +154,7 @@ private:
   }
 
   void name(Term& term, Context context) {
+    if (!term.operands.empty()) refuse_range(term.name, term.place);
     if (find_index(term, bound_) || find_index(term, target_indices_)) return;
     const std::optional<Literal> constant = names_.is_array(term.name) ? std::nullopt : constant_named(term.name);
     if (const std::optional<Term::Kind> kind = names_.meaning(term.name)) {
@@ -147,7 +172,8 @@ private:
 
   [[noreturn]] void unknown_name(const Term& term, Context context) const {
     const std::string& name = term.name;
-    if (context != Context::value) fail(source_, term.place, "unknown size '{}'{}", name, names_.suggestion(term));
+    if (context != Context::value && !names_.is_written(name) && !names_.is_array(name))
+      fail(source_, term.place, "unknown size '{}'{}", name, names_.suggestion(term));
     if (subscripts_ > 0) {
       fail(source_, term.place, "index {0} is not on the left side; to {1} over it, write {2}[{0}](...)", name,
            reducer_ == "sum" ? "sum" : "reduce", reducer_);
@@ -164,13 +190,20 @@ private:
 
   void element(Term& element, Context context) {
     names_.check_read(element);
+    subscripts(element.operands, context);
+  }
+
+  [[noreturn]] void refuse_range(const std::string& index, Location place) const {
+    fail(source_, place, "the range of {} goes where it is introduced: in the target or in its reduction", index);
+  }
+
+  void subscripts(std::span<Term> all, Context context) {
     ++subscripts_;
-    for (Term& subscript : element.operands) {
+    for (Term& subscript : all) {
       term(subscript, context);
       if (subscript.kind == Term::Kind::call && subscript.name == "<" &&
           subscript.operands[0].kind == Term::Kind::index) {
-        fail(source_, subscript.place, "the range of {} goes where it is introduced: in the target or in its reduction",
-             subscript.operands[0].name);
+        refuse_range(subscript.operands[0].name, subscript.place);
       }
     }
     --subscripts_;
@@ -193,10 +226,10 @@ private:
     const std::size_t outer = bound_.size();
     for (Term& index : std::span(reduction.operands).first(reduction.operands.size() - 1)) {
       if (index.kind != Term::Kind::name)
-        fail(source_, start_of(index), "expected an index: a name, or 'name < limit'");
+        fail(source_, start_of(index), "expected an index: a name, 'name < end' or 'start <= name < end'");
       if (find_index(index, std::span(bound_).subspan(outer)))
         fail(source_, index.place, "this {} binds {} twice", reduction.name, index.name);
-      if (!index.operands.empty()) term(index.operands[0], Context::reduction_limit);
+      for (Term& bound : index.operands) term(bound, Context::bound);
       introduce(index, bound_);
     }
     term(reduction.operands.back(), context);
@@ -206,15 +239,8 @@ private:
   void check_allowed(const Term& term, Context context) const {
     const bool reads_data = term.kind == Term::Kind::element || term.kind == Term::Kind::reduction;
     const bool varies = reads_data || term.kind == Term::Kind::index || term.kind == Term::Kind::run_index;
-    constexpr std::string_view mask = "mask instead: where(i < ..., value, other)";
     if (context == Context::default_value && varies) {
       fail(source_, term.place, "a default may use only numbers and sizes, not {}", term.name);
-    }
-    if (context == Context::target_limit && varies) {
-      fail(source_, term.place, "shapes are fixed, so the range of a target cannot use {}; {}", term.name, mask);
-    }
-    if (context == Context::reduction_limit && reads_data) {
-      fail(source_, term.place, "a range may use sizes and indices, but not {}; {}", term.name, mask);
     }
   }
 
@@ -255,6 +281,25 @@ void resolve_default(const Source& source, const Names& names, Declaration& arra
   Resolver(source, names).term(*array.value, Context::default_value);
 }
 
+void resolve_block(const Source& source, Names& names, BlockSyntax& block) {
+  for (StatementSyntax& statement : block) {
+    if (auto* assignment = std::get_if<Assignment>(&statement)) {
+      Resolver(source, names).assignment(*assignment);
+      names.record_write(assignment->target);
+      continue;
+    }
+    auto& control = std::get<Control>(statement);
+    const std::size_t outer_loops = names.loops;
+    if (control.kind != Control::Kind::branch) ++names.loops;
+    Resolver(source, names).head(control.head);
+    if (control.kind == Control::Kind::for_loop) names.begin_counter(control.head.value);
+    resolve_block(source, names, control.body);
+    resolve_block(source, names, control.otherwise);
+    if (control.kind == Control::Kind::for_loop) names.end_counter(control.head.value);
+    names.loops = outer_loops;
+  }
+}
+
 void count_subscripts(const Term& term, std::map<std::string, std::size_t>& counts) {
   if (term.kind == Term::Kind::element && !term.operands.empty()) counts.emplace(term.name, term.operands.size());
   for (const Term& operand : term.operands) count_subscripts(operand, counts);
@@ -275,10 +320,10 @@ std::shared_ptr<const Syntax> resolve(Syntax syntax) {
   SizeCollector sizes(syntax);
   for (Declaration& declaration : syntax.declarations) sizes.declaration(declaration);
   for (const RoutineSyntax& routine : syntax.routines) {
-    for (const Assignment& assignment : routine.assignments) {
+    for_each_assignment(routine.body, [&](const Assignment& assignment) {
       count_subscripts(assignment.target, syntax.subscripts);
       count_subscripts(assignment.value, syntax.subscripts);
-    }
+    });
   }
 
   Names names(syntax);
@@ -290,10 +335,7 @@ std::shared_ptr<const Syntax> resolve(Syntax syntax) {
     if (!routines.insert(routine.name).second)
       fail(source, routine.place, "there is already a routine {}", routine.name);
     names.begin_routine(routine);
-    for (Assignment& assignment : routine.assignments) {
-      Resolver(source, names).assignment(assignment);
-      names.record_write(assignment.target);
-    }
+    resolve_block(source, names, routine.body);
   }
   names.check_results();
   return shared(std::move(syntax));

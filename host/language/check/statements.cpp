@@ -12,14 +12,22 @@ namespace arrayjit::language {
 namespace {
 
 /// The shape that the first assignment to an array with no declared type gives it.
-Shape shape_of_target(const Program& program, const Term& target, std::span<const ExprId> subscripts) {
+Shape shape_of_target(const Program& program, const Term& target, const Expressions& expressions) {
   Shape shape;
-  for (std::size_t axis = 0; axis < subscripts.size(); ++axis) {
+  for (std::size_t axis = 0; axis < target.operands.size(); ++axis) {
     if (target.operands[axis].kind != Term::Kind::index) {
       fail(*program.source, start_of(target.operands[axis]),
            "only a bare index can give an axis of {0} its size; declare the shape, as in '{0}: f32[N]'", target.name);
     }
-    shape.push_back(program.indices[program[subscripts[axis]].index()].extent);
+    const Term& index = target.operands[axis];
+    const std::optional<std::int64_t> size = expressions.axis_size(index.slot);
+    if (!size) {
+      fail(*program.source, index.place,
+           "shapes are fixed, so a range that {1} cannot give an axis of {0} its size; declare the shape, as in '{0}: "
+           "f32[N]'",
+           target.name, index.operands.size() > 1 ? "has a lower bound" : "varies");
+    }
+    shape.push_back(*size);
   }
   return shape;
 }
@@ -127,10 +135,9 @@ void add_statement(const Assignment& assignment, Environment& environment) {
 
   Value operand = expressions.value(assignment.value);
   const std::optional<ArrayId> known = environment.find_array(target.name);
-  statement.target = known
-                         ? *known
-                         : environment.define_array(target.name, numbers.type_of(operand),
-                                                    shape_of_target(program, target, written.subscripts), target.place);
+  statement.target = known ? *known
+                           : environment.define_array(target.name, numbers.type_of(operand),
+                                                      shape_of_target(program, target, expressions), target.place);
   statement.subscripts = expressions.kept_inside(target, statement.target, written.subscripts);
 
   const DType type = program.arrays[statement.target].type;
@@ -151,10 +158,11 @@ void add_statement(const Assignment& assignment, Environment& environment) {
       holds_all(DType::i64, numbers.type_of(result)) && !can_store(program, type, result))
     result = expressions.checked_cast(std::get<ExprId>(result), type, target);
   statement.value = numbers.convert(result, type);
+  statement.guard = expressions.guard_of(statement);
 
   if (is_declared) {
     check_constant_fits(program, target, type, result);
-  } else if (is_float(numbers.type_of(operand)) && !is_float(type)) {
+  } else if ((assignment.update == "/" || is_float(numbers.type_of(operand))) && !is_float(type)) {
     fail(*program.source, target.place, "{} is {} and this value is a float; cast the value, or declare the type of {}",
          target.name, name_of(type), target.name);
   } else if (has_data_type) {
@@ -170,7 +178,7 @@ void add_statement(const Assignment& assignment, Environment& environment) {
   if (!is_update && covers_target(program, statement)) environment.overwrite(statement.target);
   environment.ensure_values(statement.target);
   environment.recurrences().write(statement.target, written, expressions.reads_of_target());
-  program.routines.back().statements.push_back(std::move(statement));
+  environment.add(std::move(statement));
 }
 
 }  // namespace arrayjit::language

@@ -5,7 +5,7 @@
 
 namespace arrayjit::language {
 
-/// Adds an assignment to the program's last routine, after the zeros that any array in it starts as.
+/// Adds an assignment to the block that is open, after the zeros that any array in it starts as.
 void add_statement(const Assignment& assignment, Environment& environment);
 
 }  // namespace arrayjit::language

@@ -13,6 +13,7 @@ namespace arrayjit::language {
 
 enum class ArrayId : std::uint32_t {};
 enum class CheckId : std::uint32_t {};
+enum class CounterId : std::uint32_t {};
 enum class ExprId : std::uint32_t {};
 enum class IndexId : std::uint32_t {};
 enum class RunIndexId : std::uint32_t {};
@@ -24,10 +25,16 @@ enum class Op : std::uint8_t {
   constant,   ///< Of a 32- or 64-bit type or bool.
   index,      ///< i64.
   run_index,  ///< i64.
+  counter,    ///< i64: the variable of an enclosing `For`.
   load,       ///< Of the array's own type. Operands: an i64 subscript for each axis.
   previous,   ///< In a colliding statement: what the element being written holds now. Of the target's type.
   checked,    ///< Its i64 operand, which must pass a `Check` if the value is needed.
+  after,      ///< Its second operand. The first is evaluated only for the checks in it.
   reduce,     ///< Operands: the body, then what `Program::bindings` reads.
+  /// Operands: those of a reduction over one index, and then a rank, which is below the limit. Gives the value that has
+  /// that rank among the body's, in ascending order, where the zeros are equal, NaN is last, and ties keep their order.
+  sort,
+  argsort,  ///< Likewise, but gives that value's index.
 
   // Made by the compiler, as the whole value of a colliding statement.
   /// Operands: a `previous` sum, a term, and the `previous` of another element, to which the rounding error is added.
@@ -116,6 +123,9 @@ const OpTraits& traits_of(Op op);
 inline std::string_view name_of(Op op) { return traits_of(op).name; }
 inline OpKind kind_of(Op op) { return traits_of(op).kind; }
 
+inline bool sorts(Op op) { return op == Op::sort || op == Op::argsort; }
+inline bool binds_indices(Op op) { return op == Op::reduce || sorts(op); }
+
 /// The arg- forms bind one index and give i64; the others have the type of their body.
 enum class Reducer : std::uint8_t { sum, prod, max, min, argmax, argmin };
 
@@ -146,6 +156,7 @@ struct Expr {
   double real() const { return std::bit_cast<double>(payload); }
   IndexId index() const { return static_cast<IndexId>(payload); }
   RunIndexId run_index() const { return static_cast<RunIndexId>(payload); }
+  CounterId counter() const { return static_cast<CounterId>(payload); }
   ArrayId array() const { return static_cast<ArrayId>(payload); }
   CheckId check() const { return static_cast<CheckId>(payload); }
   Reducer reducer() const { return static_cast<Reducer>(payload); }

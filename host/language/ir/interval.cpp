@@ -39,6 +39,9 @@ Interval exact_range(const Program& program, const Expr& expr) {
     case Op::constant: return {expr.integer(), expr.integer()};
     case Op::index: return below(program.indices[expr.index()].extent);
     case Op::run_index: return below(program.run_indices[expr.run_index()].extent);
+    case Op::counter: return program.counters[expr.counter()].range;
+    case Op::after: return operand(1);
+    case Op::argsort: return below(program.indices[program.bindings(expr)[0].index].extent);
     case Op::checked:
     case Op::cast: return operand(0);
     case Op::reduce:

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <limits>
 #include <numeric>
 
 #include "core/types.hpp"
@@ -22,7 +23,8 @@ bool Program::depends_on(ExprId id, IndexId index) const {
 std::vector<Binding> Program::bindings(const Expr& reduction) const {
   const std::vector<ExprId>& operands = reduction.operands;
   std::vector<Binding> bound;
-  for (std::size_t i = 1; i < operands.size(); i += 2) bound.push_back({(*this)[operands[i]].index(), operands[i + 1]});
+  for (std::size_t i = 1; i + 1 < operands.size(); i += 2)
+    bound.push_back({(*this)[operands[i]].index(), operands[i + 1]});
   return bound;
 }
 
@@ -31,7 +33,7 @@ ExprId Program::add(Expr expr) {
   if (!is_new) return entry->second;
 
   std::vector<IndexId> free;
-  bool reduces = expr.op == Op::reduce;
+  bool reduces = binds_indices(expr.op);
   if (expr.op == Op::index) free.push_back(expr.index());
   for (const ExprId operand : expr.operands) {
     free.insert(free.end(), free_indices(operand).begin(), free_indices(operand).end());
@@ -39,7 +41,7 @@ ExprId Program::add(Expr expr) {
   }
   std::sort(free.begin(), free.end());
   free.erase(std::unique(free.begin(), free.end()), free.end());
-  if (expr.op == Op::reduce) {
+  if (binds_indices(expr.op)) {
     for (const Binding& binding : bindings(expr)) std::erase(free, binding.index);
   }
   const Interval bounds = infer_range(*this, expr);
@@ -69,6 +71,8 @@ ExprId Program::real(double value, DType type) {
 
 ExprId Program::index(IndexId id) { return add({Op::index, DType::i64, {}, static_cast<std::uint64_t>(id)}); }
 
+ExprId Program::counter(CounterId id) { return add({Op::counter, DType::i64, {}, static_cast<std::uint64_t>(id)}); }
+
 ExprId Program::load(ArrayId array, std::vector<ExprId> subscripts) {
   return add({Op::load, arrays[array].type, std::move(subscripts), static_cast<std::uint64_t>(array)});
 }
@@ -91,8 +95,18 @@ ExprId Program::reduce(Reducer reducer, std::span<const Binding> bindings, ExprI
               static_cast<std::uint64_t>(reducer)});
 }
 
+ExprId identity_of(Program& program, Reducer reducer, DType type) {
+  if (reducer == Reducer::sum || reducer == Reducer::prod)
+    return program.integer(reducer == Reducer::sum ? 0 : 1, type);
+  const bool seeks_most = reducer == Reducer::max || reducer == Reducer::argmax;
+  const double infinity = std::numeric_limits<double>::infinity();
+  if (is_float(type)) return program.real(seeks_most ? -infinity : infinity, type);
+  if (is_unsigned_integer(type)) return program.integer(seeks_most ? 0 : -1, type);
+  return program.integer(seeks_most ? range_of(type).low : range_of(type).high, type);
+}
+
 bool covers_target(const Program& program, const Statement& statement) {
-  if (statement.collides) return false;
+  if (statement.collides || statement.guard) return false;
   std::int64_t points = 1;
   for (const IndexId index : statement.indices) points *= program.indices[index].extent;
   return points == program.arrays[statement.target].elements();

@@ -7,6 +7,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "arrayjit/array.hpp"
@@ -19,7 +20,8 @@
 namespace arrayjit::language {
 
 /// A `merged` array is another stream's copy of an input or result, which is read from the merge buffer.
-enum class Role : std::uint8_t { in, out, inout, tmp, merged };
+/// The compiler makes an intermediate `carried` if its values enter or leave the statements that are planned together.
+enum class Role : std::uint8_t { in, out, inout, tmp, merged, carried };
 
 /// Where the elements of an array lie, or those of the tile of it that exists.
 struct Layout {
@@ -74,6 +76,42 @@ struct Statement {
   ExprId value;  ///< Of the target's type.
   /// Whether an element may be written more than once. `value` then combines `Op::previous` with the update.
   bool collides = false;
+  /// If a range varies: the bool that says which values of `indices` take part. Nothing is evaluated at the others.
+  std::optional<ExprId> guard = {};
+};
+
+/// The variable of a `For`.
+struct Counter {
+  std::string name;
+  Interval range;
+  std::size_t depth;  ///< How many other `For`s are around its own.
+};
+
+struct Node;
+using Block = std::vector<Node>;
+
+/// Runs its body for each value from `start` to below `end`. Those are i64, and are computed once.
+struct For {
+  CounterId counter;
+  ExprId start;
+  ExprId end;
+  bool is_reversed;
+  Block body;
+};
+
+struct While {
+  ExprId condition;
+  Block body;
+};
+
+struct If {
+  ExprId condition;
+  Block body;
+  Block otherwise;
+};
+
+struct Node : std::variant<Statement, For, While, If> {
+  using variant::variant;
 };
 
 struct Merged {
@@ -84,11 +122,11 @@ struct Merged {
 /// Arrays that start as zeros are set by ordinary statements, ahead of their first use.
 struct Routine {
   std::string name;
-  std::vector<Statement> statements;
+  Block body;
   std::optional<Merged> merged = {};  ///< A stream has one merge buffer.
 };
 
-/// One index of a reduction, which runs while below both its extent and `limit`.
+/// One index of a reduction, which runs while below both its extent and `limit`. A lower bound is a mask in the body.
 struct Binding {
   IndexId index;
   ExprId limit;
@@ -101,6 +139,7 @@ public:
   Table<ArrayId, ArrayDecl> arrays;
   Table<IndexId, Index> indices;
   Table<RunIndexId, Index> run_indices;
+  Table<CounterId, Counter> counters;
   Table<CheckId, Check> checks;  ///< In order of evaluation, so that the first to fail is the cause of the rest.
   std::vector<Routine> routines;
 
@@ -111,6 +150,7 @@ public:
   bool depends_on(ExprId id, IndexId index) const;
   /// Bounds on the value of an integer or bool expression.
   Interval range(ExprId id) const { return node(id).range; }
+  /// A sort counts as one.
   bool contains_reduction(ExprId id) const { return node(id).reduces; }
   /// Outermost first.
   std::vector<Binding> bindings(const Expr& reduction) const;
@@ -121,6 +161,7 @@ public:
   ExprId integer(std::int64_t value, DType type = DType::i64);
   ExprId real(double value, DType type);
   ExprId index(IndexId id);
+  ExprId counter(CounterId id);
   ExprId load(ArrayId array, std::vector<ExprId> subscripts);
   /// The value itself if it has that type already.
   ExprId cast(ExprId value, DType type);
@@ -129,18 +170,21 @@ public:
   ExprId reduce(Reducer reducer, std::span<const Binding> bindings, ExprId body);
 
 private:
-  struct Node {
+  struct Entry {
     Expr expr;
     std::vector<IndexId> free;
     Interval range;
     bool reduces;
   };
 
-  const Node& node(ExprId id) const { return nodes_[static_cast<std::size_t>(id)]; }
+  const Entry& node(ExprId id) const { return nodes_[static_cast<std::size_t>(id)]; }
 
-  std::deque<Node> nodes_;
+  std::deque<Entry> nodes_;
   std::map<Expr, ExprId> interned_;
 };
+
+/// The term of `type` that changes nothing.
+ExprId identity_of(Program& program, Reducer reducer, DType type);
 
 /// Whether a statement writes every element of its target, once.
 bool covers_target(const Program& program, const Statement& statement);

@@ -34,6 +34,7 @@ void rebuild(Program& program, Statement& statement, std::map<ExprId, ExprId>& d
              const std::function<ExprId(ExprId)>& rule) {
   for (ExprId& subscript : statement.subscripts) subscript = rebuild(program, subscript, done, rule);
   statement.value = rebuild(program, statement.value, done, rule);
+  if (statement.guard) statement.guard = rebuild(program, *statement.guard, done, rule);
 }
 
 }  // namespace
@@ -51,7 +52,17 @@ void visit(const Program& program, ExprId root, const std::function<bool(ExprId)
 void visit(const Program& program, const Statement& statement, const std::function<bool(ExprId)>& enter) {
   std::vector<ExprId> pending(statement.subscripts.rbegin(), statement.subscripts.rend());
   pending.push_back(statement.value);
+  if (statement.guard) pending.push_back(*statement.guard);
   visit_from(program, std::move(pending), enter);
+}
+
+bool reads_arrays(const Program& program, ExprId root) {
+  bool found = false;
+  visit(program, root, [&](ExprId id) {
+    found = found || program[id].op == Op::load;
+    return !found;
+  });
+  return found;
 }
 
 ExprId rewrite(Program& program, ExprId root, const std::function<ExprId(ExprId)>& rule) {
@@ -76,7 +87,7 @@ ExprId substitute(Program& program, ExprId root, const std::map<IndexId, ExprId>
   std::map<ExprId, ExprId> replacements;
   for (const auto& [index, value] : values) replacements[program.index(index)] = value;
   visit(program, root, [&](ExprId id) {
-    if (program[id].op != Op::reduce) return program.contains_reduction(id);
+    if (!binds_indices(program[id].op)) return program.contains_reduction(id);
     for (const IndexId bound : bound_indices(program, id)) {
       replacements.try_emplace(program.index(bound), program.index(program.indices.add(program.indices[bound])));
     }

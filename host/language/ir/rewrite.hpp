@@ -13,8 +13,11 @@ std::vector<IndexId> bound_indices(const Program& program, ExprId reduction);
 
 /// Calls `enter` once for each distinct subexpression, parents first. It returns whether to go on to the operands.
 void visit(const Program& program, ExprId root, const std::function<bool(ExprId)>& enter);
-/// The same, for a statement's value and then the subscripts of its target.
+/// The same, for a statement's guard, its value, and then the subscripts of its target.
 void visit(const Program& program, const Statement& statement, const std::function<bool(ExprId)>& enter);
+
+/// Whether an expression loads anything.
+bool reads_arrays(const Program& program, ExprId root);
 
 /// Rebuilds an expression from the leaves up, passing each node through `rule`.
 ExprId rewrite(Program& program, ExprId root, const std::function<ExprId(ExprId)>& rule);

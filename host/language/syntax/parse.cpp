@@ -16,7 +16,8 @@ namespace {
 /// Takes `=`, `+=`, `max=` and the like, and gives what comes before the `=`.
 std::optional<std::string> accept_assignment(Lexer& tokens) {
   if (tokens.accept("=")) return "";
-  if (tokens.at("+=") || tokens.at("-=") || tokens.at("*=")) return std::string(1, tokens.take().text[0]);
+  if (tokens.at("+=") || tokens.at("-=") || tokens.at("*=") || tokens.at("/="))
+    return std::string(1, tokens.take().text[0]);
   if (!tokens.at("max") && !tokens.at("min")) return std::nullopt;
   Lexer ahead = tokens;
   const Token function = ahead.take();
@@ -39,12 +40,13 @@ public:
 
   Syntax program() && {
     RoutineSyntax main{"main", {}};
-    statements(main);
+    statements(main.body);
     if (!tokens_.at(Token::Kind::end)) tokens_.expected("a statement");
     if (syntax_.routines.empty()) {
       syntax_.routines.push_back(std::move(main));
-    } else if (!main.assignments.empty()) {
-      fail(*syntax_.source, main.assignments[0].target.place,
+    } else if (!main.body.empty()) {
+      const auto* control = std::get_if<Control>(main.body.data());
+      fail(*syntax_.source, control != nullptr ? control->place : std::get<Assignment>(main.body[0]).target.place,
            "in a program with routines, every assignment goes inside one");
     }
     return std::move(syntax_);
@@ -54,12 +56,16 @@ private:
   bool at_separator() const { return tokens_.at(Token::Kind::newline) || tokens_.at(";"); }
   bool at_end_of_block() const { return tokens_.at(Token::Kind::end) || tokens_.at("}"); }
 
-  void statements(RoutineSyntax& block) {
+  void statements(BlockSyntax& block) {
     while (true) {
       while (at_separator()) tokens_.take();
       if (at_end_of_block()) return;
+      if (const auto kind = control_ahead()) {
+        block.emplace_back(control(*kind));
+        continue;
+      }
       if (!at_keyword()) {
-        block.assignments.push_back(assignment());
+        block.emplace_back(assignment());
       } else if (tokens_.at("routine")) {
         routine();
         continue;
@@ -81,18 +87,58 @@ private:
     return !accept_assignment(ahead) || (is_name && !arrays_.contains(word.text));
   }
 
-  void routine() {
-    const Token keyword = tokens_.take();
-    if (in_routine_) fail(*syntax_.source, keyword.place, "routines do not nest; is a '}}' missing?");
-    const Token name = tokens_.expect_name();
+  std::optional<Control::Kind> control_ahead() const {
+    const auto* entry = std::ranges::find(control_keywords, tokens_.peek().text, [](auto row) { return row.first; });
+    if (entry == control_keywords.end()) return std::nullopt;
+    Lexer ahead = tokens_;
+    ahead.take();
+    return ahead.at("[") || accept_assignment(ahead) ? std::nullopt : std::optional(entry->second);
+  }
+
+  Control control(Control::Kind kind) {
+    const Location place = tokens_.take().place;
+    if (++control_depth_ > max_control_depth)
+      fail(*syntax_.source, place, "loops and branches may be nested up to {} deep", max_control_depth);
+    const bool counts = kind == Control::Kind::for_loop;
+    Control result{
+        kind,  place, {{Term::Kind::literal, place}, "", counts ? parse_counter(tokens_) : parse_term(tokens_)},
+        false, {},    {}};
+    result.is_reversed = counts && tokens_.accept("reversed");
+    if (tokens_.at("=")) fail(*syntax_.source, tokens_.peek().place, "'=' assigns; to compare, write '=='");
+    braces(result.body);
+    if (kind == Control::Kind::branch && accept_else()) {
+      tokens_.at("if") ? void(result.otherwise.emplace_back(control(kind))) : braces(result.otherwise);
+    }
+    --control_depth_;
+    return result;
+  }
+
+  /// It may stand on a line of its own.
+  bool accept_else() {
+    Lexer ahead = tokens_;
+    while (ahead.at(Token::Kind::newline)) ahead.take();
+    if (!ahead.accept("else") || !(ahead.at("{") || ahead.at("if") || ahead.at(Token::Kind::newline))) return false;
+    tokens_ = ahead;
+    return true;
+  }
+
+  void braces(BlockSyntax& block) {
     while (tokens_.at(Token::Kind::newline)) tokens_.take();
     const Token opening = tokens_.peek();
     tokens_.expect("{");
+    statements(block);
+    tokens_.close(opening);
+  }
+
+  void routine() {
+    const Token keyword = tokens_.take();
+    if (control_depth_ > 0) fail(*syntax_.source, keyword.place, "a routine cannot be inside a loop or a branch");
+    if (in_routine_) fail(*syntax_.source, keyword.place, "routines do not nest; is a '}}' missing?");
+    const Token name = tokens_.expect_name();
     RoutineSyntax block{std::string(name.text), name.place};
     in_routine_ = true;
-    statements(block);
+    braces(block.body);
     in_routine_ = false;
-    tokens_.close(opening);
     syntax_.routines.push_back(std::move(block));
   }
 
@@ -139,12 +185,14 @@ private:
     if (!tokens_.at(Token::Kind::name)) tokens_.expected("a statement");
     Term target = parse_target(tokens_);
     std::optional<std::string> update = accept_assignment(tokens_);
+    if (!update && target.name == "else") fail(*syntax_.source, target.place, "this 'else' follows no 'if'");
     if (!update && target.operands.empty() && tokens_.at(Token::Kind::name)) {
       std::vector<std::string> keywords{"routine"};
+      for (const auto& [keyword, kind] : control_keywords) keywords.emplace_back(keyword);
       for (const auto& [keyword, kind] : declaration_keywords) keywords.emplace_back(keyword);
       fail(*syntax_.source, target.place, "unknown keyword '{}'{}", target.name, did_you_mean(target.name, keywords));
     }
-    if (!update) tokens_.expected("one of = += -= *= max= min=");
+    if (!update) tokens_.expected("one of = += -= *= /= max= min=");
     arrays_.insert(target.name);
     return {std::move(target), std::move(*update), parse_term(tokens_)};
   }
@@ -153,6 +201,7 @@ private:
   Lexer tokens_;
   std::set<std::string, std::less<>> arrays_;  ///< Declared or assigned so far.
   std::size_t declared_bytes_ = 0;
+  std::size_t control_depth_ = 0;
   bool in_routine_ = false;
 };
 

@@ -25,13 +25,13 @@ public:
   explicit TermParser(Lexer& tokens) : tokens_(tokens) {}
 
   /// Takes in only the operators that bind tighter than `context`.
-  Term expression(Precedence context = Precedence::none) {
+  Term expression(Precedence context = Precedence::none, bool may_be_range = false) {
     if (++nesting_ > max_nesting) {
       fail(tokens_.source(), tokens_.peek().place,
            "this expression is nested more than {} deep; split it into several statements", max_nesting);
     }
     Term term = prefixed(context);
-    while (infix_precedence(tokens_.peek().text) > context) term = infix(std::move(term));
+    while (infix_precedence(tokens_.peek().text) > context) term = infix(std::move(term), may_be_range);
     --nesting_;
     return term;
   }
@@ -42,7 +42,7 @@ public:
     const std::string_view closing = opening.text == "(" ? ")" : "]";
     std::vector<Term> items;
     while (!tokens_.at(closing)) {
-      items.push_back(expression());
+      items.push_back(expression(Precedence::none, opening.text == "["));
       if (!tokens_.accept(",")) break;
     }
     tokens_.close(opening);
@@ -60,14 +60,35 @@ public:
   }
 
 private:
-  Term infix(Term left) {
+  /// The rest of `start <= index < end`, whose first comparison has been read.
+  Term range(const Token& symbol, Term start, Term index) {
+    if (tokens_.at("<="))
+      fail(tokens_.source(), tokens_.peek().place, "a range ends before its upper bound; write '< ... + 1'");
+    tokens_.take();
+    std::vector<Term> bounds;
+    bounds.push_back(expression(Precedence::comparison));
+    bounds.push_back(std::move(start));
+    if (symbol.text == "<") {
+      bounds[1] = node(Term::Kind::call, {symbol.kind, "+", symbol.place}, {bounds[1], literal(symbol.place, "1")});
+    }
+    if (infix_precedence(tokens_.peek().text) != Precedence::none) refuse_chain();
+    return node(Term::Kind::name, {Token::Kind::name, index.name, index.place}, std::move(bounds));
+  }
+
+  [[noreturn]] void refuse_chain() const {
+    fail(tokens_.source(), tokens_.peek().place, "comparisons do not chain; write 'a < b and b < c'");
+  }
+
+  Term infix(Term left, bool may_be_range) {
     const Token symbol = tokens_.take();
     const Precedence precedence = infix_precedence(symbol.text);
     std::vector<Term> operands;
     operands.push_back(std::move(left));
     operands.push_back(expression(right_context(precedence)));
     if (precedence == Precedence::comparison && infix_precedence(tokens_.peek().text) == precedence) {
-      fail(tokens_.source(), tokens_.peek().place, "comparisons do not chain; write 'a < b and b < c'");
+      const bool ascends = symbol.text.starts_with('<') && tokens_.peek().text.starts_with('<');
+      if (!may_be_range || !ascends || operands[1].kind != Term::Kind::name) refuse_chain();
+      return range(symbol, std::move(operands[0]), std::move(operands[1]));
     }
     return node(Term::Kind::call, symbol, std::move(operands));
   }
@@ -104,7 +125,13 @@ private:
     if (!tokens_.at("(")) return node(Term::Kind::element, name, std::move(operands));
     read_limits(operands);
     operands.push_back(primary());
-    return node(Term::Kind::reduction, name, std::move(operands));
+    Term reduction = node(Term::Kind::reduction, name, std::move(operands));
+    if (!is_sort(name.text)) return reduction;
+    std::vector<Term> ranks = tokens_.at("[") ? list() : std::vector<Term>{};
+    if (ranks.size() != 1)
+      fail(tokens_.source(), name.place, "{0} takes one subscript, the rank: {0}[j](...)[r]", name.text);
+    ranks.insert(ranks.begin(), std::move(reduction));
+    return node(Term::Kind::ranked, name, std::move(ranks));
   }
 
   Term literal(Location place, std::string_view text) const {
@@ -127,6 +154,17 @@ Term parse_term(Lexer& tokens) { return TermParser(tokens).expression(); }
 
 std::vector<Term> parse_shape(Lexer& tokens) {
   return tokens.at("[") ? TermParser(tokens).list() : std::vector<Term>{};
+}
+
+Term parse_counter(Lexer& tokens) {
+  std::vector<Term> one;
+  one.push_back(TermParser(tokens).expression(Precedence::none, true));
+  read_limits(one);
+  if (one[0].kind != Term::Kind::name || one[0].operands.empty())
+    fail(tokens.source(), start_of(one[0]),
+         "expected a variable with its range, as in 'for t < T' or 'for 1 <= t < T'");
+  one[0].kind = Term::Kind::counter;
+  return std::move(one[0]);
 }
 
 Term parse_target(Lexer& tokens) {

@@ -23,10 +23,10 @@ void destroy(Syntax* syntax) {
     if (declaration.value) dismantle(*declaration.value);
   }
   for (RoutineSyntax& routine : syntax->routines) {
-    for (Assignment& assignment : routine.assignments) {
+    for_each_assignment(routine.body, [](Assignment& assignment) {
       dismantle(assignment.target);
       dismantle(assignment.value);
-    }
+    });
   }
   delete syntax;
 }
@@ -41,6 +41,13 @@ Location start_of(const Term& term) {
     first = first->operands.data();
   }
   return first->place;
+}
+
+std::set<std::string> targets_of(const BlockSyntax& block) {
+  std::set<std::string> names;
+  for_each_assignment(block, [&](const Assignment& assignment) { names.insert(assignment.target.name); });
+  names.erase("");
+  return names;
 }
 
 void check_name(const Source& source, Location place, std::string_view name) {

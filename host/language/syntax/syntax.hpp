@@ -6,6 +6,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -23,16 +24,18 @@ using Literal = std::variant<bool, std::int64_t, double>;
 struct Term {
   enum class Kind : std::uint8_t {
     literal,
-    name,       ///< A bare name. Where it introduces an index, an operand may give the limit: `i < N`.
+    name,       ///< A bare name. Where it introduces an index, operands may give its end, and then its start.
     element,    ///< `name[operands]`. Once resolved, a scalar is an element with no operands.
     call,       ///< `name(operands)`, or the operator that is spelt `name`.
     reduction,  ///< Operands: the indices that it binds, then the body.
+    ranked,     ///< Operands: a `sort` or `argsort`, as a reduction, and then its subscript.
     shared,     ///< In a program being built: a use of a term that others may use too.
 
     // What `resolve` finds that names are, if not scalars or literals.
     index,
     size,
     run_index,
+    counter,
   };
 
   Kind kind;
@@ -49,6 +52,8 @@ struct Term {
     operands.push_back(std::move(operand));
   }
 };
+
+inline bool is_sort(std::string_view name) { return name == "sort" || name == "argsort"; }
 
 /// Where the text of a term starts. An operator's own place is that of its symbol.
 Location start_of(const Term& term);
@@ -97,10 +102,48 @@ struct Assignment {
   std::vector<std::uint32_t> target_indices = {};  ///< The slots of the first sort.
 };
 
+struct StatementSyntax;
+using BlockSyntax = std::vector<StatementSyntax>;
+
+/// A loop or a branch.
+struct Control {
+  enum class Kind : std::uint8_t { for_loop, while_loop, branch };
+
+  Kind kind;
+  Location place;
+  /// Has no target. Its value is the condition, or a `counter` whose operands are its end, and then any start.
+  Assignment head;
+  bool is_reversed;
+  BlockSyntax body;
+  BlockSyntax otherwise;
+};
+
+inline constexpr auto control_keywords = std::to_array<std::pair<std::string_view, Control::Kind>>(
+    {{"for", Control::Kind::for_loop}, {"while", Control::Kind::while_loop}, {"if", Control::Kind::branch}});
+
+struct StatementSyntax : std::variant<Assignment, Control> {
+  using variant::variant;
+};
+
+/// Calls `take` for each assignment in a block, however deep, and for the head of each loop and branch.
+template <typename Statements, typename Take>
+void for_each_assignment(Statements& block, const Take& take) {
+  for (auto& statement : block) {
+    auto* control = std::get_if<Control>(&statement);
+    take(control != nullptr ? control->head : std::get<Assignment>(statement));
+    if (control == nullptr) continue;
+    for_each_assignment(control->body, take);
+    for_each_assignment(control->otherwise, take);
+  }
+}
+
+/// The names of the arrays that a block assigns.
+std::set<std::string> targets_of(const BlockSyntax& block);
+
 struct RoutineSyntax {
   std::string name;
   Location place;
-  std::vector<Assignment> assignments = {};
+  BlockSyntax body = {};
 };
 
 /// A program before its sizes and types are known. It is plain data: the parser is only one way to make it.

@@ -1,0 +1,23 @@
+#include "compiler/schedule.hpp"
+
+#include "compiler/cpu/emit.hpp"
+#include "compiler/cpu/tiling.hpp"
+#include "compiler/gpu/emit.hpp"
+
+namespace arrayjit::compiler {
+
+Heuristics heuristics_for(const Target& target) {
+  if (target.workgroups) return {gpu::suits_one_kernel, gpu::choose_blocks};
+  return {cpu::suits_one_kernel, cpu::choose_blocks};
+}
+
+Schedule schedule_for(Program& program, const Target& target, const Group& group) {
+  if (target.workgroups) return gpu::choose_schedule(program, target, group);
+  return cpu::choose_schedule(program, target, group);
+}
+
+EmittedKernel kernel_for(Program& program, const Target& target, const Schedule& schedule) {
+  return std::visit([&](const auto& chosen) { return emit_kernel(program, target, chosen); }, schedule);
+}
+
+}  // namespace arrayjit::compiler

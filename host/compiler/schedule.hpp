@@ -1,0 +1,19 @@
+#pragma once
+
+#include <variant>
+
+#include "compiler/cpu/schedule.hpp"
+#include "compiler/gpu/schedule.hpp"
+
+/// The kinds of schedule. Each has an `emit_kernel` and a `describe` in its own namespace.
+namespace arrayjit::compiler {
+
+using Schedule = std::variant<cpu::Schedule, gpu::Schedule>;
+
+Heuristics heuristics_for(const Target& target);
+
+Schedule schedule_for(Program& program, const Target& target, const Group& group);
+
+EmittedKernel kernel_for(Program& program, const Target& target, const Schedule& schedule);
+
+}  // namespace arrayjit::compiler

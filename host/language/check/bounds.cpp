@@ -1,0 +1,154 @@
+// Written ranges. An index of a program counts from zero, so a lower bound becomes either an offset or a mask.
+
+#include <algorithm>
+
+#include "language/check/expressions.hpp"
+#include "language/fail.hpp"
+#include "language/limits.hpp"
+
+namespace arrayjit::language {
+namespace {
+
+/// A masked index has all the values from zero. Past this many, they are no axis that the compiler could make use of.
+constexpr std::int64_t most_masked_values = std::int64_t{1} << 30;
+
+/// How many values a range has, or a negative number.
+ExprId length_of(Program& program, ExprId start, ExprId end) {
+  if (start == program.integer(0)) return end;
+  const ExprId length = program.apply(Op::subtract, {end, start});
+  if (tight_range(program, end) - tight_range(program, start) != Interval{}) return length;
+  if (const Affine form = affine_form(program, length); form.terms.empty()) return program.integer(form.constant);
+  const ExprId most = program.integer(max_iterations, DType::u64);
+  const ExprId exact = program.cast(program.apply(Op::min, {program.cast(length, DType::u64), most}), DType::i64);
+  return program.apply(Op::select, {program.apply(Op::less, {start, end}), exact, program.integer(0)});
+}
+
+/// The most values that an index can take before a subscript that moves with it fails its check.
+std::int64_t values_until_failure(const Program& program, IndexId index, std::span<const ExprId> roots) {
+  std::int64_t most = max_iterations;
+  const std::function<bool(ExprId)> enter = [&](ExprId id) {
+    const Expr& expr = program[id];
+    if (expr.op == Op::checked && step_along(program, affine_form(program, expr.operands[0]), index).value_or(0) != 0)
+      most = std::min(most, program.checks[expr.check()].extent + 1);
+    const bool is_lazy = expr.op == Op::select || expr.op == Op::logical_and || expr.op == Op::logical_or;
+    const auto is_never_empty = [&](const Binding& inner) { return program.range(inner.limit).low > 0; };
+    if (is_lazy) visit(program, expr.operands[0], enter);
+    return !is_lazy && program.depends_on(id, index) &&
+           (!binds_indices(expr.op) || std::ranges::all_of(program.bindings(id), is_never_empty));
+  };
+  for (const ExprId root : roots) visit(program, root, enter);
+  return most;
+}
+
+}  // namespace
+
+void Expressions::enter_target(const Assignment& assignment) {
+  const Source& source = *program_.source;
+  std::map<std::uint32_t, const Term*> written;
+  for (const Term& index : assignment.target.operands) {
+    if (index.kind != Term::Kind::index || index.operands.empty()) continue;
+    if (!written.emplace(index.slot, &index).second)
+      fail(source, index.place, "the range of {} is written twice", index.name);
+  }
+  std::vector<std::uint32_t> slots = assignment.target_indices;
+  // A range may use the indices to its left.
+  if (!written.empty())
+    std::ranges::stable_sort(slots, {}, [&](std::uint32_t slot) { return mentions_[slot].place.offset; });
+  for (const std::uint32_t slot : slots) {
+    target_ranges_.push_back(enter(slot, written[slot]));
+    target_indices_.push_back(target_ranges_.back().binding.index);
+    const std::int64_t size = axis_size(slot).value_or(0);
+    if (size < 0 && !environment_.find_array(assignment.target.name)) {
+      fail(source, start_of(written[slot]->operands[0]), "this range is {}, which gives {} a negative size", size,
+           assignment.target.name);
+    }
+  }
+}
+
+Expressions::Range Expressions::enter(std::uint32_t slot, const Term* written, bool may_be_contracted,
+                                      bool may_be_masked) {
+  const auto& [name, place] = mentions_[slot];
+  const std::size_t bounds = written != nullptr ? written->operands.size() : 0;
+  const ExprId zero = program_.integer(0);
+  const ExprId start = bounds > 1 ? integer(written->operands[1], "range") : zero;
+  const ExprId end = bounds > 0 ? integer(written->operands[0], "range") : program_.integer(axes_[slot].value().size);
+  const ExprId length = length_of(program_, start, end);
+  const Interval starts = tight_range(program_, start);
+  const Interval lengths = tight_range(program_, length);
+
+  Range range;
+  std::int64_t beyond = tight_range(program_, end).high;
+  const bool is_open = is_open_ended(program_, start) || is_open_ended(program_, end);
+  const bool has_axis = is_open && axes_[slot] && lengths.low != lengths.high;
+  if (has_axis) {
+    range.checks = check_range(start, end, *axes_[slot]);
+    beyond = std::min(beyond, axes_[slot]->size);
+  }
+  // A mask leaves subscripts bare, and so proved inside their axes.
+  const bool is_masked = may_be_masked && starts.low != starts.high && lengths.low != lengths.high &&
+                         (has_axis || (beyond <= most_masked_values && domain_.proves_at_least(start, 0)));
+  const std::int64_t most = is_masked ? beyond : has_axis ? std::min(lengths.high, axes_[slot]->size) : lengths.high;
+  const std::int64_t extent = std::clamp<std::int64_t>(most, 0, is_open ? max_iterations : Interval{}.high);
+  const ExprId limit = is_masked ? end : length;
+  const bool is_whole = tight_range(program_, limit).low >= extent || extent == 0;
+  range.binding = {program_.indices.add({name, extent}), is_whole ? program_.integer(extent) : limit};
+  range.value = program_.index(range.binding.index);
+  domain_.enter(range.binding);
+  if (is_masked) {
+    range.start = start;
+    domain_.guard(program_.apply(Op::less_equal, {start, range.value}), true);
+  } else if (start != zero) {
+    range.value = program_.apply(Op::add, {range.value, start});
+  }
+  if (bounds < 2 && lengths.low == lengths.high) range.axis_size = lengths.low;
+  if (!may_be_contracted) domain_.require_finite(place);
+  return ranges_[slot] = range;
+}
+
+/// Both ends of a range are tested once, and not each value, unless they are proved inside.
+std::optional<ExprId> Expressions::check_range(ExprId start, ExprId end, const Axis& axis) {
+  const Check check{axis.place, axis.size, "subscript ",
+                    fmt::format(" is out of range for {}, whose size is {}", axis.name, axis.size)};
+  std::optional<ExprId> checks;
+  if (!domain_.proves_at_least(start, 0)) checks = add_check(start, check);
+  if (!domain_.proves_below(end, axis.size + 1)) {
+    const ExprId last = add_check(program_.apply(Op::subtract, {end, program_.integer(1)}), check);
+    checks = checks ? program_.apply(Op::after, {*checks, last}) : last;
+  }
+  if (!checks) return std::nullopt;
+  return program_.apply(Op::select, {program_.apply(Op::less, {start, end}), *checks, program_.integer(0)});
+}
+
+/// A range from data is cut short just after the first value at which it must fail.
+void Expressions::leave(std::span<const Range> ranges, std::span<const ExprId> used_in) {
+  for (const Range& range : ranges) {
+    if (range.start) domain_.release();
+    if (range.start || !is_open_ended(program_, range.binding.limit)) continue;
+    std::int64_t& extent = program_.indices[range.binding.index].extent;
+    extent = std::min(extent, values_until_failure(program_, range.binding.index, used_in));
+  }
+  domain_.leave(ranges.size());
+}
+
+ExprId Expressions::checked_limit(const Range& range) {
+  return range.checks ? program_.apply(Op::after, {*range.checks, range.binding.limit}) : range.binding.limit;
+}
+
+std::optional<ExprId> Expressions::guard_of(const Statement& statement) {
+  std::vector<ExprId> parts = statement.subscripts;
+  parts.push_back(statement.value);
+  leave(target_ranges_, parts);
+  std::optional<ExprId> guard;
+  const auto require = [&](Op op, ExprId a, ExprId b) {
+    const ExprId test = program_.apply(op, {a, b});
+    guard = guard ? program_.apply(Op::logical_and, {*guard, test}) : test;
+  };
+  for (const Range& range : target_ranges_) {
+    const ExprId index = program_.index(range.binding.index);
+    if (const ExprId limit = checked_limit(range); program_[limit].op != Op::constant) require(Op::less, index, limit);
+    if (range.start) require(Op::less_equal, *range.start, index);
+  }
+  return guard;
+}
+
+}  // namespace arrayjit::language
