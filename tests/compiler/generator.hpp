@@ -12,7 +12,15 @@ struct RandomProgram {
   oracle::Integers run_indices;
 };
 
+enum class ProgramKind : std::uint8_t {
+  formulas,  ///< Assignments whose ranges start at zero.
+  ranges,    ///< With any range, running reductions and `/=`.
+  sorts,     ///< With `sort` and `argsort`.
+  loops,     ///< With loops and branches, and the ranges that they need.
+  mixed,     ///< With all of those.
+};
+
 /// A valid program of awkward sizes and its data, the same for each seed everywhere. A few gather out of range.
-RandomProgram random_program(unsigned seed);
+RandomProgram random_program(unsigned seed, ProgramKind kind);
 
 }  // namespace arrayjit::testing

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <initializer_list>
 
 /// The forms that the terms of random programs take. In a form, each of these stands for something random:
@@ -41,6 +42,32 @@ inline constexpr Forms body_forms{
     "where($j < $d, $x, 0)", "where($j <= $d, $x, 0) * $l", "where($j < $d, $x, $k)"};
 inline constexpr Forms limit_forms{
     "$i + 1", "$i + 1", "$i", "$i - 2", "2 * $i + 1", "40 - $i", "$i // 2", "7 * step"};
+inline constexpr Forms reducers{
+    "sum", "sum", "sum", "sum", "sum", "sum", "sum", "sum", "max", "max", "min", "argmax", "argmin", "mean", "prod",
+    "any", "all"};
+/// In these, {0} is an index, {1} the size that it stays below, and {2} an index outside it.
+inline constexpr Forms range_forms{
+    "1 <= {0} < {1} - 1", "1 <= {0} < {1}", "2 < {0} < {1}", "{1} // 2 <= {0} < {1}", "{2} <= {0} < {1}",
+    "{2} < {0} < {1}", "{2} < {0} < {1}", "{0} < min({2} + 1, {1})", "2 * {2} <= {0} < {1} - 1",
+    "max({2} - 4, 0) <= {0} < min({2} + 1, {1})", "max({2} - 20, 0) <= {0} < min({2} + 20, {1})",
+    "{2} // 2 <= {0} < min({2}, {1})", "min({2} * 3, {1}) <= {0} < min({2} * 3 + 3, {1})", "step <= {0} < {1}",
+    "{0} < {1} - step", "step < {0} < min(9 * step + 4, {1})", "{0} < {1} * step // 2"};
+/// For a {2} whose size is no larger.
+inline constexpr Forms triangle_forms{
+    "{0} < {2}", "{0} < {2} + 1", "1 <= {0} < {2}", "{0} < {1} - {2}", "{1} - 1 - {2} <= {0} < {1}"};
+inline constexpr Forms never_empty_forms{
+    "{1} // 2 <= {0} < {1}", "min({2}, {1} - 1) <= {0} < {1}", "min(step, {1} - 1) <= {0} < {1}",
+    "clamp({2} - 3, 0, {1} - 1) <= {0} < min({2} + 2, {1})"};
+/// For a {2} of the same size. All but the last two are never empty.
+inline constexpr std::array running_forms{
+    "{0} < {2} + 1", "{0} < {2} + 1", "{2} <= {0} < {1}", "{0} < {1} - {2}", "{0} < {2}", "{2} < {0} < {1}"};
+inline constexpr Forms range_masks{
+    "{0} <= {2} and {0} > {2} - 5", "{0} >= {2}", "{0} > {2} and {0} < {1} - 1", "{2} - 2 <= {0} and {0} <= {2} + 2",
+    "{0} >= step and {0} < $d", "{0} >= $d and {0} < $d", "not ({0} < {2} or {0} >= {2} + 17)", "{0} >= 3"};
+/// The next value of something whose last is {0}. Most keep floats finite over many rounds.
+inline constexpr Forms step_forms{
+    "{0} + $x", "{0} + $l", "$l - {0}", "{0} * $T(-1) + $l * $l", "max({0}, $x)", "min({0} + $l, $x)",
+    "where($c, {0}, $x)", "where({0} > $l, {0} - 1, {0} + 2)", "{0} // 2 + $l", "{0} * $T(0.5) + $x"};
 inline constexpr Forms usual_constants{"0", "1", "2", "3", "-1", "-2", "5", "7", "8", "0.5", "-0.0", "-1.25"};
 inline constexpr Forms extreme_constants{
     "inf", "-inf", "-inf", "nan", "0.1", "1e-40", "1e30", "255", "-128", "65536", "2147483647", "-2147483648",

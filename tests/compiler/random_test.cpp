@@ -2,6 +2,7 @@
 //
 //     ARRAYJIT_FIRST_SEED=1000 ARRAYJIT_SEEDS=500 ctest --test-dir build -R random --verbose
 //
+// ARRAYJIT_PROGRAMS chooses their kind: formulas, ranges, sorts, loops or mixed.
 // There is a test for each backend, such as random_cc or pocl_random, so -R chooses among them. That is why the cases
 // here are skipped unless they are asked for.
 
@@ -30,6 +31,16 @@ using oracle::Leeway;
 unsigned from_environment(const char* name, unsigned fallback) {
   const char* text = std::getenv(name);
   return text == nullptr ? fallback : static_cast<unsigned>(std::stoul(text));
+}
+
+ProgramKind kind_of_programs() {
+  const char* name = std::getenv("ARRAYJIT_PROGRAMS");
+  const std::map<std::string, ProgramKind> kinds{{"formulas", ProgramKind::formulas},
+                                                 {"ranges", ProgramKind::ranges},
+                                                 {"sorts", ProgramKind::sorts},
+                                                 {"loops", ProgramKind::loops},
+                                                 {"mixed", ProgramKind::mixed}};
+  return name == nullptr ? ProgramKind::formulas : kinds.at(name);
 }
 
 /// Counts what the programs reached, since agreement on NaN, or in one plain loop, would say little.
@@ -99,12 +110,13 @@ struct Trial {
 void check_trial(const RandomProgram& random, const Trial& trial, Coverage& coverage) {
   INFO("on ", trial.where);
   coverage.add_trial(trial.where, trial.paths);
+  const language::Program program = checked(random.text);
   oracle::Permitted permitted;
   try {
-    permitted = oracle::permitted_results(checked(random.text), random.inputs, random.run_indices);
+    permitted = oracle::permitted_results(program, random.inputs, random.run_indices);
   } catch (const Error&) {
     coverage.add_failed_check();
-    CHECK_REFUSED(trial.run(), "is out of range for axis");
+    CHECK_REFUSED(trial.run(), "is out of range for");
     return;
   }
   for (const auto& [name, elements] : permitted) coverage.add_result(elements);
@@ -117,10 +129,10 @@ void try_random_programs(unsigned usual_count, const Paths& wanted,
   constexpr unsigned most_further_seeds = 5000;
   const unsigned first = from_environment("ARRAYJIT_FIRST_SEED", 0);
   const unsigned count = from_environment("ARRAYJIT_SEEDS", usual_count);
-  Paths missing = count < usual_count ? Paths{} : wanted;
+  Paths missing = count < usual_count || std::getenv("ARRAYJIT_PROGRAMS") != nullptr ? Paths{} : wanted;
   Coverage coverage;
   for (unsigned seed = first; seed < first + count + (missing.empty() ? 0 : most_further_seeds); ++seed) {
-    const RandomProgram random = random_program(seed);
+    const RandomProgram random = random_program(seed, kind_of_programs());
     const bool is_chosen = seed < first + count;
     // A crash or a hang would show nothing of what is only logged.
     if (is_chosen) std::cout << (count == 1 ? random.text : fmt::format("{} ", seed)) << std::flush;
@@ -184,6 +196,14 @@ void try_in_turn(const std::vector<Setting>& settings, unsigned usual_count, con
     return Trial{setting.name, paths_of(compiler::run_pipeline(program, setting.target)), [&, program, seed] {
                    return execute(program, setting, random.inputs, random.run_indices, seed % 7 == 0);
                  }};
+  });
+}
+
+TEST_CASE("random programs are valid, and the interpreter holds most of their results" *
+          doctest::test_suite("random_oracle") * doctest::skip()) {
+  try_random_programs(20, {}, [](unsigned, const RandomProgram& random) {
+    return Trial{
+        "the interpreter", {}, [&] { return oracle::interpret(random.text, random.inputs, random.run_indices); }};
   });
 }
 

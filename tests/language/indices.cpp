@@ -94,11 +94,12 @@ TEST_CASE("a reduction's range may use enclosing and run-time indices") {
   CHECK(run("in x; index s < 3; out y; y = sum[j < s](x[j])", given + "; s = 2") == "y = i64(3)");
 }
 
-TEST_CASE("a target's range is fixed, and no range uses data") {
-  CHECK(run("out y; y[i < 2, j < i] = 1")
-            .starts_with("1:21: shapes are fixed, so the range of a target cannot use i; mask"));
-  CHECK(run("index s < 2; out y; y[i < s] = 1").starts_with("1:27: shapes are fixed"));
-  CHECK(value("sum[i < n](1)", "n = i32(2)").starts_with("a range may use sizes and indices, but not n; mask"));
+TEST_CASE("a range is an integer, and gives a shape only if it is fixed") {
+  CHECK(run("out y; y[i < 2, j < i] = 1") ==
+        "1:17: shapes are fixed, so a range that varies cannot give an axis of y its size; declare the shape, as in "
+        "'y: f32[N]'");
+  CHECK(run("index s < 2; out y; y[i < s] = 1").starts_with("1:23: shapes are fixed"));
+  CHECK(run("out y; y[1 <= i < 3] = 1").starts_with("1:15: shapes are fixed, so a range that has a lower bound"));
   CHECK(value("sum[i < 2.5](1)").starts_with("a range is an integer, but this is f32"));
   CHECK(run("size N = 1; out y; y[i < NN] = 1") == "1:26: unknown size 'NN'; did you mean 'N'?");
 }

@@ -141,7 +141,7 @@ TEST_CASE("a statement that looks like a recurrence, but would read only zeros, 
   };
   CHECK(with("y[i] = x[i] + pad(y[i - 1], 0)") ==
         "2:19: this reads elements of y that are not assigned yet, and would see only zeros; a statement reads y as it "
-        "was before, so it cannot be a recurrence; if zeros are meant, assign them first");
+        "was before, so a recurrence needs a 'for' loop; if zeros are meant, assign them first");
   const char* const table =
       "tmp d: i32[N, N]; d[0, j] = j; d[i, 0] = i; d[i, j] = pad(d[i - 1, j - 1], 0) + "
       "pad(d[i - 1, j + 1], 0); y[i] = 0";
@@ -150,7 +150,7 @@ TEST_CASE("a statement that looks like a recurrence, but would read only zeros, 
                                  "y[i] += x[i] - sum[j < i](y[j])", "t = y[0]; y[i] = where(i > 0, y[i - 1], t)",
                                  "d[i < N - 2] = 0; y[0] = 1; y[1] = 1; y[i + 2] = y[i + 1] + y[i + 0] + d[i]"}) {
     CAPTURE(statements);
-    CHECK(with(statements).find("cannot be a recurrence") != std::string::npos);
+    CHECK(with(statements).find("a recurrence needs a 'for' loop") != std::string::npos);
   }
   CHECK(with("y[i] = y[i] + x[i]") == "y = i32[1, 2, 3, 4]");
   CHECK(with("y[1] = 1; y[i] = pad(y[i - 1], 0) + pad(y[i + 1], 0)") == "y = i32[1, 0, 1, 0]");

@@ -71,7 +71,7 @@ TEST_CASE("habits from other languages get advice") {
   CHECK(value("1 < 2 < 3") == "comparisons do not chain; write 'a < b and b < c'");
   CHECK(value("x[0][0]", "x = f32[[1]]") == "subscripts go in one pair of brackets: x[i, j]");
   CHECK(value("x(0)", "x = f32[1]") == "x is an array, and subscripts go in square brackets: x[...]");
-  CHECK(run("out y; y = 1; y /= 2") == "1:17: expected one of = += -= *= max= min=, but found '/'");
+  CHECK(run("out y; y = 1; y %= 2") == "1:17: expected one of = += -= *= /= max= min=, but found '%'");
   CHECK(run("inuot x") == "1:1: unknown keyword 'inuot'; did you mean 'inout'?");
   CHECK(run("in x: float").starts_with("1:7: unknown type 'float'; the types are bool i8"));
 }
@@ -95,7 +95,7 @@ TEST_CASE("calls and reductions are checked by name and count") {
   CHECK(value("summ[i < 2](i)") == "unknown reduction 'summ'; did you mean 'sum'?");
   CHECK(value("argmax[i < 2, j < 2](i)") == "argmax runs over one index, not 2");
   CHECK(value("sum[i < 2, i < 2](i)") == "this sum binds i twice");
-  CHECK(value("sum[i + 1](1)") == "expected an index: a name, or 'name < limit'");
+  CHECK(value("sum[i + 1](1)") == "expected an index: a name, 'name < end' or 'start <= name < end'");
   CHECK(value("pad(1, 0)") == "the first argument of pad is an element of an array: pad(x[i - 1], 0)");
 }
 

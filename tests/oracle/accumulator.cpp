@@ -130,6 +130,12 @@ Bounded Accumulator::float_product() const {
   return roundings < std::ldexp(1.0, precision.digits - 2) ? widened(product, roundings) : anything(value);
 }
 
+Bounded as_factor(const Bounded& divisor) {
+  const Bounded reciprocal = operate(Op::divide, {real(1, divisor.value.type)}, divisor);
+  if (is_ordinary(divisor.value.real()) && !is_ordinary(reciprocal.value.real())) return anything(reciprocal.value);
+  return digits_of(divisor) == 0 ? reciprocal : widened(reciprocal, 2);
+}
+
 Bounded regrouped(const Bounded& term, std::span<const Bounded> factors) {
   const bool has_f32 = std::ranges::any_of(factors, [](const Bounded& x) { return x.value.type == DType::f32; });
   const Precision precision(has_f32 ? DType::f32 : term.value.type);

@@ -45,6 +45,9 @@ private:
   double digits_ = 0;
 };
 
+/// The reciprocal of a divisor, with room for dividing by it, or by a product that it is in.
+Bounded as_factor(const Bounded& divisor);
+
 /// A term of a float sum whose factors may be multiplied in any order, or taken out of the sum.
 Bounded regrouped(const Bounded& term, std::span<const Bounded> factors);
 

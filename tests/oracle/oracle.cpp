@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <numeric>
 #include <stdexcept>
 #include <utility>
 
 #include "core/types.hpp"
 #include "oracle/accumulator.hpp"
+#include "oracle/ranking.hpp"
 
 namespace arrayjit::oracle {
 namespace {
@@ -57,7 +57,8 @@ public:
 
   void execute(const Statement& statement) {
     const DType type = program_.arrays[statement.target].type;
-    Elements result = arrays_[statement.target];
+    Elements& target = arrays_[statement.target];
+    std::map<std::size_t, Bounded> changes;
     std::vector<Binding> bindings;
     bindings.reserve(statement.indices.size());
     for (const IndexId index : statement.indices) bindings.push_back({index, no_limit});
@@ -73,19 +74,19 @@ public:
         if (takes_part.value.bits == 0) return;
       }
       const std::size_t position = locate(statement.target, statement.subscripts, placement);
-      previous_ = result[position];
+      Bounded& element = changes.try_emplace(changes.end(), position, target[position])->second;
+      previous_ = element;
       if (update != nullptr) return collide(*update, position, collisions);
-      result[position] = evaluate(statement.value);
-      result[position].is_rounded_product = false;
-      if (result[position].value.type != type)
-        throw std::logic_error("a statement's value must have its target's type");
+      element = evaluate(statement.value);
+      if (element.value.type != type) throw std::logic_error("a statement's value must have its target's type");
     });
-    for (const auto& [position, updates] : collisions) {
-      result[position] = cast(updates.result(), type);
-      result[position].is_rounded_product = false;
+    for (const auto& [position, updates] : collisions) changes[position] = cast(updates.result(), type);
+    for (const auto& [position, element] : changes) {
+      target[position] = element;
+      target[position].is_rounded_product = false;
     }
-    for (Bounded& element : result) element = depending_on(placement, element);
-    arrays_[statement.target] = std::move(result);
+    if (placement == Leeway::none) return;
+    for (Bounded& element : target) element = anything(element.value);
   }
 
   Permitted results() && {
@@ -137,17 +138,19 @@ private:
     const Expr& value = program_[statement.value];
     const Expr& update = value.op == Op::cast ? program_[value.operands[0]] : value;
     if (!statement.collides || !is_float(update.type)) return nullptr;
-    return update.op == Op::add || update.op == Op::subtract || update.op == Op::multiply ? &update : nullptr;
+    return update.op == Op::min || update.op == Op::max ? nullptr : &update;
   }
 
   /// The updates of one element are a reduction, whose first term is what it held.
   void collide(const Expr& update, std::size_t position, std::map<std::size_t, Accumulator>& collisions) {
-    const Reducer reducer = update.op == Op::multiply ? Reducer::prod : Reducer::sum;
+    const Reducer reducer = update.op == Op::multiply || update.op == Op::divide ? Reducer::prod : Reducer::sum;
     const DType type = previous_.value.type == DType::f32 ? DType::f32 : update.type;
     const auto [entry, is_first] = collisions.try_emplace(position, reducer, type);
     if (is_first) entry->second.add(cast(previous_, DType::f64));
     const Bounded term = evaluate(update.operands[1]);
-    entry->second.add(update.op == Op::subtract ? operate(Op::negate, std::array{as_addend(term)}) : term);
+    entry->second.add(update.op == Op::subtract ? operate(Op::negate, std::array{as_addend(term)})
+                      : update.op == Op::divide ? as_factor(term)
+                                                : term);
   }
 
   template <typename Visit>
@@ -180,15 +183,18 @@ private:
     return position;
   }
 
+  bool is_unchanged(ExprId id, std::uint64_t since) const {
+    return since >= statement_start_ && std::ranges::all_of(program_.free_indices(id), [&](IndexId index) {
+             return counters_[index].time <= since;
+           });
+  }
+
   /// Remembers a value until one of its indices moves, so shared and invariant parts are computed once.
   Bounded evaluate(ExprId id) {
     if (const Expr& expr = program_[id]; expr.op == Op::index) return counters_[expr.index()].value;
     const auto slot = static_cast<std::size_t>(id);
     if (slot >= memory_.size()) memory_.resize(slot + 1);
-    bool is_fresh = memory_[slot].time >= statement_start_;
-    for (const IndexId index : program_.free_indices(id))
-      is_fresh = is_fresh && counters_[index].time <= memory_[slot].time;
-    if (is_fresh) return memory_[slot].value;
+    if (is_unchanged(id, memory_[slot].time)) return memory_[slot].value;
 
     const bool outer_read_previous = std::exchange(read_previous_, false);
     const Bounded value = compute(id);
@@ -276,29 +282,18 @@ private:
     return is_either_zero ? between(total.value, -0.0, total.high()) : total;
   }
 
-  /// Where rounding may move the values, it moves the one of each rank no further than it does their bounds.
   Bounded ranked(ExprId id) {
     const Expr& expr = program_[id];
     const Bounded rank = evaluate(expr.operands[3]);
-    Elements values;
-    for_each_point(program_.bindings(id), [&] { values.push_back(evaluate(expr.operands[0])); });
-    const auto position_by = [&](const auto& key) {
-      std::vector<std::size_t> order(values.size());
-      std::iota(order.begin(), order.end(), 0);
-      std::ranges::stable_sort(order, {}, [&](std::size_t at) {
-        const long double number = key(values[at]);
-        return std::isnan(number) ? std::pair(1, 0.0L) : std::pair(0, number);
-      });
-      return order.at(rank.value.integer());
-    };
-    const std::size_t position = position_by([](const Bounded& x) { return exact_value(x.value); });
-    Leeway leeway = rank.leeway == Leeway::none ? Leeway::none : Leeway::any;
-    for (const Bounded& value : values) leeway = std::max(leeway, value.leeway);
-    if (expr.op == Op::argsort) return depending_on(leeway, {integer(static_cast<std::int64_t>(position), DType::i64)});
-    if (leeway != Leeway::some || values[position].is_nan()) return depending_on(leeway, {values[position].value});
-    const double low = values[position_by([](const Bounded& x) { return x.low(); })].low();
-    const double high = values[position_by([](const Bounded& x) { return x.high(); })].high();
-    return between(values[position].value, low == 0 ? -0.0 : low, high == 0 ? 0.0 : high);
+    auto& [ranking, time] = rankings_[id];
+    if (!is_unchanged(expr.operands[0], time) || !is_unchanged(expr.operands[2], time)) {
+      Elements values;
+      for_each_point(program_.bindings(id), [&] { values.push_back(evaluate(expr.operands[0])); });
+      ranking = Ranking(std::move(values));
+      time = clock_;
+    }
+    const std::int64_t at = rank.value.integer();
+    return depending_on(rank.leeway, expr.op == Op::sort ? ranking.value(at) : ranking.position(at));
   }
 
   struct Factor {
@@ -339,6 +334,7 @@ private:
   std::map<CounterId, std::int64_t> loop_variables_;
   Leeway course_ = Leeway::none;  ///< Whether rounding may have changed which statements or terms were taken.
   std::vector<Stamped> memory_;   ///< By expression.
+  std::map<ExprId, std::pair<Ranking, std::uint64_t>> rankings_;  ///< By sort: the latest, and when it was made.
   std::uint64_t clock_ = 0;
   std::uint64_t statement_start_ = 0;
   Bounded previous_;
