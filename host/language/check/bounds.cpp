@@ -23,13 +23,26 @@ ExprId length_of(Program& program, ExprId start, ExprId end) {
   return program.apply(Op::select, {program.apply(Op::less, {start, end}), exact, program.integer(0)});
 }
 
+/// The most values in a row of an index at which a subscript can stay among `extent` elements.
+std::int64_t values_inside(const Program& program, ExprId subscript, IndexId index, std::int64_t extent) {
+  Affine form = affine_form(program, subscript);
+  if (const auto step = step_along(program, form, index)) return *step != 0 ? extent : max_iterations;
+  std::erase_if(form.terms, [&](const auto& term) { return !program.depends_on(term.first, index); });
+  const Expr& moving = program[form.terms.begin()->first];
+  if (form.terms.size() > 1 || moving.op != Op::floor_divide || program[moving.operands[1]].op != Op::constant)
+    return max_iterations;
+  const std::int64_t divisor = program[moving.operands[1]].integer();
+  if (divisor <= 0 || extent > max_iterations / divisor) return max_iterations;
+  return values_inside(program, moving.operands[0], index, extent * divisor);
+}
+
 /// The most values that an index can take before a subscript that moves with it fails its check.
 std::int64_t values_until_failure(const Program& program, IndexId index, std::span<const ExprId> roots) {
   std::int64_t most = max_iterations;
   const std::function<bool(ExprId)> enter = [&](ExprId id) {
     const Expr& expr = program[id];
-    if (expr.op == Op::checked && step_along(program, affine_form(program, expr.operands[0]), index).value_or(0) != 0)
-      most = std::min(most, program.checks[expr.check()].extent + 1);
+    if (expr.op == Op::checked)
+      most = std::min(most, values_inside(program, expr.operands[0], index, program.checks[expr.check()].extent) + 1);
     const bool is_lazy = expr.op == Op::select || expr.op == Op::logical_and || expr.op == Op::logical_or;
     const auto is_never_empty = [&](const Binding& inner) { return program.range(inner.limit).low > 0; };
     if (is_lazy) visit(program, expr.operands[0], enter);
@@ -41,6 +54,27 @@ std::int64_t values_until_failure(const Program& program, IndexId index, std::sp
 }
 
 }  // namespace
+
+/// A u64 that is past the highest i64 must not wrap to a negative one.
+ExprId Expressions::bound(const Term& term) {
+  Value result = value(term);
+  if (numbers_.type_of(result) == DType::u64)
+    result = numbers_.apply(Op::min, {result, Constant{Interval{}.high}}, term.place);
+  return as_integer(term, result, "range");
+}
+
+std::pair<ExprId, ExprId> Expressions::bounds(const Term& ranged) {
+  ExprId start = ranged.operands.size() > 1 ? bound(ranged.operands[1]) : program_.integer(0);
+  const ExprId end = bound(ranged.operands[0]);
+  if (!ranged.skips_start) return {start, end};
+  const Interval starts = tight_range(program_, start);
+  const std::int64_t last = Interval{}.high - 1;
+  if (program_[start].op == Op::constant) return {program_.integer(std::min(starts.low, last) + 1), end};
+  // Nothing is above the highest i64. A range of a fixed length is left in a form that shows it.
+  if (starts.high > last && affine_form(program_, start).terms != affine_form(program_, end).terms)
+    start = program_.apply(Op::min, {start, program_.integer(last)});
+  return {program_.apply(Op::add, {start, program_.integer(1)}), end};
+}
 
 void Expressions::enter_target(const Assignment& assignment) {
   const Source& source = *program_.source;
@@ -68,10 +102,9 @@ void Expressions::enter_target(const Assignment& assignment) {
 Expressions::Range Expressions::enter(std::uint32_t slot, const Term* written, bool may_be_contracted,
                                       bool may_be_masked) {
   const auto& [name, place] = mentions_[slot];
-  const std::size_t bounds = written != nullptr ? written->operands.size() : 0;
+  const std::size_t given = written != nullptr ? written->operands.size() : 0;
   const ExprId zero = program_.integer(0);
-  const ExprId start = bounds > 1 ? integer(written->operands[1], "range") : zero;
-  const ExprId end = bounds > 0 ? integer(written->operands[0], "range") : program_.integer(axes_[slot].value().size);
+  const auto [start, end] = given > 0 ? bounds(*written) : std::pair(zero, program_.integer(axes_[slot].value().size));
   const ExprId length = length_of(program_, start, end);
   const Interval starts = tight_range(program_, start);
   const Interval lengths = tight_range(program_, length);
@@ -79,7 +112,8 @@ Expressions::Range Expressions::enter(std::uint32_t slot, const Term* written, b
   Range range;
   std::int64_t beyond = tight_range(program_, end).high;
   const bool is_open = is_open_ended(program_, start) || is_open_ended(program_, end);
-  const bool has_axis = is_open && axes_[slot] && lengths.low != lengths.high;
+  // Along an empty axis, the index would have no value at which to test its range.
+  const bool has_axis = is_open && axes_[slot] && axes_[slot]->size > 0 && lengths.low != lengths.high;
   if (has_axis) {
     range.checks = check_range(start, end, *axes_[slot]);
     beyond = std::min(beyond, axes_[slot]->size);
@@ -93,14 +127,14 @@ Expressions::Range Expressions::enter(std::uint32_t slot, const Term* written, b
   const bool is_whole = tight_range(program_, limit).low >= extent || extent == 0;
   range.binding = {program_.indices.add({name, extent}), is_whole ? program_.integer(extent) : limit};
   range.value = program_.index(range.binding.index);
-  domain_.enter(range.binding);
   if (is_masked) {
     range.start = start;
     domain_.guard(program_.apply(Op::less_equal, {start, range.value}), true);
   } else if (start != zero) {
-    range.value = program_.apply(Op::add, {range.value, start});
+    range.value = as_position(program_.apply(Op::add, {range.value, start}));
   }
-  if (bounds < 2 && lengths.low == lengths.high) range.axis_size = lengths.low;
+  domain_.enter(range.binding, range.value);
+  if (given < 2 && lengths.low == lengths.high) range.axis_size = lengths.low;
   if (!may_be_contracted) domain_.require_finite(place);
   return ranges_[slot] = range;
 }

@@ -26,10 +26,7 @@ ExprId condition_of(const Control& control, Environment& environment) {
 For checked_for(const Control& control, Environment& environment) {
   Program& program = environment.program();
   const Term& variable = control.head.value;
-  Expressions bounds(environment, control.head);
-  const ExprId start =
-      variable.operands.size() > 1 ? bounds.integer(variable.operands[1], "range") : program.integer(0);
-  const ExprId end = bounds.integer(variable.operands[0], "range");
+  const auto [start, end] = Expressions(environment, control.head).bounds(variable);
   const std::int64_t least = tight_range(program, start).low;
   const std::int64_t beyond = tight_range(program, end).high;
   const CounterId counter = program.counters.add(

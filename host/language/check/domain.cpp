@@ -162,8 +162,10 @@ std::optional<Domain::Counterexample> Domain::find_counterexample(ExprId subscri
     Counterexample example{tight_range(program_, substitute(program_, subscript, *point)), {}};
     if (example.value.high >= 0 && example.value.low < extent) continue;
     for (const IndexId index : program_.free_indices(subscript)) {
-      example.point += fmt::format("{} {} = {}", example.point.empty() ? " when" : ",", program_.indices[index].name,
-                                   program_[point->at(index)].integer());
+      const auto [low, high] = tight_range(program_, substitute(program_, values_.at(index), *point));
+      if (low != high) continue;
+      example.point +=
+          fmt::format("{} {} = {}", example.point.empty() ? " when" : ",", program_.indices[index].name, low);
     }
     return example;
   }

@@ -15,8 +15,11 @@ class Domain {
 public:
   explicit Domain(Program& program) : program_(program) {}
 
-  /// Adds an innermost index.
-  void enter(Binding binding) { bindings_.push_back(binding); }
+  /// Adds an innermost index, whose value in the text is `value`.
+  void enter(Binding binding, ExprId value) {
+    bindings_.push_back(binding);
+    values_[binding.index] = value;
+  }
   /// Throws, pointing at `place`, if the indices together take too many values.
   void require_finite(Location place) const;
   void leave(std::size_t indices) { bindings_.resize(bindings_.size() - indices); }
@@ -49,6 +52,7 @@ private:
 
   Program& program_;
   std::vector<Binding> bindings_;
+  std::map<IndexId, ExprId> values_;
   std::vector<Guard> guards_;
 };
 

@@ -174,8 +174,9 @@ std::vector<ExprId> Expressions::subscripts(const Term& element) {
   return values;
 }
 
-ExprId Expressions::integer(const Term& term, std::string_view role) {
-  const Value result = value(term);
+ExprId Expressions::integer(const Term& term, std::string_view role) { return as_integer(term, value(term), role); }
+
+ExprId Expressions::as_integer(const Term& term, const Value& result, std::string_view role) {
   const DType type = numbers_.type_of(result);
   if (!is_float(type)) return numbers_.convert(result, DType::i64);
   if (term.kind == Term::Kind::element && term.operands.empty()) {

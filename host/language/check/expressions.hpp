@@ -37,6 +37,8 @@ public:
 
   /// An i64. `role` says what it is for, in errors.
   ExprId integer(const Term& term, std::string_view role);
+  /// The first value of an index or a loop's variable whose range is written, and the first beyond it.
+  std::pair<ExprId, ExprId> bounds(const Term& ranged);
   /// `value`, which `term` came to, as it meets a typed value. An integer that a scalar names is an i64 there.
   Value beside_typed(const Term& term, const Value& value);
   /// An integer as the type of the array `target`, with a check that it fits.
@@ -56,6 +58,7 @@ private:
     std::optional<std::int64_t> axis_size = {};
   };
 
+  ExprId as_integer(const Term& term, const Value& result, std::string_view role);
   Value call(const Term& call);
   Value guarded(const Term& term, const Value& condition, bool holds);
   Value pad(const Term& call);
@@ -67,6 +70,7 @@ private:
   ExprId add_check(ExprId value, Check check);
 
   // In bounds.cpp.
+  ExprId bound(const Term& term);
   void enter_target(const Assignment& assignment);
   /// Makes a new index, and enters it. `written` is where it is introduced, if it may have a range there.
   Range enter(std::uint32_t slot, const Term* written, bool may_be_contracted = false, bool may_be_masked = true);
@@ -75,6 +79,7 @@ private:
   ExprId checked_limit(const Range& range);
 
   // In reductions.cpp.
+  ExprId as_position(ExprId value);
   ExprId reduce(Reducer reducer, std::span<const Range> ranges, ExprId body);
   Value ranked(const Term& term);
   Value reduction(const Term& reduction);

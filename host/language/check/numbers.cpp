@@ -5,7 +5,6 @@
 #include <bit>
 #include <cmath>
 #include <limits>
-#include <set>
 
 #include "core/types.hpp"
 #include "language/check/comparisons.hpp"
@@ -52,17 +51,18 @@ bool holds_all(DType wide, DType narrow) {
 
 DType sum_type(DType type) { return is_float(type) || type == DType::u64 ? compute_type(type) : DType::i64; }
 
-bool any_source(const Program& program, ExprId value, const std::function<bool(ExprId)>& test) {
+bool Numbers::any_source(ExprId value, const std::function<bool(ExprId)>& test) const {
   // Operands are older than their users, so taking the newest first opens each part once, however often it is shared.
   std::set<ExprId> pending{value};
   while (!pending.empty()) {
     const ExprId id = pending.extract(std::prev(pending.end())).value();
-    const Expr& expr = program[id];
-    if (!is_integer(expr.type)) continue;
+    const Expr& expr = program_[id];
+    if (!is_integer(expr.type) || positions_.contains(id)) continue;
     if (expr.op == Op::load || expr.op == Op::previous || expr.op == Op::constant) {
       if (test(id)) return true;
-    } else if (expr.op == Op::reduce) {
-      if (!gives_position(expr.reducer())) pending.insert(expr.operands[0]);
+    } else if (binds_indices(expr.op)) {
+      if (expr.op == Op::reduce ? !gives_position(expr.reducer()) : expr.op == Op::sort)
+        pending.insert(expr.operands[0]);
     } else if (expr.op != Op::cast || size_of(expr.type) >= 4) {
       pending.insert(expr.operands.begin(), expr.operands.end());
     }
@@ -86,7 +86,7 @@ DType Numbers::type_of(const Value& value) const {
 
 bool Numbers::reads_wide_integers(const Value& value) const {
   const auto* typed = std::get_if<ExprId>(&value);
-  return typed != nullptr && any_source(program_, *typed, [&](ExprId source) {
+  return typed != nullptr && any_source(*typed, [&](ExprId source) {
            return program_[source].op != Op::constant && size_of(program_[source].type) >= 4;
          });
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <set>
 #include <span>
 #include <variant>
 #include <vector>
@@ -21,10 +22,6 @@ bool holds_all(DType wide, DType narrow);
 /// The type of a sum or product of values of `type`.
 DType sum_type(DType type);
 
-/// Whether `test` is true of any element or constant that an integer is computed from, by integer arithmetic.
-/// Subscripts, ranges and conditions only choose among those, and are passed over.
-bool any_source(const Program& program, ExprId value, const std::function<bool(ExprId)>& test);
-
 /// A cast that looks through an earlier widening. That gives an integer one form in each type, so that a guard on it is
 /// recognized in a subscript.
 ExprId cast_directly(Program& program, ExprId value, DType type);
@@ -39,6 +36,11 @@ public:
   DType type_of(const Value& value) const;
   /// The type that a value has where a float is needed.
   DType float_type_of(const Value& value) const { return float_type({&value, 1}); }
+  /// Whether `test` is true of any element or constant that an integer is computed from, by integer arithmetic.
+  /// Subscripts, ranges, ranks and conditions only choose among those, and are passed over.
+  bool any_source(ExprId value, const std::function<bool(ExprId)>& test) const;
+  /// Notes that a value is an index, though it has its lower bound in it.
+  void note_position(ExprId value) { positions_.insert(value); }
   /// Whether it is an integer that comes from an array of 32- or 64-bit integers, whose digits f32 has no room for.
   bool reads_wide_integers(const Value& value) const;
 
@@ -65,6 +67,7 @@ private:
 
   Program& program_;
   DType default_float_;
+  std::set<ExprId> positions_;
 };
 
 }  // namespace arrayjit::language

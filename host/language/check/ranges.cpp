@@ -98,10 +98,8 @@ private:
     if (sorted.operands.empty()) {
       count = extent(sorted.slot).value().size;
     } else {
-      const auto bound = [&](std::size_t i) {
-        return tight_range(program_, Expressions(environment_).integer(sorted.operands[i], "range"));
-      };
-      count = std::max<std::int64_t>((sorted.operands.size() > 1 ? bound(0) - bound(1) : bound(0)).low, 0);
+      const auto [start, end] = Expressions(environment_).bounds(sorted);
+      count = std::max<std::int64_t>((tight_range(program_, end) - tight_range(program_, start)).low, 0);
     }
     uses_[rank.slot].bare.push_back(
         {{count, "the ranks of " + term.name, rank.place}, {}, priority, false, guards_ > 0});

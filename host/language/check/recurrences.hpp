@@ -23,11 +23,11 @@ public:
   void begin_routine() { written_.clear(); }
   /// Notes that an array holds nothing but zeros.
   void begin_array(ArrayId array) { written_[array]; }
-  /// How many loops are around the statement in hand. In one, it may read what it wrote in an earlier round.
-  std::size_t loops = 0;
-
   /// Notes a write, and throws if one of the statement's `reads` of the same array is such a mistake.
   void write(ArrayId array, const Reference& target, std::span<const Reference> reads);
+
+  /// How many loops are around the statement in hand. In one, it may read what it wrote in an earlier round.
+  std::size_t loops = 0;
 
 private:
   const Program& program_;

@@ -30,6 +30,11 @@ Value Expressions::reduction(const Term& reduction) {
   return gives_position(reducer) ? position(reduction, ranges[0], typed_body) : reduce(reducer, ranges, typed_body);
 }
 
+ExprId Expressions::as_position(ExprId value) {
+  numbers_.note_position(value);
+  return value;
+}
+
 ExprId Expressions::reduce(Reducer reducer, std::span<const Range> ranges, ExprId body) {
   std::vector<Binding> bindings;
   std::optional<ExprId> mask;
@@ -98,8 +103,8 @@ ExprId Expressions::position(const Term& reduction, Range range, ExprId body) {
   if (extent == 0) return checked_limit(range);
   const ExprId found = reduce(reducer_named(reduction.name), {&range, 1}, body);
   // A masked term wins only if it ties with all the others.
-  if (range.start) return program_.apply(Op::max, {found, start});
-  return replace(program_, range.value, {{program_.index(range.binding.index), found}});
+  if (range.start) return as_position(program_.apply(Op::max, {found, start}));
+  return as_position(replace(program_, range.value, {{program_.index(range.binding.index), found}}));
 }
 
 Value Expressions::ranked(const Term& term) {
@@ -118,9 +123,9 @@ Value Expressions::ranked(const Term& term) {
   if (!domain_.proves_at_least(rank, 0) || !domain_.proves_below(rank, extent) ||
       !domain_.proves_at_least(program_.apply(Op::subtract, {limit, rank}), 1)) {
     const bool is_fixed = program_[limit].op == Op::constant;
-    const std::string outside =
-        is_fixed ? fmt::format("out of range for a {} of {}", sort.name, counted(extent, "value", "values"))
-                 : fmt::format("out of range for the values of this {}", sort.name);
+    const std::string outside = is_fixed ? fmt::format("out of range for {} {} of {}", sort.name == "sort" ? "a" : "an",
+                                                       sort.name, counted(extent, "value", "values"))
+                                         : fmt::format("out of range for the values of this {}", sort.name);
     if (const auto example = domain_.find_counterexample(rank, extent))
       fail(*program_.source, place, "this rank{} is {}", example->point, outside);
     const auto checked = [&](std::int64_t most) { return add_check(rank, {place, most, "rank ", " is " + outside}); };
@@ -131,7 +136,8 @@ Value Expressions::ranked(const Term& term) {
 
   const std::vector operands{body, program_.index(sorted), checked_limit(range), rank};
   if (sort.name == "sort") return program_.cast(program_.add({Op::sort, program_[body].type, operands}), type);
-  return replace(program_, range.value, {{program_.index(sorted), program_.add({Op::argsort, DType::i64, operands})}});
+  const ExprId found = program_.add({Op::argsort, DType::i64, operands});
+  return as_position(replace(program_, range.value, {{program_.index(sorted), found}}));
 }
 
 }  // namespace arrayjit::language

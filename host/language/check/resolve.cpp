@@ -34,7 +34,7 @@ private:
   }
 
   void size(Term& term) {
-    if (term.kind == Term::Kind::name) {
+    if (term.kind == Term::Kind::name && term.operands.empty()) {
       term.kind = Term::Kind::size;
       return mention(term.name, term.place);
     }
@@ -51,7 +51,7 @@ private:
 };
 
 /// Where a term stands, which decides what it may use.
-enum class Context : std::uint8_t { value, target, bound, default_value };
+enum class Context : std::uint8_t { value, condition, target, bound, default_value };
 
 bool is_scalar(const Term& term) { return term.kind == Term::Kind::element && term.operands.empty(); }
 
@@ -92,9 +92,10 @@ public:
   }
 
   void head(Assignment& head) {
-    if (head.value.kind != Term::Kind::counter) term(head.value, Context::value);
     if (head.value.kind == Term::Kind::counter) {
       for (Term& bound : head.value.operands) term(bound, Context::bound);
+    } else {
+      term(head.value, Context::condition);
     }
     head.indices = std::move(indices_);
   }
@@ -172,7 +173,12 @@ private:
 
   [[noreturn]] void unknown_name(const Term& term, Context context) const {
     const std::string& name = term.name;
-    if (context != Context::value && !names_.is_written(name) && !names_.is_array(name))
+    if (context == Context::condition && subscripts_ > 0) {
+      fail(source_, term.place,
+           "a condition is a scalar, but {0} is an index of nothing; write any[{0}](...) or all[{0}](...)", name);
+    }
+    if (context != Context::value && context != Context::condition && !names_.is_written(name) &&
+        !names_.is_array(name))
       fail(source_, term.place, "unknown size '{}'{}", name, names_.suggestion(term));
     if (subscripts_ > 0) {
       fail(source_, term.place, "index {0} is not on the left side; to {1} over it, write {2}[{0}](...)", name,

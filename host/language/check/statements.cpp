@@ -72,16 +72,16 @@ void check_constant_fits(const Program& program, const Term& target, DType type,
 }
 
 /// Whether an integer comes from an element or a constant that `type` may not hold.
-bool has_wider_source(const Program& program, DType type, const Value& value) {
-  const auto is_wider = [&](ExprId source) { return !can_store(program, type, source); };
-  return !is_typed(value) || any_source(program, std::get<ExprId>(value), is_wider);
+bool has_wider_source(Environment& environment, DType type, const Value& value) {
+  const auto is_wider = [&](ExprId source) { return !can_store(environment.program(), type, source); };
+  return !is_typed(value) || environment.numbers().any_source(std::get<ExprId>(value), is_wider);
 }
 
 /// The data gives an inout its type, so floats round to it. Integers must not wrap sooner than their operands would.
 void check_input_holds(Environment& environment, const Term& target, DType type, const Value& result) {
   const Program& program = environment.program();
   if (is_float(type) || can_store(program, type, result)) return;
-  if (size_of(type) >= 4 && !has_wider_source(program, type, result)) return;
+  if (size_of(type) >= 4 && !has_wider_source(environment, type, result)) return;
   fail(*program.source, target.place,
        "{0} is {1}, as its data is, and may not hold this {2}; cast the value, or declare the type of {0}", target.name,
        name_of(type), name_of(environment.numbers().type_of(result)));
@@ -146,7 +146,7 @@ void add_statement(const Assignment& assignment, Environment& environment) {
   if (is_update) operand = expressions.beside_typed(assignment.value, operand);
   // A plain number that a caller passes is an i64, and mostly a small one.
   if (has_data_type && is_integer(type) && size_of(type) == 4 && is_typed(operand) &&
-      numbers.type_of(operand) == DType::i64 && has_wider_source(program, type, operand))
+      numbers.type_of(operand) == DType::i64 && has_wider_source(environment, type, operand))
     operand = expressions.checked_cast(std::get<ExprId>(operand), type, target);
   Value result = operand;
   if (is_update) {

@@ -61,18 +61,17 @@ public:
 
 private:
   /// The rest of `start <= index < end`, whose first comparison has been read.
-  Term range(const Token& symbol, Term start, Term index) {
+  Term range(const Token& symbol, Term start, const Term& index) {
     if (tokens_.at("<="))
       fail(tokens_.source(), tokens_.peek().place, "a range ends before its upper bound; write '< ... + 1'");
     tokens_.take();
     std::vector<Term> bounds;
     bounds.push_back(expression(Precedence::comparison));
     bounds.push_back(std::move(start));
-    if (symbol.text == "<") {
-      bounds[1] = node(Term::Kind::call, {symbol.kind, "+", symbol.place}, {bounds[1], literal(symbol.place, "1")});
-    }
     if (infix_precedence(tokens_.peek().text) != Precedence::none) refuse_chain();
-    return node(Term::Kind::name, {Token::Kind::name, index.name, index.place}, std::move(bounds));
+    Term ranged = node(Term::Kind::name, {Token::Kind::name, index.name, index.place}, std::move(bounds));
+    ranged.skips_start = symbol.text == "<";
+    return ranged;
   }
 
   [[noreturn]] void refuse_chain() const {
@@ -88,7 +87,7 @@ private:
     if (precedence == Precedence::comparison && infix_precedence(tokens_.peek().text) == precedence) {
       const bool ascends = symbol.text.starts_with('<') && tokens_.peek().text.starts_with('<');
       if (!may_be_range || !ascends || operands[1].kind != Term::Kind::name) refuse_chain();
-      return range(symbol, std::move(operands[0]), std::move(operands[1]));
+      return range(symbol, std::move(operands[0]), operands[1]);
     }
     return node(Term::Kind::call, symbol, std::move(operands));
   }

@@ -46,6 +46,7 @@ struct Term {
   std::uint32_t slot = 0;   ///< Of an index: which of `Assignment::indices` it is.
   std::uint32_t depth = 1;  ///< Of the tree from here down.
   std::shared_ptr<const Term> shared = {};
+  bool skips_start = false;  ///< Of a range that is written `start < name < end`.
 
   void add(Term operand) {
     depth = std::max(depth, operand.depth + 1);
