@@ -39,6 +39,11 @@ public:
       case Op::reduce:
         return fmt::format("{}[{}]({})", name_of(expr.reducer()), fmt::join(ranges_of(id), ", "),
                            print(expr.operands[0]));
+      case Op::sort:
+      case Op::argsort: {
+        const std::string rank = print(expr.operands[3]);
+        return fmt::format("{}[{}]({})[{}]", name_of(expr.op), ranges_of(id)[0], print(expr.operands[0]), rank);
+      }
       default: return fmt::format("{}({})", name_of(expr.op), list(expr.operands));
     }
   }

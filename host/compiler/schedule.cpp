@@ -12,6 +12,8 @@ Heuristics heuristics_for(const Target& target) {
 }
 
 Schedule schedule_for(Program& program, const Target& target, const Group& group) {
+  if (group.ordering && target.workgroups) return order::schedule_for_gpu(program, target, *group.ordering);
+  if (group.ordering) return order::schedule_for_cpu(program, target, *group.ordering);
   if (target.workgroups) return gpu::choose_schedule(program, target, group);
   return cpu::choose_schedule(program, target, group);
 }

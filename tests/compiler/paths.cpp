@@ -53,6 +53,18 @@ struct PathFinder {
     }
   }
 
+  void add(const order::CpuSchedule& schedule) {
+    add_if(schedule.ordering.method == order::Ordering::Method::stream, "streamed ranks");
+    add_if(schedule.ordering.method == order::Ordering::Method::select, "selected ranks");
+    add_if(schedule.ordering.parts > 1, "merged parts");
+    paths.insert("sorts");
+  }
+
+  void add(const order::GpuSchedule& schedule) {
+    add_if(schedule.ordering.parts > 1, "merged parts");
+    paths.insert("sorts");
+  }
+
   void add(const gpu::Fold& fold) {
     add_if(fold.team.threads > 1, "teams of threads");
     add_if(fold.limit.has_value(), "early stops");

@@ -21,6 +21,9 @@ void cut_into_panels(Program& program, ExprId place, const Lengths& box, IndexId
 /// For a statement that holds no reduction.
 void add_map(Program& program, const Target& target, const Statement& statement, const Lengths& box, Steps& steps);
 
+/// The folds and the map that compute a statement throughout a box.
+Steps steps_for_tile(Program& program, const Target& target, const Statement& statement, const Lengths& box);
+
 /// The index along which `value`, which holds no reduction, is quickest to evaluate.
 std::optional<IndexId> natural_axis(const Program& program, const Target& target, ExprId value, const Lengths& lengths);
 

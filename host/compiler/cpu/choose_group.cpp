@@ -42,6 +42,10 @@ public:
     return std::move(schedule_);
   }
 
+  Steps one_tile(const Statement& statement, const Lengths& box) const {
+    return one_tile(statement, box, std::nullopt);
+  }
+
 private:
   /// A tile's first pass waits for memory, and its others leave memory idle. So the longest map that reads an array
   /// again also asks for the next tile of it.
@@ -173,6 +177,10 @@ std::int64_t tile_count(const Program& program, const Split& split) {
   std::int64_t count = 1;
   for (const IndexId index : split.order) count *= divide_up(program.indices[index].extent, split.sizes.at(index));
   return count;
+}
+
+Steps steps_for_tile(Program& program, const Target& target, const Statement& statement, const Lengths& box) {
+  return GroupChooser(program, target, {}).one_tile(statement, box);
 }
 
 Schedule choose_schedule(Program& program, const Target& target, const Group& group) {

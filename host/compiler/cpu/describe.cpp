@@ -88,6 +88,12 @@ struct Describer {
 
 }  // namespace
 
+std::vector<std::string> describe(const Program& program, const Steps& steps) {
+  std::vector<std::string> lines;
+  Describer{program, {}}.add(steps, "", lines);
+  return lines;
+}
+
 std::vector<std::string> describe(const Program& program, const Schedule& schedule) {
   Describer describer{program, {}};
   std::vector<std::string> lines;

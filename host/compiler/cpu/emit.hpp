@@ -9,6 +9,9 @@ namespace arrayjit::compiler::cpu {
 
 EmittedKernel emit_kernel(Program& program, const Target& target, const Schedule& schedule);
 
+/// For a kernel of another kind, which has so many bytes of scratch in use. Gives the most that are in use meanwhile.
+std::int64_t emit_steps(Frame& frame, const Steps& steps, const Box& box, std::int64_t scratch_used);
+
 void emit_map(Frame& frame, const Map& map, const Box& box);
 
 /// `is_first` says whether the step's place holds no terms yet.

@@ -165,6 +165,12 @@ private:
 
 }  // namespace
 
+std::int64_t emit_steps(Frame& frame, const Steps& steps, const Box& box, std::int64_t scratch_used) {
+  StepEmitter emitter(frame);
+  emitter.emit(steps, {box, scratch_used});
+  return std::max(scratch_used, emitter.scratch_bytes());
+}
+
 EmittedKernel emit_kernel(Program& program, const Target& target, const Schedule& schedule) {
   Frame frame(program, target);
   Box box;

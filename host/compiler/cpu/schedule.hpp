@@ -142,5 +142,6 @@ Schedule choose_schedule(Program& program, const Target& target, const Group& gr
 
 /// A line for each step.
 std::vector<std::string> describe(const Program& program, const Schedule& schedule);
+std::vector<std::string> describe(const Program& program, const Steps& steps);
 
 }  // namespace arrayjit::compiler::cpu

@@ -43,8 +43,15 @@ Value normal_deviate(Value key, Value counter, const Target& target) {
   return radius * math_function(AJ_OP_COS, math::cos, second * (2 * std::numbers::pi), target);
 }
 
+/// The signed integer as wide as a float, or the reverse.
+DType counterpart_of(DType type) {
+  if (size_of(type) == 4) return is_float(type) ? DType::i32 : DType::f32;
+  return is_float(type) ? DType::i64 : DType::f64;
+}
+
 Value emit_unary(Op op, Value x, const Target& target) {
   switch (op) {
+    case Op::bitcast: return bitcast(x, counterpart_of(x.type().element));
     case Op::logical_not: return ~x;
     case Op::negate: return -x;
     case Op::abs: return absolute(x);

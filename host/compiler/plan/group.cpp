@@ -52,6 +52,8 @@ public:
       allowed_row_bytes = std::max(allowed_row_bytes, largest_row(clusters_[leader].group));
     }
     if (members.size() > most_grouped_statements) return;
+    const auto sorts = [&](std::size_t at) { return program_[statements_[at].value].op == Op::sort; };
+    if (std::ranges::any_of(members, sorts)) return;
     double code = 0;
     for (const std::size_t at : members) code += code_size(program_, statements_[at].value);
     if (code > most_grouped_code) return;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "compiler/order/ranks.hpp"
 #include "compiler/plan/plan.hpp"
 
 /// The passes from a routine's statements to its plan, in the order they run.
@@ -8,6 +9,9 @@ namespace arrayjit::compiler {
 /// Turns each run-time check into a statement that records its failure in `status`. No expression can fail after this,
 /// so later passes may move, copy or drop any of them; loads that might stray are guarded as they are emitted.
 void extract_checks(Program& program, Statements& statements, ArrayId status);
+
+/// Replaces each sort by a formula, which may read the result of an ordering. Sorts of the same values share one.
+order::Orderings lower_sorts(Program& program, Statements& statements, const Target& target);
 
 /// Drops the loop over an index that a sum's terms must equal something. `sum[k](where(k == at[n], x[n, k], 0))`
 /// becomes a read, and `y[v] = sum[n](x[n] == v)` an update at `x[n]`. Where the mask is a float factor, the NaN
@@ -76,6 +80,9 @@ void merge_tiny_axes(Program& program, Statements& statements);
 /// Computes one triangle of a reduction that is symmetric in two indices, and reads the other from it.
 void mirror_symmetric_reductions(Program& program, Statements& statements);
 
+/// Makes each ordering's stand-in a sort again, of the formula of its keys if its kernel can compute them.
+void fuse_keys(Program& program, Statements& statements, const Target& target, const order::Orderings& orderings);
+
 /// Adds a copy wherever a statement might read an element that it has already overwritten.
 void break_hazards(Program& program, Statements& statements);
 
@@ -97,13 +104,16 @@ void widen_atomic_updates(Program& program, Statements& statements);
 std::vector<Group> group_statements(Program& program, const Statements& statements, const Target& target,
                                     const Heuristics& heuristics);
 
-/// The passes from `break_hazards` to `group_statements`, in one.
+/// The passes from `fuse_keys` to `group_statements`, in one.
 using Grouping = std::function<std::vector<Group>(Statements)>;
 
 /// Groups the statements, and does so again after inlining each intermediate that the groups would store though it
 /// dwarfs the routine's own data. The larger it is, the more work that may add.
 std::vector<Group> recompute_oversized(Program& program, const Statements& statements, const Grouping& group,
                                        Inlined& inlined);
+
+/// Gives each stand-in's group its ordering.
+void attach_orderings(Program& program, std::vector<Group>& groups, const order::Orderings& orderings);
 
 /// Gives a group of its own to each reduction whose terms are to be folded in blocks, and leaves their merging in its
 /// place. This is Halide's rfactor.

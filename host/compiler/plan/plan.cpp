@@ -7,6 +7,7 @@ namespace arrayjit::compiler {
 Plan plan_routine(Program& program, Statements statements, ArrayId status, const Target& target,
                   const Heuristics& heuristics) {
   extract_checks(program, statements, status);
+  const order::Orderings orderings = lower_sorts(program, statements, target);
   solve_equalities(program, statements, target);
   contract_pairwise(program, statements);
   simplify(program, statements);
@@ -31,6 +32,7 @@ Plan plan_routine(Program& program, Statements statements, ArrayId status, const
     mirror_symmetric_reductions(program, statements);
   }
   const auto group = [&](Statements final) {
+    fuse_keys(program, final, target, orderings);
     break_hazards(program, final);
     if (!target.workgroups) split_by_divisors(program, final);
     narrow_integers(program, final, target);
@@ -39,6 +41,7 @@ Plan plan_routine(Program& program, Statements statements, ArrayId status, const
     return group_statements(program, final, target, heuristics);
   };
   plan.groups = recompute_oversized(program, statements, group, plan.inlined);
+  attach_orderings(program, plan.groups, orderings);
   split_reductions(program, plan.groups, target, heuristics);
   return plan;
 }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "compiler/cost.hpp"
+#include "compiler/order/ordering.hpp"
 #include "compiler/reductions.hpp"
 #include "compiler/target.hpp"
 
@@ -28,6 +29,8 @@ struct Group {
   std::vector<ArrayId> locals;  ///< Intermediates that live only here, so that only a tile of them ever exists.
   /// If set, the one statement is a bare reduction, and what is stored is the partial result of each block.
   std::optional<Blocks> blocks = {};
+  /// If set, this says what the kernel does, and the one statement is only how people read that.
+  std::optional<order::Ordering> ordering = {};
 };
 
 /// The intermediates that are never stored, each with the reason.

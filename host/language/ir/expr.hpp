@@ -44,8 +44,9 @@ enum class Op : std::uint8_t {
   /// them.
   match,
 
-  cast,    ///< From any type to any other.
-  select,  ///< Operands: a bool, and two values, which may be bool too. Only the chosen one is needed.
+  bitcast,  ///< Made by the compiler, between a float and the signed integer of its width.
+  cast,     ///< From any type to any other.
+  select,   ///< Operands: a bool, and two values, which may be bool too. Only the chosen one is needed.
 
   // On bool. The second operand is needed only where the first does not decide.
   logical_and,
