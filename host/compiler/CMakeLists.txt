@@ -7,13 +7,13 @@ arrayjit_part(compiler
     plan/accumulate.cpp plan/checks.cpp plan/divisibility.cpp plan/divisors.cpp plan/equalities.cpp
     plan/fuse_multiply_adds.cpp plan/gathers.cpp plan/group.cpp plan/hazards.cpp plan/hoist.cpp plan/inline.cpp
     plan/inliner.cpp plan/masks.cpp plan/merge.cpp plan/narrow.cpp plan/pairwise.cpp plan/plan.cpp plan/recompute.cpp
-    plan/rotations.cpp plan/rows.cpp plan/simplify.cpp plan/slots.cpp plan/split.cpp plan/symmetry.cpp plan/tables.cpp
+    plan/rotations.cpp plan/rows.cpp plan/simplify.cpp plan/slots.cpp plan/split.cpp plan/sweeps.cpp plan/symmetry.cpp plan/tables.cpp
     plan/versions.cpp plan/weights.cpp plan/widen.cpp plan/windows.cpp
     plan/orderings.cpp plan/sorts.cpp
     order/emit_cpu.cpp order/emit_gpu.cpp order/filters.cpp order/keys.cpp order/merge_sort.cpp order/network.cpp
     order/ordering.cpp order/ranks.cpp order/records.cpp order/schedule.cpp
     cpu/box.cpp cpu/choose_fold.cpp cpu/choose_group.cpp cpu/choose_map.cpp cpu/choose_scratch.cpp cpu/describe.cpp
-    cpu/emit_map.cpp cpu/emit_register_tile.cpp cpu/emit_steps.cpp cpu/estimate.cpp cpu/interior.cpp cpu/limits.cpp
+    cpu/emit_map.cpp cpu/emit_register_tile.cpp cpu/emit_steps.cpp cpu/emit_sweep.cpp cpu/estimate.cpp cpu/interior.cpp cpu/limits.cpp
     cpu/register_tile.cpp cpu/tiling.cpp cpu/traffic.cpp cpu/transpose.cpp cpu/vectors.cpp cpu/workload.cpp
     gpu/atomic.cpp gpu/choose_fold.cpp gpu/choose_group.cpp gpu/contraction.cpp gpu/describe.cpp gpu/emit_fold.cpp
     gpu/emit_steps.cpp gpu/mapping.cpp gpu/tiles.cpp gpu/workgroup.cpp

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "compiler/running.hpp"
 #include "core/types.hpp"
 #include "language/syntax/precedence.hpp"
 
@@ -44,6 +45,7 @@ public:
         const std::string rank = print(expr.operands[3]);
         return fmt::format("{}[{}]({})[{}]", name_of(expr.op), ranges_of(id)[0], print(expr.operands[0]), rank);
       }
+      case Op::scan: return scan(as_scan(program_, id));
       default: return fmt::format("{}({})", name_of(expr.op), list(expr.operands));
     }
   }
@@ -70,6 +72,14 @@ private:
     if (expr.type == DType::boolean) return expr.integer() != 0 ? "true" : "false";
     if (expr.type == DType::f32) return fmt::format("{}", static_cast<float>(expr.real()));
     return is_float(expr.type) ? fmt::format("{}", expr.real()) : fmt::format("{}", expr.integer());
+  }
+
+  std::string scan(const Scan& scan) {
+    const std::string text =
+        fmt::format("running {}[{}{}]({}", name_of(scan.reducer), program_.indices[scan.index].name,
+                    scan.is_reversed ? " reversed" : "", print(scan.term));
+    if (program_[scan.start].op == Op::constant) return text + ")";
+    return fmt::format("{}, in blocks of {} from {})", text, scan.block, print(scan.start));
   }
 
   std::string list(const std::vector<ExprId>& items) {

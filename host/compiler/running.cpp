@@ -75,8 +75,14 @@ ExprId assuming(Program& program, ExprId root, ExprId condition, bool holds) {
   return rewrite(program, replace(program, root, {{condition, program.integer(holds ? 1 : 0, DType::boolean)}}),
                  [&](ExprId id) {
                    const Expr& expr = program[id];
-                   const bool chooses = expr.op == Op::select && program[expr.operands[0]].op == Op::constant;
-                   return chooses ? expr.operands[is_zero(program[expr.operands[0]]) ? 2 : 1] : id;
+                   const auto is_known = [&](int at) { return program[expr.operands[at]].op == Op::constant; };
+                   if (expr.op == Op::select && is_known(0))
+                     return expr.operands[is_zero(program[expr.operands[0]]) ? 2 : 1];
+                   if ((expr.op != Op::logical_and && expr.op != Op::logical_or) || (!is_known(0) && !is_known(1)))
+                     return id;
+                   const int known = is_known(0) ? 0 : 1;
+                   const bool decides = is_zero(program[expr.operands[known]]) == (expr.op == Op::logical_and);
+                   return expr.operands[decides ? known : 1 - known];
                  });
 }
 
@@ -114,6 +120,29 @@ bool has_running_reduction(Program& program, const Statement& statement) {
   rewrite(program, unchecked, [&](ExprId id) {
     found = found || !running_parts(program, id).empty();
     return program[id].op == Op::checked || program[id].op == Op::after ? program[id].operands.back() : id;
+  });
+  return found;
+}
+
+ExprId scan_of(Program& program, const Scan& scan) {
+  const ExprId block = program.integer(scan.is_reversed ? -scan.block : scan.block);
+  return program.add({Op::scan,
+                      program[scan.term].type,
+                      {scan.term, scan.start, program.index(scan.index), block},
+                      static_cast<std::uint64_t>(scan.reducer)});
+}
+
+Scan as_scan(const Program& program, ExprId scan) {
+  const std::vector<ExprId>& operands = program[scan].operands;
+  const std::int64_t block = program[operands[3]].integer();
+  return {program[scan].reducer(), operands[0], operands[1], program[operands[2]].index(), std::abs(block), block < 0};
+}
+
+std::optional<ExprId> scan_in(const Program& program, ExprId root) {
+  std::optional<ExprId> found;
+  visit(program, root, [&](ExprId id) {
+    if (program[id].op == Op::scan) found = id;
+    return !found && program[id].op != Op::reduce && !is_access(program[id]);
   });
   return found;
 }

@@ -31,6 +31,7 @@ struct PathFinder {
     add_if(!actions_in<cpu::StopEarly>(schedule.steps).empty(), "early stops");
     add_if(!actions_in<cpu::Clip>(schedule.steps).empty(), "clipped results");
     add_if(!actions_in<cpu::Merge>(schedule.steps).empty(), "subtotals");
+    add_if(!actions_in<cpu::Sweep>(schedule.steps).empty(), "sweeps");
     for (const auto& step : actions_in<cpu::Allocate>(schedule.steps))
       add_if(step.overwrites.has_value(), "reused locals");
     for (const auto& step : actions_in<cpu::Accumulate>(schedule.steps)) {

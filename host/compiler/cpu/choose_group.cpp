@@ -3,6 +3,7 @@
 #include "compiler/cpu/choose.hpp"
 #include "compiler/cpu/limits.hpp"
 #include "compiler/cpu/tiling.hpp"
+#include "compiler/running.hpp"
 
 namespace arrayjit::compiler::cpu {
 namespace {
@@ -97,9 +98,10 @@ private:
       const std::vector<ExprId> reductions = outer_reductions(program_, statement.value);
       // A local is laid out along the axis that its first statement likes to compute it on. Its readers adapt.
       if (!reductions.empty()) first_fold = shape_fold(program_, target_, {reductions[0]}, box, std::nullopt);
-      add_local(statement, first_fold           ? first_fold->axis
-                           : statement.collides ? std::nullopt
-                                                : natural_axis(program_, target_, statement.value, tiles.sizes));
+      add_local(statement, first_fold ? first_fold->axis
+                           : statement.collides || scan_in(program_, statement.value)
+                               ? std::nullopt
+                               : natural_axis(program_, target_, statement.value, tiles.sizes));
     }
     Steps steps = within(stops, only({tiles, one_tile(statement, box, first_fold)}));
     schedule_.steps.push_back(std::move(steps.front()));
@@ -123,7 +125,8 @@ private:
 
   /// A local that one of the group's statements is the last to use, an element at a time, and so can write over.
   std::optional<ArrayId> local_used_up_by(const Statement& statement) const {
-    if (statement.collides || program_.contains_reduction(statement.value)) return std::nullopt;
+    if (statement.collides || program_.contains_reduction(statement.value) || scan_in(program_, statement.value))
+      return std::nullopt;
     const std::vector<ExprId> loads = loads_in(program_, statement);
     for (const ArrayId local : group_.locals) {
       const auto reads_it = [&](ExprId load) { return program_[load].array() == local; };

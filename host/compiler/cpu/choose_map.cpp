@@ -3,6 +3,7 @@
 #include "compiler/arithmetic.hpp"
 #include "compiler/cpu/choose.hpp"
 #include "compiler/cpu/vectors.hpp"
+#include "compiler/running.hpp"
 
 namespace arrayjit::compiler::cpu {
 namespace {
@@ -84,7 +85,9 @@ public:
     const ExprId place = place_of(program_, statement);
     const Indices& indices = statement.indices;
     const Lengths lengths = lengths_of(program_, indices, box_);
-    if (is_scatter(statement, place)) {
+    if (const auto scan = scan_in(program_, statement.value)) {
+      add_sweep(place, statement.value, indices, *scan);
+    } else if (is_scatter(statement, place)) {
       // Only lanes that are neighbours cannot collide.
       const auto axis = contiguous_index(program_, place, lengths);
       const int width = axis ? width_for(statement.value, *axis) : 1;
@@ -105,6 +108,17 @@ private:
   std::int64_t length(IndexId index) const { return length_in(program_, box_, index); }
   bool is_whole(IndexId index) const { return length(index) == program_.indices[index].extent; }
   int width_for(ExprId value, IndexId axis) const { return vector_width(program_, target_, value, axis, length(axis)); }
+
+  void add_sweep(ExprId place, ExprId value, const Indices& indices, ExprId id) {
+    const Scan scan = as_scan(program_, id);
+    const Indices order = in_memory_order(program_, indices, {place});
+    const IndexId axis = order.back();
+    const int width = width_for(replace(program_, value, {{id, scan.term}}), axis);
+    Sweep sweep{place, value, except(order, {axis, scan.index}), axis, width, {}};
+    if (axis != scan.index)
+      sweep.so_far = add_scratch(program_, target_, "so_far", program_[id].type, {axis}, box_, axis, steps_);
+    steps_.push_back({std::move(sweep)});
+  }
 
   /// Whether updates may collide, or points are skipped by choosing a subscript that is out of range.
   bool is_scatter(const Statement& statement, ExprId place) const {

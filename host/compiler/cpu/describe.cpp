@@ -60,6 +60,11 @@ struct Describer {
     return line;
   }
 
+  std::string operator()(const Sweep& step) const {
+    const std::string line = fmt::format("{} = {}", print(program, step.place), print(program, step.value));
+    return step.width > 1 ? fmt::format("{}, in vectors of {} {}", line, step.width, name(step.axis)) : line;
+  }
+
   std::string operator()(const Accumulate& step) const {
     const RegisterTile& tile = step.tile;
     std::string line = fmt::format("{} takes in {}", print(program, step.place[0]), print(program, step.term));

@@ -14,6 +14,8 @@ std::int64_t emit_steps(Frame& frame, const Steps& steps, const Box& box, std::i
 
 void emit_map(Frame& frame, const Map& map, const Box& box);
 
+void emit_sweep(Frame& frame, const Sweep& step, const Box& box);
+
 /// `is_first` says whether the step's place holds no terms yet.
 void emit_register_tile(Frame& frame, const Reduction& reduction, const Accumulate& step, const Box& box,
                         ir::Value is_first);

@@ -3,6 +3,8 @@
 #include <bit>
 #include <cmath>
 
+#include "compiler/running.hpp"
+
 namespace arrayjit::compiler::cpu {
 namespace {
 
@@ -88,7 +90,7 @@ std::vector<std::vector<Binding>> needed_below(const Program& program, const Gro
   for (std::size_t at = limits.size(); at-- > 0;) {
     const Statement& statement = group.statements[at];
     const Need need = contains(group.locals, statement.target) ? needs[statement.target] : Need{};
-    if (need && covers_target(program, statement)) {
+    if (need && covers_target(program, statement) && !scan_in(program, statement.value)) {
       const auto index = as_index(program, statement.subscripts[need->first]);
       const Indices& free = program.free_indices(need->second);
       const auto sets_limit = [&](const Statement& other) { return reads(program, need->second, other.target); };

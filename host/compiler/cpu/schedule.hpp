@@ -90,6 +90,16 @@ struct Map {
   std::size_t unrolled = 0;                   ///< How many of `outer`, from the innermost, are written out in full.
 };
 
+/// Stores a formula that holds a `Scan`, for each point of the box, in the order that the scan needs.
+struct Sweep {
+  ExprId place;
+  ExprId value;
+  Indices outer;  ///< The loops around the scan's own, outermost first.
+  IndexId axis;   ///< Of the vectors.
+  int width;
+  std::optional<ExprId> so_far;  ///< Scratch memory for a row of results, unless `axis` is the scan's index.
+};
+
 /// Runs a register tile over the box, for the enclosing fold.
 struct Accumulate {
   ExprId term;  ///< The reduction's body, which now reads what was packed.
@@ -113,7 +123,7 @@ struct Merge {
 };
 
 struct Step {
-  std::variant<Split, StopEarly, Clip, UnlessDecided, Fold, Allocate, Map, Accumulate, Merge> action;
+  std::variant<Split, StopEarly, Clip, UnlessDecided, Fold, Allocate, Map, Sweep, Accumulate, Merge> action;
   std::vector<Step> body = {};
 };
 using Steps = std::vector<Step>;

@@ -7,6 +7,7 @@
 
 #include "compiler/arithmetic.hpp"
 #include "compiler/cpu/register_tile.hpp"
+#include "compiler/running.hpp"
 #include "core/types.hpp"
 
 namespace arrayjit::compiler::cpu {
@@ -95,6 +96,10 @@ public:
     formulas_.push_back(formula);
     work_ += iterations(program_, formula.indices) * (cost_of(program_, formula.value) + 1);
     traffic_.add(formula, ignored);
+    if (const auto id = scan_in(program_, formula.value)) {
+      const Scan scan = as_scan(program_, *id);
+      blocks_[scan.index] = std::max(blocks_[scan.index], scan.block);
+    }
   }
 
   /// Lets `bound` be cut too, for the sake of parallelism, at the cost of a partial result for each piece.
@@ -211,6 +216,7 @@ private:
   std::int64_t half_of(IndexId axis) const {
     const std::int64_t whole = lengths_.at(axis);
     const std::int64_t even = divide_up(whole, 2 * divide_up(whole, sizes_.at(axis)));
+    if (const auto block = blocks_.find(axis); block != blocks_.end()) return round_up(even, block->second);
     return round_up(even, even >= 128 ? 16 : even >= 16 ? 8 : 1);
   }
 
@@ -236,6 +242,7 @@ private:
   Indices cut_terms_;
   Lengths lengths_;
   Lengths sizes_;
+  Lengths blocks_;  ///< Of scans, which no tile may cut.
   std::vector<Formula> formulas_;
   Traffic traffic_;
   double work_ = 0;

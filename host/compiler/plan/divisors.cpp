@@ -2,6 +2,7 @@
 #include "compiler/division.hpp"
 #include "compiler/plan/passes.hpp"
 #include "compiler/reductions.hpp"
+#include "compiler/running.hpp"
 
 namespace arrayjit::compiler {
 namespace {
@@ -76,6 +77,7 @@ Statement with_index_replaced(Program& program, Statement statement, IndexId ind
 /// then reused. The others divide only once a row, and may be the rows of a fused kernel.
 Indices worth_splitting(Program& program, const Statement& statement) {
   Indices indices;
+  if (scan_in(program, statement.value)) return indices;
   if (const auto finest = finest_index(program, place_of(program, statement))) indices.push_back(*finest);
   for (const ExprId reduction : outer_reductions(program, statement.value)) {
     for (const ExprId load : loads_in(program, reduction)) {

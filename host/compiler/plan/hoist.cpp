@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "compiler/plan/passes.hpp"
+#include "compiler/running.hpp"
 
 namespace arrayjit::compiler {
 namespace {
@@ -37,7 +38,7 @@ private:
       if (!reduces && (is_access(expr) || free.empty())) return false;
       const double repeats = iterations(program_, loops) / iterations(program_, free);
       if (reduces ? repeats > 1 : repeats >= least_repeats) {
-        if (previous_in(program_, id)) return true;
+        if (previous_in(program_, id) || scan_in(program_, id)) return true;
         if (reduces || cost_of(program_, id) > cheap_cost) replacements[id] = hoist(id, loops);
         return false;
       }

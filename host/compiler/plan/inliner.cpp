@@ -1,5 +1,7 @@
 #include "compiler/plan/inliner.hpp"
 
+#include "compiler/running.hpp"
+
 namespace arrayjit::compiler {
 namespace {
 
@@ -38,7 +40,10 @@ std::optional<std::vector<Use>> Inliner::uses_of(std::size_t at) {
     // A schedule finds reductions only in the value, where a colliding update has its subscripts again.
     const bool needs_plain_values = reads(program_, place_of(program_, consumer), producer.target) &&
                                     !(consumer.collides && reads(program_, consumer.value, producer.target));
-    if (reader <= at || (needs_plain_values && program_.contains_reduction(producer.value))) return std::nullopt;
+    if (reader <= at ||
+        (program_.contains_reduction(producer.value) && (needs_plain_values || scan_in(program_, consumer.value)))) {
+      return std::nullopt;
+    }
     const double evaluations = iterations(program_, consumer.indices);
     for (const ExprId subscript : consumer.subscripts) find_uses(subscript, producer.target, reader, evaluations, uses);
     find_uses(consumer.value, producer.target, reader, evaluations, uses);
@@ -72,7 +77,8 @@ void Inliner::inline_into(std::size_t at, const std::vector<Use>& uses) {
 
 bool Inliner::is_definition(const Statement& statement) {
   if (program_.arrays[statement.target].role != Role::tmp || writers_[statement.target].size() != 1) return false;
-  return covers_target(program_, statement) && has_bare_indices(program_, statement);
+  return covers_target(program_, statement) && has_bare_indices(program_, statement) &&
+         !scan_in(program_, statement.value);
 }
 
 bool Inliner::inputs_change(std::size_t at, std::size_t until) {

@@ -43,6 +43,11 @@ bool assign_by_cases(Program& program, Statement& statement);
 /// Drops the statements whose intermediates nothing reads.
 void remove_dead_statements(Program& program, Statements& statements);
 
+/// Computes a reduction over a growing or shrinking range in linear time: the total of each block of terms, the same
+/// reduction over those, and then a sweep through each block. It runs again after inlining, for masks with names. True
+/// if it has added statements.
+bool sweep_running_reductions(Program& program, Statements& statements, const Target& target);
+
 /// Gives a limit to each reduction whose terms a mask such as `where(j <= i, x, -inf)` makes idle from some point on,
 /// even through intermediates. What those terms would still have done, which is to bring a NaN, is added back.
 void limit_masked_reductions(Program& program, Statements& statements);

@@ -15,6 +15,7 @@ Plan plan_routine(Program& program, Statements statements, ArrayId status, const
   if (target.fast_fma) fuse_multiply_adds(program, statements);
   separate_versions(program, statements);
   remove_dead_statements(program, statements);
+  sweep_running_reductions(program, statements, target);
   limit_masked_reductions(program, statements);
   skip_indivisible_terms(program, statements);
   if (!target.workgroups) flush_faint_weights(program, statements);
@@ -24,6 +25,7 @@ Plan plan_routine(Program& program, Statements statements, ArrayId status, const
   Plan plan;
   inline_producers(program, statements, plan.inlined);
   solve_equalities(program, statements, target);
+  if (sweep_running_reductions(program, statements, target)) inline_producers(program, statements, plan.inlined);
   if (reduce_before_gathering(program, statements)) inline_producers(program, statements, plan.inlined);
   if (!target.workgroups) {
     tabulate_bytes(program, statements);

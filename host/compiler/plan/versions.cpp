@@ -1,6 +1,7 @@
 #include <set>
 
 #include "compiler/plan/passes.hpp"
+#include "compiler/running.hpp"
 #include "core/types.hpp"
 
 namespace arrayjit::compiler {
@@ -34,7 +35,9 @@ void separate_versions(Program& program, Statements& statements) {
 }
 
 bool assign_by_cases(Program& program, Statement& statement) {
-  if (statement.collides || covers_target(program, statement) || !has_bare_indices(program, statement)) return false;
+  if (statement.collides || covers_target(program, statement) || !has_bare_indices(program, statement) ||
+      scan_in(program, statement.value))
+    return false;
   Statement whole = copy_of(program, statement.target);
   std::map<IndexId, ExprId> values;
   for (std::size_t axis = 0; axis < whole.subscripts.size(); ++axis) {

@@ -22,6 +22,7 @@ constexpr auto op_traits = std::to_array<OpTraits>({
     {Op::argsort, "argsort", OpKind::structure},
     {Op::compensated_add, "compensated_add", OpKind::structure},
     {Op::match, "match", OpKind::structure},
+    {Op::scan, "scan", OpKind::structure},
     {Op::bitcast, "bitcast", OpKind::cast},
     {Op::cast, "cast", OpKind::cast},
     {Op::select, "where", OpKind::select, 3},

@@ -44,6 +44,8 @@ enum class Op : std::uint8_t {
   /// them.
   match,
 
+  scan,  ///< Made by the compiler, for a CPU: see `compiler::Scan`.
+
   bitcast,  ///< Made by the compiler, between a float and the signed integer of its width.
   cast,     ///< From any type to any other.
   select,   ///< Operands: a bool, and two values, which may be bool too. Only the chosen one is needed.
