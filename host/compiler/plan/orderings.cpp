@@ -1,4 +1,5 @@
 #include "compiler/plan/passes.hpp"
+#include "compiler/running.hpp"
 #include "core/types.hpp"
 
 namespace arrayjit::compiler {
@@ -7,7 +8,9 @@ namespace {
 /// The formula of an ordering's keys, by its own indices, if `definition` gives that and is best done in its kernel.
 std::optional<ExprId> fused_key(Program& program, const Target& target, const order::Keys& keys,
                                 const Statement& definition) {
-  if (!covers_target(program, definition) || !has_bare_indices(program, definition)) return std::nullopt;
+  if (!covers_target(program, definition) || !has_bare_indices(program, definition) ||
+      scan_in(program, definition.value))
+    return std::nullopt;
   // Reductions for a few keys, which stay in the cache, are better off with the tiles and threads of their own kernel.
   const double bytes = iterations(program, definition.indices) * static_cast<double>(size_of(program[keys.key].type));
   const bool is_worth_it = bytes > static_cast<double>(target.l2_bytes) / 2 || program[keys.limit].op != Op::constant;
