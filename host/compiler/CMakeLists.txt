@@ -2,8 +2,12 @@ find_package(Boost CONFIG REQUIRED)
 
 arrayjit_part(compiler
   SOURCES
-    access.cpp compile.cpp cost.cpp division.cpp explain.cpp expressions.cpp pipeline.cpp print.cpp reductions.cpp
+    access.cpp actions.cpp
+    compile.cpp cost.cpp division.cpp explain.cpp expressions.cpp pipeline.cpp print.cpp reductions.cpp
     ranges.cpp running.cpp schedule.cpp workspace.cpp
+    control/flow.cpp control/heads.cpp control/lower.cpp control/placement.cpp control/rounds.cpp control/runs.cpp
+    control/twins.cpp control/work.cpp
+    nest/choose_nest.cpp nest/choose_sweep.cpp nest/describe.cpp nest/emit_nest.cpp nest/emit_sweep.cpp nest/prepare.cpp
     plan/accumulate.cpp plan/checks.cpp plan/divisibility.cpp plan/divisors.cpp plan/equalities.cpp
     plan/fuse_multiply_adds.cpp plan/gathers.cpp plan/group.cpp plan/hazards.cpp plan/hoist.cpp plan/inline.cpp
     plan/inliner.cpp plan/masks.cpp plan/merge.cpp plan/narrow.cpp plan/pairwise.cpp plan/plan.cpp plan/recompute.cpp

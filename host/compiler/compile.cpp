@@ -2,34 +2,27 @@
 
 #include <set>
 
+#include "compiler/control/work.hpp"
 #include "compiler/pipeline.hpp"
-#include "language/ir/blocks.hpp"
 
 namespace arrayjit::compiler {
 namespace {
 
 /// Fills in what a routine needs from its caller, and what it changes.
 void find_interface(const Program& program, const language::Routine& routine, KernelRoutine& lowered) {
-  std::set<ArrayId> read;
-  std::set<ArrayId> written;
-  std::set<ArrayId> replaced;
-  std::set<language::RunIndexId> run_indices;
-  const auto needs = [&](ArrayId array) {
-    const Role role = program.arrays[array].role;
-    if (role != Role::tmp && role != Role::merged && !replaced.contains(array)) read.insert(array);
-  };
-  for_each_statement(routine.body, [&](const Statement& statement) {
-    visit(program, statement, [&](ExprId id) {
-      if (program[id].op == Op::load) needs(program[id].array());
-      if (program[id].op == Op::run_index) run_indices.insert(program[id].run_index());
-      return true;
-    });
-    if (covers_target(program, statement)) replaced.insert(statement.target);
-    needs(statement.target);
-    if (program.arrays[statement.target].role != Role::tmp) written.insert(statement.target);
+  const Effects effects = effects_of(program, routine.body);
+  Arrays read = effects.exposed;
+  for (const ArrayId array : effects.written) {
+    if (!effects.replaced.contains(array)) read.insert(array);
+    if (program.arrays[array].role != Role::tmp) lowered.writes.push_back(array);
+  }
+  std::ranges::copy_if(read, std::back_inserter(lowered.reads), [&](ArrayId array) {
+    return program.arrays[array].role != Role::tmp && program.arrays[array].role != Role::merged;
   });
-  lowered.reads.assign(read.begin(), read.end());
-  lowered.writes.assign(written.begin(), written.end());
+  std::set<language::RunIndexId> run_indices;
+  visit_all(program, routine.body, [&](ExprId id) {
+    if (program[id].op == Op::run_index) run_indices.insert(program[id].run_index());
+  });
   lowered.run_indices.assign(run_indices.begin(), run_indices.end());
 }
 
@@ -73,15 +66,22 @@ KernelProgram lower(const Program& program, const Target& target) {
     for (const Group& group : routine.plan.groups) {
       for (const Statement& statement : group.statements) result.work += work_of(scheduled.program, statement);
     }
-    find_interface(program, program.routines[lowered.routines.size()], result);
+    const language::Routine& source = program.routines[lowered.routines.size()];
+    if (!std::ranges::all_of(source.body, is_statement)) result.work = most_work_of(program, source.body);
+    find_interface(program, source, result);
+    result.actions = std::move(routine.actions);
+    result.scalar_count = scheduled.program.run_indices.size();
+    result.checks = program.checks.size();
     for (EmittedKernel& kernel : routine.kernels) {
       Launch launch{routine.positions[result.launches.size()], {}, kernel.groups, kernel.code.hint, kernel.rounds};
-      for (const ArrayId array : kernel.buffers)
-        launch.buffers.push_back(argument_for(array, scheduled, routine.workspace));
+      for (const ArrayId array : kernel.buffers) launch.buffers.push_back(routine.position_of(array));
       result.can_fail = result.can_fail || contains(kernel.buffers, scheduled.status);
       if (launch.kernel == lowered.kernels.size()) lowered.kernels.push_back(std::move(kernel.code));
       result.launches.push_back(std::move(launch));
     }
+    result.buffers.resize(routine.buffers.size());
+    for (const auto& [array, position] : routine.buffers)
+      result.buffers[position] = argument_for(array, scheduled, routine.workspace);
     lowered.routines.push_back(std::move(result));
   }
   return lowered;

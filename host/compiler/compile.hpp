@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "compiler/actions.hpp"
 #include "compiler/ir/kernel.hpp"
 #include "compiler/target.hpp"
 #include "language/ir/program.hpp"
@@ -27,18 +28,23 @@ struct Argument {
   std::int64_t offset = 0;  ///< In bytes.
 };
 
-/// A kernel's scalars are all of the program's run-time indices, in order, and then its round, if it has several.
+/// A kernel's scalars are all of the program's run-time indices, in order, then the counters of the host's loops, and
+/// then its round, if it has several.
 struct Launch {
   std::uint32_t kernel;
-  std::vector<Argument> buffers;
-  std::int64_t groups;      ///< Work that is too small to repay waking a thread is one group.
+  std::vector<std::uint32_t> buffers;  ///< Positions among those of its routine.
+  std::int64_t groups;                 ///< Work that is too small to repay waking a thread is one group.
   std::string hint;         ///< What it computes. Its kernel may be shared, and has the hint of its first launch.
   std::int64_t rounds = 1;  ///< Long work that threads cannot share is launched in parts, so that it can be stopped.
 };
 
 struct KernelRoutine {
   std::string name;
-  std::vector<Launch> launches;  ///< Each finishes before the next starts.
+  std::vector<Argument> buffers;
+  std::vector<Launch> launches;
+  Actions actions;               ///< Each launch finishes before the next starts.
+  std::size_t scalar_count = 0;  ///< Without the round.
+  std::size_t checks = 0;        ///< Of the whole program.
   bool uses_workspace = false;
   std::vector<language::ArrayId> reads;           ///< The arrays whose earlier contents matter.
   std::vector<language::ArrayId> writes;          ///< These must not overlap any other array in memory.

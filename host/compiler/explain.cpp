@@ -31,20 +31,36 @@ std::string explain_arrays(const Program& program, const ScheduledRoutine& routi
   return text + fmt::format("  workspace: {} bytes\n", routine.workspace.bytes);
 }
 
-std::string explain_kernels(const Program& program, const ScheduledRoutine& routine) {
+std::string explain_kernel(const Program& program, const ScheduledRoutine& routine, std::size_t at,
+                           const std::string& indent) {
+  const Group& group = routine.plan.groups[at];
+  std::string text = fmt::format("\n{}kernel {}", indent, routine.positions[at]);
+  if (group.statements.size() > 1 && !group.rows.empty()) text += ", fused over " + print(program, group.rows);
+  if (group.blocks) text += fmt::format(", in {} blocks of terms", group.blocks->count);
+  text += '\n';
+  if (!std::holds_alternative<nest::Schedule>(routine.schedules[at])) {
+    for (const Statement& statement : group.statements)
+      text += fmt::format("{}  {}\n", indent, print(program, statement));
+  }
+  const auto lines = [&](const auto& schedule) { return describe(program, schedule); };
+  for (const std::string& line : std::visit(lines, routine.schedules[at]))
+    text += fmt::format("{}  | {}\n", indent, line);
+  if (const std::uint64_t bytes = routine.kernels[at].code.scratch_bytes; bytes > 0) {
+    text += fmt::format("{}  | {} bytes of scratch for each thread\n", indent, bytes);
+  }
+  return text;
+}
+
+std::string explain_actions(const Program& program, const ScheduledRoutine& routine, const Actions& actions,
+                            const std::string& indent) {
   std::string text;
-  for (std::size_t at = 0; at < routine.plan.groups.size(); ++at) {
-    const Group& group = routine.plan.groups[at];
-    text += fmt::format("\n  kernel {}", routine.positions[at]);
-    if (group.statements.size() > 1 && !group.rows.empty()) text += ", fused over " + print(program, group.rows);
-    if (group.blocks) text += fmt::format(", in {} blocks of terms", group.blocks->count);
-    text += '\n';
-    for (const Statement& statement : group.statements) text += "    " + print(program, statement) + '\n';
-    const auto lines = [&](const auto& schedule) { return describe(program, schedule); };
-    for (const std::string& line : std::visit(lines, routine.schedules[at])) text += "    | " + line + '\n';
-    if (const std::uint64_t bytes = routine.kernels[at].code.scratch_bytes; bytes > 0) {
-      text += fmt::format("    | {} bytes of scratch for each thread\n", bytes);
-    }
+  for (const Action& action : actions) {
+    const auto* launch = std::get_if<Action::Launch>(&action.kind);
+    text += launch != nullptr ? explain_kernel(program, routine, launch->position, indent)
+                              : fmt::format("\n{}{}\n", indent, action.text);
+    text += explain_actions(program, routine, action.body, indent + "  ");
+    if (!action.otherwise.empty())
+      text += fmt::format("\n{}else\n{}", indent, explain_actions(program, routine, action.otherwise, indent + "  "));
   }
   return text;
 }
@@ -63,7 +79,7 @@ std::string explain_plan(const Program& program, const Target& target) {
   }
   for (const ScheduledRoutine& routine : scheduled.routines) {
     text += fmt::format("\nroutine {}\n{}", routine.name, explain_arrays(scheduled.program, routine));
-    text += explain_kernels(scheduled.program, routine);
+    text += explain_actions(scheduled.program, routine, routine.actions, "  ");
   }
   return text;
 }

@@ -1,6 +1,6 @@
 #include "compiler/pipeline.hpp"
 
-#include "language/ir/blocks.hpp"
+#include "compiler/control/lower.hpp"
 
 namespace arrayjit::compiler {
 namespace {
@@ -8,23 +8,17 @@ namespace {
 void require_types(const Program& program, const Target& target) {
   if (target.f64) return;
   for (const language::Routine& routine : program.routines) {
-    for_each_statement(routine.body, [&](const Statement& statement) {
-      visit(program, statement, [&](ExprId id) {
+    for_each_node(routine.body, [&](const Node& node) {
+      const auto* statement = std::get_if<Statement>(&node);
+      const auto require = [&](ExprId id) {
         if (program[id].type != DType::f64) return true;
-        throw Error("computing " + program.arrays[statement.target].name + " needs f64, which this device lacks");
-      });
+        throw Error("computing " +
+                    (statement != nullptr ? program.arrays[statement->target].name : "a bound or condition") +
+                    " needs f64, which this device lacks");
+      };
+      if (statement != nullptr) visit(program, *statement, require);
+      for_each_head(node, [&](ExprId head) { visit(program, head, require); });
     });
-  }
-}
-
-void add_kernel(Program& program, const Target& target, const Group& group, ScheduledRoutine& routine) {
-  const std::string name = program.arrays[group.statements.back().target].name;
-  try {
-    routine.schedules.push_back(schedule_for(program, target, group));
-    routine.kernels.push_back(kernel_for(program, target, routine.schedules.back()));
-    routine.kernels.back().code.hint = name;
-  } catch (const Error& error) {
-    throw Error("cannot compute " + name + ": " + error.what());
   }
 }
 
@@ -48,19 +42,9 @@ ScheduledProgram run_pipeline(const Program& source, const Target& target) {
   const auto checks = static_cast<std::int64_t>(program.checks.size());
   result.status = program.arrays.add({"status", Role::inout, DType::u64, {checks}});
 
-  for (const language::Routine& routine : source.routines) {
-    ScheduledRoutine& scheduled = result.routines.emplace_back();
-    scheduled.name = routine.name;
-    Statements statements;
-    for (const language::Node& node : routine.body) {
-      const auto* statement = std::get_if<Statement>(&node);
-      if (statement == nullptr || statement->guard) throw Error("loops and varying targets cannot be compiled yet");
-      statements.push_back(*statement);
-    }
-    scheduled.plan = plan_routine(program, statements, result.status, target, heuristics_for(target));
-    for (const Group& group : scheduled.plan.groups) add_kernel(program, target, group, scheduled);
-    scheduled.workspace = lay_out_workspace(program, scheduled.kernels);
-  }
+  add_scalars_for_counters(program);
+  for (const language::Routine& routine : source.routines)
+    result.routines.push_back(schedule_routine(program, target, routine, result.status));
   place_in_module(result.routines);
   return result;
 }

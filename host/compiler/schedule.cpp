@@ -3,6 +3,7 @@
 #include "compiler/cpu/emit.hpp"
 #include "compiler/cpu/tiling.hpp"
 #include "compiler/gpu/emit.hpp"
+#include "compiler/nest/emit.hpp"
 
 namespace arrayjit::compiler {
 

@@ -4,12 +4,13 @@
 
 #include "compiler/cpu/schedule.hpp"
 #include "compiler/gpu/schedule.hpp"
+#include "compiler/nest/schedule.hpp"
 #include "compiler/order/schedule.hpp"
 
 /// The kinds of schedule. Each has an `emit_kernel` and a `describe` in its own namespace.
 namespace arrayjit::compiler {
 
-using Schedule = std::variant<cpu::Schedule, gpu::Schedule, order::CpuSchedule, order::GpuSchedule>;
+using Schedule = std::variant<cpu::Schedule, gpu::Schedule, nest::Schedule, order::CpuSchedule, order::GpuSchedule>;
 
 Heuristics heuristics_for(const Target& target);
 

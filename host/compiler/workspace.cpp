@@ -23,17 +23,29 @@ std::int64_t padded_bytes(const language::ArrayDecl& array) {
 
 }  // namespace
 
-Workspace lay_out_workspace(const Program& program, std::span<const EmittedKernel> kernels) {
-  std::map<ArrayId, const EmittedKernel*> last_user;
-  for (const EmittedKernel& kernel : kernels) {
-    for (const ArrayId array : kernel.buffers) last_user[array] = &kernel;
+Workspace lay_out_workspace(const Program& program, std::span<const EmittedKernel> kernels,
+                            std::span<const KernelSpan> loops) {
+  std::vector<std::vector<ArrayId>> users(kernels.size());
+  for (std::size_t at = 0; at < kernels.size(); ++at) users[at] = kernels[at].buffers;
+  for (const auto& [first, end] : loops) {
+    for (std::size_t at = first; at < end; ++at) {
+      for (const ArrayId array : kernels[at].buffers) {
+        if (program.arrays[array].role != Role::carried) continue;
+        users[first].push_back(array);
+        users[end - 1].push_back(array);
+      }
+    }
+  }
+  std::map<ArrayId, const std::vector<ArrayId>*> last_user;
+  for (const std::vector<ArrayId>& arrays : users) {
+    for (const ArrayId array : arrays) last_user[array] = &arrays;
   }
 
   Workspace workspace;
   std::map<std::int64_t, std::int64_t> occupied;  // From each live array's start to its end.
-  for (const EmittedKernel& kernel : kernels) {
-    for (const ArrayId array : kernel.buffers) {
-      if (program.arrays[array].role != Role::tmp || workspace.offsets.contains(array)) continue;
+  for (const std::vector<ArrayId>& arrays : users) {
+    for (const ArrayId array : arrays) {
+      if (!program.arrays[array].is_intermediate() || workspace.offsets.contains(array)) continue;
       const std::int64_t bytes = padded_bytes(program.arrays[array]);
       std::int64_t offset = 0;
       for (const auto& [start, end] : occupied) {
@@ -44,8 +56,8 @@ Workspace lay_out_workspace(const Program& program, std::span<const EmittedKerne
       occupied[offset] = offset + bytes;
       workspace.bytes = std::max(workspace.bytes, offset + bytes);
     }
-    for (const ArrayId array : kernel.buffers) {
-      if (last_user[array] == &kernel && workspace.offsets.contains(array)) occupied.erase(workspace.offsets[array]);
+    for (const ArrayId array : arrays) {
+      if (last_user[array] == &arrays && workspace.offsets.contains(array)) occupied.erase(workspace.offsets[array]);
     }
   }
   return workspace;

@@ -13,7 +13,12 @@ struct Workspace {
   std::int64_t bytes = 0;
 };
 
-/// Intermediates whose lifetimes do not meet share memory.
-Workspace lay_out_workspace(const Program& program, std::span<const EmittedKernel> kernels);
+/// The position of a first kernel, and of the one after the last.
+using KernelSpan = std::pair<std::size_t, std::size_t>;
+
+/// Intermediates whose lifetimes do not meet share memory. One that is carried lives through all of a loop that uses
+/// it.
+Workspace lay_out_workspace(const Program& program, std::span<const EmittedKernel> kernels,
+                            std::span<const KernelSpan> loops);
 
 }  // namespace arrayjit::compiler

@@ -43,6 +43,35 @@ Array dense_with_gaps_checked(const Array& array) {
   return dense;
 }
 
+struct TestDevice final : compiler::Runner::Device {
+  TestDevice(const compiler::KernelProgram& program, const compiler::KernelRoutine& its_routine, const Setting& where,
+             const std::optional<backends::Image>& loaded)
+      : lowered(program), routine(its_routine), setting(where), image(loaded) {}
+
+  void launch(std::size_t position, std::span<const aj_buffer> buffers,
+              std::span<const std::int64_t> scalars) override {
+    const compiler::Launch& one = routine.launches[position];
+    std::vector<void*> addresses;
+    for (const aj_buffer& buffer : buffers) addresses.push_back(buffer.memory);
+    for (std::int64_t round = 0; round < one.rounds; ++round) {
+      std::vector<std::int64_t> given(scalars.begin(), scalars.end());
+      if (one.rounds > 1) given.push_back(round);
+      if (image) {
+        testing::launch(*image, one.kernel, addresses, one.groups, given);
+      } else {
+        simulate(lowered.kernels[one.kernel], setting.target.workgroups.value(), addresses, one.groups, given);
+      }
+    }
+  }
+
+  void read(aj_buffer from, void* to, std::uint64_t bytes) override { std::memcpy(to, from.memory, bytes); }
+
+  const compiler::KernelProgram& lowered;
+  const compiler::KernelRoutine& routine;
+  const Setting& setting;
+  const std::optional<backends::Image>& image;
+};
+
 }  // namespace
 
 language::Program checked(const std::string& text) {
@@ -149,24 +178,15 @@ oracle::Arrays execute(const language::Program& program, const Setting& setting,
   if (setting.machine != nullptr) image = setting.machine->load(lowered.kernels);
   for (const compiler::KernelRoutine& routine : lowered.routines) {
     const std::shared_ptr<void> workspace = fenced_memory(lowered.workspace_bytes, guard_the_start);
-    for (const compiler::Launch& one : routine.launches) {
-      std::vector<void*> buffers;
-      for (const compiler::Argument& argument : one.buffers) {
-        using Kind = compiler::Argument::Kind;
-        void* base = argument.kind == Kind::workspace ? workspace.get() : status.data();
-        if (argument.kind == Kind::array) base = addresses.at(argument.array);
-        buffers.push_back(static_cast<char*>(base) + argument.offset);
-      }
-      for (std::int64_t round = 0; round < one.rounds; ++round) {
-        std::vector<std::int64_t> given = scalars;
-        if (one.rounds > 1) given.push_back(round);
-        if (image) {
-          launch(*image, one.kernel, buffers, one.groups, given);
-        } else {
-          simulate(lowered.kernels[one.kernel], setting.target.workgroups.value(), buffers, one.groups, given);
-        }
-      }
+    compiler::Runner runner;
+    for (const compiler::Argument& argument : routine.buffers) {
+      using Kind = compiler::Argument::Kind;
+      void* base = argument.kind == Kind::workspace ? workspace.get() : status.data();
+      if (argument.kind == Kind::array) base = addresses.at(argument.array);
+      runner.buffers.push_back({static_cast<char*>(base) + argument.offset, 0});
     }
+    TestDevice device{lowered, routine, setting, image};
+    runner.run(routine, scalars, device);
     failure = compiler::first_failure(program, status);
     if (failure) break;
   }

@@ -76,9 +76,9 @@ bool is_lowered_for(const lang::Program& program, const compiler::Target& target
   for (const compiler::KernelRoutine& routine : lowered->routines) {
     for (const compiler::Launch& launch : routine.launches) {
       require(launch.kernel < lowered->kernels.size() && launch.groups >= 0, "a launch has a kernel and a size");
-      for (const compiler::Argument& buffer : launch.buffers) {
-        require(buffer.offset >= 0 && buffer.offset <= lowered->workspace_bytes, "a buffer is in the workspace");
-      }
+    }
+    for (const compiler::Argument& buffer : routine.buffers) {
+      require(buffer.offset >= 0 && buffer.offset <= lowered->workspace_bytes, "a buffer is in the workspace");
     }
   }
   return true;

@@ -47,6 +47,10 @@ Value Evaluator::compute(ExprId id) {
                                  : builder.integer({expr.type}, expr.integer());
     case Op::index: return index(expr.index(), DType::i64);
     case Op::run_index: return builder.pure(AJ_OP_SCALAR, {DType::i64}, {}, expr.integer());
+    case Op::counter:
+      if (const auto own = frame_.counters.find(expr.counter()); own != frame_.counters.end()) return own->second;
+      return builder.pure(AJ_OP_SCALAR, {DType::i64}, {},
+                          static_cast<std::int64_t>(scalar_of(program, expr.counter())));
     case Op::load: return load(id, true);
     case Op::previous: return load(id, false);
     case Op::cast: {
@@ -87,6 +91,7 @@ Value Evaluator::index(IndexId id, DType type) {
 }
 
 Value Evaluator::active_lanes() const {
+  if (point_.lanes.mask) return point_.lanes.mask;
   return iota(frame_.builder, {DType::i32, point_.lanes.width}) < point_.lanes.active;
 }
 
@@ -172,12 +177,14 @@ std::pair<Value, Value> Evaluator::locate(ExprId place) {
 
 /// Those of the first `count` lanes that are inside the array; empty if that is the whole vector.
 Value Evaluator::guard_for(ExprId access, Value offset, int count) const {
-  if (count == point_.lanes.width && !frame_.may_stray(access)) return {};
+  const Value mask = point_.lanes.mask;
+  if (count == point_.lanes.width && !frame_.may_stray(access)) return mask;
   const Value lane = iota(frame_.builder, {DType::i32, point_.lanes.width});
   if (!frame_.may_stray(access)) return lane < count;
   const std::int64_t size = frame_.view(frame_.program[access].array()).layout.size;
   const auto lanes_up_to = [&](Value end) { return convert(min(max(end, 0), count), DType::i32); };
-  return (lanes_up_to(0 - offset) <= lane) & (lane < lanes_up_to(size - offset));
+  const Value is_inside = (lanes_up_to(0 - offset) <= lane) & (lane < lanes_up_to(size - offset));
+  return mask ? is_inside & mask : is_inside;
 }
 
 Value Evaluator::load(ExprId access, bool is_stable) {

@@ -23,6 +23,8 @@ struct Lanes {
   int active = 1;  ///< The lanes from here on hold rubbish, and are never stored.
   /// If set, `index` starts again from zero when it reaches its extent, and this index then takes its next value.
   std::optional<IndexId> carry = {};
+  /// Which lanes are active, if that varies. Accesses must then be contiguous or uniform.
+  ir::Value mask = {};
 };
 
 /// Whether `offset` is one of the first `count` natural numbers.

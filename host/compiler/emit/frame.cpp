@@ -4,6 +4,16 @@
 
 namespace arrayjit::compiler {
 
+void add_scalars_for_counters(Program& program) {
+  std::size_t depths = 0;
+  for (const language::Counter& counter : program.counters) depths = std::max(depths, counter.depth + 1);
+  for (; depths > 0; --depths) program.run_indices.add({"counter", 0});
+}
+
+std::size_t scalar_of(const Program& program, language::CounterId counter) {
+  return program.run_indices.size() - 1 - program.counters[counter].depth;
+}
+
 const View& Frame::view(ArrayId array) {
   if (const auto found = views_.find(array); found != views_.end()) return found->second;
   const language::ArrayDecl& declared = program.arrays[array];

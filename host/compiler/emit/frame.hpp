@@ -34,6 +34,10 @@ struct EmittedKernel {
   std::int64_t rounds = 1;
 };
 
+/// The host's loops pass their counters to kernels as further run-time indices, one for each depth.
+void add_scalars_for_counters(Program& program);
+std::size_t scalar_of(const Program& program, language::CounterId counter);
+
 /// One kernel in the making: its instructions, and the memory that they can reach.
 class Frame {
 public:
@@ -43,6 +47,7 @@ public:
   const Target& target;
   ir::Builder builder;
   Certainties certainties;
+  std::map<language::CounterId, ir::Value> counters;  ///< Of the loops that are inside the kernel.
 
   /// An array that has not been given a view becomes one of the kernel's buffers.
   const View& view(ArrayId array);

@@ -1,3 +1,5 @@
+#include "compiler/plan/checks.hpp"
+
 #include <map>
 #include <utility>
 
@@ -19,20 +21,13 @@ class FaultFinder {
 public:
   explicit FaultFinder(Program& program) : program_(program) {}
 
+  /// At one point that passes the statement's guard.
   Faults in(const Statement& statement) {
     Faults faults = in(statement.value);
     for (const ExprId subscript : statement.subscripts) include(faults, in(subscript));
-    for (auto& [check, fault] : faults) {
-      std::vector<Binding> used;
-      for (const IndexId index : used_by(program_, fault, statement.indices)) {
-        used.push_back({index, program_.integer(program_.indices[index].extent)});
-      }
-      if (!used.empty()) fault = program_.reduce(Reducer::max, used, fault);
-    }
     return faults;
   }
 
-private:
   const Faults& in(ExprId root) {
     if (const auto found = known_.find(root); found != known_.end()) return found->second;
     Faults faults;
@@ -56,6 +51,7 @@ private:
     return known_[root] = std::move(faults);
   }
 
+private:
   Faults in_reduction(ExprId id) {
     Faults faults = in(program_[id].operands[0]);
     const std::vector<Binding> bindings = program_.bindings(id);
@@ -100,7 +96,21 @@ private:
   std::map<ExprId, Faults> known_;
 };
 
-/// Follows the values that integer arrays hold, so that a subscript is proved inside whether or not it has a name.
+template <typename Root>
+bool holds_check(const Program& program, const Root& root) {
+  bool found = false;
+  visit(program, root, [&](ExprId id) {
+    found = found || program[id].op == Op::checked;
+    return !found;
+  });
+  return found;
+}
+
+}  // namespace
+
+bool has_checks(const Program& program, ExprId root) { return holds_check(program, root); }
+bool has_checks(const Program& program, const Statement& statement) { return holds_check(program, statement); }
+
 void drop_proved_checks(Program& program, Statements& statements) {
   std::map<ArrayId, language::Interval> held;
   const auto range_of = [&](ExprId root) {
@@ -131,25 +141,42 @@ void drop_proved_checks(Program& program, Statements& statements) {
   }
 }
 
-}  // namespace
-
-void extract_checks(Program& program, Statements& statements, ArrayId status) {
-  drop_proved_checks(program, statements);
+Statements with_checks_apart(Program& program, const Statement& statement, ArrayId status) {
+  if (iterations(program, statement.indices) == 0) return {};
   Statements result;
-  for (const Statement& statement : statements) {
-    if (iterations(program, statement.indices) == 0) continue;
-    for (const auto& [check, fault] : FaultFinder(program).in(statement)) {
-      const ExprId slot = program.integer(static_cast<std::int64_t>(check));
-      result.push_back({status, {}, {slot}, program.apply(Op::max, {program.load(status, {slot}), fault})});
-    }
-    result.push_back(statement);
-  }
-  for (Statement& statement : result) {
-    rewrite(program, statement, [&](ExprId id) {
+  FaultFinder finder(program);
+  const auto add = [&](CheckId check, ExprId fault, Indices indices, std::optional<ExprId> guard) {
+    result.push_back(
+        {status, std::move(indices), {program.integer(static_cast<std::int64_t>(check))}, fault, false, guard});
+  };
+  for (const auto& [check, fault] : statement.guard ? finder.in(*statement.guard) : Faults{})
+    add(check, fault, used_by(program, fault, statement.indices), std::nullopt);
+  for (const auto& [check, fault] : finder.in(statement)) add(check, fault, statement.indices, statement.guard);
+  result.push_back(statement);
+  for (Statement& one : result) {
+    rewrite(program, one, [&](ExprId id) {
       return program[id].op == Op::checked || program[id].op == Op::after ? program[id].operands.back() : id;
     });
   }
-  statements = std::move(result);
+  return result;
+}
+
+Statement check_as_reduction(Program& program, const Statement& check) {
+  ExprId fault = check.guard ? program.apply(Op::select, {*check.guard, check.value, program.integer(0, DType::u64)})
+                             : check.value;
+  std::vector<Binding> used;
+  for (const IndexId index : used_by(program, fault, check.indices))
+    used.push_back({index, program.integer(program.indices[index].extent)});
+  if (!used.empty()) fault = program.reduce(Reducer::max, used, fault);
+  return {check.target, {}, check.subscripts, program.apply(Op::max, {place_of(program, check), fault})};
+}
+
+void extract_checks(Program& program, Statements& statements, ArrayId status) {
+  drop_proved_checks(program, statements);
+  for (const Statement& statement : std::exchange(statements, {})) {
+    for (const Statement& one : with_checks_apart(program, statement, status))
+      statements.push_back(one.target != statement.target ? check_as_reduction(program, one) : one);
+  }
 }
 
 std::optional<Error> first_failure(const Program& program, std::span<const std::uint64_t> status) {

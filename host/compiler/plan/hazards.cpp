@@ -1,26 +1,83 @@
+#include "compiler/plan/hazards.hpp"
+
 #include "compiler/plan/passes.hpp"
+#include "compiler/ranges.hpp"
 
 namespace arrayjit::compiler {
 namespace {
 
-bool may_overlap(const Program& program, const std::vector<ExprId>& a, const std::vector<ExprId>& b) {
-  for (std::size_t axis = 0; axis < a.size(); ++axis) {
-    const language::Interval first = program.range(a[axis]);
-    const language::Interval second = program.range(b[axis]);
-    if (first.high < second.low || second.high < first.low) return false;
+/// Compares the elements that a statement reads with those that it writes.
+class Overlap {
+public:
+  Overlap(Program& program, const Statement& statement) : program_(program), statement_(statement) {
+    std::vector<ExprId> conditions = statement.guard ? conjuncts_of(program, *statement.guard) : std::vector<ExprId>{};
+    Indices inner;
+    for (auto index = statement.indices.rbegin(); index != statement.indices.rend(); ++index) {
+      inner.push_back(*index);
+      ranges_.emplace_back(*index, take_range(program, conditions, *index, inner));
+    }
   }
-  return true;
-}
+
+  /// Whether one point may write what another reads.
+  bool is_possible(const std::vector<ExprId>& read) const {
+    const auto is_pinned = [&](IndexId index) {
+      for (std::size_t axis = 0; axis < read.size(); ++axis) {
+        const language::Affine form = affine_form(program_, read[axis]);
+        if (read[axis] == statement_.subscripts[axis] && program_.free_indices(read[axis]) == Indices{index} &&
+            form.terms.contains(program_.index(index)) && step_along(program_, form, index))
+          return true;
+      }
+      return false;
+    };
+    if (!statement_.collides && (read == statement_.subscripts || std::ranges::all_of(statement_.indices, is_pinned)))
+      return false;
+    for (std::size_t axis = 0; axis < read.size(); ++axis) {
+      if (is_below(read[axis], statement_.subscripts[axis]) || is_below(statement_.subscripts[axis], read[axis]))
+        return false;
+    }
+    return true;
+  }
+
+private:
+  /// Whether every value of `a` is less than every value of `b`.
+  bool is_below(ExprId a, ExprId b) const {
+    if (program_.range(a).high < program_.range(b).low) return true;
+    const std::optional<language::Affine> highest = extreme(a, true);
+    std::optional<language::Affine> gap = extreme(b, false);
+    if (!highest || !gap) return false;
+    gap->add(*highest, -1);
+    return range_of(program_, *gap).low > 0;
+  }
+
+  /// A bound on a subscript that is the same at all points.
+  std::optional<language::Affine> extreme(ExprId subscript, bool highest) const {
+    language::Affine form = affine_form(program_, subscript);
+    if (range_of(program_, form) == language::Interval{}) return std::nullopt;
+    for (const auto& [index, range] : ranges_) {
+      const auto term = form.terms.extract(program_.index(index));
+      if (!term) continue;
+      const bool is_last = (term.mapped() > 0) == highest;
+      form.add(affine_form(program_, is_last ? range.end : range.start), term.mapped());
+      if (is_last) form.add({{}, -1}, term.mapped());
+    }
+    const auto varies = [&](const auto& term) { return !program_.free_indices(term.first).empty(); };
+    return std::ranges::any_of(form.terms, varies) ? std::nullopt : std::optional(form);
+  }
+
+  Program& program_;
+  const Statement& statement_;
+  std::vector<std::pair<IndexId, Range>> ranges_;  ///< Innermost first.
+};
 
 /// The loads that might see what the statement has already written, but for those inside another.
-std::vector<ExprId> hazards_of(const Program& program, const Statement& statement) {
+std::vector<ExprId> hazards_of(Program& program, const Statement& statement) {
   std::vector<ExprId> hazards;
   if (statement.indices.empty()) return hazards;
   visit(program, statement, [&](ExprId id) {
     const Expr& load = program[id];
-    if (load.op != Op::load || load.array() != statement.target) return true;
-    const bool reads_own_element = !statement.collides && load.operands == statement.subscripts;
-    if (reads_own_element || !may_overlap(program, load.operands, statement.subscripts)) return true;
+    if (load.op != Op::load || load.array() != statement.target ||
+        !Overlap(program, statement).is_possible(load.operands))
+      return true;
     hazards.push_back(id);
     return false;
   });
@@ -28,6 +85,14 @@ std::vector<ExprId> hazards_of(const Program& program, const Statement& statemen
 }
 
 }  // namespace
+
+bool has_hazard(Program& program, const Statement& statement) { return !hazards_of(program, statement).empty(); }
+
+bool may_copy_target(const Program& program, const Statement& statement) {
+  const auto reads_target = [&](ExprId root) { return reads(program, root, statement.target); };
+  return (statement.collides && reads_target(statement.value)) || (statement.guard && reads_target(*statement.guard)) ||
+         std::ranges::any_of(statement.subscripts, reads_target);
+}
 
 void break_hazards(Program& program, Statements& statements) {
   Statements result;
@@ -37,11 +102,9 @@ void break_hazards(Program& program, Statements& statements) {
     // Whichever is least is copied: what is read, what is written, or the whole array.
     double read = 0;
     for (const ExprId load : hazards) read += iterations(program, program.free_indices(load));
-    const bool can_wait = !statement.collides && std::ranges::none_of(statement.subscripts, [&](ExprId subscript) {
-      return reads(program, subscript, statement.target);
-    });
-    if (read < (can_wait ? iterations(program, statement.indices) : static_cast<double>(target.elements())) ||
-        hazards.empty()) {
+    const bool can_wait = !may_copy_target(program, statement);
+    const double written = statement.guard ? 0 : iterations(program, statement.indices);
+    if (read < (can_wait ? written : static_cast<double>(target.elements())) || hazards.empty()) {
       std::map<ExprId, ExprId> copies;
       for (const ExprId load : hazards) {
         const Indices own = used_by(program, load, statement.indices);
@@ -52,6 +115,7 @@ void break_hazards(Program& program, Statements& statements) {
       if (!copies.empty()) replace(program, statement, std::move(copies));
     } else if (can_wait) {
       result.push_back(define_intermediate(program, target.name + ".new", statement.indices, statement.value));
+      result.back().guard = statement.guard;
       statement.value = place_of(program, result.back());
     } else {
       const Statement whole = copy_of(program, statement.target);

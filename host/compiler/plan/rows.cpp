@@ -8,7 +8,8 @@ namespace {
 /// Sorts the indices of statements and the axes of written arrays into classes that must be tiled alike.
 class AxisClasses {
 public:
-  AxisClasses(Program& program, const Statements& statements) : program_(program), statements_(statements) {
+  AxisClasses(Program& program, const Statements& statements, bool may_be_shifted)
+      : program_(program), statements_(statements), may_be_shifted_(may_be_shifted) {
     for (const Statement& statement : statements) written_.insert(statement.target);
     for (std::size_t at = 0; at < statements.size(); ++at) {
       link(at, place_of(program, statements[at]));
@@ -25,7 +26,8 @@ public:
     for (std::size_t at = 0; at < statements_.size(); ++at) {
       for (const IndexId candidate : statements_[at].indices) {
         if (!in_class(index_node(at, candidate))) continue;
-        const bool parts_the_writes = contains(statements_[at].subscripts, program_.index(candidate));
+        const bool parts_the_writes = std::ranges::any_of(
+            statements_[at].subscripts, [&](ExprId subscript) { return index_in(subscript) == candidate; });
         if (!parts_the_writes || program_.indices[candidate].extent != program_.indices[index].extent) {
           return std::nullopt;
         }
@@ -37,13 +39,21 @@ public:
   }
 
 private:
+  std::optional<IndexId> index_in(ExprId subscript) const {
+    if (!may_be_shifted_) return as_index(program_, subscript);
+    const auto terms = affine_form(program_, subscript).terms;
+    return terms.size() == 1 && terms.begin()->second == 1 ? as_index(program_, terms.begin()->first) : std::nullopt;
+  }
+
   void link(std::size_t at, ExprId access) {
     const Expr& expr = program_[access];
     if (!written_.contains(expr.array())) return;
     for (std::size_t axis = 0; axis < expr.operands.size(); ++axis) {
       const std::size_t array_axis = node(axis_nodes_, {expr.array(), axis});
-      const auto index = as_index(program_, expr.operands[axis]);
-      if (index && contains(statements_[at].indices, *index)) {
+      const auto index = index_in(expr.operands[axis]);
+      const std::int64_t shift = may_be_shifted_ ? affine_form(program_, expr.operands[axis]).constant : 0;
+      if (index && shifts_.try_emplace(array_axis, shift).first->second == shift &&
+          contains(statements_[at].indices, *index)) {
         const std::size_t other = root(index_node(at, *index));
         parents_[root(array_axis)] = other;
       } else {
@@ -68,6 +78,8 @@ private:
 
   Program& program_;
   const Statements& statements_;
+  bool may_be_shifted_;
+  std::map<std::size_t, std::int64_t> shifts_;  ///< Of each axis.
   std::set<ArrayId> written_;
   std::map<std::pair<std::size_t, IndexId>, std::size_t> index_nodes_;
   std::map<std::pair<ArrayId, std::size_t>, std::size_t> axis_nodes_;
@@ -83,22 +95,24 @@ void rename_index(Program& program, Statement& statement, IndexId from, IndexId 
 
 }  // namespace
 
-Group align_rows(Program& program, Statements statements) {
-  Group group{.statements = statements, .rows = {}, .locals = {}};
-  if (statements.size() == 1 && !statements[0].collides) {
-    group.rows = statements[0].indices;
-    return group;
-  }
-  AxisClasses classes(program, statements);
-  for (const IndexId index : statements[0].indices) {
+Indices share_row_indices(Program& program, Statements& statements, bool may_be_shifted) {
+  const Statements original = statements;
+  AxisClasses classes(program, original, may_be_shifted);
+  Indices rows;
+  for (const IndexId index : original[0].indices) {
     const std::optional<Indices> counterparts = classes.counterparts(index);
     if (!counterparts) continue;
-    group.rows.push_back(program.indices.add(program.indices[index]));
-    for (std::size_t at = 0; at < statements.size(); ++at) {
-      rename_index(program, group.statements[at], (*counterparts)[at], group.rows.back());
-    }
+    rows.push_back(program.indices.add(program.indices[index]));
+    for (std::size_t at = 0; at < statements.size(); ++at)
+      rename_index(program, statements[at], (*counterparts)[at], rows.back());
   }
-  return group;
+  return rows;
+}
+
+Group align_rows(Program& program, Statements statements) {
+  const bool is_alone = statements.size() == 1 && !statements[0].collides;
+  Indices rows = is_alone ? statements[0].indices : share_row_indices(program, statements, false);
+  return {.statements = std::move(statements), .rows = std::move(rows), .locals = {}};
 }
 
 }  // namespace arrayjit::compiler

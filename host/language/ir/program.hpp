@@ -50,6 +50,7 @@ struct ArrayDecl {
   std::optional<MemoryMode> mode = {};  ///< If a caller has set it.
   std::optional<Layout> layout = {};    ///< Unless it is dense and row-major.
 
+  bool is_intermediate() const { return role == Role::tmp || role == Role::carried; }
   std::int64_t elements() const;
   std::int64_t bytes() const;
 };

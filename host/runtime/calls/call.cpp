@@ -1,6 +1,7 @@
 #include "runtime/calls/call.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <exception>
 #include <forward_list>
 #include <utility>
@@ -23,6 +24,30 @@ bool can_launch_directly(const Module& module, const Stream& stream) {
          std::none_of(routines.begin(), routines.end(), [](const auto& routine) { return routine.merged.has_value(); });
 }
 
+/// The calling thread, as a device for one routine.
+class Caller final : public compiler::Runner::Device {
+public:
+  Caller(const Module& module, std::size_t tier, const compiler::KernelRoutine& routine, Stream& stream)
+      : module_(module), tier_(tier), routine_(routine), stream_(stream) {}
+
+  void launch(std::size_t position, std::span<const aj_buffer> buffers,
+              std::span<const std::int64_t> scalars) override {
+    const compiler::Launch& launch = routine_.launches[position];
+    const auto [image, kernel] = module_.kernel(tier_, launch.kernel, stream_.device());
+    image.launch(nullptr, kernel, buffers, scalars, launch.groups, launch.rounds);
+  }
+
+  void read(aj_buffer from, void* to, std::uint64_t bytes) override {
+    std::memcpy(to, static_cast<const char*>(from.memory) + from.offset, bytes);
+  }
+
+private:
+  const Module& module_;
+  std::size_t tier_;
+  const compiler::KernelRoutine& routine_;
+  Stream& stream_;
+};
+
 /// For small arrays, the contexts, storages and commands that let work be queued and ordered cost many times what the
 /// kernels do, and a caller who does the work itself needs none of them.
 void launch_directly(const Module& module, Stream& stream, std::span<const Array* const> arrays,
@@ -30,7 +55,7 @@ void launch_directly(const Module& module, Stream& stream, std::span<const Array
   const language::Program& program = module.lowered()->program();
   module.check_suits(*stream.device());
   std::vector<std::uint64_t> status(program.checks.size());
-  std::vector<aj_buffer> buffers;
+  compiler::Runner runner;
   for (std::size_t position = 0; position < program.routines.size(); ++position) {
     const std::size_t tier = module.final_tier_for(position).value_or(module.first_tier());
     const compiler::KernelRoutine& routine = module.lowered()->tiers[tier].routines[position];
@@ -40,12 +65,10 @@ void launch_directly(const Module& module, Stream& stream, std::span<const Array
       if (argument.kind == compiler::Argument::Kind::status) return aj_buffer{status.data(), 0};
       return aj_buffer{const_cast<void*>(arrays[static_cast<std::size_t>(argument.array)]->data()), 0};
     };
-    for (const compiler::Launch& launch : routine.launches) {
-      buffers.resize(launch.buffers.size());
-      std::transform(launch.buffers.begin(), launch.buffers.end(), buffers.begin(), buffer_for);
-      const auto [image, kernel] = module.kernel(tier, launch.kernel, stream.device());
-      image.launch(nullptr, kernel, buffers, indices, launch.groups, launch.rounds);
-    }
+    runner.buffers.clear();
+    for (const compiler::Argument& argument : routine.buffers) runner.buffers.push_back(buffer_for(argument));
+    Caller caller(module, tier, routine, stream);
+    runner.run(routine, indices, caller);
     if (!routine.can_fail) continue;
     if (const std::optional<Error> failure = compiler::first_failure(program, status)) throw Error(*failure);
   }

@@ -24,7 +24,7 @@ std::shared_ptr<const LaunchList> LinkedRoutine::launches_for(std::size_t tier) 
   const auto storage_for = [&](language::ArrayId array) { return context_->at(program().arrays[array].name)->storage; };
 
   module_->check_suits(*stream.device());
-  LaunchList list{routine.work};
+  LaunchList list{{module_->lowered(), &routine}};
   for (const language::ArrayId array : routine.reads) list.reads.push_back(storage_for(array));
   for (const language::ArrayId array : routine.writes) list.writes.push_back(storage_for(array));
   if (routine.uses_workspace) list.workspace = module_->lowered()->workspace(tier, stream);
@@ -32,22 +32,19 @@ std::shared_ptr<const LaunchList> LinkedRoutine::launches_for(std::size_t tier) 
 
   for (const compiler::Launch& launch : routine.launches) {
     const auto [image, kernel] = module_->kernel(tier, launch.kernel, stream.device());
-    LaunchList::Launch& linked =
-        list.launches.emplace_back(LaunchList::Launch{image, kernel, {}, launch.groups, launch.rounds});
-    if (stream.device()->session()->recorder) {
-      linked.label = fmt::format("{}: {}", routine.name, launch.hint);
+    const bool is_traced = stream.device()->session()->recorder != nullptr;
+    list.launches.push_back({image, kernel, is_traced ? fmt::format("{}: {}", routine.name, launch.hint) : ""});
+  }
+  for (const compiler::Argument& argument : routine.buffers) {
+    using Kind = compiler::Argument::Kind;
+    aj_buffer buffer{};
+    switch (argument.kind) {
+      case Kind::array: buffer = storage_for(argument.array)->at(); break;
+      case Kind::workspace: buffer = list.workspace->at(argument.offset); break;
+      case Kind::status: buffer = list.status->words->at(); break;
+      case Kind::merged: list.merge_slot = list.buffers.size(); break;
     }
-    for (const compiler::Argument& argument : launch.buffers) {
-      using Kind = compiler::Argument::Kind;
-      aj_buffer buffer{};
-      switch (argument.kind) {
-        case Kind::array: buffer = storage_for(argument.array)->at(); break;
-        case Kind::workspace: buffer = list.workspace->at(argument.offset); break;
-        case Kind::status: buffer = list.status->words->at(); break;
-        case Kind::merged: linked.merge_slot = linked.buffers.size(); break;
-      }
-      linked.buffers.push_back(buffer);
-    }
+    list.buffers.push_back(buffer);
   }
   return std::make_shared<const LaunchList>(std::move(list));
 }

@@ -8,7 +8,7 @@
 #include <variant>
 #include <vector>
 
-#include "language/ir/program.hpp"
+#include "compiler/compile.hpp"
 #include "runtime/streams/storage.hpp"
 
 namespace arrayjit::runtime {
@@ -27,15 +27,13 @@ struct LaunchList {
   struct Launch {
     backends::Image image;
     std::uint32_t kernel;
-    std::vector<aj_buffer> buffers;
-    std::int64_t groups;
-    std::int64_t rounds;
-    std::optional<std::size_t> merge_slot = {};  ///< The buffer that is known only at each run.
-    std::string label = {};
+    std::string label;
   };
 
-  double work;  ///< About how many operations one run takes.
+  std::shared_ptr<const compiler::KernelRoutine> routine;
   std::vector<Launch> launches = {};
+  std::vector<aj_buffer> buffers = {};
+  std::optional<std::size_t> merge_slot = {};  ///< The buffer that is known only at each run.
   Storages reads = {};
   Storages writes = {};
   std::shared_ptr<Storage> workspace = {};

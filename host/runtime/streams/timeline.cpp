@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "arrayjit/error.hpp"
+#include "runtime/streams/list_device.hpp"
 
 namespace arrayjit::runtime {
 namespace {
@@ -35,7 +36,7 @@ constexpr double most_brief_work = 1e7;
 /// Whether a fork may as well wait for it, and so leave the stream usable in the child.
 bool is_brief(const Task& task) {
   if (!task.dependencies.empty() || std::holds_alternative<HostCommand>(task.command)) return false;
-  if (const auto* run = std::get_if<RunCommand>(&task.command)) return run->list->work <= most_brief_work;
+  if (const auto* run = std::get_if<RunCommand>(&task.command)) return run->list->routine->work <= most_brief_work;
   if (const auto* copy = std::get_if<CopyCommand>(&task.command))
     return static_cast<double>(copy->bytes) <= most_brief_work;
   return !std::holds_alternative<CustomCommand>(task.command);
@@ -157,11 +158,7 @@ void Timeline::run(Task& task, std::uint64_t number) {
   }
 }
 
-void Timeline::hand_over(const Task& task, const backends::Queue* queue) const {
-  // A trace shows how long the device took, not how long queueing did.
-  const auto settle = [&] {
-    if (queue != nullptr && track_.is_recorded()) queue->record().wait();
-  };
+void Timeline::hand_over(const Task& task, const backends::Queue* queue) {
   if (const auto* copy = std::get_if<CopyCommand>(&task.command)) {
     const Span span(track_, "copy", label_of(*copy), copy->bytes);
     if (copy->peer) {
@@ -169,26 +166,20 @@ void Timeline::hand_over(const Task& task, const backends::Queue* queue) const {
     } else {
       device_->driver().copy(queue, copy->kind, copy->to->at(), copy->from->at(), copy->bytes);
     }
-    settle();
+    settle(queue, track_);
   }
   if (const auto* custom = std::get_if<CustomCommand>(&task.command)) {
     const Span span(track_, "kernel", custom->run->launch.kernel);
     custom->run->image.launch(queue, custom->run->launch);
-    settle();
+    settle(queue, track_);
   }
   const auto* run = std::get_if<RunCommand>(&task.command);
   if (run == nullptr) return;
-  for (const LaunchList::Launch& launch : run->list->launches) {
-    const Span span(track_, "kernel", launch.label);
-    std::vector<aj_buffer> with_merged;
-    if (launch.merge_slot) {
-      with_merged = launch.buffers;
-      with_merged[*launch.merge_slot] = run->merged->at();
-    }
-    launch.image.launch(queue, launch.kernel, launch.merge_slot ? with_merged : launch.buffers, task.scalars,
-                        launch.groups, launch.rounds);
-    settle();
-  }
+  const LaunchList& list = *run->list;
+  runner_.buffers.assign(list.buffers.begin(), list.buffers.end());
+  if (list.merge_slot) runner_.buffers[*list.merge_slot] = run->merged->at();
+  ListDevice device(list, device_->driver(), queue, track_);
+  runner_.run(*list.routine, task.scalars, device);
 }
 
 void Timeline::read_status(const std::shared_ptr<const Status>& status, std::uint64_t number) {

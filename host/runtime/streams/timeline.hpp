@@ -78,7 +78,7 @@ private:
   void follow_and_run(Task& task, std::uint64_t number);
   void follow(const Dependency& dependency, std::uint64_t number);
   void run(Task& task, std::uint64_t number);
-  void hand_over(const Task& task, const backends::Queue* queue) const;
+  void hand_over(const Task& task, const backends::Queue* queue);
   void read_status(const std::shared_ptr<const Status>& status, std::uint64_t number);
 
   Counter issued_;
@@ -89,6 +89,7 @@ private:
   unsigned generation_ = fork_generation();
   std::atomic<unsigned> issuing_in_ = 0;  ///< The generation, while a command is being issued.
   std::atomic<bool> is_interrupted_ = false;
+  compiler::Runner runner_;
   std::vector<std::uint64_t> status_copy_;
   Failures failures_{issued_};
   std::optional<NativeQueue> queue_;

@@ -1,0 +1,202 @@
+#include "compiler/control/placement.hpp"
+
+#include "compiler/control/work.hpp"
+#include "compiler/plan/checks.hpp"
+#include "compiler/plan/hazards.hpp"
+#include "compiler/plan/passes.hpp"
+#include "compiler/plan/rows.hpp"
+#include "compiler/running.hpp"
+#include "core/types.hpp"
+#include "language/limits.hpp"
+
+namespace arrayjit::compiler {
+namespace {
+
+/// A statement with more operations than this repays a launch of its own: on a CPU it takes a microsecond, and on a GPU
+/// one thread takes as long over it as a launch does.
+double most_work_in_turn(const Target& target) { return target.workgroups ? 1000 : 20'000; }
+
+/// About the rows of a tile whose state fills the first cache.
+constexpr double rows_in_cache = 256;
+
+/// A GPU needs this many rows for each processor to be busy.
+constexpr double threads_to_fill = 256;
+
+/// Whether only the planner can give a statement the right time or accuracy.
+bool needs_planning(Program& program, const Statement& statement) {
+  bool is_needed = has_running_reduction(program, statement);
+  visit(program, statement, [&](ExprId id) {
+    const Expr& expr = program[id];
+    const bool rounds = statement.collides && is_float(expr.type) && expr.op != Op::min && expr.op != Op::max &&
+                        expr.operands.size() == 2 && previous_in(program, id);
+    is_needed = is_needed || sorts(expr.op) || rounds;
+    return !is_needed;
+  });
+  return is_needed;
+}
+
+std::vector<ExprId> segmented_reductions(Program& program, const Statement& statement) {
+  std::vector<ExprId> found;
+  visit(program, statement, [&](ExprId id) {
+    if (!is_segmented(program, id)) return program.contains_reduction(id);
+    found.push_back(id);
+    return false;
+  });
+  return found;
+}
+
+class Router {
+public:
+  Router(Program& program, ArrayId status) : program_(program), status_(status) {}
+
+  void add(const Statement& statement) {
+    if (!statement.guard && segmented_reductions(program_, statement).empty()) return tile(statement);
+    for (const Statement& one : with_checks_apart(program_, statement, status_)) route(one);
+  }
+
+  std::vector<Part> finish() && {
+    std::map<ArrayId, const Part*> first_users;
+    for (const Part& part : parts_) {
+      for (const Statement& statement : part.statements) {
+        for (const ExprId access : accesses_of(program_, statement)) {
+          const ArrayId array = program_[access].array();
+          Role& role = program_.arrays[array].role;
+          if (first_users.try_emplace(array, &part).first->second != &part && role == Role::tmp) role = Role::carried;
+        }
+      }
+    }
+    return std::move(parts_);
+  }
+
+private:
+  void route(Statement statement) {
+    const bool needs_tiles =
+        statement.collides || needs_planning(program_, statement) || has_reuse(program_, statement);
+    const std::string name = program_.arrays[statement.target].name;
+    bool is_ragged = false;
+    for (const ExprId reduction : segmented_reductions(program_, statement)) {
+      const Indices& free = program_.free_indices(reduction);
+      if (!needs_tiles && std::ranges::is_permutation(free, statement.indices)) {
+        is_ragged = true;
+      } else if (iterations(program_, free) > language::max_array_bytes) {
+        is_ragged = true;
+      } else {
+        const Statement part = define_intermediate(program_, name + ".segments", free, reduction);
+        needs_planning(program_, part) ? tile(part) : sweep(part);
+        replace(program_, statement, {{reduction, place_of(program_, part)}});
+      }
+    }
+    if (!needs_tiles && (is_ragged || statement.guard)) return sweep(statement);
+    if (statement.target == status_) return tile(check_as_reduction(program_, statement));
+    if (!statement.guard) return tile(statement);
+    const ExprId guard = *std::exchange(statement.guard, std::nullopt);
+    statement.collides ? tile_skipping(std::move(statement), guard) : tile_masked(std::move(statement), guard);
+  }
+
+  /// An update at a subscript that is out of range does nothing.
+  void tile_skipping(Statement statement, ExprId guard) {
+    for (ExprId& subscript : statement.subscripts)
+      subscript = program_.apply(Op::select, {guard, subscript, program_.integer(-1)});
+    tile(statement);
+  }
+
+  void tile_masked(Statement statement, ExprId guard) {
+    const std::string name = program_.arrays[statement.target].name;
+    const auto set_aside = [&](ExprId& part, ExprId stored) {
+      tile(define_intermediate(program_, name + ".new", statement.indices, stored));
+      part = program_.cast(place_of(program_, parts_.back().statements.back()), program_[part].type);
+    };
+    const auto masked = [&](ExprId value) {
+      const DType type = compute_type(program_[value].type);
+      return program_.apply(Op::select, {guard, program_.cast(value, type), program_.integer(0, type)});
+    };
+    set_aside(statement.value, masked(statement.value));
+    for (ExprId& subscript : statement.subscripts) {
+      if (program_.contains_reduction(subscript)) set_aside(subscript, masked(subscript));
+    }
+    if (program_.contains_reduction(guard)) set_aside(guard, guard);
+    statement.guard = guard;
+    sweep(statement);
+  }
+
+  void tile(const Statement& statement) {
+    if (parts_.empty() || parts_.back().is_nest) parts_.push_back({{}, false});
+    parts_.back().statements.push_back(statement);
+  }
+
+  void sweep(const Statement& whole) {
+    Statements safe{whole};
+    break_hazards(program_, safe);
+    for (const Statement& statement : safe) {
+      const auto is_its_check = [&](const Statement& other) {
+        return other.target == status_ && other.indices == statement.indices && other.guard == statement.guard;
+      };
+      if (parts_.empty() || !parts_.back().is_nest || !is_its_check(parts_.back().statements.back()))
+        parts_.push_back({{}, true});
+      parts_.back().statements.push_back(statement);
+    }
+  }
+
+  Program& program_;
+  ArrayId status_;
+  std::vector<Part> parts_;
+};
+
+/// Whether a statement sets a scalar to what is the same in all rows, so that each of them may work it out.
+bool is_uniform(const Program& program, const Statement& statement, const Arrays& varying) {
+  const auto varies = [&](ExprId load) { return varying.contains(program[load].array()); };
+  return statement.subscripts.empty() && program.arrays[statement.target].role == Role::tmp &&
+         std::ranges::none_of(loads_in(program, statement), varies);
+}
+
+}  // namespace
+
+bool suits_one_thread(Program& program, const Target& target, std::span<const Node> nodes) {
+  return std::ranges::all_of(statements_in(nodes), [&](const Statement& statement) {
+    return !needs_planning(program, statement) && likely_work_of(program, statement) <= most_work_in_turn(target);
+  });
+}
+
+Indices share_rows(Program& program, const Target& target, For& loop) {
+  Arrays varying = effects_of(program, loop.body).written;
+  std::erase_if(varying, [&](ArrayId array) {
+    return program.arrays[array].shape.empty() && program.arrays[array].role == Role::tmp;
+  });
+  std::vector<Statement*> places;
+  Statements statements;
+  bool is_possible = true;
+  double most_work = 0;
+  for_each_statement(loop.body, [&](Statement& statement) {
+    const double work = likely_work_of(program, statement);
+    is_possible = is_possible && !needs_planning(program, statement) && !may_copy_target(program, statement) &&
+                  (work <= most_work_in_turn(target) || !(statement.indices.empty() || has_reuse(program, statement)));
+    most_work = std::max(most_work, work);
+    if (is_uniform(program, statement, varying)) return;
+    places.push_back(&statement);
+    statements.push_back(statement);
+  });
+  if (!is_possible || statements.empty()) return {};
+
+  Indices rows = share_row_indices(program, statements, true);
+  std::erase_if(rows, [&](IndexId row) { return program.indices[row].extent <= 1; });
+  const double count = iterations(program, rows);
+  const double turn = most_work / (target.workgroups ? count : 1);
+  const bool fills_machine = count >= target.processors * (target.workgroups ? threads_to_fill : 2);
+  const bool ends_soon = most_work_of(program, loop.body) / count <= most_work_in_group;
+  if (rows.empty() || !ends_soon || (!fills_machine && turn > most_work_in_turn(target))) return {};
+  for (std::size_t at = 0; at < places.size(); ++at) *places[at] = std::move(statements[at]);
+  return rows;
+}
+
+std::int64_t rounds_in_launch(const Program& program, const For& loop, const Indices& rows) {
+  const double share = std::min(rows_in_cache / iterations(program, rows), 1.0);
+  return static_cast<std::int64_t>(std::max(most_work_in_group / (share * most_work_of(program, loop.body) + 1), 1.0));
+}
+
+std::vector<Part> parts_of(Program& program, const Statements& run, ArrayId status) {
+  Router router(program, status);
+  for (const Statement& statement : run) router.add(statement);
+  return std::move(router).finish();
+}
+
+}  // namespace arrayjit::compiler

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "compiler/expressions.hpp"
+
+/// What `break_hazards` will do.
+namespace arrayjit::compiler {
+
+/// Whether a statement might read an element that it has already overwritten.
+bool has_hazard(Program& program, const Statement& statement);
+
+/// Whether that could take a copy of its whole target, since what it reads there decides where it writes.
+bool may_copy_target(const Program& program, const Statement& statement);
+
+}  // namespace arrayjit::compiler

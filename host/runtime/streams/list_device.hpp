@@ -1,0 +1,41 @@
+#pragma once
+
+#include "runtime/streams/command.hpp"
+#include "runtime/streams/trace.hpp"
+
+namespace arrayjit::runtime {
+
+/// A trace shows how long the device took, not how long queueing did.
+inline void settle(const backends::Queue* queue, const Track& track) {
+  if (queue != nullptr && track.is_recorded()) queue->record().wait();
+}
+
+/// Hands the launches of one run to a plugin, on its queue if there is one.
+class ListDevice final : public compiler::Runner::Device {
+public:
+  ListDevice(const LaunchList& list, const backends::PluginDevice& driver, const backends::Queue* queue,
+             const Track& track)
+      : list_(list), driver_(driver), queue_(queue), track_(track) {}
+
+  void launch(std::size_t position, std::span<const aj_buffer> buffers,
+              std::span<const std::int64_t> scalars) override {
+    const auto& [image, kernel, label] = list_.launches[position];
+    const compiler::Launch& sizes = list_.routine->launches[position];
+    const Span span(track_, "kernel", label);
+    image.launch(queue_, kernel, buffers, scalars, sizes.groups, sizes.rounds);
+    settle(queue_, track_);
+  }
+
+  void read(aj_buffer from, void* to, std::uint64_t bytes) override {
+    if (queue_ != nullptr) queue_->record().wait();
+    driver_.copy(nullptr, AJ_COPY_TO_HOST, {to, 0}, from, bytes);
+  }
+
+private:
+  const LaunchList& list_;
+  const backends::PluginDevice& driver_;
+  const backends::Queue* queue_;
+  const Track& track_;
+};
+
+}  // namespace arrayjit::runtime
