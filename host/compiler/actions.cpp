@@ -8,7 +8,7 @@
 namespace arrayjit::compiler {
 namespace {
 
-/// Looking for a failed check empties a GPU's queue, so it is done only once in this many rounds.
+/// Looking for a failed check empties a device's queue, so there it is done only once in this many rounds.
 constexpr std::uint64_t rounds_between_looks = 64;
 
 }  // namespace
@@ -75,9 +75,9 @@ bool Runner::follow(const Action::Swap& swap, const Action& action) {
 }
 
 bool Runner::may_go_round() {
-  if (++rounds_ % rounds_between_looks != 0) return true;
-  internal::Interruption::check();
-  if (!routine_->can_fail) return true;
+  const bool is_due = ++rounds_ % rounds_between_looks == 0;
+  if (is_due) internal::Interruption::check();
+  if (!routine_->can_fail || (!is_due && device_->has_queue())) return true;
   const auto status = std::ranges::find(routine_->buffers, Argument::Kind::status, &Argument::kind);
   status_.resize(routine_->checks);
   device_->read(buffers[status - routine_->buffers.begin()], status_.data(), status_.size() * sizeof(std::uint64_t));

@@ -69,6 +69,8 @@ public:
     /// In all of its rounds.
     virtual void launch(std::size_t position, std::span<const aj_buffer> buffers,
                         std::span<const std::int64_t> scalars) = 0;
+    /// Whether launches may still be running when they return.
+    virtual bool has_queue() const { return false; }
     /// Waits for the launches so far.
     virtual void read(aj_buffer from, void* to, std::uint64_t bytes) = 0;
 

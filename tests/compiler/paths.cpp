@@ -66,6 +66,36 @@ struct PathFinder {
     paths.insert("sorts");
   }
 
+  void add(const nest::Steps& steps) {
+    for (const nest::Step& step : steps) {
+      const auto* over = std::get_if<nest::Over>(&step.action);
+      const auto* count = std::get_if<nest::Count>(&step.action);
+      add_if(over != nullptr && over->masks_tail, "masked tails");
+      add_if(over != nullptr && over->copies > 1, "copies of a loop's body");
+      add_if(count != nullptr, "loops in kernels");
+      add_if(std::holds_alternative<nest::Check>(step.action), "checks in nests");
+      add(step.body);
+      add(step.otherwise);
+    }
+  }
+
+  void add(const nest::Schedule& schedule) {
+    add_if(schedule.progress.has_value(), "pauses");
+    add_if(!schedule.rows.empty() && std::holds_alternative<nest::Count>(schedule.steps[0].action),
+           "loops inside rows");
+    add(schedule.steps);
+  }
+
+  void add(const Actions& actions) {
+    for (const Action& action : actions) {
+      add_if(std::holds_alternative<Action::For>(action.kind), "loops of launches");
+      add_if(std::holds_alternative<Action::If>(action.kind), "branches of launches");
+      add_if(std::holds_alternative<Action::Swap>(action.kind), "swapped buffers");
+      add(action.body);
+      add(action.otherwise);
+    }
+  }
+
   void add(const gpu::Fold& fold) {
     add_if(fold.team.threads > 1, "teams of threads");
     add_if(fold.limit.has_value(), "early stops");
@@ -96,6 +126,7 @@ struct PathFinder {
 Paths paths_of(const ScheduledProgram& scheduled) {
   PathFinder finder{scheduled.program};
   for (const ScheduledRoutine& routine : scheduled.routines) {
+    finder.add(routine.actions);
     for (const Group& group : routine.plan.groups) finder.add(group);
     for (const Schedule& schedule : routine.schedules) std::visit([&](const auto& one) { finder.add(one); }, schedule);
   }

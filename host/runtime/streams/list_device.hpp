@@ -26,6 +26,8 @@ public:
     settle(queue_, track_);
   }
 
+  bool has_queue() const override { return queue_ != nullptr; }
+
   void read(aj_buffer from, void* to, std::uint64_t bytes) override {
     if (queue_ != nullptr) queue_->record().wait();
     driver_.copy(nullptr, AJ_COPY_TO_HOST, {to, 0}, from, bytes);
