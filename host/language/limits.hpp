@@ -14,7 +14,11 @@ constexpr std::size_t max_name_bytes = 256;
 constexpr std::size_t max_nesting = 256;
 /// Of loops and branches. Their analyses go over the innermost statements once for each level.
 constexpr std::size_t max_control_depth = 32;
-
+/// Of calls inside functions. An error has a note for each.
+constexpr std::size_t max_call_depth = 32;
+/// That writing out a program's calls may add: thousands of statements, yet a short text that doubles at each level is
+/// refused in a moment.
+constexpr std::size_t max_expanded_terms = 250'000;
 /// Of an expression, where `a + b + c` has depth 3. Every pass recurses this deep.
 constexpr std::size_t max_depth = 1024;
 /// Solving for sizes that depend on each other may take a pass over all of them for each.

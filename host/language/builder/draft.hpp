@@ -14,8 +14,9 @@ struct Node : language::Term {};
 
 /// What has been added to a `Program`. No node refers back to it, so there are no cycles.
 struct Draft {
-  language::Syntax syntax{.source = {}, .routines = {{"main", {}}}};  ///< With no text yet, and so no places.
-  std::vector<Expr> symbols;                                          ///< For each declaration.
+  language::Syntax syntax{
+      .source = {}, .functions = {}, .routines = {{"main", {}}}};  ///< With no text yet, and so no places.
+  std::vector<Expr> symbols;                                       ///< For each declaration.
   bool has_routines = false;
 };
 

@@ -1,5 +1,6 @@
 #include "language/check/control.hpp"
 
+#include "language/check/calls.hpp"
 #include "language/check/expressions.hpp"
 #include "language/check/statements.hpp"
 
@@ -62,8 +63,10 @@ If checked_if(const Control& control, Environment& environment) {
 void add_block(const BlockSyntax& block, Environment& environment) {
   for (const StatementSyntax& statement : block) {
     const auto* control = std::get_if<Control>(&statement);
-    if (control == nullptr) {
-      add_statement(std::get<Assignment>(statement), environment);
+    if (const auto* assignment = std::get_if<Assignment>(&statement)) {
+      add_statement(*assignment, environment);
+    } else if (control == nullptr) {
+      add_call(std::get<Call>(statement), environment);
     } else if (control->kind == Control::Kind::branch) {
       environment.add(checked_if(*control, environment));
     } else {

@@ -117,6 +117,19 @@ void Domain::require_finite(Location place) const {
   }
 }
 
+Domain::Mark Domain::mark() const {
+  Mark mark{{}, guards_};
+  for (const Binding& binding : bindings_) mark.indices.push_back(binding.index);
+  return mark;
+}
+
+bool Domain::is_within(const Mark& earlier) const {
+  const auto starts_with = [](const auto& all, const auto& first) {
+    return first.size() <= all.size() && std::equal(first.begin(), first.end(), all.begin());
+  };
+  return starts_with(mark().indices, earlier.indices) && starts_with(guards_, earlier.guards);
+}
+
 bool Domain::proves_at_least(ExprId value, std::int64_t low) const {
   return tight_range(program_, value).low >= low || proves(value, 1, -low);
 }

@@ -29,6 +29,22 @@ public:
   void release() { guards_.pop_back(); }
   bool is_guarded() const { return !guards_.empty(); }
 
+  struct Guard {
+    ExprId condition;
+    bool holds;
+    bool operator==(const Guard&) const = default;
+  };
+
+  /// The indices and guards at some moment.
+  struct Mark {
+    std::vector<IndexId> indices;
+    std::vector<Guard> guards;
+  };
+
+  Mark mark() const;
+  /// Whether all of those are still here, so that what was proved then still holds.
+  bool is_within(const Mark& earlier) const;
+
   /// Whether an i64 is at least `low`, or less than `limit`, at every point. False may mean unknown.
   bool proves_at_least(ExprId value, std::int64_t low) const;
   bool proves_below(ExprId value, std::int64_t limit) const;
@@ -42,11 +58,6 @@ public:
   std::optional<Counterexample> find_counterexample(ExprId subscript, std::int64_t extent) const;
 
 private:
-  struct Guard {
-    ExprId condition;
-    bool holds;
-  };
-
   bool proves(ExprId value, std::int64_t sign, std::int64_t offset) const;
   std::optional<std::map<IndexId, ExprId>> corner(const Affine& form, bool highest) const;
 

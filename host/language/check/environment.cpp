@@ -66,8 +66,11 @@ void Environment::begin_routine(const std::string& name) {
   recurrences_.begin_routine();
 }
 
-void Environment::add(Node node) {
-  (open_.empty() ? program_.routines.back().body : open_.back()).push_back(std::move(node));
+std::size_t Environment::depth_of(ArrayId array) const {
+  for (const auto& [prefix, depth] : calls_) {
+    if (program_.arrays[array].name.starts_with(prefix)) return depth;
+  }
+  return 0;
 }
 
 Block Environment::nested(const std::set<std::string>& changing, std::vector<ExprId> facts,
@@ -140,7 +143,7 @@ void Environment::ensure_values(ArrayId array) {
     zeros.indices.push_back(program_.indices.add({fmt::format("i{}", zeros.indices.size()), extent}));
     zeros.subscripts.push_back(program_.index(zeros.indices.back()));
   }
-  program_.routines.back().body.emplace_back(std::move(zeros));
+  block_at(depth_of(array)).emplace_back(std::move(zeros));
 }
 
 }  // namespace arrayjit::language

@@ -29,13 +29,19 @@ public:
   Numbers& numbers() { return numbers_; }
   Recurrences& recurrences() { return recurrences_; }
   std::int64_t size(const std::string& name) const { return sizes_.at(name); }
+  Sizes& sizes() { return sizes_; }
   RunIndexId run_index(const std::string& name) const { return run_indices_.at(name); }
 
   /// Starts a routine in the program, and forgets the intermediates of the last.
   void begin_routine(const std::string& name);
 
-  /// Adds a statement, loop or branch to the innermost block that is open.
-  void add(Node node);
+  /// The innermost block that is open.
+  Block& block() { return block_at(open_.size()); }
+  void add(Node node) { block().push_back(std::move(node)); }
+
+  /// Until `end_call`, the arrays whose names start with `prefix` are a call's own, and start as zeros in this block.
+  void begin_call(const std::string& prefix) { calls_.emplace_back(prefix, open_.size()); }
+  void end_call() { calls_.pop_back(); }
 
   /// Gives the block that `fill` adds to, which may be run any number of times, or none. Whenever it starts, `facts`
   /// hold, and the arrays called `changing` may have other values than those that the statements so far gave them.
@@ -57,14 +63,17 @@ public:
   /// The scalars of this routine that have no declared type, and have so far been assigned only a constant.
   std::map<ArrayId, Constant>& named_constants() { return named_constants_; }
 
-  /// Sets the array to zeros, ahead of any open block, unless it has values already.
+  /// Sets the array to zeros, ahead of any block that is open in its routine or call, unless it has values already.
   void ensure_values(ArrayId array);
   /// Notes that the next statement sets every element.
-  void overwrite(ArrayId array) { open_.empty() ? void(take_unset(array)) : ensure_values(array); }
+  void overwrite(ArrayId array) { open_.size() == depth_of(array) ? void(take_unset(array)) : ensure_values(array); }
 
 private:
   void declare(const Declaration& declaration, const Signature& signature);
   ArrayId define_declared(const Declaration& array);
+  Block& block_at(std::size_t depth) { return depth == 0 ? program_.routines.back().body : open_[depth - 1]; }
+  /// How many blocks are around the routine or the call that an array belongs to.
+  std::size_t depth_of(ArrayId array) const;
   /// Whether this is the first statement to touch the array.
   bool take_unset(ArrayId array);
 
@@ -75,7 +84,8 @@ private:
   Sizes sizes_;
   std::map<std::string, RunIndexId> run_indices_;
   std::map<std::string, CounterId> counters_;
-  std::vector<Block> open_;  ///< Outermost first.
+  std::vector<Block> open_;                                 ///< Outermost first.
+  std::vector<std::pair<std::string, std::size_t>> calls_;  ///< The prefix and depth of each that is open.
   std::vector<ExprId> facts_;
   std::map<std::string, const Declaration*> typed_;
   std::map<std::string, ArrayId> parameters_;

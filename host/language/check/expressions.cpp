@@ -5,6 +5,7 @@
 
 #include "core/types.hpp"
 #include "language/check/builtins.hpp"
+#include "language/check/storage.hpp"
 #include "language/fail.hpp"
 
 namespace arrayjit::language {
@@ -40,7 +41,6 @@ Value Expressions::value(const Term& term) {
   switch (term.kind) {
     case Term::Kind::index: return ranges_[term.slot].value;
     case Term::Kind::counter: return program_.counter(environment_.counters().at(term.name));
-    case Term::Kind::ranked: return ranked(term);
     case Term::Kind::size: return Constant{environment_.size(term.name)};
     case Term::Kind::run_index:
       return program_.add(
@@ -52,7 +52,9 @@ Value Expressions::value(const Term& term) {
     }
     case Term::Kind::call:
       return term.name == "pad" ? pad(term) : term.name == "merged" ? merged(term.operands[0]) : call(term);
-    case Term::Kind::reduction: return reduction(term);
+    case Term::Kind::reduction:
+    case Term::Kind::ranked: return reduction_once(term);
+    case Term::Kind::converted: return converted(term, value(unconverted(term)));
     default: return constant_of(term.value);
   }
 }
@@ -112,8 +114,9 @@ Value Expressions::guarded(const Term& term, const Value& condition, bool holds)
 }
 
 Value Expressions::pad(const Term& call) {
-  const ArrayId array = array_to_read(call.operands[0]);
-  const std::vector<ExprId> at = subscripts_to_read(call.operands[0], array);
+  const Term& element = unconverted(call.operands[0]);
+  const ArrayId array = array_to_read(element);
+  const std::vector<ExprId> at = subscripts_to_read(element, array);
   std::optional<ExprId> inside;
   const auto require = [&](Op op, ExprId a, ExprId b) {
     const ExprId comparison = program_.apply(op, {a, b});
@@ -126,10 +129,12 @@ Value Expressions::pad(const Term& call) {
   }
   const Value condition = inside ? Value{*inside} : Value{Constant{true}};
   const Value other = beside_typed(call.operands[1], guarded(call.operands[1], condition, false));
-  return numbers_.apply(Op::select, {condition, program_.load(array, at), other}, call.place);
+  return numbers_.apply(Op::select, {condition, converted(call.operands[0], program_.load(array, at)), other},
+                        call.place);
 }
 
-Value Expressions::merged(const Term& element) {
+Value Expressions::merged(const Term& argument) {
+  const Term& element = unconverted(argument);
   const ArrayId original = *environment_.find_array(element.name);
   if (program_.arrays[original].role == Role::tmp) {
     fail(*program_.source, element.place,
@@ -144,7 +149,23 @@ Value Expressions::merged(const Term& element) {
          "this routine merges {} already, and the merge buffer holds one array; merge {} in another",
          program_.arrays[merged->original].name, element.name);
   }
-  return program_.load(merged->array, kept_inside(element, merged->array, subscripts(element)));
+  return converted(argument, program_.load(merged->array, kept_inside(element, merged->array, subscripts(element))));
+}
+
+/// `inner` as the types of the parameters that it is passed through.
+Value Expressions::converted(const Term& argument, const Value& inner) {
+  if (argument.kind != Term::Kind::converted) return inner;
+  const Value given = converted(argument.operands[0], inner);
+  const DType type = *dtype_named(argument.name);
+  if (!is_float(type) && is_float(numbers_.type_of(given))) {
+    fail(*program_.source, argument.place, "this argument is a float, but its parameter is {0}; cast it with {0}(...)",
+         argument.name);
+  }
+  if (!is_float(type) && !is_typed(given) && !can_store(program_, type, given)) {
+    fail(*program_.source, argument.place, "this argument is {}, but its parameter is {}, which cannot hold it",
+         spelling(std::get<Constant>(given)), argument.name);
+  }
+  return numbers_.convert(given, type);
 }
 
 ArrayId Expressions::array_to_read(const Term& element) {

@@ -62,7 +62,8 @@ private:
   Value call(const Term& call);
   Value guarded(const Term& term, const Value& condition, bool holds);
   Value pad(const Term& call);
-  Value merged(const Term& element);
+  Value merged(const Term& argument);
+  Value converted(const Term& argument, const Value& inner);
   ArrayId array_to_read(const Term& element);
   std::vector<ExprId> subscripts_to_read(const Term& element, ArrayId array);
   Value checked_exponent(const Value& base, const Value& exponent, Location place);
@@ -81,6 +82,7 @@ private:
   // In reductions.cpp.
   ExprId as_position(ExprId value);
   ExprId reduce(Reducer reducer, std::span<const Range> ranges, ExprId body);
+  Value reduction_once(const Term& term);
   Value ranked(const Term& term);
   Value reduction(const Term& reduction);
   ExprId mean(std::span<const Range> ranges, const Value& body, Location place);
@@ -101,6 +103,7 @@ private:
   std::vector<Reference> reads_of_target_;
   /// By array, axis and subscript: the unguarded checks, so that equal gathers are equal expressions.
   std::map<std::tuple<ArrayId, std::size_t, ExprId>, ExprId> checked_;
+  std::map<std::uint32_t, std::pair<Value, Domain::Mark>> reductions_;  ///< By the slot of the first index.
 };
 
 }  // namespace arrayjit::language

@@ -5,7 +5,7 @@
 
 namespace arrayjit::language {
 
-Names::Names(const Syntax& syntax) : syntax_(syntax) {
+Names::Names(const Syntax& syntax, const Names* program) : syntax_(syntax), program_(program) {
   for (const RoutineSyntax& routine : syntax.routines) {
     for (const std::string& target : targets_of(routine.body)) writer_.emplace(target, routine.name);
   }
@@ -20,7 +20,9 @@ Names::Names(const Syntax& syntax) : syntax_(syntax) {
     sizes_.insert(size.name);
     if (const Declaration* other = declaration(size.name); other != nullptr && other->kind != Declaration::Kind::size) {
       fail(*syntax.source, size.place, "{} is used as a size here, but is declared as {}", size.name,
-           other->is_array() ? "an array" : "a run-time index");
+           program != nullptr && other->is_input() ? "a parameter"
+           : other->is_array()                     ? "an array"
+                                                   : "a run-time index");
     }
   }
 }
@@ -48,7 +50,7 @@ void Names::begin_counter(const Term& counter) {
 std::optional<Term::Kind> Names::meaning(const std::string& name) const {
   if (counters_.contains(name)) return Term::Kind::counter;
   if (is_array(name) && !has_axes_.at(name)) return Term::Kind::element;
-  if (sizes_.contains(name)) return Term::Kind::size;
+  if (is_size(name)) return Term::Kind::size;
   const Declaration* declared = declaration(name);
   if (declared != nullptr && declared->kind == Declaration::Kind::index) return Term::Kind::run_index;
   return std::nullopt;
@@ -90,7 +92,26 @@ void Names::check_read(const Term& element) const {
   if (is_array(name) || (declared != nullptr && declared->is_array()))
     fail(source, element.place, "{} is never assigned", name);
   if (meaning(name)) fail(source, element.place, "{} is not an array, so it takes no subscripts", name);
+  check_visible(element);
   fail(source, element.place, "unknown array '{}'{}", name, suggestion(element));
+}
+
+void Names::check_subscripts(const Term& element, std::size_t more) const {
+  const Declaration* declared = declaration(element.name);
+  if (program_ == nullptr || declared == nullptr || !declared->is_input()) return;
+  const std::size_t rank = declared->type           ? declared->shape.size()
+                           : has_axes(element.name) ? syntax_.subscripts.at(element.name)
+                                                    : 0;
+  if (element.operands.size() + more == rank) return;
+  fail(source(), element.place, "{} has {}, but is used here with {}", element.name, counted(rank, "axis", "axes"),
+       element.operands.size() + more);
+}
+
+void Names::check_visible(const Term& term) const {
+  if (program_ == nullptr || is_array(term.name)) return;
+  if (program_->declaration(term.name) == nullptr && !program_->is_written(term.name)) return;
+  fail(source(), term.place, "{} is not visible inside {}; pass it as an argument", term.name,
+       syntax_.routines[0].name);
 }
 
 void Names::check_write(const Assignment& assignment) const {
@@ -99,24 +120,26 @@ void Names::check_write(const Assignment& assignment) const {
   const std::string& name = target.name;
   const Declaration* declared = declaration(name);
   if (declared != nullptr && declared->kind == Declaration::Kind::in) {
+    if (program_ != nullptr)
+      fail(source, target.place, "{} is a parameter, which is read-only; copy it to an array of another name", name);
     fail(source, target.place, "{} is an input, which is read-only; declare it as an inout to update it", name);
   }
   if (counters_.contains(name) && target.operands.empty())
     fail(source, target.place, "{} is the variable of a loop, so it cannot be assigned; use 'while'", name);
-  if (declared != nullptr ? !declared->is_array() : sizes_.contains(name) && target.operands.empty()) {
-    fail(source, target.place, "{} is a {}, so it cannot be assigned", name,
-         sizes_.contains(name) ? "size" : "run-time index");
+  if (declared != nullptr ? !declared->is_array() : is_size(name) && target.operands.empty()) {
+    fail(source, target.place, "{} is a {}, so it cannot be assigned", name, is_size(name) ? "size" : "run-time index");
   }
 
   const std::string& update = assignment.update;
   if (update.empty() || has_values(name)) return;
   if (declared == nullptr) {
+    check_visible(target);
     fail(source, target.place, "'{}=' updates {}, which is neither declared nor assigned yet{}", update, name,
          suggestion(target));
   }
   if (update != "+" && update != "-") {
-    fail(source, target.place, "'{}=' needs a starting value for {}: assign it first, or declare it as an inout",
-         update, name);
+    fail(source, target.place, "'{}=' needs a starting value for {}: assign it first{}", update, name,
+         program_ == nullptr ? ", or declare it as an inout" : "");
   }
   if (!declared->type) {
     fail(source, target.place, "'{}=' needs the type and shape of {}: declare them, or assign it first", update, name);
@@ -143,6 +166,10 @@ void Names::check_results() const {
 const Declaration* Names::declaration(const std::string& name) const {
   const auto found = declared_.find(name);
   return found == declared_.end() ? nullptr : found->second;
+}
+
+bool Names::is_size(const std::string& name) const {
+  return sizes_.contains(name) || (program_ != nullptr && !declared_.contains(name) && program_->is_size(name));
 }
 
 bool Names::is_intermediate(const std::string& name) const {

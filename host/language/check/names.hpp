@@ -14,7 +14,10 @@ namespace arrayjit::language {
 class Names {
 public:
   /// Throws if a name has two meanings. `syntax` must outlive this, and have its `sizes` and `subscripts`.
-  explicit Names(const Syntax& syntax);
+  /// If it is the scope of a function, `program` has the names outside it.
+  explicit Names(const Syntax& syntax, const Names* program = nullptr);
+
+  const Source& source() const { return *syntax_.source; }
 
   void begin_routine(const RoutineSyntax& routine);
 
@@ -28,6 +31,7 @@ public:
   std::optional<Term::Kind> meaning(const std::string& name) const;
   /// Whether an array of this name has a shape by now.
   bool is_array(const std::string& name) const { return has_axes_.contains(name); }
+  bool has_axes(const std::string& name) const { return is_array(name) && has_axes_.at(name); }
   /// Whether any statement of the program writes it.
   bool is_written(const std::string& name) const { return writer_.contains(name); }
   /// Whether it is an input, or an earlier statement has written it.
@@ -37,6 +41,10 @@ public:
 
   /// Throws if the array has no value here.
   void check_read(const Term& element) const;
+  /// Throws if it is a function's parameter, and has not as many axes as these subscripts and `more`.
+  void check_subscripts(const Term& element, std::size_t more) const;
+  /// Throws if a function uses a name that has a meaning only outside it.
+  void check_visible(const Term& term) const;
   /// Throws if the target cannot be written in this way.
   void check_write(const Assignment& assignment) const;
   /// Makes the target known to later statements.
@@ -46,9 +54,11 @@ public:
 
 private:
   const Declaration* declaration(const std::string& name) const;
+  bool is_size(const std::string& name) const;
   bool is_intermediate(const std::string& name) const;
 
   const Syntax& syntax_;
+  const Names* program_;
   std::map<std::string, const Declaration*> declared_;
   std::set<std::string> sizes_;
   std::set<std::string> counters_;

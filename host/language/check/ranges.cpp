@@ -24,13 +24,15 @@ struct AxisUse {
 };
 
 struct IndexUses {
+  bool is_used = false;  ///< It is not if it was in an argument that its function ignores.
   bool has_limit = false;
   std::vector<AxisUse> bare;
   std::set<ArrayAxis> shifted;  ///< Read at the index plus or minus a constant.
 };
 
 bool is_constant_term(const Term& term) {
-  if (term.kind != Term::Kind::call) return term.kind == Term::Kind::literal || term.kind == Term::Kind::size;
+  if (term.kind != Term::Kind::call && term.kind != Term::Kind::converted)
+    return term.kind == Term::Kind::literal || term.kind == Term::Kind::size;
   return std::all_of(term.operands.begin(), term.operands.end(), is_constant_term);
 }
 
@@ -50,13 +52,14 @@ public:
         environment_(environment),
         program_(environment.program()),
         uses_(assignment.indices.size()) {
+    for (const std::uint32_t slot : assignment.target_indices) uses_[slot].is_used = true;
     element(assignment.target, Priority::plain, Priority::plain);
     visit(assignment.value, Priority::plain);
   }
 
   std::optional<Axis> extent(std::size_t slot) const {
     const IndexUses& uses = uses_[slot];
-    if (uses.has_limit) return shortest_axis(uses);
+    if (uses.has_limit || !uses.is_used) return shortest_axis(uses);
     const auto& [name, place] = assignment_.indices[slot];
     const std::vector<AxisUse> axes = deciding_axes(uses);
     if (axes.empty() && is_inside_subscript(slot)) {
@@ -116,9 +119,10 @@ private:
 
   void visit(const Term& term, Priority priority) {
     if (term.kind == Term::Kind::element) return element(term, priority, priority);
+    if (term.kind == Term::Kind::index) uses_[term.slot].is_used = true;
     if (term.kind == Term::Kind::index && !term.operands.empty()) uses_[term.slot].has_limit = true;
     if (term.kind == Term::Kind::call && term.name == "pad") {
-      element(term.operands[0], Priority::padded, Priority::inside_pad);
+      element(unconverted(term.operands[0]), Priority::padded, Priority::inside_pad);
       return visit(term.operands[1], Priority::inside_pad);
     }
     if (term.kind == Term::Kind::ranked) return ranked(term, priority);

@@ -7,6 +7,17 @@
 
 namespace arrayjit::language {
 
+/// A formula that uses its parameter twice has two copies of the argument, with the same slots. They become one node.
+Value Expressions::reduction_once(const Term& term) {
+  const bool sorts = term.kind == Term::Kind::ranked;
+  const std::uint32_t slot = (sorts ? term.operands[0] : term).operands[0].slot;
+  if (const auto found = reductions_.find(slot); found != reductions_.end() && domain_.is_within(found->second.second))
+    return found->second.first;
+  const Value result = sorts ? ranked(term) : reduction(term);
+  reductions_[slot] = {result, domain_.mark()};
+  return result;
+}
+
 Value Expressions::reduction(const Term& reduction) {
   // The compiler takes such a sum a pair of factors at a time, and checks the loops that are left.
   const Term& term = reduction.operands.back();

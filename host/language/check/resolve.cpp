@@ -1,13 +1,11 @@
 #include "language/check/resolve.hpp"
 
-#include <algorithm>
 #include <limits>
 #include <numbers>
 #include <set>
-#include <span>
 
-#include "language/check/builtins.hpp"
-#include "language/check/names.hpp"
+#include "language/check/functions.hpp"
+#include "language/check/resolve_terms.hpp"
 #include "language/fail.hpp"
 #include "language/limits.hpp"
 
@@ -26,13 +24,13 @@ public:
     if (!declaration.is_array() && declaration.value) size(*declaration.value);
   }
 
-private:
   void mention(const std::string& name, Location place) {
     if (!seen_.insert(name).second) return;
     if (seen_.size() > max_sizes) fail(*syntax_.source, place, "a program may have up to {} sizes", max_sizes);
     syntax_.sizes.push_back({name, place});
   }
 
+private:
   void size(Term& term) {
     if (term.kind == Term::Kind::name && term.operands.empty()) {
       term.kind = Term::Kind::size;
@@ -50,265 +48,77 @@ private:
   std::set<std::string> seen_;
 };
 
-/// Where a term stands, which decides what it may use.
-enum class Context : std::uint8_t { value, condition, target, bound, default_value };
-
-bool is_scalar(const Term& term) { return term.kind == Term::Kind::element && term.operands.empty(); }
-
-/// Adds the scalars that stand alone as a subscript anywhere in `term`.
-void find_scalar_subscripts(const Term& term, std::map<std::string, Location>& found) {
-  for (const Term& operand : term.operands) {
-    if (term.kind == Term::Kind::element && is_scalar(operand)) found.emplace(operand.name, operand.place);
-    find_scalar_subscripts(operand, found);
+void resolve_defaults(const Names& names, Syntax& syntax) {
+  for (Declaration& array : syntax.declarations) {
+    if (!array.is_array() || !array.value) continue;
+    if (array.kind != Declaration::Kind::in || !array.type || !array.shape.empty()) {
+      fail(*syntax.source, start_of(*array.value),
+           "only a scalar input with a type can have a default, as in 'in {}: f32 = 1'", array.name);
+    }
+    resolve_default(names, *array.value);
   }
 }
 
-/// Resolves the names of one statement, or of one default.
-class Resolver {
-public:
-  Resolver(const Source& source, const Names& names) : source_(source), names_(names) {}
+void resolve_block(const Syntax& program, Names& names, BlockSyntax& block);
 
-  void assignment(Assignment& assignment) {
-    names_.check_write(assignment);
-    if (assignment.update == "min" || assignment.update == "max") reducer_ = assignment.update;
-    if (assignment.update == "*") reducer_ = "prod";
-    Term& target = assignment.target;
-    check_rank(source_, target.place, target.name, target.operands.size());
-    // Whole subscripts come first, since an index may shadow a constant only there.
-    for (Term& subscript : target.operands) {
-      if (subscript.kind == Term::Kind::name) whole_subscript(subscript);
-    }
-    for (Term& subscript : target.operands) {
-      if (subscript.kind != Term::Kind::index) {
-        term(subscript, Context::target);
-      } else {
-        for (Term& bound : subscript.operands) target_bound(bound, subscript);
-      }
-    }
-    term(assignment.value, Context::value);
-    if (!names_.has_values(target.name) && names_.loops == 0) refuse_scalar_indices(assignment);
-    assignment.indices = std::move(indices_);
-    assignment.target_indices = std::move(target_indices_);
-  }
-
-  void head(Assignment& head) {
-    if (head.value.kind == Term::Kind::counter) {
-      for (Term& bound : head.value.operands) term(bound, Context::bound);
-    } else {
-      term(head.value, Context::condition);
-    }
-    head.indices = std::move(indices_);
-  }
-
-  void term(Term& term, Context context) {
-    switch (term.kind) {
-      case Term::Kind::name: name(term, context); break;
-      case Term::Kind::element: element(term, context); break;
-      case Term::Kind::call: call(term, context); break;
-      case Term::Kind::reduction: reduction(term, context); break;
-      case Term::Kind::ranked:
-        reduction(term.operands[0], context);
-        subscripts(std::span(term.operands).subspan(1), context);
-        break;
-      default: break;
-    }
-    check_allowed(term, context);
-  }
-
-private:
-  void whole_subscript(Term& term) {
-    // `c[true]` means an element, as it does on the right, though `y[pi]` can only mean an index.
-    if (term.operands.empty() && (term.name == "true" || term.name == "false")) return;
-    if (!names_.meaning(term.name)) {
-      if (!find_index(term, target_indices_)) introduce(term, target_indices_);
-    } else if (!term.operands.empty()) {
-      fail(source_, term.place, "{} is not an index, so it takes no range; give the index a name of its own",
-           term.name);
-    }
-  }
-
-  void target_bound(Term& bound, const Term& index) {
-    term(bound, Context::bound);
-    const auto check = [&](const auto& self, const Term& part) -> void {
-      const bool is_of_target = part.kind == Term::Kind::index && std::ranges::count(target_indices_, part.slot) > 0;
-      if (is_of_target && indices_[part.slot].place.offset >= index.place.offset)
-        fail(source_, part.place, "the range of {} may use only the indices to its left, not {}", index.name,
-             part.name);
-      for (const Term& operand : part.operands) self(self, operand);
-    };
-    check(check, bound);
-  }
-
-  /// `y[n] = x[n] / 2` looks like a loop, but writes one element if n is a scalar.
-  void refuse_scalar_indices(const Assignment& assignment) const {
-    std::map<std::string, Location> left;
-    std::map<std::string, Location> right;
-    find_scalar_subscripts(assignment.target, left);
-    find_scalar_subscripts(assignment.value, right);
-    for (const auto& [scalar, place] : left) {
-      if (!right.contains(scalar)) continue;
-      fail(source_, place,
-           "{0} is a scalar, not an index, so this would write {1} at one position only; give the index a name of its "
-           "own, or if one position is meant, set {1} to zeros first",
-           scalar, assignment.target.name);
-    }
-  }
-
-  void name(Term& term, Context context) {
-    if (!term.operands.empty()) refuse_range(term.name, term.place);
-    if (find_index(term, bound_) || find_index(term, target_indices_)) return;
-    const std::optional<Literal> constant = names_.is_array(term.name) ? std::nullopt : constant_named(term.name);
-    if (const std::optional<Term::Kind> kind = names_.meaning(term.name)) {
-      term.kind = *kind;
-      if (term.kind == Term::Kind::element) names_.check_read(term);
-    } else if (constant) {
-      term.kind = Term::Kind::literal;
-      term.value = *constant;
-    } else if (context == Context::target) {
-      introduce(term, target_indices_);
-    } else {
-      unknown_name(term, context);
-    }
-  }
-
-  [[noreturn]] void unknown_name(const Term& term, Context context) const {
-    const std::string& name = term.name;
-    if (context == Context::condition && subscripts_ > 0) {
-      fail(source_, term.place,
-           "a condition is a scalar, but {0} is an index of nothing; write any[{0}](...) or all[{0}](...)", name);
-    }
-    if (context != Context::value && context != Context::condition && !names_.is_written(name) &&
-        !names_.is_array(name))
-      fail(source_, term.place, "unknown size '{}'{}", name, names_.suggestion(term));
-    if (subscripts_ > 0) {
-      fail(source_, term.place, "index {0} is not on the left side; to {1} over it, write {2}[{0}](...)", name,
-           reducer_ == "sum" ? "sum" : "reduce", reducer_);
-    }
-    if (names_.is_array(name)) {
-      fail(source_, term.place,
-           "{0} has axes, so it needs subscripts: {0}[...]; an index of that name needs sum[{0}](...)", name);
-    }
-    if (names_.is_written(name)) names_.check_read(term);
-    fail(source_, term.place,
-         "'{0}' is neither a scalar, a size, nor an index of the left side or of a sum[{0}](...){1}", name,
-         names_.suggestion(term));
-  }
-
-  void element(Term& element, Context context) {
-    names_.check_read(element);
-    subscripts(element.operands, context);
-  }
-
-  [[noreturn]] void refuse_range(const std::string& index, Location place) const {
-    fail(source_, place, "the range of {} goes where it is introduced: in the target or in its reduction", index);
-  }
-
-  void subscripts(std::span<Term> all, Context context) {
-    ++subscripts_;
-    for (Term& subscript : all) {
-      term(subscript, context);
-      if (subscript.kind == Term::Kind::call && subscript.name == "<" &&
-          subscript.operands[0].kind == Term::Kind::index) {
-        refuse_range(subscript.operands[0].name, subscript.place);
-      }
-    }
-    --subscripts_;
-  }
-
-  void call(Term& call, Context context) {
-    if (names_.is_array(call.name) && !is_function(call.name)) {
-      fail(source_, call.place, "{0} is an array, and subscripts go in square brackets: {0}[...]", call.name);
-    }
-    check_call(source_, call);
-    for (Term& operand : call.operands) term(operand, context);
-    // Only now is a scalar's name known to be an element.
-    if (call.name == "merged" && call.operands[0].kind != Term::Kind::element) {
-      fail(source_, start_of(call.operands[0]), "the argument of merged is an element of an array: merged(g[i])");
-    }
-  }
-
-  void reduction(Term& reduction, Context context) {
-    check_reduction(source_, reduction);
-    const std::size_t outer = bound_.size();
-    for (Term& index : std::span(reduction.operands).first(reduction.operands.size() - 1)) {
-      if (index.kind != Term::Kind::name)
-        fail(source_, start_of(index), "expected an index: a name, 'name < end' or 'start <= name < end'");
-      if (find_index(index, std::span(bound_).subspan(outer)))
-        fail(source_, index.place, "this {} binds {} twice", reduction.name, index.name);
-      for (Term& bound : index.operands) term(bound, Context::bound);
-      introduce(index, bound_);
-    }
-    term(reduction.operands.back(), context);
-    bound_.resize(outer);
-  }
-
-  void check_allowed(const Term& term, Context context) const {
-    const bool reads_data = term.kind == Term::Kind::element || term.kind == Term::Kind::reduction;
-    const bool varies = reads_data || term.kind == Term::Kind::index || term.kind == Term::Kind::run_index;
-    if (context == Context::default_value && varies) {
-      fail(source_, term.place, "a default may use only numbers and sizes, not {}", term.name);
-    }
-  }
-
-  /// Makes `term` the innermost index of its name among `slots`, if there is one.
-  bool find_index(Term& term, std::span<const std::uint32_t> slots) const {
-    const auto found = std::find_if(slots.rbegin(), slots.rend(),
-                                    [&](std::uint32_t slot) { return indices_[slot].name == term.name; });
-    if (found == slots.rend()) return false;
-    term.kind = Term::Kind::index;
-    term.slot = *found;
-    return true;
-  }
-
-  void introduce(Term& term, std::vector<std::uint32_t>& slots) {
-    if (target_indices_.size() + bound_.size() == max_indices) {
-      fail(source_, term.place, "more than {} indices are in use here", max_indices);
-    }
-    term.kind = Term::Kind::index;
-    term.slot = indices_.size();
-    slots.push_back(term.slot);
-    indices_.push_back({term.name, term.place});
-  }
-
-  const Source& source_;
-  const Names& names_;
-  std::string reducer_ = "sum";  ///< The one that matches the statement's update.
-  std::vector<Mention> indices_;
-  std::vector<std::uint32_t> target_indices_;
-  std::vector<std::uint32_t> bound_;  ///< By the enclosing reductions, outermost first.
-  std::size_t subscripts_ = 0;        ///< How many enclose the term in hand.
-};
-
-void resolve_default(const Source& source, const Names& names, Declaration& array) {
-  if (array.kind != Declaration::Kind::in || !array.type || !array.shape.empty()) {
-    fail(source, start_of(*array.value), "only a scalar input with a type can have a default, as in 'in {}: f32 = 1'",
-         array.name);
-  }
-  Resolver(source, names).term(*array.value, Context::default_value);
+void resolve_control(const Syntax& program, Names& names, Control& control) {
+  const std::size_t outer_loops = names.loops;
+  if (control.kind != Control::Kind::branch) ++names.loops;
+  resolve_head(names, control.head);
+  if (control.kind == Control::Kind::for_loop) names.begin_counter(control.head.value);
+  resolve_block(program, names, control.body);
+  resolve_block(program, names, control.otherwise);
+  if (control.kind == Control::Kind::for_loop) names.end_counter(control.head.value);
+  names.loops = outer_loops;
 }
 
-void resolve_block(const Source& source, Names& names, BlockSyntax& block) {
+void resolve_block(const Syntax& program, Names& names, BlockSyntax& block) {
   for (StatementSyntax& statement : block) {
     if (auto* assignment = std::get_if<Assignment>(&statement)) {
-      Resolver(source, names).assignment(*assignment);
+      resolve_assignment(names, *assignment);
       names.record_write(assignment->target);
-      continue;
+    } else if (auto* call = std::get_if<Call>(&statement)) {
+      resolve_call(names, program.functions[call->head.value.slot], *call);
+      for (const Assignment& result : call->results) names.record_write(result.target);
+    } else {
+      resolve_control(program, names, std::get<Control>(statement));
     }
-    auto& control = std::get<Control>(statement);
-    const std::size_t outer_loops = names.loops;
-    if (control.kind != Control::Kind::branch) ++names.loops;
-    Resolver(source, names).head(control.head);
-    if (control.kind == Control::Kind::for_loop) names.begin_counter(control.head.value);
-    resolve_block(source, names, control.body);
-    resolve_block(source, names, control.otherwise);
-    if (control.kind == Control::Kind::for_loop) names.end_counter(control.head.value);
-    names.loops = outer_loops;
   }
 }
 
-void count_subscripts(const Term& term, std::map<std::string, std::size_t>& counts) {
-  if (term.kind == Term::Kind::element && !term.operands.empty()) counts.emplace(term.name, term.operands.size());
-  for (const Term& operand : term.operands) count_subscripts(operand, counts);
+/// The names in the types of a function's parameters are its own sizes, unless the program declares them with `size`.
+/// Any other name in one of its shapes is a size of the program.
+void collect_sizes(Syntax& program) {
+  SizeCollector sizes(program);
+  std::set<std::string> declared;
+  for (Declaration& declaration : program.declarations) {
+    sizes.declaration(declaration);
+    if (declaration.kind == Declaration::Kind::size) declared.insert(declaration.name);
+  }
+  for (FunctionSyntax& function : program.functions) {
+    Syntax& scope = function.scope;
+    SizeCollector own(scope);
+    std::size_t of_parameters = 0;
+    for (Declaration& declaration : scope.declarations) {
+      own.declaration(declaration);
+      if (declaration.is_input()) of_parameters = scope.sizes.size();
+    }
+    for (std::size_t i = 0; i < scope.sizes.size(); ++i) {
+      const Mention& size = scope.sizes[i];
+      if (i >= of_parameters) sizes.mention(size.name, size.place);
+      if (i < of_parameters && !declared.contains(size.name)) function.own_sizes.push_back(size);
+    }
+  }
+}
+
+void resolve_function(const Syntax& program, const Names& outside, FunctionSyntax& function) {
+  RoutineSyntax& routine = function.scope.routines[0];
+  Names names(function.scope, &outside);
+  resolve_defaults(names, function.scope);
+  names.begin_routine(routine);
+  function.is_formula() ? resolve_formula(names, std::get<Assignment>(routine.body[0]))
+                        : resolve_block(program, names, routine.body);
+  names.check_results();
 }
 
 }  // namespace
@@ -323,27 +133,21 @@ std::optional<Literal> constant_named(std::string_view name) {
 
 std::shared_ptr<const Syntax> resolve(Syntax syntax) {
   const Source& source = *syntax.source;
-  SizeCollector sizes(syntax);
-  for (Declaration& declaration : syntax.declarations) sizes.declaration(declaration);
-  for (const RoutineSyntax& routine : syntax.routines) {
-    for_each_assignment(routine.body, [&](const Assignment& assignment) {
-      count_subscripts(assignment.target, syntax.subscripts);
-      count_subscripts(assignment.value, syntax.subscripts);
-    });
-  }
+  collect_sizes(syntax);
+  find_calls(syntax);
 
   Names names(syntax);
-  for (Declaration& declaration : syntax.declarations) {
-    if (declaration.is_array() && declaration.value) resolve_default(source, names, declaration);
-  }
+  resolve_defaults(names, syntax);
+  for (FunctionSyntax& function : syntax.functions) resolve_function(syntax, names, function);
   std::set<std::string> routines;
   for (RoutineSyntax& routine : syntax.routines) {
     if (!routines.insert(routine.name).second)
       fail(source, routine.place, "there is already a routine {}", routine.name);
     names.begin_routine(routine);
-    resolve_block(source, names, routine.body);
+    resolve_block(syntax, names, routine.body);
   }
   names.check_results();
+  if (!syntax.functions.empty()) expand_calls(syntax);
   return shared(std::move(syntax));
 }
 

@@ -72,24 +72,43 @@ struct InputAxis {
 
 class SizeSolver {
 public:
-  SizeSolver(const Syntax& syntax, const Signature& signature)
-      : syntax_(syntax), source_(*syntax.source), signature_(signature) {}
+  explicit SizeSolver(const Source& source) : source_(source) {}
 
-  Sizes solve() && {
-    for (const auto& [name, place] : syntax_.sizes) {
-      const auto given = signature_.sizes.find(name);
-      if (given == signature_.sizes.end()) continue;
+  Sizes solve(const Syntax& syntax, const Signature& signature) && {
+    for (const auto& [name, place] : syntax.sizes) {
+      const auto given = signature.sizes.find(name);
+      if (given == signature.sizes.end()) continue;
       if (given->second < 0)
         fail(source_, place, "size {} is given as {}, but cannot be negative", name, given->second);
       set(name, given->second, "as given");
     }
-    for (const Declaration& declaration : syntax_.declarations) {
-      if (declaration.is_input()) match_input(declaration);
+    for (const Declaration& declaration : syntax.declarations) {
+      if (declaration.is_input()) match_input(declaration, signature);
       if (declaration.kind == Declaration::Kind::size && declaration.value) defaults_.push_back(&declaration);
     }
     while (settle_axes() || apply_default()) {
     }
-    check_complete();
+    check_complete(syntax, signature);
+    return std::move(sizes_);
+  }
+
+  Sizes solve(const Call& call, const std::vector<Shape>& shapes, const Sizes& of_program) && {
+    given_by_ = "argument";
+    std::set<std::string> kept;
+    for (const Declaration& parameter : call.parameters) {
+      for (const Term& size : parameter.shape) collect_sizes(size, kept);
+    }
+    for (const Mention& size : call.sizes) kept.erase(size.name);
+    for (const std::string& name : kept) set(name, of_program.at(name), "in the program");
+    for (std::size_t i = 0; i < shapes.size(); ++i) {
+      if (call.parameters[i].type) match_axes(call.parameters[i], shapes[i]);
+    }
+    while (settle_axes()) {
+    }
+    for (const auto& [name, place] : call.sizes) {
+      if (sizes_.contains(name)) continue;
+      fail(source_, place, "size {0} has no value: no argument gives it; to fix it, write 'size {0} = ...'", name);
+    }
     return std::move(sizes_);
   }
 
@@ -105,10 +124,9 @@ private:
     return names;
   }
 
-  /// Takes sizes from the axes that are a bare name, and leaves the others for later.
-  void match_input(const Declaration& input) {
-    const auto found = signature_.inputs.find(input.name);
-    if (found == signature_.inputs.end()) {
+  void match_input(const Declaration& input, const Signature& signature) {
+    const auto found = signature.inputs.find(input.name);
+    if (found == signature.inputs.end()) {
       if (!input.type) fail(source_, input.place, "input {} is missing", input.name);
       return;
     }
@@ -118,6 +136,11 @@ private:
       fail(source_, input.place, "{} is declared with {}, but its data is {}", input.name,
            counted(input.shape.size(), "axis", "axes"), describe(type, shape));
     }
+    match_axes(input, shape);
+  }
+
+  /// Takes sizes from the axes that are a bare name, and leaves the others for later.
+  void match_axes(const Declaration& input, const Shape& shape) {
     for (std::size_t i = 0; i < shape.size(); ++i) {
       const InputAxis axis{&input, i, shape[i]};
       const Term& size = axis.size();
@@ -142,8 +165,8 @@ private:
     if (missing.size() > 1 || (missing.size() == 1 && !solve_for(*missing.begin(), axis))) return false;
     const std::int64_t declared = evaluate_size(source_, axis.size(), sizes_);
     if (declared != axis.extent) {
-      fail(source_, start_of(axis.size()), "axis {} of {} is declared as {}{}, but is {} in the data", axis.axis,
-           axis.input->name, declared, with_values(axis.size(), sizes_), axis.extent);
+      fail(source_, start_of(axis.size()), "axis {} of {} is declared as {}{}, but is {} in the {}", axis.axis,
+           axis.input->name, declared, with_values(axis.size(), sizes_), axis.extent, given_by_);
     }
     return true;
   }
@@ -177,9 +200,9 @@ private:
     return false;
   }
 
-  void check_complete() const {
-    for (const Declaration& input : syntax_.declarations) {
-      if (!input.is_input() || signature_.inputs.contains(input.name)) continue;
+  void check_complete(const Syntax& syntax, const Signature& signature) const {
+    for (const Declaration& input : syntax.declarations) {
+      if (!input.is_input() || signature.inputs.contains(input.name)) continue;
       for (const Term& size : input.shape) {
         for (const std::string& name : unknowns(size)) {
           fail(source_, input.place, "input {} is missing, so its size {} is unknown", input.name, name);
@@ -188,7 +211,7 @@ private:
     }
     std::set<std::string> waiting;
     for (const Declaration* size : defaults_) waiting.insert(size->name);
-    for (const auto& [name, place] : syntax_.sizes) {
+    for (const auto& [name, place] : syntax.sizes) {
       if (!sizes_.contains(name) && !waiting.contains(name)) {
         fail(source_, place, "size {0} has no value: no input gives it, so pass one, or write 'size {0} = ...'", name);
       }
@@ -198,9 +221,8 @@ private:
            "size {} has no value: the defaults of sizes depend on each other in a circle", defaults_.front()->name);
   }
 
-  const Syntax& syntax_;
   const Source& source_;
-  const Signature& signature_;
+  std::string_view given_by_ = "data";
   Sizes sizes_;
   std::map<std::string, std::string> origins_;  ///< Where each value came from.
   std::vector<InputAxis> axes_;                 ///< Not yet compared with their declarations.
@@ -209,7 +231,13 @@ private:
 
 }  // namespace
 
-Sizes resolve_sizes(const Syntax& syntax, const Signature& signature) { return SizeSolver(syntax, signature).solve(); }
+Sizes resolve_sizes(const Syntax& syntax, const Signature& signature) {
+  return SizeSolver(*syntax.source).solve(syntax, signature);
+}
+
+Sizes bind_sizes(const Source& source, const Call& call, const std::vector<Shape>& shapes, const Sizes& of_program) {
+  return SizeSolver(source).solve(call, shapes, of_program);
+}
 
 std::int64_t extent_of(const Source& source, const Term& size, const Sizes& sizes) {
   const std::int64_t extent = evaluate_size(source, size, sizes);

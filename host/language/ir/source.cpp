@@ -24,9 +24,7 @@ std::vector<std::string_view> printable_characters(std::string_view text, std::s
   return characters;
 }
 
-}  // namespace
-
-Error error_at(const Source& source, Location place, std::string_view cause) {
+std::string pointing_at(const Source& source, Location place, std::string_view label, std::string_view remark) {
   const std::string_view text = source.text;
   const std::string_view before = text.substr(0, place.offset);
   const std::string_view after = text.substr(before.size());
@@ -43,8 +41,20 @@ Error error_at(const Source& source, Location place, std::string_view cause) {
   for (std::size_t i = 0; i < right.size(); ++i) line += i < context ? right[i] : "...";
 
   const auto line_number = std::count(before.begin(), before.end(), '\n') + 1;
-  return Error{
-      fmt::format("{}:{}:{}: error: {}\n{}\n{}^", source.name, line_number, left.size() + 1, cause, line, indent)};
+  return fmt::format("{}:{}:{}: {}: {}\n{}\n{}^", source.name, line_number, left.size() + 1, label, remark, line,
+                     indent);
+}
+
+}  // namespace
+
+Error error_at(const Source& source, Location place, std::string_view cause) {
+  std::string message = pointing_at(source, place, "error", cause);
+  while (place.call != 0) {
+    const Mention& call = source.calls[place.call - 1];
+    place = call.place;
+    message += "\n" + pointing_at(source, place, "note", "in this call of " + call.name);
+  }
+  return Error{message};
 }
 
 }  // namespace arrayjit::language

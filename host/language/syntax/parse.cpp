@@ -33,10 +33,16 @@ std::optional<Declaration::Kind> declared_by(std::string_view word) {
   return std::nullopt;
 }
 
+Location place_of(const StatementSyntax& statement) {
+  if (const auto* control = std::get_if<Control>(&statement)) return control->place;
+  const auto* call = std::get_if<Call>(&statement);
+  return (call != nullptr ? call->results[0] : std::get<Assignment>(statement)).target.place;
+}
+
 class ProgramParser {
 public:
   explicit ProgramParser(Source source)
-      : syntax_{std::make_shared<const Source>(std::move(source))}, tokens_(*syntax_.source) {}
+      : syntax_{std::make_shared<const Source>(std::move(source)), {}}, tokens_(*syntax_.source) {}
 
   Syntax program() && {
     RoutineSyntax main{"main", {}};
@@ -45,9 +51,7 @@ public:
     if (syntax_.routines.empty()) {
       syntax_.routines.push_back(std::move(main));
     } else if (!main.body.empty()) {
-      const auto* control = std::get_if<Control>(main.body.data());
-      fail(*syntax_.source, control != nullptr ? control->place : std::get<Assignment>(main.body[0]).target.place,
-           "in a program with routines, every assignment goes inside one");
+      fail(*syntax_.source, place_of(main.body[0]), "in a program with routines, every assignment goes inside one");
     }
     return std::move(syntax_);
   }
@@ -65,7 +69,9 @@ private:
         continue;
       }
       if (!at_keyword()) {
-        block.emplace_back(assignment());
+        block.push_back(assignment());
+      } else if (tokens_.at("def")) {
+        if (!function()) continue;
       } else if (tokens_.at("routine")) {
         routine();
         continue;
@@ -78,13 +84,13 @@ private:
 
   /// Keywords are not reserved: a word is one only if a name follows it.
   bool at_keyword() const {
-    if (!tokens_.at("routine") && !declared_by(tokens_.peek().text)) return false;
+    if (!tokens_.at("routine") && !tokens_.at("def") && !declared_by(tokens_.peek().text)) return false;
     Lexer ahead = tokens_;
     const Token word = ahead.take();
-    if (ahead.at("[")) return false;
+    if (ahead.at("[") || ahead.at(",")) return false;
     const bool is_name = ahead.at(Token::Kind::name);
     // `size max = 3` declares a size, unless there is a scalar called `size` to update.
-    return !accept_assignment(ahead) || (is_name && !arrays_.contains(word.text));
+    return !accept_assignment(ahead) || (is_name && word.text != "def" && !arrays_.contains(word.text));
   }
 
   std::optional<Control::Kind> control_ahead() const {
@@ -92,7 +98,7 @@ private:
     if (entry == control_keywords.end()) return std::nullopt;
     Lexer ahead = tokens_;
     ahead.take();
-    return ahead.at("[") || accept_assignment(ahead) ? std::nullopt : std::optional(entry->second);
+    return ahead.at("[") || ahead.at(",") || accept_assignment(ahead) ? std::nullopt : std::optional(entry->second);
   }
 
   Control control(Control::Kind kind) {
@@ -133,6 +139,7 @@ private:
   void routine() {
     const Token keyword = tokens_.take();
     if (control_depth_ > 0) fail(*syntax_.source, keyword.place, "a routine cannot be inside a loop or a branch");
+    if (function_) fail(*syntax_.source, keyword.place, "a routine cannot be inside a function; is a '}}' missing?");
     if (in_routine_) fail(*syntax_.source, keyword.place, "routines do not nest; is a '}}' missing?");
     const Token name = tokens_.expect_name();
     RoutineSyntax block{std::string(name.text), name.place};
@@ -142,8 +149,49 @@ private:
     syntax_.routines.push_back(std::move(block));
   }
 
+  /// Gives whether it is a formula.
+  bool function() {
+    const Token keyword = tokens_.take();
+    if (function_) fail(*syntax_.source, keyword.place, "functions do not nest; is a '}}' missing?");
+    if (control_depth_ > 0) fail(*syntax_.source, keyword.place, "a function cannot be inside a loop or a branch");
+    const Token name = tokens_.expect_name();
+    function_ = Syntax{syntax_.source, {}, {}, {{std::string(name.text), name.place}}};
+    const Token opening = tokens_.peek();
+    tokens_.expect("(");
+    while (!tokens_.at(")")) {
+      formal(Declaration::Kind::in);
+      if (!tokens_.accept(",")) break;
+    }
+    tokens_.close(opening);
+    BlockSyntax& body = function_->routines[0].body;
+    const bool is_formula = tokens_.accept("=");
+    if (is_formula) {
+      body.emplace_back(Assignment{{Term::Kind::literal, name.place}, "", parse_term(tokens_)});
+    } else {
+      if (!tokens_.accept("->")) tokens_.expected("'=' and a formula, or '->' and the names of results");
+      do formal(Declaration::Kind::out);
+      while (tokens_.accept(","));
+      braces(body);
+    }
+    syntax_.functions.push_back({*std::exchange(function_, std::nullopt)});
+    return is_formula;
+  }
+
+  /// A parameter or a result.
+  void formal(Declaration::Kind kind) {
+    const Token name = tokens_.expect_name();
+    Declaration& declared = function_->declarations.emplace_back(Declaration{kind, std::string(name.text), name.place});
+    if (!tokens_.accept(":")) return;
+    declared.type = type();
+    declared.shape = parse_shape(tokens_);
+  }
+
   void declaration() {
-    Declaration shared{*declared_by(tokens_.take().text), {}, {}};
+    const Token keyword = tokens_.take();
+    Declaration shared{*declared_by(keyword.text), {}, {}};
+    if (function_ && shared.kind != Declaration::Kind::tmp)
+      fail(*syntax_.source, keyword.place, "a function may declare only tmp arrays; '{}' goes outside it",
+           keyword.text);
     std::vector<Token> names{tokens_.expect_name()};
     while (tokens_.accept(",")) names.push_back(tokens_.expect_name());
 
@@ -168,7 +216,7 @@ private:
       shared.name = name.text;
       shared.place = name.place;
       if (shared.is_array()) arrays_.insert(shared.name);
-      syntax_.declarations.push_back(shared);
+      (function_ ? *function_ : syntax_).declarations.push_back(shared);
     }
   }
 
@@ -181,20 +229,31 @@ private:
     fail(*syntax_.source, name.place, "unknown type '{}'; the types are{}", name.text, known);
   }
 
-  Assignment assignment() {
+  Call several_results(Term first) {
+    std::vector<Assignment> results;
+    const Term nothing{Term::Kind::literal, first.place};
+    results.push_back({std::move(first), "", nothing});
+    while (tokens_.accept(",")) results.push_back({parse_target(tokens_), "", nothing});
+    tokens_.expect("=");
+    for (const Assignment& result : results) arrays_.insert(result.target.name);
+    return {{nothing, "", parse_term(tokens_)}, std::move(results), {}};
+  }
+
+  StatementSyntax assignment() {
     if (!tokens_.at(Token::Kind::name)) tokens_.expected("a statement");
     Term target = parse_target(tokens_);
+    if (tokens_.at(",")) return several_results(std::move(target));
     std::optional<std::string> update = accept_assignment(tokens_);
     if (!update && target.name == "else") fail(*syntax_.source, target.place, "this 'else' follows no 'if'");
     if (!update && target.operands.empty() && tokens_.at(Token::Kind::name)) {
-      std::vector<std::string> keywords{"routine"};
+      std::vector<std::string> keywords{"routine", "def"};
       for (const auto& [keyword, kind] : control_keywords) keywords.emplace_back(keyword);
       for (const auto& [keyword, kind] : declaration_keywords) keywords.emplace_back(keyword);
       fail(*syntax_.source, target.place, "unknown keyword '{}'{}", target.name, did_you_mean(target.name, keywords));
     }
     if (!update) tokens_.expected("one of = += -= *= /= max= min=");
     arrays_.insert(target.name);
-    return {std::move(target), std::move(*update), parse_term(tokens_)};
+    return Assignment{std::move(target), std::move(*update), parse_term(tokens_)};
   }
 
   Syntax syntax_;
@@ -203,6 +262,7 @@ private:
   std::size_t declared_bytes_ = 0;
   std::size_t control_depth_ = 0;
   bool in_routine_ = false;
+  std::optional<Syntax> function_;  ///< The one being read.
 };
 
 }  // namespace

@@ -17,12 +17,19 @@ void dismantle(Term& term) {
   }
 }
 
-void destroy(Syntax* syntax) {
-  for (Declaration& declaration : syntax->declarations) {
+void dismantle(std::vector<Declaration>& declarations) {
+  for (Declaration& declaration : declarations) {
     for (Term& size : declaration.shape) dismantle(size);
     if (declaration.value) dismantle(*declaration.value);
   }
+}
+
+void destroy(Syntax* syntax) {
+  dismantle(syntax->declarations);
   for (RoutineSyntax& routine : syntax->routines) {
+    for_each_written(routine.body, [](StatementSyntax& statement) {
+      if (auto* call = std::get_if<Call>(&statement)) dismantle(call->parameters);
+    });
     for_each_assignment(routine.body, [](Assignment& assignment) {
       dismantle(assignment.target);
       dismantle(assignment.value);
@@ -36,11 +43,14 @@ void destroy(Syntax* syntax) {
 std::shared_ptr<const Syntax> shared(Syntax syntax) { return {new Syntax(std::move(syntax)), destroy}; }
 
 Location start_of(const Term& term) {
+  const auto written_at = [](const Term& part) { return part.stands_at.value_or(part.place); };
   const Term* first = &term;
-  while (!first->operands.empty() && first->operands[0].place.offset < first->place.offset) {
+  while (!first->stands_at && !first->operands.empty()) {
+    const Location inner = written_at(first->operands[0]);
+    if (inner.call != first->place.call || inner.offset >= first->place.offset) break;
     first = first->operands.data();
   }
-  return first->place;
+  return written_at(*first);
 }
 
 std::set<std::string> targets_of(const BlockSyntax& block) {
