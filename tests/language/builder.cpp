@@ -8,6 +8,7 @@
 
 #include "arrays.hpp"
 #include "core/types.hpp"
+#include "language/ir/blocks.hpp"
 #include "language/language.hpp"
 
 namespace arrayjit::build {
@@ -40,6 +41,22 @@ std::string dump(const language::Program& program, language::ExprId id) {
   return text + ")";
 }
 
+std::string dump(const language::Program& program, const language::Block& block) {
+  std::string text = " {\n";
+  for (const language::Node& node : block) {
+    const auto* loop = std::get_if<language::For>(&node);
+    text += fmt::format("{}{}", node.index(), loop != nullptr && loop->is_reversed ? " reversed" : "");
+    for_each_head(node, [&](language::ExprId head) { text += dump(program, head); });
+    for_each_body(node, [&](const language::Block& body) { text += dump(program, body); });
+    if (!std::holds_alternative<language::Statement>(node)) continue;
+    const auto& [target, indices, subscripts, value, collides, guard] = std::get<language::Statement>(node);
+    text += fmt::format(" {} {} {}", static_cast<int>(target), indices.size(), collides);
+    for (const language::ExprId subscript : subscripts) text += dump(program, subscript);
+    text += " = " + dump(program, value) + (guard ? dump(program, *guard) : "") + "\n";
+  }
+  return text + "}\n";
+}
+
 /// All that a caller or the compiler sees of a program, but for its places.
 std::string dump(const language::Syntax& syntax, const language::Signature& signature) {
   std::string text;
@@ -54,14 +71,9 @@ std::string dump(const language::Syntax& syntax, const language::Signature& sign
   for (const auto& [name, extent] : program.indices) text += fmt::format("{} < {}\n", name, extent);
   for (const auto& [name, extent] : program.run_indices) text += fmt::format("index {} < {}\n", name, extent);
   for (const auto& check : program.checks) text += fmt::format("{} {}\n", check.extent, check.after_value);
-  for (const auto& [name, statements, merged] : program.routines) {
-    for (const language::Node& node : statements) {
-      const auto& [target, indices, subscripts, value, collides, guard] = std::get<language::Statement>(node);
-      text += fmt::format("{}: {} {} {}", name, static_cast<int>(target), indices.size(), collides);
-      for (const language::ExprId subscript : subscripts) text += dump(program, subscript);
-      text += " = " + dump(program, value) + "\n";
-    }
-  }
+  for (const auto& [name, range, depth] : program.counters)
+    text += fmt::format("{} from {} to {} at {}\n", name, range.low, range.high, depth);
+  for (const language::Routine& routine : program.routines) text += routine.name + dump(program, routine.body);
   return text;
 }
 
@@ -136,6 +148,61 @@ TEST_CASE_FIXTURE(Building, "built ranges and reductions are those of the text")
       y[r < N - 2] = sum[upto < r + 1](x[upto]) + prod[i, j](x[i] + ids[j]) + mean[i](x[i] * sum[i](x[i]))
       y[r < N - 2] += max[i](x[i]) + min[i](x[i]) + argmax[i](x[i]) + argmin[upto < r + 1](x[upto])
       eye[r < N - 2, r] = any[i](x[i] > r) or all[j](pad(x[j - 1], 0) < x[j]))");
+}
+
+TEST_CASE_FIXTURE(Building, "built lower bounds and sorts are those of the text") {
+  const Variable a = program.inout("a", DType::f32, {n, n});
+  const Variable y = program.out("y");
+  const Index row("row", 1, n - 1);
+  const Index right("right", row + 1, n);
+  const Index p("p", ids(row), max_over(i, ids(i)));
+  a(row, right) /= sum(p, x(p)) + argmax(right, x(right));
+  y(j) = sort(i, -x(i), j) + argsort(row, x(row), ids(j) % 2);
+  check_same_as(R"(inout a: f32[N, N]; out y
+      a[1 <= row < N - 1, row + 1 <= right < N] /= (
+          sum[ids[row] <= p < max[i](ids[i])](x[p]) + argmax[row + 1 <= right < N](x[right]))
+      y[j] = sort[i](-x[i])[j] + argsort[1 <= row < N - 1](x[row])[ids[j] % 2])");
+}
+
+TEST_CASE_FIXTURE(Building, "built loops and branches are those of the text") {
+  const Variable y = program.out("y", DType::f32, {n});
+  const Variable steps = program.out("steps", DType::i32);
+  const Index t("t", 1, n);
+  const Index k("k", t);
+  program.routine("solve");
+  program.loop(t, [&] {
+    y(t) = y(t - 1) + sum(k, x(k));
+    program.loop_reversed(k, [&] { y(k) -= sum(t, x(t)); });
+  });
+  y(t) *= 2;
+  program.loop_while(any(i, y(i) > 1) && steps() < 9, [&] {
+    const auto halve = [&] { y(i) /= 2; };
+    program.branch(steps() % 2, halve, [&] { program.branch(ids(0) < 0, halve); });
+    steps() += 1;
+  });
+  check_same_as(R"(out y: f32[N]; out steps: i32
+      routine solve {
+        for 1 <= t < N { y[t] = y[t - 1] + sum[k < t](x[k]); for k < t reversed { y[k] -= sum[1 <= t < N](x[t]) } }
+        y[1 <= t < N] *= 2
+        while any[i](y[i] > 1) and steps < 9 {
+          if steps % 2 { y[i] /= 2 } else if ids[0] < 0 { y[i] /= 2 }
+          steps += 1
+        }
+      })");
+}
+
+TEST_CASE_FIXTURE(Building, "a loop whose body throws adds nothing") {
+  const Variable y = program.out("y", DType::f32, {n});
+  const auto body = [&] {
+    y(i) = 1;
+    program.routine("inside");
+  };
+  CHECK_REFUSED(program.loop_while(true, body), "a routine cannot be inside a loop");
+  const std::function<void()> endless = [&] { program.branch(true, endless); };
+  CHECK_REFUSED(endless(), "may be nested up to 32 deep");
+  CHECK_REFUSED(program.loop(i, body), "index 'i' is the variable of a loop, so it needs a limit");
+  y(i) = 2;
+  check_same_as("out y: f32[N]; y[i] = 2");
 }
 
 TEST_CASE_FIXTURE(Building, "built operators and functions are those of the text") {
@@ -236,6 +303,12 @@ TEST_CASE_FIXTURE(Building, "mistakes in a built program are refused") {
     y(i) = merged(t(i));
     CHECK_REFUSED(checked(), "t is an intermediate");
   }
+  SUBCASE("one variable for two nested loops") {
+    const Index t("t", n);
+    program.loop(t, [&] { program.loop(t, [&] { y(t) = 0; }); });
+    CHECK_REFUSED(checked(), "t is already the variable of a loop around this one");
+  }
+  SUBCASE("a sort with no rank") { CHECK_REFUSED(reduction("sort", i, x(i)), "sort takes a rank too"); }
   SUBCASE("a wrong rank") {
     y(i) = x(i, i);
     CHECK_REFUSED(checked(), "x is f32[6], so it takes 1 subscript, not 2");

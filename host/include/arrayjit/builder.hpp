@@ -2,6 +2,7 @@
 
 #include <concepts>
 #include <cstdint>
+#include <functional>
 #include <initializer_list>
 #include <memory>
 #include <optional>
@@ -65,14 +66,16 @@ private:
   explicit Size(const Expr& formula) : Expr(formula) {}
 };
 
-/// Counts from 0 in each assignment or reduction that introduces it. Only its copies are the same index: the name is
-/// for messages.
+/// Counts in each assignment, reduction or loop that introduces it. Only its copies are the same index: the name is for
+/// messages.
 class ARRAYJIT_API Index : public Expr {
 public:
   /// Its range is that of the axes that it subscripts.
   explicit Index(std::string name);
   /// It stays below `limit`.
   explicit Index(std::string name, const Expr& limit);
+  /// It counts from `start`, and not from 0.
+  explicit Index(std::string name, const Expr& start, const Expr& limit);
 };
 
 /// An array with its subscripts.
@@ -99,6 +102,7 @@ public:
   void operator+=(const Expr& value) && { assign("+", value); }
   void operator-=(const Expr& value) && { assign("-", value); }
   void operator*=(const Expr& value) && { assign("*", value); }
+  void operator/=(const Expr& value) && { assign("/", value); }
   /// The language's `max=` and `min=`.
   void assign_max(const Expr& value) && { assign("max", value); }
   void assign_min(const Expr& value) && { assign("min", value); }
@@ -166,6 +170,14 @@ public:
 
   /// Starts a routine, which takes the assignments that follow.
   void routine(std::string name);
+
+  // The language's `for`, `while` and `if`. Each calls its bodies once, now, and takes the statements that they add.
+  // If one throws, it adds nothing.
+  /// `counter` has a limit.
+  void loop(const Index& counter, const std::function<void()>& body);
+  void loop_reversed(const Index& counter, const std::function<void()>& body);
+  void loop_while(const Expr& condition, const std::function<void()>& body);
+  void branch(const Expr& condition, const std::function<void()>& body, const std::function<void()>& otherwise = {});
 
   /// The lines that errors point into. For people to read: its form may change, and it need not parse.
   std::string text() const;
@@ -264,5 +276,10 @@ inline Expr max_over(const Indices& over, const Expr& body) { return reduction("
 inline Expr min_over(const Indices& over, const Expr& body) { return reduction("min", over, body); }
 inline Expr argmax(const Index& over, const Expr& body) { return reduction("argmax", over, body); }
 inline Expr argmin(const Index& over, const Expr& body) { return reduction("argmin", over, body); }
+
+/// The value of `body` that has `rank` in ascending order, counted from 0.
+ARRAYJIT_API Expr sort(const Index& over, const Expr& body, const Expr& rank);
+/// The value of `over` that gives it.
+ARRAYJIT_API Expr argsort(const Index& over, const Expr& body, const Expr& rank);
 
 }  // namespace arrayjit::build

@@ -13,6 +13,7 @@ using detail::Access;
 using detail::Draft;
 using detail::Node;
 using language::Term;
+using Controlled = language::Control::Kind;
 using Declared = language::Declaration::Kind;
 
 Term use(const Expr& formula) {
@@ -46,6 +47,35 @@ Variable declare_variable(const std::shared_ptr<Draft>& draft, Declared kind, st
   return Access::make<Variable>(Access::make<Operand>(declare(*draft, kind, std::move(name), type, shape)), draft);
 }
 
+Expr ranked(const char* name, const Index& over, const Expr& body, const Expr& rank) {
+  return formula(Term::Kind::ranked, name, {formula(Term::Kind::reduction, name, {over, body}), rank});
+}
+
+/// The statements that `fill` adds.
+language::BlockSyntax block_of(Draft& draft, const std::function<void()>& fill) {
+  if (draft.open.size() == language::max_control_depth)
+    throw Error(fmt::format("loops and branches may be nested up to {} deep", language::max_control_depth));
+  draft.open.emplace_back();
+  try {
+    if (fill) fill();
+  } catch (...) {
+    draft.open.pop_back();
+    throw;
+  }
+  language::BlockSyntax block = std::move(draft.open.back());
+  draft.open.pop_back();
+  return block;
+}
+
+language::Control control(Draft& draft, Controlled kind, const Expr& head, const std::function<void()>& body) {
+  if (kind == Controlled::for_loop && Access::node(head)->operands.empty())
+    throw Error(
+        fmt::format("index {} is the variable of a loop, so it needs a limit", excerpt(Access::node(head)->name)));
+  return {kind, {}, {{Term::Kind::literal, {}}, "", use(head)}, false, block_of(draft, body), {}};
+}
+
+void add(Draft& draft, language::Control control) { draft.block().emplace_back(std::move(control)); }
+
 }  // namespace
 
 Expr Expr::constant(bool value) { return literal(value); }
@@ -59,17 +89,23 @@ Expr Expr::constant(std::uint64_t value) {
 
 Index::Index(std::string name) : Expr(formula(Term::Kind::index, std::move(name))) {}
 Index::Index(std::string name, const Expr& limit) : Expr(formula(Term::Kind::index, std::move(name), {limit})) {}
+Index::Index(std::string name, const Expr& start, const Expr& limit)
+    : Expr(formula(Term::Kind::index, std::move(name), {limit, start})) {}
 
 Expr call(std::string_view name, const std::vector<Expr>& arguments) {
   return formula(Term::Kind::call, std::string(name), arguments);
 }
 
 Expr reduction(std::string_view name, const Indices& over, const Expr& body) {
+  if (language::is_sort(name)) throw Error(fmt::format("{0} takes a rank too: {0}(over, body, rank)", name));
   const std::vector<Index>& indices = detail::Access::all(over);
   std::vector<Expr> operands(indices.begin(), indices.end());
   operands.push_back(body);
   return formula(Term::Kind::reduction, std::string(name), operands);
 }
+
+Expr sort(const Index& over, const Expr& body, const Expr& rank) { return ranked("sort", over, body, rank); }
+Expr argsort(const Index& over, const Expr& body, const Expr& rank) { return ranked("argsort", over, body, rank); }
 
 Size operator+(const Size& a, const Size& b) { return Access::make<Size>(call("+", {a, b})); }
 Size operator-(const Size& a, const Size& b) { return Access::make<Size>(call("-", {a, b})); }
@@ -87,7 +123,7 @@ Target Variable::at(const std::vector<Expr>& subscripts) const {
 }
 
 void Target::assign(std::string_view update, const Expr& value) const {
-  draft_->syntax.routines.back().body.emplace_back(language::Assignment{use(*this), std::string(update), use(value)});
+  draft_->block().emplace_back(language::Assignment{use(*this), std::string(update), use(value)});
 }
 
 Program::Program() : draft_(std::make_shared<Draft>()) {}
@@ -125,7 +161,28 @@ Expr Program::run_index(std::string name, const Size& limit) {
   return declare(*draft_, Declared::index, std::move(name), {}, {}, limit);
 }
 
+void Program::loop(const Index& counter, const std::function<void()>& body) {
+  add(*draft_, control(*draft_, Controlled::for_loop, counter, body));
+}
+
+void Program::loop_reversed(const Index& counter, const std::function<void()>& body) {
+  language::Control loop = control(*draft_, Controlled::for_loop, counter, body);
+  loop.is_reversed = true;
+  add(*draft_, std::move(loop));
+}
+
+void Program::loop_while(const Expr& condition, const std::function<void()>& body) {
+  add(*draft_, control(*draft_, Controlled::while_loop, condition, body));
+}
+
+void Program::branch(const Expr& condition, const std::function<void()>& body, const std::function<void()>& otherwise) {
+  language::Control branch = control(*draft_, Controlled::branch, condition, body);
+  branch.otherwise = block_of(*draft_, otherwise);
+  add(*draft_, std::move(branch));
+}
+
 void Program::routine(std::string name) {
+  if (!draft_->open.empty()) throw Error("a routine cannot be inside a loop or a branch");
   std::vector<language::RoutineSyntax>& routines = draft_->syntax.routines;
   if (!draft_->has_routines && !routines[0].body.empty()) {
     throw Error(fmt::format("in a program with routines, every assignment goes inside one, but some come before {}",

@@ -9,7 +9,7 @@
 namespace arrayjit::build::detail {
 
 /// A term whose operands are all `shared`. An array, size or index is known by its node's address, and not by its name.
-/// The first operand of an element is its array, and that of an index is its limit, if it has one.
+/// The first operand of an element is its array, and those of an index are any limit and start.
 struct Node : language::Term {};
 
 /// What has been added to a `Program`. No node refers back to it, so there are no cycles.
@@ -18,6 +18,9 @@ struct Draft {
       .source = {}, .functions = {}, .routines = {{"main", {}}}};  ///< With no text yet, and so no places.
   std::vector<Expr> symbols;                                       ///< For each declaration.
   bool has_routines = false;
+  std::vector<language::BlockSyntax> open;  ///< The bodies of loops and branches in the making, outermost first.
+
+  language::BlockSyntax& block() { return open.empty() ? syntax.routines.back().body : open.back(); }
 };
 
 /// The library's way into the public classes.

@@ -54,10 +54,7 @@ public:
     for (RoutineSyntax& routine : syntax.routines) {
       if (draft.has_routines) routine.place = write(fmt::format("routine {} {{\n", shown_name(routine.name)));
       check_name(source_, routine.place, routine.name);
-      for (StatementSyntax& statement : routine.body) {
-        if (draft.has_routines) write("  ");
-        assignment(std::get<Assignment>(statement));
-      }
+      block(routine.body, draft.has_routines ? "  " : "");
       if (draft.has_routines) write("}\n");
     }
     syntax.source = std::make_shared<const Source>(std::move(source_));
@@ -82,6 +79,37 @@ private:
     write("\n");
   }
 
+  void block(BlockSyntax& statements, const std::string& indent) {
+    for (StatementSyntax& statement : statements) {
+      write(indent);
+      auto* inner = std::get_if<Control>(&statement);
+      inner != nullptr ? control(*inner, indent) : assignment(std::get<Assignment>(statement));
+    }
+  }
+
+  void control(Control& control, const std::string& indent) {
+    for (const auto& [keyword, kind] : control_keywords) {
+      if (kind == control.kind) control.place = write(fmt::format("{} ", keyword));
+    }
+    Term& head = control.head.value;
+    const Term* const counter = control.kind == Control::Kind::for_loop ? head.shared.get() : nullptr;
+    counter != nullptr ? binder(head) : term(head);
+    if (counter != nullptr) {
+      if (declared_.contains(counter))
+        fail(source_, head.place, "{} is already the variable of a loop around this one", head.name);
+      head.kind = Term::Kind::counter;
+      indices_.erase(counter);
+      declared_[counter] = head.name;
+    }
+    forget_indices();
+    write(control.is_reversed ? " reversed {\n" : " {\n");
+    block(control.body, indent + "  ");
+    if (!control.otherwise.empty()) write(indent + "} else {\n");
+    block(control.otherwise, indent + "  ");
+    write(indent + "}\n");
+    if (declared_.erase(counter) > 0) taken_.erase(head.name);
+  }
+
   void assignment(Assignment& statement) {
     element(open(statement.target), true);
     // The language has no place for the range of an index that is only part of a target's subscript.
@@ -93,6 +121,10 @@ private:
     write(fmt::format(" {}= ", statement.update));
     term(statement.value);
     write("\n");
+    forget_indices();
+  }
+
+  void forget_indices() {
     for (const auto& [index, mention] : std::exchange(indices_, {})) taken_.erase(mention.name);
     ranged_.clear();
   }
@@ -107,6 +139,10 @@ private:
       case Term::Kind::literal: use.place = write(shown_constant(use.value)); return;
       case Term::Kind::element: return element(use, false);
       case Term::Kind::call: return call(use, context);
+      case Term::Kind::ranked:
+        use.place = end();
+        term(use.operands[0]);
+        return list("[", std::span(use.operands).last(1), "]", [&](Term& rank) { term(rank); });
       case Term::Kind::reduction:
         use.place = write(shown_name(use.name));
         list("[", std::span(use.operands).first(use.operands.size() - 1), "]", [&](Term& index) { binder(index); });
@@ -116,7 +152,7 @@ private:
   }
 
   Term name(const Term& symbol) {
-    if (symbol.kind == Term::Kind::index) {
+    if (symbol.kind == Term::Kind::index && !declared_.contains(&symbol)) {
       if (!indices_.contains(&symbol)) indices_[&symbol] = {unique(symbol.name), end()};
       const Location place = write(shown_name(indices_[&symbol].name));
       check_name(source_, place, symbol.name);
@@ -127,15 +163,20 @@ private:
     return {Term::Kind::name, write(shown_name(declared_[&symbol])), declared_[&symbol]};
   }
 
-  /// In a place that may introduce an index, where its limit goes with it.
+  /// In a place that may introduce an index, where its range goes with it.
   void binder(Term& use) {
     const Term& original = *use.shared;
+    if (original.kind != Term::Kind::index || original.operands.empty()) return term(use);
+    std::vector<Term> bounds = original.operands;
+    if (bounds.size() > 1) {
+      term(bounds[1], Precedence::comparison);
+      write(" <= ");
+    }
     term(use);
-    if (original.kind != Term::Kind::index || original.operands.empty()) return;
     ranged_.insert(&original);
     write(" < ");
-    use.add(original.operands[0]);
-    term(use.operands[0], Precedence::comparison);
+    term(bounds[0], Precedence::comparison);
+    for (Term& bound : bounds) use.add(std::move(bound));
   }
 
   void element(Term& element, bool is_target) {
@@ -147,7 +188,8 @@ private:
     std::set<const Term*> seen;
     list("[", element.operands, "]", [&](Term& subscript) {
       const Term& original = *subscript.shared;
-      is_target&& seen.insert(&original).second ? binder(subscript) : term(subscript);
+      const bool may_be_new = is_target && !declared_.contains(&original) && seen.insert(&original).second;
+      may_be_new ? binder(subscript) : term(subscript);
       if (original.kind == Term::Kind::call && original.name == "<" && !original.operands.empty() &&
           original.operands[0].shared->kind == Term::Kind::index)
         fail(source_, subscript.place,
@@ -203,10 +245,10 @@ private:
   Location end() const { return {static_cast<std::uint32_t>(source_.text.size())}; }
 
   Source source_;
-  std::map<std::string, std::size_t> taken_;  ///< Each name in use, and how many have wanted it.
-  std::map<const Term*, std::string> declared_;
-  std::map<const Term*, Mention> indices_;  ///< Of the assignment in hand.
-  std::set<const Term*> ranged_;            ///< Those of them whose limits have been written.
+  std::map<std::string, std::size_t> taken_;     ///< Each name in use, and how many have wanted it.
+  std::map<const Term*, std::string> declared_;  ///< The variables of the open loops too.
+  std::map<const Term*, Mention> indices_;       ///< Of the assignment in hand.
+  std::set<const Term*> ranged_;                 ///< Those of them whose limits have been written.
 };
 
 }  // namespace
