@@ -30,6 +30,10 @@ struct Target {
   /// The machine's, never the number of threads in use: schedules set the order of sums, which must not vary with that.
   int processors = 1;
   std::optional<WorkgroupLimits> workgroups = {};
+  /// A statement of more operations, which take a microsecond, repays a launch of its own in a loop.
+  double work_for_launch = 20'000;
+  /// A kernel with loops returns after about this many, a tenth of a second, so that Ctrl-C is heeded.
+  double work_before_return = 1e8;
 
   /// Those of a vector of the narrowest types that see arithmetic.
   int most_lanes() const { return vector_bytes == 0 ? 1 : vector_bytes / 4; }

@@ -86,6 +86,8 @@ Setting with_tiny_caches(const Machine& machine, int vector_bytes, int registers
   target.l1_bytes = 2048;
   target.l2_bytes = 16384;
   target.l3_bytes = 3072;  // So that small results are streamed.
+  target.work_for_launch = 10 * vector_bytes;
+  target.work_before_return = 2000;
   return {fmt::format("{} with tiny caches and {}-byte vectors", machine.plugin.name(), target.vector_bytes), &machine,
           target};
 }
@@ -122,7 +124,9 @@ const std::vector<Setting>& quick_settings() {
 
 const std::vector<Setting>& gpu_settings() {
   const auto gpu = [](const char* name, int processors, compiler::WorkgroupLimits workgroups) {
-    return Setting{name, nullptr, {.fast_fma = true, .processors = processors, .workgroups = workgroups}};
+    compiler::Target target{.fast_fma = true, .processors = processors, .workgroups = workgroups};
+    if (processors < 128) target.work_before_return = 4000;
+    return Setting{name, nullptr, target};
   };
   static const std::vector<Setting> all{
       gpu("a large GPU", 128,

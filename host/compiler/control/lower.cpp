@@ -119,7 +119,7 @@ private:
 
   /// A long loop is launched a slice of its rounds at a time.
   void add_loop_inside_rows(For loop, const Indices& rows, Actions& actions) {
-    const std::int64_t slice = rounds_in_launch(program_, loop, rows);
+    const std::int64_t slice = rounds_in_launch(program_, target_, loop, rows);
     const language::Counter counter = program_.counters[loop.counter];
     if (static_cast<double>(counter.range.high) - static_cast<double>(counter.range.low) < static_cast<double>(slice))
       return add_nest({std::move(loop)}, rows, actions);

@@ -12,9 +12,7 @@
 namespace arrayjit::compiler {
 namespace {
 
-/// A statement with more operations than this repays a launch of its own: on a CPU it takes a microsecond, and on a GPU
-/// one thread takes as long over it as a launch does.
-double most_work_in_turn(const Target& target) { return target.workgroups ? 1000 : 20'000; }
+double most_work_in_turn(const Target& target) { return on_one_thread(target, target.work_for_launch); }
 
 /// About the rows of a tile whose state fills the first cache.
 constexpr double rows_in_cache = 256;
@@ -182,15 +180,16 @@ Indices share_rows(Program& program, const Target& target, For& loop) {
   const double count = iterations(program, rows);
   const double turn = most_work / (target.workgroups ? count : 1);
   const bool fills_machine = count >= target.processors * (target.workgroups ? threads_to_fill : 2);
-  const bool ends_soon = most_work_of(program, loop.body) / count <= most_work_in_group;
+  const bool ends_soon = most_work_of(program, loop.body) / count <= target.work_before_return;
   if (rows.empty() || !ends_soon || (!fills_machine && turn > most_work_in_turn(target))) return {};
   for (std::size_t at = 0; at < places.size(); ++at) *places[at] = std::move(statements[at]);
   return rows;
 }
 
-std::int64_t rounds_in_launch(const Program& program, const For& loop, const Indices& rows) {
+std::int64_t rounds_in_launch(const Program& program, const Target& target, const For& loop, const Indices& rows) {
   const double share = std::min(rows_in_cache / iterations(program, rows), 1.0);
-  return static_cast<std::int64_t>(std::max(most_work_in_group / (share * most_work_of(program, loop.body) + 1), 1.0));
+  return static_cast<std::int64_t>(
+      std::max(target.work_before_return / (share * most_work_of(program, loop.body) + 1), 1.0));
 }
 
 std::vector<Part> parts_of(Program& program, const Statements& run, ArrayId status) {

@@ -15,7 +15,7 @@ bool suits_one_thread(Program& program, const Target& target, std::span<const No
 Indices share_rows(Program& program, const Target& target, For& loop);
 
 /// How many rounds of such a loop one launch may take, and yet end soon enough for Ctrl-C.
-std::int64_t rounds_in_launch(const Program& program, const For& loop, const Indices& rows);
+std::int64_t rounds_in_launch(const Program& program, const Target& target, const For& loop, const Indices& rows);
 
 /// Some consecutive statements of a run.
 struct Part {

@@ -6,8 +6,8 @@
 /// Estimates for loops, and for ranges that vary.
 namespace arrayjit::compiler {
 
-/// A kernel returns after about this many operations, a tenth of a second at most, so that Ctrl-C is heeded.
-constexpr double most_work_in_group = 1e8;
+/// Some work of a CPU's thread, as what one thread of the target does in the same time.
+inline double on_one_thread(const Target& target, double work) { return target.workgroups ? work / 20 : work; }
 
 /// The operations that some nodes may take. Infinite for a `while`.
 double most_work_of(const Program& program, std::span<const Node> nodes);

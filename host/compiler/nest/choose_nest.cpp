@@ -64,8 +64,8 @@ private:
                                                              tiles_for_each_processor * target_.processors);
     const double for_threads =
         std::max(count / std::max(wanted, 1.0), std::min<double>(count / target_.processors, target_.most_lanes()));
-    const double most_rows =
-        std::min({for_threads, count * 10 * most_work_in_group / most_work, has_loops ? rows_in_cache() : count});
+    const double most_rows = std::min(
+        {for_threads, count * 10 * target_.work_before_return / most_work, has_loops ? rows_in_cache() : count});
     for (const IndexId row : rows) {
       while (tile[row] > 1 && points_in(tile) > std::max(most_rows, count / most_tiles)) {
         const std::int64_t half = divide_up(tile[row], 2);
@@ -141,7 +141,7 @@ private:
   }
 
   bool may_pause(const Node& node) const {
-    return schedule_.rows.empty() && most_work_of(program_, {&node, 1}) > most_work_in_group;
+    return schedule_.rows.empty() && most_work_of(program_, {&node, 1}) > target_.work_before_return;
   }
 
   /// A power of two. The loops inside that may pause count their own rounds.
@@ -152,8 +152,8 @@ private:
       cost += may_pause(node) && !is_statement(node) && !std::holds_alternative<If>(node)
                   ? 1
                   : most_work_of(program_, {&node, 1});
-    return static_cast<std::int64_t>(
-        std::bit_ceil(static_cast<std::uint64_t>(std::min(cost, most_work_in_group / fewest_rounds_between_pauses))));
+    return static_cast<std::int64_t>(std::bit_ceil(
+        static_cast<std::uint64_t>(std::min(cost, target_.work_before_return / fewest_rounds_between_pauses))));
   }
 
   /// A statement shares its loops with its checks, and with the statements before it that stay in their own rows.

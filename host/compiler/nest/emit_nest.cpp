@@ -18,9 +18,6 @@ constexpr std::int64_t threads_in_group = 128;
 /// Well within the limit on the threads of a launch.
 constexpr std::int64_t most_groups_in_launch = std::int64_t{1} << 20;
 
-/// One thread of a GPU is this many times slower than a CPU's, and its driver may end a kernel that takes long.
-constexpr double slowness_of_gpu_thread = 32;
-
 bool may_pause(const Step& step) {
   const auto* count = std::get_if<Count>(&step.action);
   return count != nullptr ? count->cost > 0 : std::holds_alternative<Repeat>(step.action);
@@ -44,7 +41,7 @@ public:
   void emit_all(const Schedule& schedule) {
     if (!schedule.progress) return emit(schedule.steps);
     const std::int64_t failed = -1 - pauses_in(schedule.steps);
-    const double fuel = most_work_in_group / (frame_.target.workgroups ? slowness_of_gpu_thread : 1);
+    const double fuel = on_one_thread(frame_.target, frame_.target.work_before_return);
     progress_ = frame_.view(*schedule.progress).buffer;
     mode_ = builder_.variable(max(builder_.load(progress_, builder_.index(0), 1), 0));
     fuel_ = builder_.variable(builder_.index(static_cast<std::int64_t>(fuel)));
@@ -155,8 +152,7 @@ private:
   }
 
   /// Where a loop cannot be left early, short loops are nested, so that few idle rounds follow the last.
-  void repeat_while(const std::function<Value()>& condition, const ir::Builder::Body& body,
-                    double rounds = most_work_in_group) const {
+  void repeat_while(const std::function<Value()>& condition, const ir::Builder::Body& body, double rounds = 1) const {
     constexpr int short_loop = 8;
     if (frame_.target.breaks || frame_.target.workgroups) {
       return builder_.loop(builder_.index(0), builder_.index(std::numeric_limits<std::int64_t>::max()), 1, [&](Value) {
@@ -165,8 +161,10 @@ private:
       });
     }
     builder_.loop(builder_.index(0), builder_.index(short_loop), 1, [&](Value) {
-      builder_.branch(condition(),
-                      [&] { rounds > short_loop ? repeat_while(condition, body, rounds / short_loop) : body(); });
+      builder_.branch(condition(), [&] {
+        rounds* short_loop <= frame_.target.work_before_return ? repeat_while(condition, body, rounds * short_loop)
+                                                               : body();
+      });
     });
   }
 

@@ -1,0 +1,175 @@
+// Where loops, branches and varying ranges run, and that they are right there.
+
+#include <doctest/doctest.h>
+#include <fmt/core.h>
+
+#include "compiler/execute.hpp"
+#include "compiler/paths.hpp"
+
+namespace arrayjit::testing {
+namespace {
+
+constexpr compiler::Target four_cores{.vector_bytes = 32, .fast_fma = true, .breaks = true, .processors = 4};
+
+bool loops_take(const std::string& text, std::string_view path, const compiler::Target& target = four_cores) {
+  return paths_of(compiler::run_pipeline(checked(text), target)).contains(path);
+}
+
+std::size_t launches_of(const std::string& text) {
+  return compiler::lower(checked(text), four_cores).routines[0].launches.size();
+}
+
+/// The last of these settings cannot leave a loop early, as a plugin for ABI 1.0 cannot.
+std::vector<Setting> loop_settings() {
+  std::vector<Setting> all = quick_settings();
+  all.insert(all.end(), gpu_settings().begin(), gpu_settings().end());
+  all.push_back(quick_settings()[2]);
+  all.back().target.breaks = false;
+  return all;
+}
+
+void loops_agree(const std::string& text, double tolerance = 0,
+                 const std::function<void(oracle::Arrays&)>& adjust = {}) {
+  agrees_in(loop_settings(), text, tolerance, adjust);
+}
+
+/// Rows of 0 to 12 entries.
+void fill_rows(oracle::Arrays& arrays) {
+  std::int32_t end = 0;
+  for (std::int32_t& start : arrays.at("row").values<std::int32_t>())
+    start = std::exchange(end, end + (end * 7 + 5) % 13);
+  for (std::int32_t& column : arrays.at("column").values<std::int32_t>()) column = (end += 5) % 9;
+}
+
+TEST_CASE("a loop of small statements is one kernel, and the next round takes its values from registers") {
+  const std::string text = R"(in a: i32[41]; in b: i32[53]; out y; tmp d: i32[42, 54]
+    for i < 41 { for j < 53 { d[i + 1, j + 1] = min(min(d[i, j + 1], d[i + 1, j]) + 1, d[i, j] + (a[i] != b[j])) } }
+    y = d[41, 53])";
+  CHECK(launches_of(text) == 3);
+  CHECK(compiler::explain_plan(checked(text), four_cores).find("d.last = d.new") != std::string::npos);
+  loops_agree(text);
+  loops_agree(
+      "in x: i64[90]; inout y: i64[90]; for 1 <= t < 89 reversed { y[t] = y[t + 1] - y[t - 1] + x[t]; y[t] += 0 }");
+  loops_agree(
+      "in x: i64[9]; inout y: i64[9]; for i < 9 { for i < k < 9 { y[i] = 2 * y[i] + x[k] }; y[8 - i] += y[i] }");
+}
+
+TEST_CASE("a kernel that pauses goes on where it stopped, however deep that was") {
+  const std::string text = R"(out steps, odd: i64; out last: i64[30]
+    for 1 <= start < 30 reversed {
+      n = start
+      while n != 1 {
+        if n % 2 == 0 { n = n // 2; for k < n % 5 { steps += k } } else { m = n; while m > 0 { m -= 7; odd += 1 }; n = 3 * n + 1 }
+        last[start] = steps
+      }
+      steps += 1000
+    })";
+  CHECK(loops_take(text, "pauses"));
+  loops_agree(text);
+  CHECK_FALSE(loops_take("out y: i64; for t < 1000 { y = 3 * y + t }", "pauses"));
+  loops_agree("out y: i64; for -700 <= t < 2000 reversed { y = 3 * y + t }");
+}
+
+TEST_CASE("a loop moves inside the rows that are independent") {
+  for (const char* loop : {
+           "for 1 <= t < 30 { y[t, c] = y[t - 1, c] - x[t, c] }",
+           "for t < 29 reversed { s = t % 3 * t; y[t, 1 <= c < 300] = s * y[t + 1, c] // 7 + x[t, c] }",
+           "for 1 <= t < 301 { y[r, t] += y[r, t - 1] }",
+           "for t < 40 { m[c] = max[r](y[r, c]); y[r, c] = (y[29 - r, c] + x[r, c] - m[c]) % 11 }",
+           "for c < 301 { s = i32(0); for t < 30 { s = s // 2 + x[t, c]; y[t, c] = s } }",
+       }) {
+    const std::string text = fmt::format("in x: i32[30, 301]; inout y: i32[30, 301]\n{}", loop);
+    CAPTURE(text);
+    CHECK(loops_take(text, "loops inside rows"));
+    loops_agree(text);
+  }
+}
+
+TEST_CASE("a loop whose rounds are independent is no loop at all") {
+  for (const char* loop : {"for i < 20 { for j < 20 { s = a[i, j] + 1; y[i, j] = s * s } }",
+                           "for 1 <= i < 20 reversed { for j < i { y[i, j] += sum[k < j](a[i, k] * a[k, j]) } }",
+                           "for i < min(n, 9) { y[i + 2, j] = a[j, i] }"}) {
+    const std::string text =
+        fmt::format("in a: f32[20, 20]; inout y: f32[20, 20]; n = clamp(i64(a[0, 0]), 1, 9)\n{}", loop);
+    CAPTURE(text);
+    CHECK_FALSE(loops_take(text, "loops in kernels"));
+    CHECK_FALSE(loops_take(text, "loops of launches"));
+    loops_agree(text);
+  }
+  CHECK(loops_take("inout y: f32[20]; for i < 10 { y[2 * i] = y[i] }", "loops in kernels"));
+}
+
+TEST_CASE("large rounds are launches, and a stencil swaps two buffers") {
+  const auto stepping = [](int size, int rounds, const std::string& body) {
+    return fmt::format("size N = {}; inout u: i32[N, N]; for t < {} {{ {} }}", size, rounds, body);
+  };
+  const std::string inside = "u[1 <= i < N - 1, 2 <= j < N - 1] = u[i - 1, j] + u[i, j + 1] - t";
+  for (const std::string& body :
+       {inside, inside + "; u[0, j] = u[1, j]", inside + "; " + inside, "if t % 3 != 1 { " + inside + " }",
+        std::string("v[i, j] = u[j, i] + t; u[i, j] = v[i, j]")}) {
+    CAPTURE(body);
+    if (body != inside + "; " + inside) CHECK(loops_take(stepping(200, 5, body), "swapped buffers"));
+    for (const int rounds : {0, 3, 4}) loops_agree(stepping(21, rounds, body));
+  }
+  CHECK_FALSE(loops_take(stepping(200, 5, "m = max[i, j](u[i, j]); u[i, j] += m"), "swapped buffers"));
+  CHECK(launches_of(stepping(200, 1'000'000, inside)) == launches_of(stepping(200, 5, inside)));
+}
+
+TEST_CASE("the host reads the bounds and conditions that kernels compute") {
+  const std::string text = R"(inout x: i64[N]; size N = 300; out rounds: i64
+    while max[i](x[i]) < 500 {
+      if x[rounds] % 2 == 0 { x[i] = 2 * abs(x[i]) + 1 } else { for 0 <= k < min(x[0], 3) { x[i] += x[k] % 4 + 1 }; x[0] += 1 }
+      rounds += 1
+    })";
+  CHECK(loops_take(text, "branches of launches", quick_settings()[2].target));
+  loops_agree(text);
+}
+
+TEST_CASE("an update of a triangle copies nothing") {
+  const std::string text = R"(inout a: f64[37, 37]; a[i, i] = 50
+    for k < 37 { a[k < i < 37, k] /= a[k, k]; a[k < i < 37, k < j < 37] -= a[i, k] * a[k, j] })";
+  CHECK(compiler::lower(checked(text), four_cores).workspace_bytes == 0);
+  CHECK(compiler::explain_plan(checked(text), four_cores).find(".new") == std::string::npos);
+  loops_agree(text, 1e-12);
+  loops_agree("inout a: i32[37, 37]; a[i, i < j < 37] = a[j, i] + a[i, j - 1]");
+  loops_agree("inout a: i32[37]; for k < 9 { a[k < i < 37] = a[i - 1] + a[k] }");
+}
+
+TEST_CASE("ranges from data take exactly their terms") {
+  for (const char* statement :
+       {"y[r < 40] = sum[row[r] <= p < row[r + 1]](value[p] * x[column[p], 0])",
+        "y[r < 40, c] = sum[row[r] <= p < row[r + 1]](value[p] * x[column[p], c])",
+        "y[r < 40] = sum[p](where(p >= row[r] and p < row[r + 1], value[p], 0))",
+        "y[r < 40] = argmax[row[r] <= p < row[r + 1] + 1](value[p]) + mean[row[r] <= p < 500](value[p])",
+        "y = sum[r < 40](max[row[r] <= p < row[r + 1] + 1](value[p]))",
+        "y[k < 9] = 0.0; y[column[r + 0] + 0 * row[r]] += sum[row[r] <= p < row[r] + r](value[p])"}) {
+    const std::string text =
+        fmt::format("in row: i32[41]; in column: i32[500]; in value: f32[500]; in x: f32[9, 70]; out y\n{}", statement);
+    CAPTURE(text);
+    const compiler::ScheduledProgram scheduled = compiler::run_pipeline(checked(text), four_cores);
+    CHECK(std::ranges::any_of(scheduled.routines[0].schedules,
+                              [](const auto& one) { return std::holds_alternative<compiler::nest::Schedule>(one); }));
+    loops_agree(text, 1e-6, fill_rows);
+  }
+}
+
+TEST_CASE("a long sum in a nest does not stall") {
+  const language::Program program = checked("in n: i64[1]; out y; y[r] = sum[0 - n[r] <= p < n[r]](f32(1))");
+  const std::int64_t half = 20'000'000;
+  CHECK(execute(program, quick_settings()[1], {{"n", view(&half, {1})}}).at("y").values<float>()[0] == 4e7F);
+}
+
+TEST_CASE("a failed check ends the loops around it") {
+  for (const char* loop : {"while true { y[k] = 1; k += 1 }", "for t < 2 ** 62 { for u < 2 ** 62 { y[u] += k } }",
+                           "while true { z[i] = z[i] + y[k]; k += 1 }", "for t < 2 ** 62 { z[i] = 2 * z[i] + y[t] }"}) {
+    const language::Program program = checked(fmt::format("inout y: i32[5]; inout z: i32[300]; k = 0\n{}", loop));
+    for (const Setting& setting : loop_settings()) {
+      INFO(loop, " on ", setting.name);
+      CHECK_THROWS_WITH(execute(program, setting, whole_inputs(program, 1)),
+                        doctest::Contains("subscript 5 is out of range"));
+    }
+  }
+}
+
+}  // namespace
+}  // namespace arrayjit::testing
