@@ -4,7 +4,8 @@
 
 namespace arrayjit::testing::grammar {
 
-Generator::Generator(unsigned seed, ProgramKind kind) : dice_(seed), style_(dice_), kind_(kind) {
+Generator::Generator(unsigned seed, ProgramKind kind, bool writes_out)
+    : dice_(seed), style_(dice_), kind_(kind), writes_out_(writes_out) {
   if (kind == ProgramKind::formulas) return;
   // Rounding builds up from round to round, until the interpreter can bound nothing.
   if (dice_.one_in(3)) style_.type = dice_.one_of({DType::i32, DType::i32, DType::i64});
@@ -17,7 +18,7 @@ RandomProgram Generator::program() {
   std::string text = fmt::format("index step < {}\n", steps);
   for (const Known& array : arrays_)
     text += fmt::format("{} {}: {}\n", array.role, array.name, describe(array.type, array.shape));
-  return {text + statements, inputs_, {{"step", dice_.below(steps)}}};
+  return {text + functions_ + statements, inputs_, {{"step", dice_.below(steps)}}};
 }
 
 std::string Generator::routine() {
@@ -28,7 +29,13 @@ std::string Generator::routine() {
       text += dice_.one_in(5) ? normalization() : dice_.one_in(2) ? update() : definition();
   } else {
     if (dice_.one_in(3)) text = definition();
-    for (std::int64_t left = style_.is_large() ? 1 : dice_.one_of({1, 1, 2, 3}); left > 0; --left) text += statement();
+    for (std::int64_t left = style_.is_large() ? 1 : dice_.one_of({1, 1, 2, 3}); left > 0; --left) {
+      const std::size_t first_new = arrays_.size();
+      const std::string statements = statement();
+      const bool is_called = kind_ == ProgramKind::functions && !dice_.one_in(4);
+      const std::string call = is_called ? as_call(statements, first_new) : statements;
+      text += writes_out_ ? statements : call;
+    }
     if (written_.empty() || dice_.one_in(4)) text += definition();
   }
   for (const std::size_t array : written_) {
@@ -156,6 +163,10 @@ void Generator::add_target_subscript(Target& target, std::int64_t size, bool is_
 
 namespace arrayjit::testing {
 
-RandomProgram random_program(unsigned seed, ProgramKind kind) { return grammar::Generator(seed, kind).program(); }
+RandomProgram random_program(unsigned seed, ProgramKind kind) {
+  return grammar::Generator(seed, kind, false).program();
+}
+
+std::string written_out(unsigned seed) { return grammar::Generator(seed, ProgramKind::functions, true).program().text; }
 
 }  // namespace arrayjit::testing

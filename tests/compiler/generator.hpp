@@ -13,14 +13,18 @@ struct RandomProgram {
 };
 
 enum class ProgramKind : std::uint8_t {
-  formulas,  ///< Assignments whose ranges start at zero.
-  ranges,    ///< With any range, running reductions and `/=`.
-  sorts,     ///< With `sort` and `argsort`.
-  loops,     ///< With loops and branches, and the ranges that they need.
-  mixed,     ///< With all of those.
+  formulas,   ///< Assignments whose ranges start at zero.
+  ranges,     ///< With any range, running reductions and `/=`.
+  sorts,      ///< With `sort` and `argsort`.
+  loops,      ///< With loops and branches, and the ranges that they need.
+  mixed,      ///< With all of those.
+  functions,  ///< And with functions.
 };
 
 /// A valid program of awkward sizes and its data, the same for each seed everywhere. A few gather out of range.
 RandomProgram random_program(unsigned seed, ProgramKind kind);
+
+/// The text of that program of the kind `functions`, with statements in place of each call that stands for them.
+std::string written_out(unsigned seed);
 
 }  // namespace arrayjit::testing

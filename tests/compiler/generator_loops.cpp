@@ -10,14 +10,6 @@ namespace {
 constexpr std::int64_t most_rounds = 400;
 constexpr int most_nesting = 3;
 
-std::string indented(const std::string& lines) {
-  std::string text;
-  for (const char c : lines) text += (text.empty() || text.back() == '\n' ? "  " : "") + std::string{c};
-  return text;
-}
-
-std::string braced(const std::string& lines) { return "{\n" + indented(lines) + "}"; }
-
 /// An element with bare subscripts, but for the one called `moved`, to which `shift` is added.
 Element element_at(const Scope& axes, const std::string& moved = "", std::string_view shift = "") {
   Element element;
@@ -28,7 +20,7 @@ Element element_at(const Scope& axes, const std::string& moved = "", std::string
 }  // namespace
 
 std::string Generator::statement() {
-  const bool has_loops = kind_ == ProgramKind::loops || kind_ == ProgramKind::mixed;
+  const bool has_loops = kind_ == ProgramKind::loops || kind_ >= ProgramKind::mixed;
   if (has_loops && nesting_ < most_nesting && dice_.below(4) < (nesting_ == 0 ? 3 : 1)) {
     switch (dice_.below(12)) {
       case 0: return recurrence();
@@ -47,7 +39,7 @@ std::string Generator::statement() {
     return loop(counter, values + (dice_.one_in(4) ? " reversed" : ""), [&] { return block(); });
   }
   if (kind_ == ProgramKind::sorts) return dice_.one_in(2) ? ordering() : definition();
-  if (kind_ == ProgramKind::mixed && dice_.one_in(6)) return ordering();
+  if (kind_ >= ProgramKind::mixed && dice_.one_in(6)) return ordering();
   if (kind_ != ProgramKind::loops && dice_.one_in(4)) return scan();
   return dice_.one_in(4) ? definition() : dice_.one_in(5) ? ranged_definition() : ranged_update();
 }

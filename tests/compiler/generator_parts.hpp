@@ -102,6 +102,12 @@ struct Element {
 
 std::string bracketed(const auto& parts) { return parts.empty() ? "" : fmt::format("[{}]", fmt::join(parts, ", ")); }
 
+inline std::string braced(const std::string& lines) {
+  std::string text = "{\n";
+  for (const char c : lines) text += (text.back() == '\n' ? "  " : "") + std::string{c};
+  return text + "}";
+}
+
 inline std::string ranged(const Index& index) { return fmt::format("{} < {}", index.name, index.size); }
 
 inline Scope joined(Scope outer, const Scope& inner) {
@@ -118,7 +124,8 @@ inline std::int64_t points_in(const Scope& scope) {
 /// No expression here throws the dice twice, since compilers differ in the order that they evaluate arguments.
 class Generator {
 public:
-  Generator(unsigned seed, ProgramKind kind);
+  /// With `writes_out`, the statements that would be in a function stand in place of its call.
+  Generator(unsigned seed, ProgramKind kind, bool writes_out);
 
   RandomProgram program();
 
@@ -196,6 +203,10 @@ private:
   std::string independent_rounds();
   std::string elimination();
 
+  // In generator_functions.cpp.
+  std::string formula_call(const Place& place);
+  std::string as_call(const std::string& statements, std::size_t first_new);
+
   Dice dice_;
   Style style_;
   ProgramKind kind_;
@@ -205,6 +216,8 @@ private:
   std::deque<Known> arrays_;
   std::vector<std::size_t> written_;  ///< The arrays that statements have written and that may be read, latest last.
   oracle::Arrays inputs_;
+  std::string functions_;  ///< Their definitions.
+  bool writes_out_;
 };
 
 }  // namespace arrayjit::testing::grammar

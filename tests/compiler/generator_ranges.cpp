@@ -58,7 +58,7 @@ std::string Generator::vector_along(const Scope& axes, DType type) {
 // ---- Terms
 
 std::string Generator::new_reduction(const Place& place) {
-  const bool sorts = kind_ == ProgramKind::sorts || (kind_ == ProgramKind::mixed && dice_.one_in(4));
+  const bool sorts = kind_ == ProgramKind::sorts || (kind_ >= ProgramKind::mixed && dice_.one_in(4));
   const std::string_view reducer = sorts ? dice_.one_of<Forms>({"sort", "sort", "argsort"}) : dice_.one_of(reducers);
   if (dice_.one_in(6)) return window(reducer, place);
   const Scope bound = more_indices(place.scope, 1);

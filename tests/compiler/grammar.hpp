@@ -68,6 +68,9 @@ inline constexpr Forms range_masks{
 inline constexpr Forms step_forms{
     "{0} + $x", "{0} + $l", "$l - {0}", "{0} * $T(-1) + $l * $l", "max({0}, $x)", "min({0} + $l, $x)",
     "where($c, {0}, $x)", "where({0} > $l, {0} - 1, {0} + 2)", "{0} // 2 + $l", "{0} * $T(0.5) + $x"};
+/// The bodies of functions of p and q.
+inline constexpr Forms formula_forms{
+    "p + q * p", "max(p, q) - p", "where(p > q, p, q)", "where(q > 0, p, -p)", "p", "$T(sum[k < 3](p * $T(k) + q))"};
 inline constexpr Forms usual_constants{"0", "1", "2", "3", "-1", "-2", "5", "7", "8", "0.5", "-0.0", "-1.25"};
 inline constexpr Forms extreme_constants{
     "inf", "-inf", "-inf", "nan", "0.1", "1e-40", "1e30", "255", "-128", "65536", "2147483647", "-2147483648",

@@ -2,7 +2,7 @@
 //
 //     ARRAYJIT_FIRST_SEED=1000 ARRAYJIT_SEEDS=500 ctest --test-dir build -R random --verbose
 //
-// ARRAYJIT_PROGRAMS chooses their kind: formulas, ranges, sorts, loops or mixed.
+// ARRAYJIT_PROGRAMS chooses their kind: formulas, ranges, sorts, loops, mixed or functions.
 // There is a test for each backend, such as random_cc or pocl_random, so -R chooses among them. That is why the cases
 // here are skipped unless they are asked for.
 
@@ -35,11 +35,9 @@ unsigned from_environment(const char* name, unsigned fallback) {
 
 ProgramKind kind_of_programs() {
   const char* name = std::getenv("ARRAYJIT_PROGRAMS");
-  const std::map<std::string, ProgramKind> kinds{{"formulas", ProgramKind::formulas},
-                                                 {"ranges", ProgramKind::ranges},
-                                                 {"sorts", ProgramKind::sorts},
-                                                 {"loops", ProgramKind::loops},
-                                                 {"mixed", ProgramKind::mixed}};
+  const std::map<std::string, ProgramKind> kinds{
+      {"formulas", ProgramKind::formulas}, {"ranges", ProgramKind::ranges}, {"sorts", ProgramKind::sorts},
+      {"loops", ProgramKind::loops},       {"mixed", ProgramKind::mixed},   {"functions", ProgramKind::functions}};
   return name == nullptr ? ProgramKind::formulas : kinds.at(name);
 }
 
@@ -205,6 +203,26 @@ TEST_CASE("random programs are valid, and the interpreter holds most of their re
     return Trial{
         "the interpreter", {}, [&] { return oracle::interpret(random.text, random.inputs, random.run_indices); }};
   });
+}
+
+TEST_CASE("a random call gives what its body does when it is written out") {
+  const unsigned first = from_environment("ARRAYJIT_FIRST_SEED", 0);
+  for (unsigned seed = first; seed < first + from_environment("ARRAYJIT_SEEDS", 30); ++seed) {
+    const RandomProgram random = random_program(seed, ProgramKind::functions);
+    INFO("seed ", seed, "\n", random.text);
+    const auto results_of = [&](const std::string& text) -> std::optional<oracle::Arrays> {
+      const language::Program program = checked(text);
+      try {
+        return oracle::interpret(program, random.inputs, random.run_indices);
+      } catch (const Error&) {
+        return std::nullopt;
+      }
+    };
+    const auto called = results_of(random.text);
+    const auto plain = results_of(written_out(seed));
+    REQUIRE(called.has_value() == plain.has_value());
+    if (called) CHECK(first_difference(*called, *plain) == "");
+  }
 }
 
 TEST_CASE("random programs are right through the runtime" * doctest::test_suite("random_runtime") * doctest::skip()) {

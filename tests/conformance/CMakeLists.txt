@@ -1,5 +1,5 @@
 arrayjit_test(conformance
-  SOURCES errors_test.cpp examples.cpp locale_test.cpp numbers_test.cpp programs_test.cpp reductions_test.cpp
+  SOURCES algorithms_test.cpp errors_test.cpp examples.cpp locale_test.cpp numbers_test.cpp programs_test.cpp reductions_test.cpp
     subscripts_test.cpp
   USES arrayjit::arrayjit)
 target_compile_definitions(test_conformance PRIVATE ${has_gccjit} ${cpu_plugins})
