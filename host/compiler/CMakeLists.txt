@@ -14,8 +14,9 @@ arrayjit_part(compiler
     plan/rotations.cpp plan/rows.cpp plan/simplify.cpp plan/slots.cpp plan/split.cpp plan/sweeps.cpp plan/symmetry.cpp plan/tables.cpp
     plan/versions.cpp plan/weights.cpp plan/widen.cpp plan/windows.cpp
     plan/orderings.cpp plan/sorts.cpp
-    order/emit_cpu.cpp order/emit_gpu.cpp order/filters.cpp order/keys.cpp order/merge_sort.cpp order/network.cpp
-    order/ordering.cpp order/ranks.cpp order/records.cpp order/schedule.cpp
+    order/emit_cpu.cpp order/emit_gpu.cpp order/keys.cpp order/merge_sort.cpp order/network.cpp
+    order/ordering.cpp order/ranks.cpp order/records.cpp order/schedule.cpp order/select.cpp order/stream.cpp
+    order/tile.cpp
     cpu/box.cpp cpu/choose_fold.cpp cpu/choose_group.cpp cpu/choose_map.cpp cpu/choose_scratch.cpp cpu/describe.cpp
     cpu/emit_map.cpp cpu/emit_register_tile.cpp cpu/emit_steps.cpp cpu/emit_sweep.cpp cpu/estimate.cpp cpu/interior.cpp cpu/limits.cpp
     cpu/register_tile.cpp cpu/tiling.cpp cpu/traffic.cpp cpu/transpose.cpp cpu/vectors.cpp cpu/workload.cpp

@@ -7,7 +7,7 @@
 #include <random>
 
 #include "compiler/execute.hpp"
-#include "compiler/order/filters.hpp"
+#include "compiler/order/tile.hpp"
 #include "compiler/pipeline.hpp"
 #include "core/types.hpp"
 #include "oracle/scalar.hpp"
@@ -163,6 +163,8 @@ TEST_CASE("the parts of a long row are merged") {
 TEST_CASE("the lowest and the highest few are found") {
   ranks_agree({3, 2100, 0, 10});
   ranks_agree({1, 9000, 2, 40}, "i64", true, Pattern::falling);
+  for (const Pattern pattern : {Pattern::awkward, Pattern::falling})
+    ranks_agree({1, 40'000, 0, 1200}, "f64", true, pattern, std::span(sorting_settings()).first(1));
   ranks_agree({2, 700, 695, 5}, "f32", false, Pattern::awkward);
   ranks_agree({2, 700, 695, 5}, "f64", true, Pattern::awkward);
 }
@@ -170,17 +172,14 @@ TEST_CASE("the lowest and the highest few are found") {
 TEST_CASE("a median is selected") {
   ranks_agree({1, 2500, 1249, 2});
   ranks_agree({20, 300, 150, 1}, "i32", false, Pattern::scattered);
-  Setting counting = with_tiny_caches(quick_machine(), 32, 16, 2);
-  counting.target.l2_bytes = 1024;
-  ranks_agree({1, 17'000, 9000, 2}, "f64", true, Pattern::awkward, {&counting, 1});
-  ranks_agree({1, 4200, 2000, 1}, "f32", false, Pattern::awkward, std::span(gpu_settings()).subspan(1, 1));
+  ranks_agree({1, 4200, 2000, 2}, "f64", true, Pattern::awkward, std::span(gpu_settings()).subspan(1, 1));
 }
 
 TEST_CASE("a selection is right when its sample misleads") {
   constexpr std::int64_t count = 2500;
   constexpr auto size = static_cast<std::int64_t>(compiler::order::sample_factor * 50);
   const std::string text = "in x: i32[2500]; out y, z; y = sort[j](x[j])[1250]; z = argsort[j](-i64(x[j]))[1250]";
-  sorts_agree(text, [](oracle::Arrays& inputs) {
+  sorts_agree(text + "; out w; w = sort[j](sum[k < 5](x[j] * k))[1250]", [](oracle::Arrays& inputs) {
     std::vector<std::int64_t> values(count);
     std::iota(values.begin(), values.end(), 0);
     for (std::int64_t at = 0; at < size; ++at) values[compiler::order::sampled_position(at, size, count)] += count;

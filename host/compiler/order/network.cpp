@@ -143,6 +143,20 @@ private:
 
 }  // namespace
 
+std::vector<std::pair<int, int>> odd_even_network(int wires) {
+  std::vector<std::pair<int, int>> comparisons;
+  for (int run = 1; run < wires; run *= 2) {
+    for (int distance = run; distance > 0; distance /= 2) {
+      const int first = distance % run;
+      for (int low = first, high = first + distance; high < wires; ++low, ++high) {
+        if ((low - first) / distance % 2 == 0 && low / (2 * run) == high / (2 * run))
+          comparisons.emplace_back(low, high);
+      }
+    }
+  }
+  return comparisons;
+}
+
 Vectors sorted_in_registers(Vectors vectors) {
   // Near wires are compared most often, and in different vectors they need no shuffle.
   const auto count = static_cast<unsigned>(vectors.size());
@@ -156,6 +170,16 @@ Vectors merged_in_registers(Vectors vectors) {
   Network network(std::move(vectors), [&](unsigned vector, unsigned lane) { return vector * lanes + lane; });
   network.merge(network.size() / 2);
   return network.finish();
+}
+
+ir::Value across_lanes(aj_op op, ir::Value vector) {
+  const int lanes = vector.type().lanes;
+  for (int distance = lanes / 2; distance > 0; distance /= 2) {
+    std::vector<std::uint8_t> across(lanes);
+    for (int lane = 0; lane < lanes; ++lane) across[lane] = static_cast<std::uint8_t>(lane ^ distance);
+    vector = call(op, vector, vector.builder().shuffle(vector, vector, across));
+  }
+  return extract(vector, 0);
 }
 
 }  // namespace arrayjit::compiler::order

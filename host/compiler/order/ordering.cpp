@@ -8,13 +8,15 @@
 namespace arrayjit::compiler::order {
 namespace {
 
-/// The registers that a block fills. More would leave none to work in.
+/// The registers that a block fills, which leaves as many to work in.
 constexpr int block_registers = 8;
 /// A stream pays if it keeps no more than one key in so many, and what it keeps stays in the cache.
 constexpr std::int64_t least_streamed_ratio = 16;
 /// A selection pays if it keeps no more than one in so many, of at least so many blocks.
 constexpr std::int64_t least_selected_ratio = 4;
 constexpr std::int64_t least_selected_blocks = 16;
+/// One thread does a selection, and should end within a third of a second.
+constexpr std::int64_t most_selected_bytes = std::int64_t{1} << 30;
 /// A stream's part is so many times as long as a sort's, since its first keys cost far more than the rest.
 constexpr std::int64_t streamed_part_ratio = 16;
 /// Keeps the runs few, whatever the extent.
@@ -24,8 +26,12 @@ std::int64_t power_of_two_from(std::int64_t count) {
   return static_cast<std::int64_t>(std::bit_ceil(static_cast<std::uint64_t>(count)));
 }
 
-Block choose_block(const Target& target, DType type, int words, std::int64_t extent) {
-  Block block{std::max(1, target.vector_bytes / static_cast<int>(size_of(type))), block_registers / words};
+std::int64_t record_bytes(const Program& program, const Keys& keys) {
+  return static_cast<std::int64_t>(size_of(program[keys.key].type)) * (keys.is_paired ? 2 : 1);
+}
+
+Block choose_block(const Target& target, DType type, int vectors, std::int64_t extent) {
+  Block block{std::max(1, target.vector_bytes / static_cast<int>(size_of(type))), vectors};
   while (block.size() / 2 >= extent && block.size() > 2) (block.vectors > 2 ? block.vectors : block.lanes) /= 2;
   return block;
 }
@@ -35,16 +41,20 @@ void choose_for_cpu(const Program& program, const Target& target, Ordering& orde
   const Window& window = ordering.window;
   const std::int64_t extent = program.indices[keys.index].extent;
   const std::int64_t at_once = records_at_once(program, target, keys);
-  ordering.block = choose_block(target, program[keys.key].type, ordering.words(), extent);
+  ordering.block = choose_block(target, program[keys.key].type, block_registers / ordering.words(), extent);
   ordering.part = extent;
   if (extent > 2 * ordering.block.size() && window.end <= std::min(extent / least_streamed_ratio, at_once / 4)) {
     ordering.method = Ordering::Method::stream;
     ordering.part = std::max(streamed_part_ratio * at_once, power_of_two_from(extent / most_streamed_parts));
   } else if (extent >= least_selected_blocks * ordering.block.size() && window.count <= extent / least_selected_ratio &&
-             (extent <= most_selected(target) || is_ragged(program, keys))) {
+             (extent <= most_selected_bytes / record_bytes(program, keys) || is_ragged(program, keys))) {
     ordering.method = Ordering::Method::select;
   } else {
     ordering.part = at_once;
+    // A merge waits for its last step, and twice as much at once takes little longer. It takes twice the code.
+    const bool is_long = extent >= least_selected_blocks * ordering.block.size();
+    if (is_long && ordering.block.lanes > 1 && target.vector_registers >= 4 * block_registers)
+      ordering.block.vectors *= 2;
   }
   if (is_ragged(program, keys) || ordering.part > extent) ordering.part = extent;
 }
@@ -59,7 +69,7 @@ std::int64_t records_at_once(const Program& program, const Target& target, const
   // Each thread of a group of 256 then compares four pairs between barriers.
   constexpr int most_in_workgroup = 2048;
   constexpr int records_per_thread = 8;
-  const auto bytes = static_cast<std::int64_t>(size_of(program[keys.key].type)) * (keys.is_paired ? 2 : 1);
+  const std::int64_t bytes = record_bytes(program, keys);
   // A cache holds the keys and two sides, with room to spare.
   const std::int64_t most = target.workgroups
                                 ? std::min<std::int64_t>({target.workgroups->bytes / bytes, most_in_workgroup,
@@ -67,9 +77,6 @@ std::int64_t records_at_once(const Program& program, const Target& target, const
                                 : std::max<std::int64_t>(target.l2_bytes / 4 / bytes, 256);
   return static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(most)));
 }
-
-/// Some 16 million: a thread then needs 10 ms, and holds on to 64 MB of scratch.
-std::int64_t most_selected(const Target& target) { return 16 * target.l2_bytes; }
 
 bool is_ragged(const Program& program, const Keys& keys) {
   return reads_arrays(program, keys.limit) && !program.free_indices(keys.limit).empty();

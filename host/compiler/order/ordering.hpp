@@ -63,9 +63,6 @@ struct Ordering {
 /// The most records that a CPU sorts in its cache, or a workgroup in its memory. A power of two.
 std::int64_t records_at_once(const Program& program, const Target& target, const Keys& keys);
 
-/// The most keys that one of a CPU's groups selects from.
-std::int64_t most_selected(const Target& target);
-
 /// Whether each row has a length of its own from data. Its extent may then be that of all the rows together.
 bool is_ragged(const Program& program, const Keys& keys);
 

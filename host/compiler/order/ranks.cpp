@@ -4,6 +4,7 @@
 
 #include "compiler/arithmetic.hpp"
 #include "compiler/cost.hpp"
+#include "compiler/order/network.hpp"
 #include "core/types.hpp"
 
 namespace arrayjit::compiler::order {
@@ -16,7 +17,7 @@ constexpr std::size_t most_networked_nodes = 64;
 constexpr std::int64_t most_picked_keys = 4;
 /// A pass of counting finds so many bits of a key.
 constexpr int counted_bits = 4;
-/// On a GPU, the passes of counting take less time than the merges of so many parts.
+/// The passes of counting take less time than the merges of so many parts.
 constexpr std::int64_t least_counted_parts = 32;
 /// Counting goes over the keys again for each rank, but needs no memory for them.
 constexpr std::int64_t most_counted_ranks = 2;
@@ -45,7 +46,7 @@ Ranks Ranker::find(const Keys& keys, const Window& window) {
   if (target_.workgroups && !is_ragged(program_, keys) && block_for(extent, window) >= least_block) {
     return by_least_of_blocks(keys, window);
   }
-  return suits_counting(keys, window) ? by_counting(keys, window) : by_kernel(keys, window);
+  return target_.workgroups && suits_counting(keys, window) ? by_counting(keys, window) : by_kernel(keys, window);
 }
 
 bool Ranker::suits_network(const Keys& keys, const Window& window) const {
@@ -58,32 +59,21 @@ bool Ranker::suits_network(const Keys& keys, const Window& window) const {
 }
 
 bool Ranker::suits_counting(const Keys& keys, const Window& window) const {
-  const std::int64_t extent = extent_of(keys);
-  if (!target_.workgroups) {
-    return !is_ragged(program_, keys) && window.count <= most_counted_ranks && extent > most_selected(target_) &&
-           window.end > records_at_once(program_, target_, keys);
-  }
-  const std::int64_t parts = divide_up(extent, records_at_once(program_, target_, keys));
+  const std::int64_t parts = divide_up(extent_of(keys), records_at_once(program_, target_, keys));
   if (is_ragged(program_, keys)) return parts > 1 && window.count <= most_counted_ragged_ranks;
   return parts >= least_counted_parts && window.count <= most_counted_ranks;
 }
 
-/// Batcher's odd-even merge sort. Nothing is made of the comparisons that no rank depends on.
+/// Nothing is made of the comparisons that no rank depends on.
 Ranks Ranker::by_network(const Keys& keys, const Window& window) {
   const std::int64_t count = extent_of(keys);
   std::vector<ExprId> wires;
   for (std::int64_t j = 0; j < count; ++j)
     wires.push_back(padded(keys, at(keys.key, keys.index, program_.integer(j)), program_.integer(j)));
-  for (std::int64_t run = 1; run < count; run *= 2) {
-    for (std::int64_t distance = run; distance > 0; distance /= 2) {
-      for (std::int64_t low = distance % run; low + distance < count; ++low) {
-        const std::int64_t high = low + distance;
-        if ((low - distance % run) / distance % 2 != 0 || low / (2 * run) != high / (2 * run)) continue;
-        const std::vector pair{wires[low], wires[high]};
-        wires[low] = program_.apply(Op::min, pair);
-        wires[high] = program_.apply(Op::max, pair);
-      }
-    }
+  for (const auto& [low, high] : odd_even_network(static_cast<int>(count))) {
+    const std::vector pair{wires[low], wires[high]};
+    wires[low] = program_.apply(Op::min, pair);
+    wires[high] = program_.apply(Op::max, pair);
   }
   const std::int64_t least = std::max<std::int64_t>(program_.range(window.first).low, 0);
   return [&program = program_, wires, least, end = window.end](ExprId rank) {
@@ -111,7 +101,7 @@ Ranks Ranker::from_the_top(const Keys& keys, const Window& window) {
   };
 }
 
-/// Finds a key a few bits at a time, by sums, which any number of threads can share.
+/// Finds a key a few bits at a time, by sums, which all of a GPU's threads can share.
 Ranks Ranker::by_counting(const Keys& keys, const Window& window) {
   const bool is_costly = program_.contains_reduction(keys.key) || cost_of(program_, keys.key) > 2 * cheap_cost;
   const ExprId key =

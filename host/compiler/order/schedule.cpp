@@ -67,16 +67,21 @@ CpuSchedule schedule_for_cpu(Program& program, const Target& target, const Order
   const bool is_short = is_ragged(program, keys) && !program.contains_reduction(keys.key);
   const std::int64_t chunk = std::min(is_short ? keys_in_varying_chunk : keys_in_chunk, ordering.part);
   const bool streams = ordering.method == Ordering::Method::stream;
-  const std::int64_t held = streams ? chunk : ordering.part;
-  const std::int64_t rows = rows_in_group(program, target, ordering, held + (streams ? 2 * ordering.window.end : 0));
+  const std::int64_t rows =
+      rows_in_group(program, target, ordering, streams ? chunk + 2 * ordering.window.end : ordering.part);
 
   const Statement statement = define_intermediate(program, "keys", joined(keys.rows, {keys.index}), keys.key);
   Lengths box{{keys.index, chunk}};
   Shape shape;
   for (const IndexId row : keys.rows) shape.push_back(box[row] = row == keys.rows.back() ? rows : 1);
-  shape.push_back(held);
+  shape.push_back(ordering.method == Ordering::Method::sort ? ordering.part : chunk);
   cpu::lay_out_in_scratch(program, target, statement.target, shape, keys.rows.size(), false);
-  return {ordering, rows, chunk, statement.target, cpu::steps_for_tile(program, target, statement, box)};
+  CpuSchedule schedule{ordering, rows, chunk, statement.target, cpu::steps_for_tile(program, target, statement, box)};
+  if (ordering.method == Ordering::Method::select) {
+    for (auto& side : box) side.second = 1;
+    schedule.steps_for_one = cpu::steps_for_tile(program, target, statement, box);
+  }
+  return schedule;
 }
 
 GpuSchedule schedule_for_gpu(const Program& program, const Target& target, const Ordering& ordering) {
@@ -96,7 +101,7 @@ std::vector<std::string> describe(const Program& program, const CpuSchedule& sch
   if (ordering.method == Ordering::Method::stream)
     lines.push_back(fmt::format("  keep those that may be among the lowest {}", ordering.window.end));
   if (ordering.method == Ordering::Method::select)
-    lines.emplace_back("select those that a sample puts near the ranks in use");
+    lines.emplace_back("  keep those that a sample puts near the ranks in use");
   lines.push_back(
       fmt::format("merge sort, from blocks of {} by {} lanes", ordering.block.vectors, ordering.block.lanes));
   return lines;

@@ -11,8 +11,9 @@ struct CpuSchedule {
   Ordering ordering;
   std::int64_t rows;  ///< Values of the last index of the rows.
   std::int64_t chunk;
-  ArrayId keys;  ///< For a stream, it holds a chunk of each row. Otherwise a part.
+  ArrayId keys;  ///< For a sort, it holds a part of each row. Otherwise a chunk.
   cpu::Steps steps;
+  cpu::Steps steps_for_one = {};  ///< For each key of the sample, in a selection.
 };
 
 /// A group sorts its records in workgroup memory, by a bitonic network. To merge, each is looked up in the other run.
