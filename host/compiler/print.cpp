@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <array>
+
+#include "compiler/margins.hpp"
 #include "compiler/running.hpp"
 #include "core/types.hpp"
 #include "language/syntax/precedence.hpp"
@@ -56,6 +59,7 @@ public:
       const bool is_whole = program_[limit].op == Op::constant;
       ranges.push_back(program_.indices[index].name + (is_whole ? "" : " < " + print(limit)));
     }
+    if (const auto start = start_of(program_, reduction)) ranges[0] = print(*start) + " <= " + ranges[0];
     return ranges;
   }
 
@@ -98,6 +102,30 @@ std::string print(const Program& program, ExprId expr) { return Printer(program)
 
 std::string print(const Program& program, const Statement& statement) {
   return Printer(program).element(statement.target, statement.subscripts) + " = " + print(program, statement.value);
+}
+
+std::string print(const Program& program, const Margins& margins) {
+  std::string text;
+  for (const ExprId margin : margins) {
+    const language::Affine form = affine_form(program, margin);
+    std::array<std::vector<std::string>, 2> sides;
+    for (const auto& [atom, coefficient] : form.terms) {
+      const std::string times = std::abs(coefficient) == 1 ? "" : fmt::format("{} * ", std::abs(coefficient));
+      sides[coefficient > 0 ? 1 : 0].push_back(times + Printer(program).print(atom, language::precedence_of("*", 2)));
+    }
+    if (form.constant != 0) sides[form.constant > 0 ? 1 : 0].push_back(std::to_string(std::abs(form.constant)));
+    for (std::vector<std::string>& side : sides) {
+      if (side.empty()) side.emplace_back("0");
+    }
+    text +=
+        fmt::format("{}{} <= {}", text.empty() ? "" : " and ", fmt::join(sides[0], " + "), fmt::join(sides[1], " + "));
+  }
+  return text;
+}
+
+std::string print(const Program& program, const Stretch& stretch) {
+  const std::string from = stretch.start ? "from " + print(program, *stretch.start) : "";
+  return stretch.end ? from + (from.empty() ? "below " : " to below ") + print(program, *stretch.end) : from;
 }
 
 std::string print(const Program& program, const Indices& indices) {

@@ -4,9 +4,20 @@
 
 #include "compiler/access.hpp"
 #include "compiler/cost.hpp"
+#include "compiler/margins.hpp"
 #include "core/types.hpp"
 
 namespace arrayjit::compiler {
+namespace {
+
+/// A mask that reads only scalars has none. It stays in its term, where most tiles can do without it.
+bool has_data(const Program& program, ExprId id) {
+  return std::ranges::any_of(loads_in(program, id), [&](ExprId load) {
+    return program[id].type != DType::boolean || !program.free_indices(load).empty();
+  });
+}
+
+}  // namespace
 
 Op combining_op(Reducer reducer) {
   if (reducer == Reducer::sum) return Op::add;
@@ -42,8 +53,9 @@ Indices order_of_terms(const Program& program, ExprId reduction, ExprId body) {
 }
 
 bool has_constant_limits(const Program& program, ExprId reduction) {
-  return std::ranges::all_of(program.bindings(reduction),
-                             [&](const Binding& binding) { return program[binding.limit].op == Op::constant; });
+  return !start_of(program, reduction) && std::ranges::all_of(program.bindings(reduction), [&](const Binding& binding) {
+    return program[binding.limit].op == Op::constant;
+  });
 }
 
 bool is_plain_sum(const Program& program, ExprId id) {
@@ -54,10 +66,6 @@ ExprId with_terms(Program& program, ExprId reduction, std::span<const Binding> b
   Expr result = program[program.reduce(program[reduction].reducer(), bindings, body)];
   result.is_fused = program[reduction].is_fused;
   return program.add(std::move(result));
-}
-
-bool may_stop_early(const Program& program, const Binding& binding) {
-  return program[binding.limit].op != Op::constant && !program.contains_reduction(binding.limit);
 }
 
 std::optional<std::int64_t> steps_in_subtotal(const Program& program, ExprId reduction, double steps,
@@ -75,7 +83,7 @@ TermParts parts_of_term(const Program& program, ExprId body, const Indices& boun
   TermParts parts;
   visit(program, body, [&](ExprId id) {
     if (!depends_on_any(program, id, bound)) return false;
-    if (is_access(program[id]) || (id != body && is_shared(id) && !loads_in(program, id).empty())) {
+    if (is_access(program[id]) || (id != body && is_shared(id) && has_data(program, id))) {
       parts.operands.push_back(id);
       return false;
     }

@@ -28,9 +28,6 @@ bool is_plain_sum(const Program& program, ExprId id);
 /// The same kind of reduction over other terms, fused if this one is.
 ExprId with_terms(Program& program, ExprId reduction, std::span<const Binding> bindings, ExprId body);
 
-/// Whether a limit can be known before its loop, and may end that early. The body masks the terms past it in any case.
-bool may_stop_early(const Program& program, const Binding& binding);
-
 /// How many of `steps` make a subtotal, if there are more than a float sum should take in one after another. It is then
 /// a sum of sums, whose error grows with the logarithm of its length.
 std::optional<std::int64_t> steps_in_subtotal(const Program& program, ExprId reduction, double steps,

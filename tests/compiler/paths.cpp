@@ -28,10 +28,10 @@ struct PathFinder {
 
   void add(const cpu::Schedule& schedule) {
     add_if(tile_count(program, schedule.groups) > 1, "several groups");
-    add_if(!actions_in<cpu::StopEarly>(schedule.steps).empty(), "early stops");
+    add_if(!actions_in<cpu::Pieces>(schedule.steps).empty(), "early stops");
     add_if(!actions_in<cpu::Clip>(schedule.steps).empty(), "clipped results");
     add_if(!actions_in<cpu::Merge>(schedule.steps).empty(), "subtotals");
-    add_if(!actions_in<cpu::Sweep>(schedule.steps).empty(), "sweeps");
+    add_if(!actions_in<cpu::RunningMap>(schedule.steps).empty(), "scans");
     for (const auto& step : actions_in<cpu::Allocate>(schedule.steps))
       add_if(step.overwrites.has_value(), "reused locals");
     for (const auto& step : actions_in<cpu::Accumulate>(schedule.steps)) {
@@ -98,7 +98,7 @@ struct PathFinder {
 
   void add(const gpu::Fold& fold) {
     add_if(fold.team.threads > 1, "teams of threads");
-    add_if(fold.limit.has_value(), "early stops");
+    add_if(fold.stretch.has_value(), "early stops");
     add_if(!fold.subtotals.empty(), "subtotals");
     add_if(!fold.staged.empty(), "staged operands");
     for (const gpu::Fold& inner : fold.folds) add(inner);

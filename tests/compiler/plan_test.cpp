@@ -285,9 +285,9 @@ TEST_CASE("intermediates whose lifetimes do not meet share the workspace") {
 TEST_CASE("a causal mask gives its reductions a limit, and a padded input is computed once for all windows") {
   const Planned causal(
       "in a, b: f32[500, 500]; out y; t[i, k] = where(k <= i, a[i, k], 0); y[i, j] = sum[k](t[i, k] * b[k, j])");
-  const auto stops = actions_in<compiler::cpu::StopEarly>(causal.last().steps);
+  const auto stops = actions_in<compiler::cpu::Pieces>(causal.last().steps);
   REQUIRE(stops.size() == 1);
-  CHECK(causal.all.program.range(stops[0].limit.limit) == language::Interval{1, 500});
+  CHECK(causal.all.program.range(stops[0].stretch.end.value()) == language::Interval{1, 500});
 
   const Planned padded("in x: f32[500]; in w: f32[9]; out y: f32[500]; y[i] = sum[r](pad(x[i + r - 4], 0) * w[r])");
   CHECK(padded.all.program.arrays[padded.routine().plan.groups[0].statements[0].target].shape == Shape{508});

@@ -128,7 +128,7 @@ TEST_CASE("a long running sum is accurate, and is shared among groups") {
     CHECK(worst < 1e-5);
   }
   const Paths paths = paths_of(compiler::run_pipeline(program, {.vector_bytes = 32, .processors = 2}));
-  CHECK(paths.contains("sweeps"));
+  CHECK(paths.contains("scans"));
   CHECK(paths.contains("several groups"));
 }
 

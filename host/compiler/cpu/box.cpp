@@ -22,6 +22,18 @@ Span piece_of(const Span& span, Value offset, std::int64_t size) {
   return {span.start + offset, min(span.length - offset, size), lengths};
 }
 
+Hull hull_of(Frame& frame, const Box& box) {
+  Hull hull(frame);
+  for (const auto& [index, span] : box) hull.set(index, span.start, span.start + span.length - 1);
+  return hull;
+}
+
+std::pair<Value, Value> offsets_in(const Span& span, const Stretch& stretch, const Hull& hull, std::int64_t size) {
+  const Value zero = span.start.builder().index(0);
+  return {stretch.start ? max(hull.lowest(*stretch.start) - span.start, zero) / size * size : zero,
+          stretch.end ? min(hull.highest(*stretch.end) - span.start, span.length) : span.length};
+}
+
 void for_each_strip(Frame& frame, const Span& span, int size, const std::function<void(Value, int)>& body) {
   ir::Builder& builder = frame.builder;
   std::set<std::int64_t> remainders;

@@ -4,7 +4,7 @@
 #include <map>
 #include <set>
 
-#include "compiler/emit/evaluate.hpp"
+#include "compiler/emit/hull.hpp"
 
 /// Boxes of index values, and the loops that cut them up.
 namespace arrayjit::compiler::cpu {
@@ -25,6 +25,12 @@ Span fixed_span(ir::Value start, std::int64_t length);
 Span whole_span(Frame& frame, IndexId index);
 /// The piece of at most `size` values that starts at `offset`, a multiple of `size`.
 Span piece_of(const Span& span, ir::Value offset, std::int64_t size);
+
+Hull hull_of(Frame& frame, const Box& box);
+
+/// The offsets in `span`, from a multiple of `size` to below an end, that meet a stretch somewhere in a hull.
+std::pair<ir::Value, ir::Value> offsets_in(const Span& span, const Stretch& stretch, const Hull& hull,
+                                           std::int64_t size);
 
 /// Loops over `span` in strips of `size`. `body` is emitted again for each shorter strip that there may be at the end.
 void for_each_strip(Frame& frame, const Span& span, int size,

@@ -30,15 +30,15 @@ std::optional<IndexId> natural_axis(const Program& program, const Target& target
 /// What is settled about a fold before its results have a place, and decides how that is laid out.
 struct FoldShape {
   Fold fold;
-  std::vector<StopEarly> stops;
-  Lengths box;                         ///< Inside the stops, with the free and the bound indices.
-  std::optional<RegisterTile> tile;    ///< Unless it must wait for the reductions inside to be laid out.
-  std::optional<IndexId> axis;         ///< The index that results are best stored along, if it matters.
-  std::optional<Binding> needed = {};  ///< Results past this limit are never used, and may be left out.
+  std::vector<Pieces> pieces;
+  Lengths box;                       ///< Inside the pieces, with the free and the bound indices.
+  std::optional<RegisterTile> tile;  ///< Unless it must wait for the reductions inside to be laid out.
+  std::optional<IndexId> axis;       ///< The index that results are best stored along, if it matters.
+  Margins needed = {};               ///< Results outside these are never used, and may be left out.
 };
 
 /// `stored_along` is the index that results are wanted along.
-FoldShape shape_fold(const Program& program, const Target& target, Fold fold, const Lengths& box,
+FoldShape shape_fold(Program& program, const Target& target, Fold fold, const Lengths& box,
                      std::optional<IndexId> stored_along);
 
 void add_fold(Program& program, const Target& target, const FoldShape& shape, const PartialPlace& place, Steps& steps);

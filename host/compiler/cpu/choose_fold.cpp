@@ -36,7 +36,29 @@ public:
         target_(target),
         reduction_(shape.fold.reduction),
         results_(program.free_indices(reduction_)),
-        needed_(shape.needed) {}
+        needed_(apart_from(program, shape.needed, bound_indices(program, reduction_))),
+        margins_(margins_of_terms(program, reduction_)),
+        skips_terms_(!margins_.empty()) {
+    margins_.insert(needed_.begin(), needed_.end());
+  }
+
+  /// `fold`, whose body is `terms`, for the results that are needed.
+  Steps folded(Fold fold, const Piece& all, Steps terms) const {
+    Steps steps;
+    fold.is_cleared = skips_terms_;
+    for (std::size_t part = 0; part < all.place.size() && skips_terms_; ++part) {
+      const ExprId place = all.place[part];
+      const DType type = program_[place].type;
+      const ExprId nothing =
+          part == 0 ? identity_of(program_, program_[reduction_].reducer(), type) : program_.integer(0, type);
+      const auto axis = contiguous_index(program_, place, lengths_of(program_, results_, all.box));
+      const int width = axis ? vector_width(program_, target_, place, *axis, all.box.at(*axis)) : 1;
+      steps.push_back({Map{Map::Kind::plain, place, nothing,
+                           without(in_memory_order(program_, results_, {place}), axis), axis, width}});
+    }
+    steps.push_back({fold, std::move(terms)});
+    return clipped(needed_, std::move(steps));
+  }
 
   /// Reductions inside the terms are computed a chunk at a time, so that they are never stored whole.
   Steps with_inner_folds(const Piece& all) const {
@@ -47,8 +69,10 @@ public:
     return in_chunks(all, {bound, chunk}, [&](Piece piece) {
       Steps steps;
       std::map<ExprId, ExprId> inner;
+      const std::map<ExprId, Margins> around = margins_around(program_, piece.term, needed_);
       for (const ExprId reduction : outer_reductions(program_, piece.term)) {
-        const FoldShape shape = shape_fold(program_, target_, {reduction}, piece.box, std::nullopt);
+        FoldShape shape = shape_fold(program_, target_, {reduction}, piece.box, std::nullopt);
+        shape.needed = around.at(reduction);
         inner[reduction] = result_in(program_, add_fold(program_, target_, shape, steps));
       }
       piece.term = replace(program_, piece.term, std::move(inner));
@@ -80,6 +104,7 @@ private:
     const auto in_subtotal = steps_in_subtotal(program_, reduction_, points_in(counts), most_chunks_in_series);
     if (!in_subtotal) {
       Steps each = body(all.inside(chunks));
+      if (points_in(counts) > 1) each = clipped_by(chunks, std::move(each));
       if (const auto test = test_for_decided(all); test && points_in(counts) > 1) each = only({*test, std::move(each)});
       return only({chunks, std::move(each)});
     }
@@ -91,7 +116,7 @@ private:
     Steps steps;
     Piece piece = all.inside(subtotals);
     piece.place = add_partials(piece.box, axis, steps);
-    steps.push_back({Fold{reduction_, false}, in_chunks(piece, chunks, body)});
+    std::ranges::move(folded({reduction_, false}, piece, in_chunks(piece, chunks, body)), std::back_inserter(steps));
     const Indices order = in_memory_order(program_, results_, piece.place);
     steps.push_back({Merge{piece.place, all.place, without(order, axis), axis, width}});
     return only({std::move(subtotals), std::move(steps)});
@@ -113,6 +138,8 @@ private:
     const Indices outer =
         without(without(in_memory_order(program_, results_, {chunk.place[0]}), tile.axis), tile.row_axis);
     Accumulate accumulate{{}, chunk.place, tile, outer, prefetches(chunk.place[0], tile)};
+    accumulate.margins = margins_;
+    accumulate.stretches = stretches_of_terms(program_, reduction_);
     // A panel is packed outside the loops that it does not vary in, and all of them then share it.
     Split panels{.tail = tile.block != 0 ? Split::Tail::shared : Split::Tail::peeled};
     Split bands{.tail = Split::Tail::evened};
@@ -122,7 +149,8 @@ private:
     }
     if (tile.block != 0) {
       panels.add(*tile.axis, tile.block);
-      return only({panels, in_block(chunk.inside(panels), std::move(bands), std::move(accumulate))});
+      return only(
+          {panels, clipped_by(panels, in_block(chunk.inside(panels), std::move(bands), std::move(accumulate)))});
     }
     if (tile.strips_are_outer) panels.add(*tile.axis, tile.strip());
 
@@ -134,7 +162,7 @@ private:
     accumulate.term = replace(program_, chunk.term, std::move(packed));
     accumulate.interior = interior_of(program_, accumulate.term);
     each_panel.push_back({std::move(accumulate)});
-    steps.push_back({std::move(panels), std::move(each_panel)});
+    steps.push_back({panels, clipped_by(panels, std::move(each_panel))});
     return steps;
   }
 
@@ -175,14 +203,15 @@ private:
     accumulate.term = replace(program_, block.term, std::move(packed));
     accumulate.interior = interior_of(program_, accumulate.term);
     each_band.push_back({accumulate});
-    steps.push_back({std::move(bands), clipped(std::move(each_band), tile)});
-    return clipped(std::move(steps), tile, tile.block);
+    steps.push_back({bands, clipped_by(bands, std::move(each_band))});
+    return steps;
   }
 
-  /// Leaves out the results that are not needed, if they lie along the vector axis.
-  Steps clipped(Steps body, const RegisterTile& tile, std::int64_t strip = 0) const {
-    if (!needed_ || needed_->index != tile.axis) return body;
-    return only({Clip{*needed_, strip != 0 ? strip : tile.strip()}, std::move(body)});
+  /// Leaves out the tiles of a split that have nothing to do, and so their packing too.
+  Steps clipped_by(const Split& split, Steps body) const {
+    Margins margins = margins_;
+    std::erase_if(margins, [&](ExprId margin) { return !depends_on_any(program_, margin, split.order); });
+    return clipped(std::move(margins), std::move(body));
   }
 
   /// Copies the panels, or the other packed operands, to scratch memory, and notes the load that stands for each.
@@ -212,18 +241,20 @@ private:
   const Target& target_;
   ExprId reduction_;
   Indices results_;
-  std::optional<Binding> needed_;
+  Margins needed_;
+  Margins margins_;  ///< Those, and the terms' own.
+  bool skips_terms_;
 };
 
 }  // namespace
 
-FoldShape shape_fold(const Program& program, const Target& target, Fold fold, const Lengths& box,
+FoldShape shape_fold(Program& program, const Target& target, Fold fold, const Lengths& box,
                      std::optional<IndexId> stored_along) {
   const Expr& reduction = program[fold.reduction];
   FoldShape shape{fold, {}, lengths_of(program, program.free_indices(fold.reduction), box), {}, stored_along};
   // An enclosing reduction may bind the same index as this one, and must not limit it.
   shape.box.merge(lengths_of(program, bound_indices(program, fold.reduction), fold.has_all_terms ? Lengths{} : box));
-  if (!reduction.is_pinned) shape.stops = choose_stops(program, program.bindings(fold.reduction), shape.box);
+  shape.pieces = choose_pieces(program, fold.reduction, shape.box);
   if (program.contains_reduction(reduction.operands[0])) return shape;
   shape.tile = choose_register_tile(program, target, fold.reduction, reduction.operands[0], shape.box, stored_along);
   if (shape.tile->axis && shape.tile->lanes_are_results) shape.axis = shape.tile->axis;
@@ -234,7 +265,7 @@ void add_fold(Program& program, const Target& target, const FoldShape& shape, co
   const FoldChooser chooser(program, target, shape);
   const Piece all{program[shape.fold.reduction].operands[0], shape.box, place};
   Steps terms = shape.tile ? chooser.with_tile(all, *shape.tile) : chooser.with_inner_folds(all);
-  steps.push_back({shape.fold, within(shape.stops, std::move(terms))});
+  std::ranges::move(chooser.folded(shape.fold, all, within(shape.pieces, std::move(terms))), std::back_inserter(steps));
 }
 
 PartialPlace add_fold(Program& program, const Target& target, const FoldShape& shape, Steps& steps) {

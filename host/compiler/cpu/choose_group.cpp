@@ -1,3 +1,5 @@
+#include <ranges>
+
 #include "compiler/access.hpp"
 #include "compiler/arithmetic.hpp"
 #include "compiler/cpu/choose.hpp"
@@ -9,7 +11,9 @@ namespace arrayjit::compiler::cpu {
 namespace {
 
 /// Each group folds one block of the terms for a tile of the results, and copies those to the block's partial results.
-Schedule schedule_blocks(Program& program, const Target& target, const Statement& statement, const Blocks& blocks) {
+Schedule schedule_blocks(Program& program, const Target& target, const Group& group) {
+  const Statement& statement = group.statements[0];
+  const Blocks& blocks = group.blocks.value();
   Schedule schedule{};
   schedule.indices = joined(bound_indices(program, statement.value), statement.indices);
   schedule.groups = {schedule.indices, blocks.box};
@@ -17,7 +21,8 @@ Schedule schedule_blocks(Program& program, const Target& target, const Statement
 
   Lengths box = blocks.box;
   box[blocks.index] = 1;
-  const FoldShape shape = shape_fold(program, target, {statement.value, false}, box, std::nullopt);
+  FoldShape shape = shape_fold(program, target, {statement.value, false}, box, std::nullopt);
+  shape.needed = group.needed_of(statement);
   const PartialPlace folded = add_fold(program, target, shape, schedule.steps);
   for (std::size_t part = 0; part < folded.size(); ++part) {
     const Expr& place = program[blocks.partials[part]];
@@ -37,8 +42,8 @@ public:
   Schedule choose() && {
     schedule_.groups = {group_.rows, tile_rows(program_, target_, group_)};
     schedule_.rounds = choose_rounds();
-    const auto limits = needed_below(program_, group_);
-    for (std::size_t at = 0; at < limits.size(); ++at) add_statement(group_.statements[at], limits[at]);
+    const auto read = pieces_read(program_, group_);
+    for (std::size_t at = 0; at < read.size(); ++at) add_statement(group_.statements[at], read[at]);
     if (group_.statements.size() > 1 && !group_.rows.empty()) prefetch_next_tile();
     return std::move(schedule_);
   }
@@ -82,7 +87,18 @@ private:
     return {{longest}, {{longest, divide_up(program_.indices[longest].extent, rounds)}}};
   }
 
-  void add_statement(const Statement& statement, const std::vector<Binding>& limits) {
+  /// Pieces of the rows would make a fold pack its operands again for each.
+  std::optional<Pieces> pieces_needed(const Statement& statement) const {
+    const bool reduces = program_.contains_reduction(statement.value);
+    const Indices order = in_memory_order(program_, statement.indices, {place_of(program_, statement)});
+    for (const IndexId index : order | std::views::reverse) {
+      const auto stretch = stretch_of(program_, group_.needed_of(statement), index);
+      if (stretch && !(reduces && contains(group_.rows, index))) return pieces_of(program_, *stretch);
+    }
+    return std::nullopt;
+  }
+
+  void add_statement(const Statement& statement, const std::optional<Pieces>& read) {
     schedule_.indices = joined(schedule_.indices, except(statement.indices, schedule_.indices));
     Lengths box = lengths_of(program_, statement.indices, schedule_.groups.sizes);
     for (const auto& [index, size] : schedule_.rounds.sizes) box[index] = size;
@@ -91,23 +107,30 @@ private:
     const Formula formula{statement.indices, statement.value, place_of(program_, statement)};
     const Split tiles{own, tile_for_cache(program_, target_, formula, own, box)};
     box = tiles.sizes;
-    const std::vector<StopEarly> stops = choose_stops(program_, limits, box);
+    std::vector<Pieces> pieces;
+    if (const auto some = read ? read : pieces_needed(statement)) {
+      pieces.push_back(*some);
+      box[some->stretch.index] = std::min(box.at(some->stretch.index), some->size);
+    }
 
     std::optional<FoldShape> first_fold;
     if (contains(group_.locals, statement.target) && !program_.arrays[statement.target].layout) {
       const std::vector<ExprId> reductions = outer_reductions(program_, statement.value);
       // A local is laid out along the axis that its first statement likes to compute it on. Its readers adapt.
       if (!reductions.empty()) first_fold = shape_fold(program_, target_, {reductions[0]}, box, std::nullopt);
-      add_local(statement, first_fold ? first_fold->axis
-                           : statement.collides || scan_in(program_, statement.value)
-                               ? std::nullopt
-                               : natural_axis(program_, target_, statement.value, tiles.sizes));
+      add_local(statement,
+                first_fold ? first_fold->axis
+                : statement.collides || scan_in(program_, statement.value)
+                    ? std::nullopt
+                    : natural_axis(program_, target_, statement.value, tiles.sizes),
+                read);
     }
-    Steps steps = within(stops, only({tiles, one_tile(statement, box, first_fold)}));
+    Steps steps =
+        within(pieces, only({tiles, clipped(group_.needed_of(statement), one_tile(statement, box, first_fold))}));
     schedule_.steps.push_back(std::move(steps.front()));
   }
 
-  void add_local(const Statement& first, std::optional<IndexId> axis) {
+  void add_local(const Statement& first, std::optional<IndexId> axis, const std::optional<Pieces>& read) {
     Allocate local{first.target, {}, local_used_up_by(first)};
     Shape shape = program_.arrays[first.target].shape;
     std::size_t innermost = shape.size() - 1;
@@ -117,6 +140,11 @@ private:
       const bool is_row = index && contains(group_.rows, *index);
       if (is_row) shape[at] = schedule_.groups.sizes.at(*index);
       local.windows.push_back(is_row ? index : std::nullopt);
+      if (read && read->stretch.band && index == read->stretch.index &&
+          std::ranges::count(group_.statements, first.target, &Statement::target) == 1) {
+        shape[at] = std::min(shape[at], span_of_band(program_, *read, schedule_.groups.sizes));
+        local.band = {at, *read};
+      }
     }
     lay_out_in_scratch(program_, target_, first.target, shape, innermost, false);
     if (local.overwrites) program_.arrays[first.target].layout = program_.arrays[*local.overwrites].layout;
@@ -149,11 +177,14 @@ private:
     const auto stored_along = contiguous_index(program_, place, box);
     Steps steps;
     std::map<ExprId, ExprId> results;
+    const auto around = program_.contains_reduction(statement.value)
+                            ? margins_around(program_, statement.value, group_.needed_of(statement))
+                            : std::map<ExprId, Margins>{};
     for (const ExprId reduction : outer_reductions(program_, statement.value)) {
       FoldShape shape =
           first_fold && results.empty() ? *first_fold : shape_fold(program_, target_, {reduction}, box, stored_along);
       if (!shape.axis) shape.axis = stored_along;
-      shape.needed = limit_of_mask(program_, statement.value, reduction);
+      shape.needed = around.at(reduction);
       const bool needs_no_epilogue = reduction == statement.value && !gives_position(program_[reduction].reducer()) &&
                                      program_.free_indices(reduction).size() == statement.indices.size() &&
                                      !reads(program_, reduction, statement.target) && shape.axis == stored_along;
@@ -187,7 +218,7 @@ Steps steps_for_tile(Program& program, const Target& target, const Statement& st
 }
 
 Schedule choose_schedule(Program& program, const Target& target, const Group& group) {
-  if (group.blocks) return schedule_blocks(program, target, group.statements[0], *group.blocks);
+  if (group.blocks) return schedule_blocks(program, target, group);
   return GroupChooser(program, target, group).choose();
 }
 

@@ -86,7 +86,7 @@ public:
     const Indices& indices = statement.indices;
     const Lengths lengths = lengths_of(program_, indices, box_);
     if (const auto scan = scan_in(program_, statement.value)) {
-      add_sweep(place, statement.value, indices, *scan);
+      add_running(place, statement.value, indices, *scan);
     } else if (is_scatter(statement, place)) {
       // Only lanes that are neighbours cannot collide.
       const auto axis = contiguous_index(program_, place, lengths);
@@ -109,15 +109,15 @@ private:
   bool is_whole(IndexId index) const { return length(index) == program_.indices[index].extent; }
   int width_for(ExprId value, IndexId axis) const { return vector_width(program_, target_, value, axis, length(axis)); }
 
-  void add_sweep(ExprId place, ExprId value, const Indices& indices, ExprId id) {
+  void add_running(ExprId place, ExprId value, const Indices& indices, ExprId id) {
     const Scan scan = as_scan(program_, id);
     const Indices order = in_memory_order(program_, indices, {place});
     const IndexId axis = order.back();
     const int width = width_for(replace(program_, value, {{id, scan.term}}), axis);
-    Sweep sweep{place, value, except(order, {axis, scan.index}), axis, width, {}};
+    RunningMap map{place, value, except(order, {axis, scan.index}), axis, width, {}};
     if (axis != scan.index)
-      sweep.so_far = add_scratch(program_, target_, "so_far", program_[id].type, {axis}, box_, axis, steps_);
-    steps_.push_back({std::move(sweep)});
+      map.so_far = add_scratch(program_, target_, "so_far", program_[id].type, {axis}, box_, axis, steps_);
+    steps_.push_back({std::move(map)});
   }
 
   /// Whether updates may collide, or points are skipped by choosing a subscript that is out of range.

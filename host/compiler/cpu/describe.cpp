@@ -20,14 +20,13 @@ struct Describer {
     return cut.empty() ? "" : "for each " + print(program, cut, split.sizes);
   }
 
-  std::string operator()(const StopEarly& stop) {
-    box[stop.limit.index] = std::min(stop.size, length_in(program, box, stop.limit.index));
-    return fmt::format("for each {} {} below {}", stop.size, name(stop.limit.index), print(program, stop.limit.limit));
+  std::string operator()(const Pieces& pieces) {
+    const IndexId index = pieces.stretch.index;
+    box[index] = std::min(pieces.size, length_in(program, box, index));
+    return fmt::format("for each {} {} {}", pieces.size, name(index), print(program, pieces.stretch));
   }
 
-  std::string operator()(const Clip& clip) const {
-    return fmt::format("for {} below {}", name(clip.limit.index), print(program, clip.limit.limit));
-  }
+  std::string operator()(const Clip& clip) const { return "if anywhere " + print(program, clip.margins); }
 
   std::string operator()(const UnlessDecided& test) const { return "if any " + print(program, test.is_open); }
 
@@ -60,7 +59,7 @@ struct Describer {
     return line;
   }
 
-  std::string operator()(const Sweep& step) const {
+  std::string operator()(const RunningMap& step) const {
     const std::string line = fmt::format("{} = {}", print(program, step.place), print(program, step.value));
     return step.width > 1 ? fmt::format("{}, in vectors of {} {}", line, step.width, name(step.axis)) : line;
   }
@@ -73,6 +72,7 @@ struct Describer {
     if (tile.row_axis) line += fmt::format("{} {} by ", tile.rows, name(tile.row_axis));
     line += fmt::format("{} {}", tile.columns * tile.width, name(tile.axis));
     if (tile.width > 1) line += fmt::format(" in vectors of {}", tile.width);
+    if (!step.margins.empty()) line += "; only where " + print(program, step.margins);
     if (step.interior) line += "; unmasked away from the borders";
     return step.prefetches || !step.streamed.empty() ? line + "; prefetches" : line;
   }

@@ -14,7 +14,7 @@ std::int64_t emit_steps(Frame& frame, const Steps& steps, const Box& box, std::i
 
 void emit_map(Frame& frame, const Map& map, const Box& box);
 
-void emit_sweep(Frame& frame, const Sweep& step, const Box& box);
+void emit_running_map(Frame& frame, const RunningMap& step, const Box& box);
 
 /// `is_first` says whether the step's place holds no terms yet.
 void emit_register_tile(Frame& frame, const Reduction& reduction, const Accumulate& step, const Box& box,

@@ -32,12 +32,42 @@ private:
   int strip_length() const { return tile_.columns * tile_.width; }
 
   void emit_band(const std::vector<Point>& rows) const {
-    if (!tile_.lanes_are_results) return emit_across_lanes(rows);
-    if (!tile_.axis) return emit_in_lanes(rows);
+    if (!tile_.lanes_are_results || !tile_.axis) return emit_tile(rows);
     for_each_strip(frame_, box_.at(*tile_.axis), strip_length(), [&](Value start, int length) {
       prefetch_next_rows(rows, start);
-      emit_in_lanes(vectors_of(rows, start, length));
+      emit_tile(vectors_of(rows, start, length));
     });
+  }
+
+  void emit_tile(const std::vector<Point>& points) const {
+    if (step_.margins.empty()) return emit_terms(points);
+    Hull hull = hull_of(frame_, box_);
+    // The first point has the lowest of every index, and the last the highest.
+    for (const auto& [index, first] : points.front().coordinates) {
+      const Coordinate& last = points.back().coordinates.at(index);
+      const Lanes& lanes = points.back().lanes;
+      hull.set(index, first.base + first.offset,
+               last.base + (last.offset + (lanes.index == index ? lanes.active - 1 : 0)));
+    }
+    frame_.builder.branch(hull.may_hold(step_.margins), [&] {
+      Box box = box_;
+      for (const Stretch& stretch : step_.stretches) narrow(box.at(stretch.index), stretch, hull);
+      TileEmitter(frame_, reduction_, step_, box, is_first_).emit_terms(points);
+    });
+  }
+
+  /// Terms that lie across the lanes are left out only in whole strips.
+  void narrow(Span& span, const Stretch& stretch, const Hull& hull) const {
+    const std::int64_t size = stretch.index == tile_.axis ? strip_length() : 1;
+    if (span.most() <= size) return;
+    const auto [begin, end] = offsets_in(span, stretch, hull, size);
+    span.start = span.start + begin;
+    span.length = max(min(span.length - begin, (end - begin + (size - 1)) / size * size), 0);
+    span.possible_lengths.insert(size);
+  }
+
+  void emit_terms(const std::vector<Point>& points) const {
+    tile_.lanes_are_results ? emit_in_lanes(points) : emit_across_lanes(points);
   }
 
   bool starts_a_line(const Point& point, ExprId access) const {
@@ -83,6 +113,10 @@ private:
   Value least_of(const language::Affine& margin, const std::vector<Point>& points) const {
     Value least = frame_.builder.index(margin.constant);
     for (const auto& [atom, coefficient] : margin.terms) {
+      if (frame_.program.free_indices(atom).empty()) {
+        least = least + Evaluator(frame_, {})(atom) * coefficient;
+        continue;
+      }
       const IndexId index = frame_.program[atom].index();
       if (contains(tile_.term_order, index)) {
         const Span& span = box_.at(index);

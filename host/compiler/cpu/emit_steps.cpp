@@ -47,7 +47,11 @@ private:
     if (depth == split.order.size()) return emit(body, scope);
     const IndexId index = split.order[depth];
     const Body further_in = [&](const Scope& tile) { emit(split, body, tile, depth + 1); };
-    if (split.tail == Split::Tail::shared) return for_each_piece(scope, index, split.sizes.at(index), further_in);
+    if (split.tail == Split::Tail::shared) {
+      const Span& whole = scope.box.at(index);
+      const Value end = split.sizes.at(index) >= whole.most() ? builder_.index(1) : whole.length;
+      return for_each_piece(scope, index, split.sizes.at(index), builder_.index(0), end, further_in);
+    }
     const auto for_each = split.tail == Split::Tail::evened ? for_each_even_strip : for_each_strip;
     for_each(frame_, scope.box.at(index), static_cast<int>(split.sizes.at(index)), [&](Value start, int length) {
       Scope strip = scope;
@@ -57,26 +61,14 @@ private:
     });
   }
 
-  void emit(const StopEarly& stop, const Steps& body, const Scope& scope) {
-    const IndexId index = stop.limit.index;
-    const Value end = highest(stop.limit.limit, scope.box);
-    for_each_piece(scope, index, stop.size, [&](const Scope& piece) {
-      const Value start = piece.box.at(index).start;
-      builder_.branch(equal(start, scope.box.at(index).start) | (start < end), [&] { emit(body, piece); });
-    });
+  void emit(const Pieces& pieces, const Steps& body, const Scope& scope) {
+    const IndexId index = pieces.stretch.index;
+    const auto [begin, end] = offsets_in(scope.box.at(index), pieces.stretch, hull_of(frame_, scope.box), pieces.size);
+    for_each_piece(scope, index, pieces.size, begin, end, [&](const Scope& piece) { emit(body, piece); });
   }
 
-  void emit(const Clip& clip, const Steps& body, Scope scope) {
-    const Value end = highest(clip.limit.limit, scope.box);
-    Span& span = scope.box.at(clip.limit.index);
-    builder_.branch(span.start < end, [&] {
-      if (span.most() > clip.strip) {
-        span.length =
-            min(span.length, (min(end - span.start, span.length) + (clip.strip - 1)) / clip.strip * clip.strip);
-        span.possible_lengths.insert(clip.strip);
-      }
-      emit(body, scope);
-    });
+  void emit(const Clip& clip, const Steps& body, const Scope& scope) {
+    builder_.branch(hull_of(frame_, scope.box).may_hold(clip.margins), [&] { emit(body, scope); });
   }
 
   void emit(const UnlessDecided& test, const Steps& body, const Scope& scope) {
@@ -98,7 +90,7 @@ private:
     const Reduction reduction(frame_, fold.reduction);
     scope.reduction = &reduction;
     scope.terms = bound_indices(frame_.program, fold.reduction);
-    scope.is_first = builder_.integer({DType::boolean}, 1);
+    scope.is_first = builder_.integer({DType::boolean}, fold.is_cleared ? 0 : 1);
     scope.is_in_loop_of_terms = false;
     if (fold.has_all_terms) {
       for (const IndexId index : scope.terms) scope.box[index] = whole_span(frame_, index);
@@ -111,6 +103,11 @@ private:
     const DType type = storage_type(frame_.program.arrays[step.array].type);
     View view{layout_of(frame_.program, step.array), builder_.pure(AJ_OP_SCRATCH, {type}, {}, scope.scratch_used), {}};
     for (const auto index : step.windows) view.origin.push_back(index ? scope.box.at(*index).start : builder_.index(0));
+    if (step.band) {
+      const auto& [axis, pieces] = *step.band;
+      const Span whole = whole_span(frame_, pieces.stretch.index);
+      view.origin[axis] = offsets_in(whole, pieces.stretch, hull_of(frame_, scope.box), pieces.size).first;
+    }
 
     const std::int64_t elements = view.layout.size + frame_.target.most_lanes();
     scope.scratch_used += round_up(elements * static_cast<std::int64_t>(size_of(type)), cache_line_bytes);
@@ -120,7 +117,7 @@ private:
 
   void emit(const Map& map, const Steps& /*body*/, const Scope& scope) { emit_map(frame_, map, scope.box); }
 
-  void emit(const Sweep& step, const Steps& /*body*/, const Scope& scope) { emit_sweep(frame_, step, scope.box); }
+  void emit(const RunningMap& step, const Steps& /*body*/, const Scope& scope) { emit_running_map(frame_, step, scope.box); }
 
   void emit(const Accumulate& step, const Steps& /*body*/, const Scope& scope) {
     emit_register_tile(frame_, *scope.reduction, step, scope.box, scope.is_first);
@@ -137,27 +134,15 @@ private:
         scope.is_first, [&] { merge_all(true); }, [&] { merge_all(false); });
   }
 
-  void for_each_piece(const Scope& scope, IndexId index, std::int64_t size, const Body& body) {
+  void for_each_piece(const Scope& scope, IndexId index, std::int64_t size, Value begin, Value end, const Body& body) {
     const Span& whole = scope.box.at(index);
-    builder_.loop(builder_.index(0), size >= whole.most() ? builder_.index(1) : whole.length, size, [&](Value offset) {
+    builder_.loop(begin, end, size, [&](Value offset) {
       Scope piece = scope;
       piece.box[index] = piece_of(whole, offset, size);
       if (contains(scope.terms, index)) piece.is_first = scope.is_first & equal(offset, 0);
       if (!offset.constant()) piece.is_in_loop_of_terms = contains(scope.terms, index);
       body(piece);
     });
-  }
-
-  /// The highest value in a box of a limit that has it at a corner.
-  Value highest(ExprId limit, const Box& box) {
-    Point corner;
-    for (const IndexId index : frame_.program.free_indices(limit)) {
-      const bool rises = step_along(frame_.program, affine_form(frame_.program, limit), index) > 0;
-      corner = corner.with(index, rises ? box.at(index).start + box.at(index).length - 1 : box.at(index).start);
-    }
-    Value value;
-    builder_.phase([&] { value = Evaluator(frame_, corner)(limit); });
-    return value;
   }
 
   Frame& frame_;

@@ -65,8 +65,9 @@ private:
     for (const auto& [atom, coefficient] : written.terms) {
       const bool is_narrowed = program_[atom].op == Op::cast && program_[atom].type == DType::i32;
       const ExprId index = is_narrowed ? program_[atom].operands[0] : atom;
-      if (!as_index(program_, index)) return std::nullopt;
-      sum.add({{{index, 1}}}, coefficient);
+      const bool is_fixed = program_.free_indices(atom).empty() && !program_.contains_reduction(atom);
+      if (!is_fixed && !as_index(program_, index)) return std::nullopt;
+      sum.add({{{is_fixed ? program_.cast(atom, DType::i64) : index, 1}}}, coefficient);
     }
     const std::int64_t most = type == DType::i32 ? std::numeric_limits<std::int32_t>::max() : std::int64_t{1} << 60;
     return range_of(program_, sum).within({-most, most}) ? std::optional(sum) : std::nullopt;

@@ -9,7 +9,7 @@ namespace arrayjit::compiler::cpu {
 /// Where a term's masks are decided and its subscripts are in range, so that neither need be tested. That is most of a
 /// triangle, or of a padded array.
 struct Interior {
-  std::vector<language::Affine> margins;  ///< Sums of indices. It is where none is negative.
+  std::vector<language::Affine> margins;  ///< Sums of indices, and of what does not vary. It is where none is negative.
   Certainties certainties;
 };
 

@@ -30,10 +30,9 @@ struct Split {
   }
 };
 
-/// Runs its body for the pieces of an index that start below a limit anywhere in the box, and for the first in any
-/// case.
-struct StopEarly {
-  Binding limit;
+/// Runs its body for the pieces of an index that meet a stretch anywhere in the box.
+struct Pieces {
+  Stretch stretch;
   std::int64_t size;
 };
 
@@ -45,16 +44,16 @@ struct UnlessDecided {
   int width;
 };
 
-/// Runs its body for just the strips of an index that start below a limit anywhere in the box, if there are any.
+/// Runs its body unless some margins hold nowhere in the box.
 struct Clip {
-  Binding limit;
-  std::int64_t strip;
+  Margins margins;
 };
 
 /// Its body takes terms into the partial results of a reduction, which hold none at first.
 struct Fold {
   ExprId reduction;
   bool has_all_terms = true;  ///< Else only those in the box.
+  bool is_cleared = false;    ///< The results have been set to that of no terms, so any terms may be left out.
 };
 
 /// Puts an array in scratch memory, with the layout that it is declared with, until the end of the enclosing body.
@@ -62,6 +61,8 @@ struct Allocate {
   ArrayId array;
   std::vector<std::optional<IndexId>> windows;  ///< For each axis, the index whose stretch it holds. Else it is whole.
   std::optional<ArrayId> overwrites = {};       ///< An array that is done with, and whose memory it takes.
+  /// An axis of which it holds only the pieces of a band.
+  std::optional<std::pair<std::size_t, Pieces>> band = {};
 };
 
 /// Stores a formula that holds no reduction, for each point of the box.
@@ -91,7 +92,7 @@ struct Map {
 };
 
 /// Stores a formula that holds a `Scan`, for each point of the box, in the order that the scan needs.
-struct Sweep {
+struct RunningMap {
   ExprId place;
   ExprId value;
   Indices outer;  ///< The loops around the scan's own, outermost first.
@@ -111,6 +112,8 @@ struct Accumulate {
   std::vector<ExprId> next_block = {};  ///< Loads that the next block will pack, where few rows leave no time to wait.
   std::vector<ExprId> next_rows = {};   ///< Loads that the next band will pack. Each tile prefetches a share of them.
   std::optional<Interior> interior = {};  ///< A tile that lies wholly in it runs a second copy of the loop.
+  Margins margins = {};                   ///< A tile in which they hold nowhere is left out.
+  std::vector<Stretch> stretches = {};    ///< A tile takes only the terms that meet these.
 };
 
 /// Takes a subtotal into the enclosing fold.
@@ -123,7 +126,7 @@ struct Merge {
 };
 
 struct Step {
-  std::variant<Split, StopEarly, Clip, UnlessDecided, Fold, Allocate, Map, Sweep, Accumulate, Merge> action;
+  std::variant<Split, Pieces, Clip, UnlessDecided, Fold, Allocate, Map, RunningMap, Accumulate, Merge> action;
   std::vector<Step> body = {};
 };
 using Steps = std::vector<Step>;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "compiler/arithmetic.hpp"
+#include "compiler/cpu/limits.hpp"
 #include "compiler/cpu/register_tile.hpp"
 #include "compiler/running.hpp"
 #include "core/types.hpp"
@@ -33,6 +34,8 @@ constexpr double rows_for_reuse = 48;
 constexpr double rows_for_packing = 384;
 /// The rows that a tile needs when they run along memory, for each piece of it to stream well.
 constexpr double rows_for_streaming = 256;
+/// A band has far less work and scratch memory than its extents suggest, so its tiles are not cut below this.
+constexpr std::int64_t most_rows_kept_in_band = 64;
 
 /// A group ends within a third of a second, and within 10 ms where that is almost free, since some data is far slower.
 constexpr double most_cycles_in_group = 1e9;
@@ -83,7 +86,7 @@ bool collides(const Group& group) { return std::ranges::any_of(group.statements,
 
 class Tiler {
 public:
-  Tiler(const Program& program, const Target& target, Indices axes, Lengths lengths)
+  Tiler(Program& program, const Target& target, Indices axes, Lengths lengths)
       : program_(program),
         target_(target),
         axes_(std::move(axes)),
@@ -96,6 +99,11 @@ public:
     formulas_.push_back(formula);
     work_ += iterations(program_, formula.indices) * (cost_of(program_, formula.value) + 1);
     traffic_.add(formula, ignored);
+    for (const auto& [row, size] : tiles_for_bands(program_, formula.value)) {
+      if (!contains(axes_, row)) continue;
+      bands_[row] = std::max(bands_[row], size);
+      blocks_[row] = std::max(blocks_[row], std::min(size, most_rows_kept_in_band));
+    }
     if (const auto id = scan_in(program_, formula.value)) {
       const Scan scan = as_scan(program_, *id);
       blocks_[scan.index] = std::max(blocks_[scan.index], scan.block);
@@ -109,6 +117,7 @@ public:
   }
 
   void fit_scratch() {
+    for (const auto& [row, size] : bands_) sizes_[row] = std::min(lengths_.at(row), std::max(size, blocks_.at(row)));
     while (scratch_bytes(sizes_) > static_cast<double>(target_.l2_bytes)) {
       const double before = scratch_bytes(sizes_);
       if (!halve(axes_, [&](const Lengths& next) { return scratch_bytes(next) < before; })) break;
@@ -236,13 +245,14 @@ private:
     return halve(axes, [&](const Lengths& next) { return is_needed || traffic(next) <= affordable; });
   }
 
-  const Program& program_;
+  Program& program_;
   const Target& target_;
   Indices axes_;
   Indices cut_terms_;
   Lengths lengths_;
   Lengths sizes_;
-  Lengths blocks_;  ///< Of scans, which no tile may cut.
+  Lengths blocks_;  ///< Of scans and bands, which no tile may cut.
+  Lengths bands_;   ///< The longest tiles that bands allow.
   std::vector<Formula> formulas_;
   Traffic traffic_;
   double work_ = 0;
@@ -315,7 +325,7 @@ bool suits_one_kernel(Program& program, const Target& target, const Group& group
   return tiles < 2 || iterations(program, group.rows) >= tiles * least_rows_in_tile(program, group);
 }
 
-Lengths tile_for_cache(const Program& program, const Target& target, const Formula& formula, const Indices& axes,
+Lengths tile_for_cache(Program& program, const Target& target, const Formula& formula, const Indices& axes,
                        const Lengths& lengths) {
   Tiler tiler(program, target, axes, lengths);
   tiler.add(formula);

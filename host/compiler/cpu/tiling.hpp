@@ -11,7 +11,7 @@ namespace arrayjit::compiler::cpu {
 bool suits_one_kernel(Program& program, const Target& target, const Group& group);
 
 /// Sizes along `axes` for which the scratch memory that a formula needs fits in L2. `lengths` has all of its indices.
-Lengths tile_for_cache(const Program& program, const Target& target, const Formula& formula, const Indices& axes,
+Lengths tile_for_cache(Program& program, const Target& target, const Formula& formula, const Indices& axes,
                        const Lengths& lengths);
 
 /// Sizes along a group's rows, which also keep what its statements share in cache, give every processor work, and

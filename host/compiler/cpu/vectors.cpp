@@ -45,7 +45,8 @@ int vector_width(const Program& program, const Target& target, ExprId root, Inde
   std::size_t widest = 4;
   visit(program, root, [&](ExprId id) {
     const Expr& expr = program[id];
-    if (program.free_indices(id).empty()) return false;
+    const bool is_bound = expr.type == DType::i64 && id != root && !program.depends_on(id, axis);
+    if (program.free_indices(id).empty() || (is_bound && !is_access(expr))) return false;
     widest = std::max(widest, size_of(expr.type));
     const bool narrows_an_index = expr.op == Op::cast && expr.type == DType::i32 && as_index(program, expr.operands[0]);
     return !is_access(expr) && !narrows_an_index;

@@ -47,18 +47,28 @@ Splits extended(Splits scope, const Split& inner) {
 }  // namespace
 
 std::vector<Fold> FoldChooser::folds_in(const Splits& scope, ExprId value, const Sharing& sharing,
-                                        const std::vector<Staging>& staged) {
+                                        const std::vector<Staging>& staged, const Margins& needed) {
   std::vector<Fold> folds;
+  if (!program_.contains_reduction(value)) return folds;
+  const std::map<ExprId, Margins> around = margins_around(program_, value, needed);
   visit(program_, value, [&](ExprId id) {
     if (std::ranges::count(staged, id, &Staging::operand) > 0) return false;
     if (program_[id].op != Op::reduce) return program_.contains_reduction(id);
-    folds.push_back(fold(scope, id, program_[id].is_pinned ? Sharing{} : sharing));
+    folds.push_back(fold(scope, id, program_[id].is_pinned ? Sharing{} : sharing, around.at(id)));
     return false;
   });
   return folds;
 }
 
-Fold FoldChooser::fold(const Splits& scope, ExprId reduction, const Sharing& sharing) {
+Margins FoldChooser::shared_by_all(Margins margins) const {
+  std::erase_if(margins, [&](ExprId margin) {
+    return std::ranges::any_of(group_.statements,
+                               [&](const Statement& one) { return reads(program_, margin, one.target); });
+  });
+  return margins;
+}
+
+Fold FoldChooser::fold(const Splits& scope, ExprId reduction, const Sharing& sharing, const Margins& needed) {
   const ExprId body = program_[reduction].operands[0];
   const Axis terms = axis_of(program_, order_of_terms(program_, reduction, body));
   Fold fold{reduction, sharing.team, {terms, sharing.team.threads}, sharing.block != 0 ? sharing.block : terms.extent};
@@ -71,12 +81,6 @@ Fold FoldChooser::fold(const Splits& scope, ExprId reduction, const Sharing& sha
     const bool unrolls = is_light && fold.terms >= std::int64_t{terms_in_flight} * fold.step.threads;
     fold.step.items = sharing.items != 0 ? sharing.items : unrolls ? terms_in_flight : 1;
   }
-  // All threads must reach a barrier, so a loop that may hold one can only have a limit that they share.
-  const std::vector<Binding> bindings = program_.bindings(reduction);
-  if (bindings.size() == 1 && may_stop_early(program_, bindings[0]) &&
-      ((operands.empty() && !reduces) || program_.free_indices(bindings[0].limit).empty())) {
-    fold.limit = bindings[0].limit;
-  }
   auto steps = static_cast<double>(divide_up(fold.terms, fold.team.threads));
   while (const auto length = steps_in_subtotal(program_, reduction, steps, most_terms_in_series)) {
     fold.subtotals.push_back(*length * fold.team.threads);
@@ -85,12 +89,18 @@ Fold FoldChooser::fold(const Splits& scope, ExprId reduction, const Sharing& sha
   const Splits inside = extended(scope, fold.step);
   fold.staged = stage(inside, operands);
   fold.folds = folds_in(inside, body, {}, fold.staged);
+  fold.margins = shared_by_all(needed);
+  if (terms.indices.size() == 1) {
+    const Margins margins = margins_of_terms(program_, reduction);
+    fold.stretch = stretch_of(program_, fold.may_wait() ? shared_by_all(margins) : margins, terms.indices[0]);
+  }
   return fold;
 }
 
 /// If there are any, it also sets the terms of a chunk, as the threads of the fold's step.
 std::vector<ExprId> FoldChooser::operands_to_stage(const Splits& scope, Fold& fold) const {
-  if (!may_stage_ || fold.team.threads > 1) return {};
+  // Any thread may compute a staged operand, so none may be staged where threads hold values of their own.
+  if (group_.statements.size() > 1 || fold.team.threads > 1) return {};
   std::vector<ExprId> operands = shared_operands(program_, fold.reduction, [&](ExprId part) {
     std::int64_t reuse = 1;
     for (const Split& split : scope) {

@@ -15,25 +15,26 @@ struct Sharing {
 /// `scope` has the splits around, outermost first.
 class FoldChooser {
 public:
-  /// Any thread may compute a staged operand, so none may be staged where threads hold values of their own.
-  FoldChooser(const Program& program, int threads, std::int64_t bytes, bool may_stage)
-      : program_(program), threads_(threads), bytes_left_(bytes), may_stage_(may_stage) {}
+  FoldChooser(Program& program, const Group& group, int threads, std::int64_t bytes)
+      : program_(program), group_(group), threads_(threads), bytes_left_(bytes) {}
 
   /// For each reduction of `value` that is not inside another, or inside something `staged`.
   std::vector<Fold> folds_in(const Splits& scope, ExprId value, const Sharing& sharing = {},
-                             const std::vector<Staging>& staged = {});
+                             const std::vector<Staging>& staged = {}, const Margins& needed = {});
   /// Stages as many of the operands as there is room for.
   std::vector<Staging> stage(const Splits& scope, const std::vector<ExprId>& operands);
 
 private:
-  Fold fold(const Splits& scope, ExprId reduction, const Sharing& sharing);
+  Fold fold(const Splits& scope, ExprId reduction, const Sharing& sharing, const Margins& needed);
+  /// Those that have one value for all threads, since they read nothing that the kernel writes.
+  Margins shared_by_all(Margins margins) const;
   std::vector<ExprId> operands_to_stage(const Splits& scope, Fold& fold) const;
   Splits copy_of(Splits scope, const Layout& layout, ExprId operand) const;
 
-  const Program& program_;
+  Program& program_;
+  const Group& group_;
   int threads_;
   std::int64_t bytes_left_;
-  bool may_stage_;
 };
 
 }  // namespace arrayjit::compiler::gpu

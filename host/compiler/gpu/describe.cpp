@@ -25,7 +25,8 @@ struct Describer {
                       print(program, fold.step.axis.indices), fold.step.tile());
       if (fold.team.threads > 1) line += fmt::format(", shared by {} threads", fold.team.threads);
       if (!fold.subtotals.empty()) line += fmt::format(", in subtotals of {}", fmt::join(fold.subtotals, " and "));
-      lines.push_back(fold.limit ? line + ", below " + print(program, *fold.limit) : line);
+      if (fold.stretch) line += ", " + print(program, *fold.stretch);
+      lines.push_back(fold.margins.empty() ? line : line + ", if anywhere " + print(program, fold.margins));
       add(fold.staged, indent + "  ");
       add(fold.folds, indent + "  ");
     }

@@ -17,7 +17,11 @@ public:
         reduction_(frame_, fold.reduction) {}
 
   std::map<Item, Partial> emit(Value first) {
-    std::map<Item, Partial> partials = over(first, min(first + fold_.terms, limit()), fold_.subtotals);
+    Value end = min(first + fold_.terms, fold_.step.axis.extent);
+    if (fold_.stretch && fold_.stretch->start) wanted_from_ = outermost(*fold_.stretch->start, false);
+    if (fold_.stretch && fold_.stretch->end) end = min(end, outermost(*fold_.stretch->end, true));
+    if (!fold_.margins.empty()) end = select(hull_of(frame_, results_).may_hold(fold_.margins), end, first);
+    std::map<Item, Partial> partials = over(first, end, fold_.subtotals);
     for (auto& [item, partial] : partials) partial = group_.merge_across(fold_.team, reduction_, partial);
     return partials;
   }
@@ -31,15 +35,18 @@ private:
     return tiles;
   }
 
-  /// The highest for any of this thread's results.
-  Value limit() {
-    const Value extent = builder_.index(fold_.step.axis.extent);
-    if (!fold_.limit) return extent;
-    Value highest = builder_.index(0);
-    for (const Item& item : items_of(frame_.program, results_, *fold_.limit)) {
-      highest = max(highest, evaluator_at(frame_, results_, item, {})(*fold_.limit));
+  /// The outermost that one side of the stretch is, for any of the results that share this thread's loop.
+  Value outermost(ExprId side, bool is_end) {
+    if (fold_.may_wait()) {
+      const Hull hull = hull_of(frame_, results_);
+      return is_end ? hull.highest(side) : hull.lowest(side);
     }
-    return min(highest, extent);
+    Value found;
+    for (const Item& item : items_of(frame_.program, results_, side)) {
+      const Value own = evaluator_at(frame_, results_, item, {})(side);
+      found = !found ? own : is_end ? max(found, own) : min(found, own);
+    }
+    return found;
   }
 
   std::map<Item, Partial> over(Value first, Value end, std::span<const std::int64_t> subtotals) {
@@ -47,7 +54,9 @@ private:
     for (const Item& item : items_of(frame_.program, results_, fold_.reduction)) {
       accumulators.try_emplace(item, reduction_.empty(1, first));
     }
-    builder_.loop(first, end, subtotals.empty() ? fold_.step.tile() : subtotals[0], [&](Value start) {
+    const std::int64_t step = subtotals.empty() ? fold_.step.tile() : subtotals[0];
+    const Value begin = wanted_from_ ? first + max(wanted_from_ - first, 0) / step * step : first;
+    builder_.loop(begin, end, step, [&](Value start) {
       if (!subtotals.empty()) {
         for (const auto& [item, subtotal] : over(start, min(start + subtotals[0], end), subtotals.subspan(1))) {
           accumulators.at(item).set(reduction_.merge(accumulators.at(item).get(), subtotal));
@@ -95,6 +104,7 @@ private:
   const Tiles& results_;
   const Fold& fold_;
   Reduction reduction_;
+  Value wanted_from_;  ///< Empty unless the loop may start late.
 };
 
 /// Where one of a thread's items lies in a staged tile.

@@ -58,7 +58,7 @@ private:
     builder_.loop(builder_.index(0), builder_.index(step.own->axis.extent), step.own->tile(), [&](Value start) {
       Tiles tiles = rows;
       tiles.push_back(group_.tile(*step.own, start));
-      store(step, tiles, emit_folds(group_, tiles, step.folds));
+      store_if_needed(step, tiles, emit_folds(group_, tiles, step.folds));
     });
   }
 
@@ -71,7 +71,13 @@ private:
       return;
     }
     if (step.waits_to_store) builder_.barrier();
-    builder_.branch(equal(group_.member(team_), 0), [&] { builder_.phase([&] { store(step, rows, cached); }); });
+    builder_.branch(equal(group_.member(team_), 0),
+                    [&] { builder_.phase([&] { store_if_needed(step, rows, cached); }); });
+  }
+
+  void store_if_needed(const Step& step, const Tiles& tiles, const std::vector<Cached>& cached) {
+    if (step.needed.empty()) return store(step, tiles, cached);
+    builder_.branch(hull_of(frame_, tiles).may_hold(step.needed), [&] { store(step, tiles, cached); });
   }
 
   void store(const Step& step, const Tiles& tiles, const std::vector<Cached>& cached) {

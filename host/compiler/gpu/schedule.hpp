@@ -26,10 +26,14 @@ struct Fold {
   /// The terms that one turn of the loop takes in. If operands are staged, its threads are the turns of an inner loop.
   Split step;
   std::int64_t terms;                        ///< All of them, or those of one block.
-  std::optional<ExprId> limit = {};          ///< Past which the loop ends.
+  std::optional<Stretch> stretch = {};       ///< The loop takes only the steps that meet it.
+  Margins margins = {};                      ///< And none if these hold nowhere in the group's tile.
   std::vector<std::int64_t> subtotals = {};  ///< The terms in each, at each level from the outermost.
   std::vector<Staging> staged = {};
   std::vector<Fold> folds = {};  ///< The reductions in a term that are not inside a staged operand.
+
+  /// All threads must reach a barrier, so a loop that may hold one has the same bounds for the whole group.
+  bool may_wait() const { return !staged.empty() || !folds.empty(); }
 };
 
 /// How a team computes one statement for its row.
@@ -46,6 +50,7 @@ struct Step {
   bool waits = false;             ///< For a barrier, since another member may have touched its arrays.
   bool waits_to_store = false;    ///< Likewise, since a fold may read the element that is to be written.
   std::optional<Split> own = {};  ///< Its indices beyond the rows. If it has none, the team shares its terms instead.
+  Margins needed = {};            ///< A tile in which they hold nowhere is not stored.
   std::vector<Staging> transposed = {};
   std::vector<Fold> folds = {};
 };

@@ -62,6 +62,25 @@ Evaluator evaluator_at(Frame& frame, const Tiles& tiles, const Item& item, const
   return evaluator;
 }
 
+Hull hull_of(Frame& frame, const Tiles& tiles) {
+  Hull hull(frame);
+  for (const Tile& tile : tiles) {
+    const std::int64_t bound = tile.axis.extent;
+    const Value last = min(tile.start + (tile.tile() - 1), bound - 1);
+    std::int64_t stride = bound;
+    for (const IndexId index : tile.axis.indices) {
+      const std::int64_t extent = frame.program.indices[index].extent;
+      // Where an index further out moves on, this one starts again.
+      const Value is_one_run =
+          equal(digit_of(tile.start, bound, stride, bound / stride), digit_of(last, bound, stride, bound / stride));
+      stride /= extent;
+      hull.set(index, select(is_one_run, digit_of(tile.start, bound, stride, extent), 0),
+               select(is_one_run, digit_of(last, bound, stride, extent), extent - 1));
+    }
+  }
+  return hull;
+}
+
 Value digit_of(Value number, std::int64_t bound, std::int64_t stride, std::int64_t radix) {
   if (radix == 1) return number.builder().index(0);
   if (stride == 1 && radix >= bound) return number;

@@ -3,7 +3,7 @@
 #include <functional>
 #include <vector>
 
-#include "compiler/emit/evaluate.hpp"
+#include "compiler/emit/hull.hpp"
 #include "compiler/gpu/mapping.hpp"
 
 /// How the threads of a group cover a tile of index values.
@@ -39,6 +39,9 @@ struct Cached {
 
 /// An evaluator whose accesses do nothing where the item is past the end of an axis.
 Evaluator evaluator_at(Frame& frame, const Tiles& tiles, const Item& item, const std::vector<Cached>& cached);
+
+/// Around the points of all the group's threads.
+Hull hull_of(Frame& frame, const Tiles& tiles);
 
 /// The digit of `number` that counts `radix` values in steps of `stride`. `number` is natural, and below `bound`.
 ir::Value digit_of(ir::Value number, std::int64_t bound, std::int64_t stride, std::int64_t radix);

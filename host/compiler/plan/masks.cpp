@@ -1,9 +1,9 @@
 #include <cmath>
 #include <limits>
-#include <tuple>
 #include <utility>
 
 #include "compiler/plan/passes.hpp"
+#include "compiler/ranges.hpp"
 #include "core/types.hpp"
 #include "language/ir/affine.hpp"
 
@@ -15,10 +15,11 @@ constexpr double least_reuse_of_factor = 16;
 /// Longer formulas are no mask's doing. This bounds the time to follow one, though its parts may be shared.
 constexpr std::size_t most_tail_nodes = 20;
 
-/// What an expression is from `limit` on, where it no longer depends on the index in question.
+/// What an expression is where some bounds on an index do not all hold. It does not depend on that index there.
 struct Tail {
-  std::optional<ExprId> limit;
+  Margins margins;
   ExprId value;
+  bool is_named = false;  ///< Whether an intermediate hides the mask.
 };
 
 bool is_constant(const Expr& expr, bool (*holds)(double)) {
@@ -54,44 +55,51 @@ bool vanishes(const Program& program, ExprId id) {
 
 class MaskFinder {
 public:
-  explicit MaskFinder(Program& program) : program_(program) {}
+  MaskFinder(Program& program, const Target& target) : program_(program), target_(target) {}
 
   /// Notes what a statement's target holds behind a mask, and forgets all that its write outdates.
   void learn(const Statement& statement) {
+    const auto is_outdated = [&](ExprId part) { return reads(program_, part, statement.target); };
     std::erase_if(known_, [&](const auto& entry) {
-      const auto& [limit, value] = entry.second.tail;
-      return entry.first == statement.target || reads(program_, value, statement.target) ||
-             reads(program_, *limit, statement.target);
+      const Tail& tail = entry.second.tail;
+      return entry.first == statement.target || is_outdated(tail.value) ||
+             std::ranges::any_of(tail.margins, is_outdated);
     });
-    if (!covers_target(program_, statement) || reads(program_, statement.value, statement.target) ||
-        !has_bare_indices(program_, statement)) {
+    if (!covers_target(program_, statement) || is_outdated(statement.value) || !has_bare_indices(program_, statement))
       return;
-    }
+    const bool is_mask = program_[statement.value].type == DType::boolean;
     for (const IndexId index : statement.indices) {
-      const auto tail = tail_of(statement.value, index);
-      if (tail && tail->limit) known_[statement.target] = {statement.subscripts, index, *tail};
+      std::optional<Tail> tail = tail_of(statement.value, index);
+      if (!tail && is_mask) tail = {bounds_in(statement.value, true, index), program_.integer(0, DType::boolean)};
+      if (tail && !tail->margins.empty()) known_.insert({statement.target, {statement.subscripts, index, *tail}});
     }
   }
+
+  void forget_expressions() { tails_.clear(); }
 
   ExprId with_limit(ExprId id) {
     const Expr& expr = program_[id];
     if (expr.op != Op::reduce || gives_position(expr.reducer()) || expr.reducer() == Reducer::prod) return id;
     const std::vector<Binding> bindings = program_.bindings(id);
     const IndexId index = bindings[0].index;
-    if (bindings.size() > 1 || program_[bindings[0].limit].op != Op::constant) return id;
+    if (bindings.size() > 1 || !has_constant_limits(program_, id)) return id;
     const ExprId body = expr.operands[0];
     const bool sums = expr.reducer() == Reducer::sum;
-    if (const auto tail = tail_of(body, index); tail && tail->limit && (!sums || vanishes(program_, tail->value))) {
-      return limited(id, *tail);
+    if (const auto tail = tail_of(body, index);
+        tail && !tail->margins.empty() && (!sums || vanishes(program_, tail->value))) {
+      return limited(id, masked_again(body, *tail, expr.reducer()), *tail);
     }
     if (!sums || program_[body].op != Op::multiply) return id;
     for (const int side : {0, 1}) {
-      const auto tail = tail_of(program_[body].operands[side], index);
-      const ExprId factor = program_[body].operands[1 - side];
+      std::vector<ExprId> factors = program_[body].operands;
+      const auto tail = tail_of(factors[side], index);
+      const ExprId other = factors[1 - side];
       const double reuse =
-          iterations(program_, program_.free_indices(body)) / iterations(program_, program_.free_indices(factor));
-      if (!tail || !tail->limit || !vanishes(program_, tail->value) || reuse < least_reuse_of_factor) continue;
-      return program_.apply(Op::add, {limited(id, *tail), zero_times_tail(factor, bindings[0], *tail->limit)});
+          iterations(program_, program_.free_indices(body)) / iterations(program_, program_.free_indices(other));
+      if (!tail || tail->margins.empty() || !vanishes(program_, tail->value) || reuse < least_reuse_of_factor) continue;
+      factors[side] = masked_again(factors[side], *tail, Reducer::sum);
+      return program_.apply(Op::add, {limited(id, program_.apply(Op::multiply, factors), *tail),
+                                      zero_times_tail(other, stretch_of(program_, tail->margins, index).value())});
     }
     return id;
   }
@@ -104,98 +112,141 @@ private:
   };
 
   std::optional<Tail> tail_of(ExprId root, IndexId index) {
+    const auto [entry, is_new] = tails_.try_emplace({root, index});
+    if (is_new) entry->second = find_tail(root, index);
+    return entry->second;
+  }
+
+  std::optional<Tail> find_tail(ExprId root, IndexId index) {
     std::map<ExprId, ExprId> replacements;
-    std::optional<ExprId> limit;
+    Tail tail{{}, root};
     bool holds = true;
     visit(program_, root, [&](ExprId id) {
       const Expr& expr = program_[id];
       if (!holds || !program_.depends_on(id, index)) return false;
       if (kind_of(expr.op) != OpKind::structure && expr.op != Op::select) return true;
       const auto part = expr.op == Op::select ? behind_mask(expr, index) : behind_load(expr, index);
-      holds = part && (!limit || limit == part->limit);
-      if (holds) std::tie(limit, replacements[id]) = std::tie(part->limit, part->value);
+      holds = part && !part->margins.empty() && (tail.margins.empty() || tail.margins == part->margins);
+      if (holds) tail = {part->margins, root, tail.is_named || part->is_named};
+      if (holds) replacements[id] = part->value;
       return false;
     });
     if (!holds) return std::nullopt;
-    const ExprId value = replace(program_, root, std::move(replacements));
-    const bool is_plain = !program_.contains_reduction(value) && node_count(program_, value) <= most_tail_nodes;
-    return is_plain ? std::optional<Tail>({limit, value}) : std::nullopt;
+    tail.value = replace(program_, root, std::move(replacements));
+    const bool is_plain =
+        !program_.contains_reduction(tail.value) && node_count(program_, tail.value) <= most_tail_nodes;
+    return is_plain ? std::optional(tail) : std::nullopt;
   }
 
-  /// For `where(index < limit, a, b)`, however the comparison is spelt.
-  std::optional<Tail> behind_mask(const Expr& select, IndexId index) {
-    const Expr& test = program_[select.operands[0]];
-    if (test.op != Op::less && test.op != Op::less_equal) return std::nullopt;
-    for (const ExprId side : test.operands) {
-      if (program_[side].type != DType::i64 || program_.contains_reduction(side) ||
-          !program_.range(side).within({-(std::int64_t{1} << 40), std::int64_t{1} << 40})) {
-        return std::nullopt;
-      }
+  /// The bounds on `index` that hold wherever a condition is `holds`, even if parts of it have names.
+  Margins bounds_in(ExprId condition, bool holds, IndexId index) {
+    Margins margins = worth_testing(program_, margins_of(program_, condition, holds));
+    for (const ExprId part : conjuncts_of(program_, condition, holds)) {
+      auto named = behind_load(program_[part], index);
+      if (named && is_zero(program_[named->value])) margins.merge(named->margins);
     }
-    const ExprId gap = program_.apply(Op::subtract, {test.operands[1], test.operands[0]});
-    const std::int64_t step = step_along(program_, affine_form(program_, gap), index).value_or(0);
-    const ExprId beyond = select.operands[step < 0 ? 2 : 1];
-    if (std::abs(step) != 1 || program_.depends_on(beyond, index)) return std::nullopt;
-    const ExprId at_start = substitute(program_, gap, {{index, program_.integer(0)}});
-    const ExprId slack = program_.integer((test.op == Op::less_equal) == (step < 0) ? 1 : 0);
-    const ExprId limit = program_.apply(step < 0 ? Op::add : Op::subtract, {slack, at_start});
-    return Tail{with_like_terms_cancelled(program_, limit), beyond};
+    std::erase_if(margins, [&](ExprId margin) { return !bounds(program_, margin, index); });
+    return margins;
+  }
+
+  /// For `where(start <= index and index < end, a, b)`, however that is spelt.
+  std::optional<Tail> behind_mask(const Expr& select, IndexId index) {
+    for (const bool holds : {true, false}) {
+      const ExprId beyond = select.operands[holds ? 2 : 1];
+      if (program_.depends_on(beyond, index)) continue;
+      Tail tail{bounds_in(select.operands[0], holds, index), beyond};
+      if (auto inner = tail_of(select.operands[holds ? 1 : 2], index); inner && inner->value == beyond)
+        tail.margins.merge(inner->margins);
+      if (!tail.margins.empty()) return tail;
+    }
+    return std::nullopt;
   }
 
   std::optional<Tail> behind_load(const Expr& load, IndexId index) {
-    const auto found = load.op == Op::load ? known_.find(load.array()) : known_.end();
-    if (found == known_.end()) return std::nullopt;
-    const Masked& masked = found->second;
-    std::map<IndexId, ExprId> values;
-    for (std::size_t axis = 0; axis < load.operands.size(); ++axis) {
-      const auto own = as_index(program_, masked.subscripts[axis]);
-      const ExprId given = load.operands[axis];
-      if (own == masked.index ? as_index(program_, given) != index : program_.depends_on(given, index)) return {};
-      if (own) values[*own] = given;
+    if (load.op != Op::load) return std::nullopt;
+    for (auto [entry, end] = known_.equal_range(load.array()); entry != end; ++entry) {
+      const Masked& masked = entry->second;
+      std::map<IndexId, ExprId> values;
+      bool matches = true;
+      for (std::size_t axis = 0; axis < load.operands.size(); ++axis) {
+        const auto own = as_index(program_, masked.subscripts[axis]);
+        const ExprId given = load.operands[axis];
+        matches = matches && !program_.contains_reduction(given) &&
+                  (own == masked.index ? as_index(program_, given) == index : !program_.depends_on(given, index));
+        if (own) values[*own] = given;
+      }
+      if (matches)
+        return Tail{substitute(program_, masked.tail.margins, values), substitute(program_, masked.tail.value, values),
+                    true};
     }
-    return Tail{substitute(program_, *masked.tail.limit, values), substitute(program_, masked.tail.value, values)};
+    return std::nullopt;
   }
 
-  /// The reduction with leave to stop early, and one of the terms that it may then miss.
-  ExprId limited(ExprId reduction, const Tail& tail) {
-    Binding binding = program_.bindings(reduction)[0];
-    const ExprId has_tail = program_.apply(Op::less, {*tail.limit, std::exchange(binding.limit, *tail.limit)});
+  /// An intermediate need not be computed where its readers mask it. Where a range moves from row to row, a CPU needs
+  /// no such mask, since the writer and the readers of a row take the same pieces of it.
+  ExprId masked_again(ExprId term, const Tail& tail, Reducer reducer) {
+    const auto moves = [&](ExprId margin) {
+      return std::ranges::count_if(affine_form(program_, margin).terms,
+                                   [&](const auto& one) { return program_[one.first].op == Op::index; }) > 1;
+    };
+    if (!tail.is_named || (!target_.workgroups && std::ranges::any_of(tail.margins, moves))) return term;
+    return program_.apply(
+        Op::select, {all_hold(program_, tail.margins), term, identity_of(program_, reducer, program_[term].type)});
+  }
+
+  /// The reduction of `body` with leave to start late and stop early, and one of the terms that it may then miss.
+  ExprId limited(ExprId reduction, ExprId body, const Tail& tail) {
     Expr early = program_[reduction];
-    early.operands = program_[program_.reduce(early.reducer(), {&binding, 1}, early.operands[0])].operands;
+    const auto [index, whole] = program_.bindings(reduction)[0];
+    const Stretch stretch = stretch_of(program_, tail.margins, index).value();
+    early.operands = {body, program_.index(index), stretch.end.value_or(whole)};
+    const ExprId inside = stretch.start ? with_start(program_, early, *stretch.start) : program_.add(early);
     const ExprId nothing = identity_of(program_, early.reducer(), early.type);
-    if (tail.value == nothing) return program_.add(early);
-    const ExprId missed = program_.apply(Op::select, {has_tail, tail.value, nothing});
-    return program_.apply(combining_op(early.reducer()), {program_.add(early), missed});
+    if (tail.value == nothing) return inside;
+    std::vector<ExprId> has_all;
+    if (stretch.start) has_all.push_back(program_.apply(Op::less_equal, {*stretch.start, program_.integer(0)}));
+    if (stretch.end) has_all.push_back(program_.apply(Op::less_equal, {whole, *stretch.end}));
+    const ExprId missed = program_.apply(Op::select, {conjunction_of(program_, has_all).value(), nothing, tail.value});
+    return program_.apply(combining_op(early.reducer()), {inside, missed});
   }
 
-  /// What zero times `factor` sums to from `limit` on: NaN if any of it is not finite.
-  ExprId zero_times_tail(ExprId factor, Binding binding, ExprId limit) {
+  /// What zero times `factor` sums to outside a stretch: NaN if any of it is not finite.
+  ExprId zero_times_tail(ExprId factor, const Stretch& stretch) {
     const DType type = program_[factor].type;
     const ExprId zero = program_.integer(0, type);
     if (!is_float(type)) return zero;
-    const DType position =
-        program_.indices[binding.index].extent <= std::numeric_limits<int>::max() ? DType::i32 : DType::i64;
+    const std::int64_t extent = program_.indices[stretch.index].extent;
+    const DType position = extent <= std::numeric_limits<int>::max() ? DType::i32 : DType::i64;
     const ExprId is_finite = program_.apply(Op::equal, {program_.apply(Op::multiply, {factor, zero}), zero});
-    const ExprId where = program_.apply(Op::select, {is_finite, program_.integer(-1, position),
-                                                     program_.cast(program_.index(binding.index), position)});
-    const ExprId last = program_.reduce(Reducer::max, {&binding, 1}, where);
-    const ExprId first =
-        program_.apply(Op::min, {program_.apply(Op::max, {limit, program_.integer(0)}), binding.limit});
-    const ExprId is_clean = program_.apply(Op::less, {last, program_.cast(first, position)});
-    return program_.apply(Op::select, {is_clean, zero, program_.real(std::nan(""), type)});
+    const auto not_finite = [&](Reducer reducer, std::int64_t if_none) {
+      const Binding all{stretch.index, program_.integer(extent)};
+      const ExprId here = program_.cast(program_.index(stretch.index), position);
+      return program_.reduce(reducer, {&all, 1},
+                             program_.apply(Op::select, {is_finite, program_.integer(if_none, position), here}));
+    };
+    const auto at = [&](ExprId side) { return program_.cast(clamped(program_, side, 0, extent), position); };
+    std::vector<ExprId> is_clean;
+    if (stretch.start)
+      is_clean.push_back(program_.apply(Op::less_equal, {at(*stretch.start), not_finite(Reducer::min, extent)}));
+    if (stretch.end) is_clean.push_back(program_.apply(Op::less, {not_finite(Reducer::max, -1), at(*stretch.end)}));
+    return program_.apply(Op::select,
+                          {conjunction_of(program_, is_clean).value(), zero, program_.real(std::nan(""), type)});
   }
 
   Program& program_;
-  std::map<ArrayId, Masked> known_;
+  const Target& target_;
+  std::multimap<ArrayId, Masked> known_;
+  std::map<std::pair<ExprId, IndexId>, std::optional<Tail>> tails_;  ///< In the present statement.
 };
 
 }  // namespace
 
-void limit_masked_reductions(Program& program, Statements& statements) {
-  MaskFinder finder(program);
+void limit_masked_reductions(Program& program, Statements& statements, const Target& target) {
+  MaskFinder finder(program, target);
   for (Statement& statement : statements) {
     rewrite(program, statement, [&](ExprId id) { return finder.with_limit(id); });
     finder.learn(statement);
+    finder.forget_expressions();
   }
 }
 

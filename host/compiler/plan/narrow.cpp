@@ -22,7 +22,7 @@ public:
   /// Narrows the operands of the operations that give the same result either way.
   ExprId at_root(ExprId id) {
     if (program_[id].op == Op::reduce) return narrowed_reduction(id);
-    Expr expr = program_[id];
+    Expr expr = with_bound_clamped(program_[id]);
     const bool compares = kind_of(expr.op) == OpKind::comparison;
     const bool leaves_i64 = expr.op == Op::cast && expr.type != DType::u64;
     if ((!compares && !leaves_i64) || !has_small_operands(program_, expr)) return id;
@@ -32,6 +32,32 @@ public:
 
 private:
   static constexpr double exact_in_f32 = 0x1p24;
+
+  /// In `j < length`, a bound that is wider than the indices need only be right near their range.
+  Expr with_bound_clamped(Expr test) {
+    if ((test.op != Op::less && test.op != Op::less_equal) || program_[test.operands[0]].type != DType::i64 ||
+        has_small_operands(program_, test)) {
+      return test;
+    }
+    std::vector<ExprId> sides = test.operands;
+    const language::Interval modest{-(std::int64_t{1} << 60), std::int64_t{1} << 60};
+    if (program_.range(sides[0]).within(modest) && program_.range(sides[1]).within(modest)) {
+      language::Affine indices;
+      language::Affine rest = affine_form(program_, program_.apply(Op::subtract, {sides[1], sides[0]}));
+      for (const auto& [atom, coefficient] : rest.terms) {
+        if (as_index(program_, atom)) indices.terms[atom] = -coefficient;
+      }
+      rest.add(indices);
+      sides = {expression_of(program_, indices), expression_of(program_, rest)};
+    }
+    const int small = is_small_i64(program_, sides[0]) ? 0 : 1;
+    ExprId& bound = sides[1 - small];
+    if (!is_small_i64(program_, sides[small]) || depends_on_all(program_, bound, program_.free_indices(sides[small])))
+      return test;
+    bound = clamped(program_, bound, program_.range(sides[small]).low - 1, program_.range(sides[small]).high + 1);
+    test.operands = sides;
+    return test;
+  }
 
   ExprId narrowed_reduction(ExprId id) {
     Expr expr = program_[id];

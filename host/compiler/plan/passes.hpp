@@ -22,6 +22,10 @@ void solve_equalities(Program& program, Statements& statements, const Target& ta
 /// factor has every index.
 void contract_pairwise(Program& program, Statements& statements);
 
+/// Makes a reduction over a masked window of constant width, such as `j <= i and j > i - 9`, one over offsets from its
+/// start. A wide band of a product is left to its schedule.
+void offset_narrow_bands(Program& program, Statements& statements);
+
 /// Folds integers whose value is known, drops empty statements and indices that take one value, writes out short
 /// reductions, and masks the terms past a dependent limit, after which the limit is only a chance to stop early.
 void simplify(Program& program, Statements& statements);
@@ -44,13 +48,13 @@ bool assign_by_cases(Program& program, Statement& statement);
 void remove_dead_statements(Program& program, Statements& statements);
 
 /// Computes a reduction over a growing or shrinking range in linear time: the total of each block of terms, the same
-/// reduction over those, and then a sweep through each block. It runs again after inlining, for masks with names. True
+/// reduction over those, and then a scan through each block. It runs again after inlining, for masks with names. True
 /// if it has added statements.
-bool sweep_running_reductions(Program& program, Statements& statements, const Target& target);
+bool scan_running_reductions(Program& program, Statements& statements, const Target& target);
 
-/// Gives a limit to each reduction whose terms a mask such as `where(j <= i, x, -inf)` makes idle from some point on,
-/// even through intermediates. What those terms would still have done, which is to bring a NaN, is added back.
-void limit_masked_reductions(Program& program, Statements& statements);
+/// Gives a start or a limit to each reduction whose terms a mask such as `where(j <= i, x, -inf)` makes idle outside a
+/// range, even through intermediates. What those terms would still have done, which is to bring a NaN, is added back.
+void limit_masked_reductions(Program& program, Statements& statements, const Target& target);
 
 /// Steps a sum over just the terms that pass a mask such as `(i - r) % 2 == 0`, as in a transposed convolution. The NaN
 /// that the others would have brought is added back.
@@ -123,5 +127,8 @@ void attach_orderings(Program& program, std::vector<Group>& groups, const order:
 /// Gives a group of its own to each reduction whose terms are to be folded in blocks, and leaves their merging in its
 /// place. This is Halide's rfactor.
 void split_reductions(Program& program, std::vector<Group>& groups, const Target& target, const Heuristics& heuristics);
+
+/// Notes which elements of each intermediate its readers use, where their masks say ranges.
+void find_needed_elements(Program& program, std::vector<Group>& groups);
 
 }  // namespace arrayjit::compiler

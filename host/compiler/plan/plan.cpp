@@ -10,13 +10,14 @@ Plan plan_routine(Program& program, Statements statements, ArrayId status, const
   const order::Orderings orderings = lower_sorts(program, statements, target);
   solve_equalities(program, statements, target);
   contract_pairwise(program, statements);
+  offset_narrow_bands(program, statements);
   simplify(program, statements);
   invert_rotations(program, statements);
   if (target.fast_fma) fuse_multiply_adds(program, statements);
   separate_versions(program, statements);
   remove_dead_statements(program, statements);
-  sweep_running_reductions(program, statements, target);
-  limit_masked_reductions(program, statements);
+  scan_running_reductions(program, statements, target);
+  limit_masked_reductions(program, statements, target);
   skip_indivisible_terms(program, statements);
   if (!target.workgroups) flush_faint_weights(program, statements);
   if (!target.workgroups) store_windowed_operands(program, statements);
@@ -25,7 +26,7 @@ Plan plan_routine(Program& program, Statements statements, ArrayId status, const
   Plan plan;
   inline_producers(program, statements, plan.inlined);
   solve_equalities(program, statements, target);
-  if (sweep_running_reductions(program, statements, target)) inline_producers(program, statements, plan.inlined);
+  if (scan_running_reductions(program, statements, target)) inline_producers(program, statements, plan.inlined);
   if (reduce_before_gathering(program, statements)) inline_producers(program, statements, plan.inlined);
   if (!target.workgroups) {
     tabulate_bytes(program, statements);
@@ -45,6 +46,7 @@ Plan plan_routine(Program& program, Statements statements, ArrayId status, const
   plan.groups = recompute_oversized(program, statements, group, plan.inlined);
   attach_orderings(program, plan.groups, orderings);
   split_reductions(program, plan.groups, target, heuristics);
+  find_needed_elements(program, plan.groups);
   return plan;
 }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "compiler/cost.hpp"
+#include "compiler/margins.hpp"
 #include "compiler/order/ordering.hpp"
 #include "compiler/reductions.hpp"
 #include "compiler/target.hpp"
@@ -29,6 +30,12 @@ struct Group {
   std::vector<ArrayId> locals;  ///< Intermediates that live only here, so that only a tile of them ever exists.
   /// If set, the one statement is a bare reduction, and what is stored is the partial result of each block.
   std::optional<Blocks> blocks = {};
+  /// By a statement's target: margins outside which nothing uses its elements, so that they may be left undefined.
+  std::map<ArrayId, Margins> needed = {};
+
+  Margins needed_of(const Statement& statement) const {
+    return needed.contains(statement.target) ? needed.at(statement.target) : Margins{};
+  }
   /// If set, this says what the kernel does, and the one statement is only how people read that.
   std::optional<order::Ordering> ordering = {};
 };

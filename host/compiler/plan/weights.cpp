@@ -2,6 +2,7 @@
 #include <limits>
 
 #include "compiler/plan/passes.hpp"
+#include "compiler/ranges.hpp"
 
 namespace arrayjit::compiler {
 namespace {
@@ -92,7 +93,10 @@ private:
     const Indices bound = bound_indices(program_, id);
     const Indices along = except(program_.free_indices(element), program_.free_indices(id));
     return bound.size() == 1 && std::ranges::any_of(along, [&](IndexId index) {
-             return substitute(program_, expr.operands[0], {{bound[0], program_.index(index)}}) == element;
+             const auto is_element = [&](ExprId term) {
+               return substitute(program_, term, {{bound[0], program_.index(index)}}) == element;
+             };
+             return is_element(expr.operands[0]) || is_element(masked_terms(program_, id).value);
            });
   }
 

@@ -9,9 +9,9 @@ namespace {
 
 using ir::Value;
 
-class SweepEmitter {
+class ScanEmitter {
 public:
-  SweepEmitter(Frame& frame, const Sweep& step, const Box& box)
+  ScanEmitter(Frame& frame, const RunningMap& step, const Box& box)
       : frame_(frame),
         builder_(frame.builder),
         step_(step),
@@ -101,7 +101,7 @@ private:
 
   Frame& frame_;
   ir::Builder& builder_;
-  const Sweep& step_;
+  const RunningMap& step_;
   const Box& box_;
   ExprId id_;
   Scan scan_;
@@ -110,8 +110,8 @@ private:
 
 }  // namespace
 
-void emit_sweep(Frame& frame, const Sweep& step, const Box& box) {
-  const SweepEmitter emitter(frame, step, box);
+void emit_running_map(Frame& frame, const RunningMap& step, const Box& box) {
+  const ScanEmitter emitter(frame, step, box);
   frame.builder.phase(
       [&] { for_each_point(frame, box, step.outer, {}, [&](const Point& outer) { emitter.emit(outer); }); });
 }

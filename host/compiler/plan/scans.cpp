@@ -28,13 +28,13 @@ struct Series {
 };
 
 /// Rewrites one statement, and appends it to `output` after those that it then needs.
-class Sweeper {
+class Scanner {
 public:
-  Sweeper(Program& program, const Target& target, Statements& output, std::string name)
+  Scanner(Program& program, const Target& target, Statements& output, std::string name)
       : program_(program), target_(target), output_(output), name_(std::move(name)) {}
 
   void emit(Statement statement) {
-    if (!sweep_in_place(statement)) {
+    if (!scan_in_place(statement)) {
       rewrite(program_, statement, [&](ExprId id) {
         std::optional<ExprId> total;
         for (const Running& part : parts_of(id))
@@ -78,7 +78,7 @@ private:
   }
 
   /// Where a statement's own index is the bound, as in `y[i] = sum[j < i + 1](x[j]) / 2`, no table is needed.
-  bool sweep_in_place(Statement& statement) {
+  bool scan_in_place(Statement& statement) {
     const std::vector<ExprId> reductions = outer_reductions(program_, statement.value);
     const ExprId place = place_of(program_, statement);
     if (statement.collides || reductions.size() != 1 || program_.contains_reduction(place) ||
@@ -92,14 +92,14 @@ private:
     const language::Affine form = affine_form(program_, bound);
     if (form.terms.size() != 1 || form.terms.begin()->second != 1) return false;
     const auto index = as_index(program_, form.terms.begin()->first);
-    // The sweep must meet every term.
+    // The scan must meet every term.
     if (!index || (is_reversed ? extent(*index) + form.constant < extent(bound_index) : form.constant > 1))
       return false;
 
     const ExprId own = at(term, bound_index, is_reversed ? bound : plus(bound, -1), reducer);
     const Indices order = in_memory_order(program_, statement.indices, {place});
     statement.value =
-        replace(program_, statement.value, {{reductions[0], swept({reducer, own, order, *index, is_reversed})}});
+        replace(program_, statement.value, {{reductions[0], scanned({reducer, own, order, *index, is_reversed})}});
     return true;
   }
 
@@ -147,7 +147,7 @@ private:
     return table_of(series.of(Reducer::max, choose(beats(series.term, before), position, program_.integer(0, type))));
   }
 
-  ExprId table_of(const Series& series) { return store(".running", series.indices, swept(series)); }
+  ExprId table_of(const Series& series) { return store(".running", series.indices, scanned(series)); }
 
   std::int64_t block_of(const Series& series) const {
     if (target_.workgroups) return block_on_gpu;
@@ -158,8 +158,8 @@ private:
     return series.indices.back() == series.index ? steps * std::max<std::int64_t>(lanes, 1) : steps;
   }
 
-  /// Each block is swept by itself, from what those before it come to.
-  ExprId swept(Series series) {
+  /// Each block is scanned by itself, from what those before it come to.
+  ExprId scanned(Series series) {
     if (program_.contains_reduction(series.term) || cost_of(program_, series.term) > cheap_cost)
       series.term = store(".terms", used_by(program_, series.term, series.indices), series.term);
     const std::int64_t block = block_of(series);
@@ -182,7 +182,7 @@ private:
     return start == idle ? in_block : program_.apply(combining_op(series.reducer), {start, in_block});
   }
 
-  /// What the earlier blocks come to, from a sweep over the total of each block but the last to be met.
+  /// What the earlier blocks come to, from a scan over the total of each block but the last to be met.
   ExprId carried_into(const Series& series, std::int64_t block) {
     const std::string name = program_.indices[series.index].name;
     const IndexId which = program_.indices.add({name + ".high", divide_up(extent(series.index), block) - 1});
@@ -211,10 +211,10 @@ private:
 
 }  // namespace
 
-bool sweep_running_reductions(Program& program, Statements& statements, const Target& target) {
+bool scan_running_reductions(Program& program, Statements& statements, const Target& target) {
   Statements output;
   for (const Statement& statement : statements)
-    Sweeper(program, target, output, program.arrays[statement.target].name).emit(statement);
+    Scanner(program, target, output, program.arrays[statement.target].name).emit(statement);
   const bool has_added = output.size() > statements.size();
   statements = std::move(output);
   return has_added;
