@@ -1,0 +1,3 @@
+inout path: i32[N, N]
+
+for k < N { path[i, j] min= path[i, k] + path[k, j] }
