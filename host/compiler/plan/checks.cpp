@@ -12,8 +12,8 @@ namespace {
 
 using language::CheckId;
 
-/// For each check that evaluating an expression may fail, a u64: zero if it passes, else the offending value, plus one
-/// unless that is negative.
+/// For each check in an expression, the greatest value that it meets, as an unsigned number; or zero. So one `max` for
+/// each term is all that a check costs. On an empty axis, where zero fails too, values that are not negative gain one.
 using Faults = std::map<CheckId, ExprId>;
 
 /// Finds the faults of all checks together, so that each costs only as much as the guards and reductions around it.
@@ -26,6 +26,13 @@ public:
     Faults faults = in(statement.value);
     for (const ExprId subscript : statement.subscripts) include(faults, in(subscript));
     return faults;
+  }
+
+  /// What the status buffer takes: zero unless the check fails.
+  ExprId verdict(CheckId check, ExprId fault) {
+    const ExprId wide = widened(fault);
+    const ExprId limit = program_.integer(std::max<std::int64_t>(program_.checks[check].extent, 1), DType::u64);
+    return choose(program_.apply(Op::less, {wide, limit}), none(wide), wide);
   }
 
   const Faults& in(ExprId root) {
@@ -59,7 +66,7 @@ private:
       for (auto& [check, fault] : faults) {
         fault = program_.depends_on(fault, binding->index)
                     ? program_.reduce(Reducer::max, {&*binding, 1}, fault)
-                    : choose(program_.apply(Op::less, {program_.integer(0), binding->limit}), fault, none());
+                    : choose(program_.apply(Op::less, {program_.integer(0), binding->limit}), fault, none(fault));
       }
       include(faults, in(binding->limit));
     }
@@ -69,15 +76,17 @@ private:
   ExprId test(const Expr& checked) {
     const ExprId value = checked.operands[0];
     const ExprId bits = program_.cast(value, DType::u64);
-    const ExprId extent = program_.integer(program_.checks[checked.check()].extent);
-    const ExprId beyond = program_.apply(Op::add, {bits, program_.integer(1, DType::u64)});
-    return choose(program_.apply(Op::less, {value, program_.integer(0)}), bits,
-                  choose(program_.apply(Op::less, {value, extent}), none(), beyond));
+    if (program_.checks[checked.check()].extent <= 0) {
+      return choose(program_.apply(Op::less, {value, program_.integer(0)}), bits,
+                    program_.apply(Op::add, {bits, program_.integer(1, DType::u64)}));
+    }
+    const bool is_narrow = program_[value].op == Op::cast && program_[program_[value].operands[0]].type == DType::i32;
+    return is_narrow ? program_.cast(program_[value].operands[0], DType::u32) : bits;
   }
 
   Faults only_if(ExprId condition, bool holds, Faults faults) {
     for (auto& [check, fault] : faults) {
-      fault = holds ? choose(condition, fault, none()) : choose(condition, none(), fault);
+      fault = holds ? choose(condition, fault, none(fault)) : choose(condition, none(fault), fault);
     }
     return faults;
   }
@@ -85,12 +94,18 @@ private:
   void include(Faults& faults, const Faults& more) {
     for (const auto& [check, fault] : more) {
       ExprId& known = faults.try_emplace(check, fault).first->second;
-      if (known != fault) known = program_.apply(Op::max, {known, fault});
+      if (known == fault) continue;
+      const bool is_alike = program_[known].type == program_[fault].type;
+      known = program_.apply(Op::max, {is_alike ? known : widened(known), is_alike ? fault : widened(fault)});
     }
   }
 
   ExprId choose(ExprId condition, ExprId yes, ExprId no) { return program_.apply(Op::select, {condition, yes, no}); }
-  ExprId none() { return program_.integer(0, DType::u64); }
+  ExprId none(ExprId like) { return program_.integer(0, program_[like].type); }
+
+  ExprId widened(ExprId fault) {
+    return program_[fault].type == DType::u64 ? fault : program_.cast(program_.cast(fault, DType::i32), DType::u64);
+  }
 
   Program& program_;
   std::map<ExprId, Faults> known_;
@@ -146,8 +161,8 @@ Statements with_checks_apart(Program& program, const Statement& statement, Array
   Statements result;
   FaultFinder finder(program);
   const auto add = [&](CheckId check, ExprId fault, Indices indices, std::optional<ExprId> guard) {
-    result.push_back(
-        {status, std::move(indices), {program.integer(static_cast<std::int64_t>(check))}, fault, false, guard});
+    const ExprId slot = program.integer(static_cast<std::int64_t>(check));
+    result.push_back({status, std::move(indices), {slot}, finder.verdict(check, fault), false, guard});
   };
   for (const auto& [check, fault] : statement.guard ? finder.in(*statement.guard) : Faults{})
     add(check, fault, used_by(program, fault, statement.indices), std::nullopt);
@@ -182,9 +197,9 @@ void extract_checks(Program& program, Statements& statements, ArrayId status) {
 std::optional<Error> first_failure(const Program& program, std::span<const std::uint64_t> status) {
   for (std::size_t check = 0; check < status.size(); ++check) {
     if (status[check] == 0) continue;
-    const bool beyond_the_end = status[check] <= std::uint64_t{1} << 63U;
-    const auto value = static_cast<std::int64_t>(status[check] - (beyond_the_end ? 1 : 0));
-    return failed_check(program, static_cast<CheckId>(check), value);
+    const auto id = static_cast<CheckId>(check);
+    const bool has_gained = program.checks[id].extent <= 0 && status[check] <= std::uint64_t{1} << 63U;
+    return failed_check(program, id, static_cast<std::int64_t>(status[check] - (has_gained ? 1 : 0)));
   }
   return std::nullopt;
 }
