@@ -109,11 +109,11 @@ def time_peer(kernel: Kernel, peer: str, inputs: Values) -> float:
 
 
 def isolated(job: Callable[[], T], seconds: float) -> T:
-    """Does a job in a process of its own, which is ended once it has used this much CPU time."""
+    """Does a job in a process of its own, which is ended after this long."""
     receiver, sender = multiprocessing.Pipe(duplex=False)
 
     def work() -> None:
-        signal.setitimer(signal.ITIMER_PROF, seconds)
+        signal.setitimer(signal.ITIMER_REAL, seconds)
         try:
             sender.send(job())
         except (Failure, arrayjit.Error) as error:
@@ -128,7 +128,7 @@ def isolated(job: Callable[[], T], seconds: float) -> T:
         outcome: T | Failure = receiver.recv()
     except EOFError:
         child.join()
-        late = child.exitcode == -signal.SIGPROF
+        late = child.exitcode == -signal.SIGALRM
         raise Failure(f"it took over {seconds:g} s" if late else f"it ended with status {child.exitcode}") from None
     child.join()
     if isinstance(outcome, Failure):

@@ -255,9 +255,9 @@ Step choose_sweep(Program& program, const Target& target, std::span<const Statem
   std::vector<ExprId> roots;
   for (const Statement& statement : statements) {
     const ExprId place = place_of(program, statement);
-    const Step step =
-        statement.target == status ? Step{Check{place, statement.value}} : Step{Store{place, statement.value}};
-    innermost.push_back(stores_twice ? Step{Phase{}, {step}} : step);
+    Steps& steps = stores_twice ? innermost.emplace_back(Phase{}).body : innermost;
+    statement.target == status ? steps.emplace_back(Check{place, statement.value})
+                               : steps.emplace_back(Store{place, statement.value});
     roots.insert(roots.end(), {place, statement.value});
   }
   const Statement& first = statements[0];

@@ -71,8 +71,8 @@ void add_block(const BlockSyntax& block, Environment& environment) {
       environment.add(checked_if(*control, environment));
     } else {
       ++environment.recurrences().loops;
-      environment.add(control->kind == Control::Kind::for_loop ? Node(checked_for(*control, environment))
-                                                               : Node(checked_while(*control, environment)));
+      control->kind == Control::Kind::for_loop ? environment.add(checked_for(*control, environment))
+                                               : environment.add(checked_while(*control, environment));
       --environment.recurrences().loops;
     }
   }
