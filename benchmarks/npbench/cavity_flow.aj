@@ -27,8 +27,8 @@ for step < nt {
   }
   moved_u = advance(u, u, v, dt, dx, dy, nu)
   moved_v = advance(v, u, v, dt, dx, dy, nu)
-  u[y + 1, x + 1] = moved_u[y, x] - dt / (2 * rho * dx) * (p[y + 1, x + 2] - p[y + 1, x])
-  v[y + 1, x + 1] = moved_v[y, x] - dt / (2 * rho * dy) * (p[y + 2, x + 1] - p[y, x + 1])
+  u[1 <= y < ny - 1, 1 <= x < nx - 1] = moved_u[y - 1, x - 1] - dt / (2 * rho * dx) * (p[y, x + 1] - p[y, x - 1])
+  v[1 <= y < ny - 1, 1 <= x < nx - 1] = moved_v[y - 1, x - 1] - dt / (2 * rho * dy) * (p[y + 1, x] - p[y - 1, x])
   u[0, x] = 0; u[y, 0] = 0; u[y, nx - 1] = 0; u[ny - 1, x] = 1
   v[0, x] = 0; v[y, 0] = 0; v[y, nx - 1] = 0; v[ny - 1, x] = 0
 }

@@ -30,8 +30,8 @@ while change > 0.001 {
   }
   moved_u = advance(u, u, v, dt, dx, dy, nu)
   moved_v = advance(v, u, v, dt, dx, dy, nu)
-  u[y + 1, x] = moved_u[y, x] - dt / (2 * rho * dx) * (p[y + 1, east(x)] - p[y + 1, west(x)]) + F * dt
-  v[y + 1, x] = moved_v[y, x] - dt / (2 * rho * dy) * (p[y + 2, x] - p[y, x])
+  u[1 <= y < ny - 1, x] = moved_u[y - 1, x] - dt / (2 * rho * dx) * (p[y, east(x)] - p[y, west(x)]) + F * dt
+  v[1 <= y < ny - 1, x] = moved_v[y - 1, x] - dt / (2 * rho * dy) * (p[y + 1, x] - p[y - 1, x])
   u[0, x] = 0; u[ny - 1, x] = 0
   v[0, x] = 0; v[ny - 1, x] = 0
   after = sum[y, x](u[y, x])

@@ -10,6 +10,7 @@ import re
 import signal
 import statistics
 import time
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
@@ -105,7 +106,9 @@ def check_and_time(kernel: Kernel, inputs: Values) -> tuple[float, float]:
 
 
 def time_peer(kernel: Kernel, peer: str, inputs: Values) -> float:
-    return median_ms(kernel.peer(peer), inputs)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # Numba has advice for the kernels' authors.
+        return median_ms(kernel.peer(peer), inputs)
 
 
 def isolated(job: Callable[[], T], seconds: float) -> T:

@@ -1,6 +1,7 @@
 # A bottleneck block of ResNet-50.
 in input: f32[N, H, W, C1]
-in conv1, conv2, conv3
+in conv1: f32[1, 1, C1, C2]
+in conv2, conv3
 out y
 tmp padded: f32[N, H + 2, W + 2, C2]
 

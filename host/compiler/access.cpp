@@ -2,8 +2,10 @@
 
 #include <cmath>
 #include <limits>
+#include <utility>
 
 #include "compiler/arithmetic.hpp"
+#include "core/types.hpp"
 
 namespace arrayjit::compiler {
 namespace {
@@ -108,6 +110,24 @@ bool is_contiguous_between_borders(const Program& program, ExprId access, IndexI
   };
   return (offset.terms.size() == 1 && rotates(*offset.terms.begin())) ||
          slope_of(program, offset, index, deepest).most == 1;
+}
+
+bool suits_gather(const Program& program, const Target& target, ExprId access, IndexId index) {
+  if (!target.gathers || size_of(program[access].type) < 4 || step_of(program, access, index)) return false;
+  const Layout layout = layout_of(program, program[access].array());
+  bool suits = !layout.may_have_gaps && !layout.panels && layout.size > 0 && std::in_range<std::int32_t>(layout.size);
+  for (const auto& [atom, coefficient] : offset_form(program, access).terms) {
+    visit(program, atom, [&](ExprId id) {
+      const Expr& expr = program[id];
+      if (!program.depends_on(id, index) || is_access(expr)) return false;
+      // Vectors have no instructions for these in 64 bits.
+      const bool is_hard = expr.op == Op::multiply || expr.op == Op::floor_divide || expr.op == Op::modulo ||
+                           expr.op == Op::power || (expr.op == Op::cast && is_float(program[expr.operands[0]].type));
+      suits = suits && !(is_hard && is_integer(expr.type) && size_of(expr.type) == 8);
+      return suits;
+    });
+  }
+  return suits && !is_contiguous_between_borders(program, access, index);
 }
 
 std::vector<std::size_t> straying_axes(const Program& program, ExprId access) {

@@ -25,6 +25,10 @@ std::optional<std::int64_t> step_of(const Program& program, ExprId access, Index
 /// long.
 bool is_contiguous_between_borders(const Program& program, ExprId access, IndexId index);
 
+/// Whether a vector along an index is best loaded by the target's gather: its positions come from data, and are cheap
+/// to work out in all lanes at once.
+bool suits_gather(const Program& program, const Target& target, ExprId access, IndexId index);
+
 /// The axes along which an access is not proved to stay inside its array, and so needs a guard.
 std::vector<std::size_t> straying_axes(const Program& program, ExprId access);
 inline bool may_stray(const Program& program, ExprId access) { return !straying_axes(program, access).empty(); }

@@ -21,6 +21,7 @@ struct Target {
   bool fast_fma = false;
   bool prefetch = false;
   bool streams = false;  ///< It can store past the caches.
+  bool gathers = false;  ///< It can load a vector from anywhere in an array.
   bool breaks = false;   ///< It can leave a loop early.
   bool f64 = true;
   std::int64_t l1_bytes = std::int64_t{32} << 10;

@@ -24,9 +24,13 @@ std::int64_t padded_bytes(const language::ArrayDecl& array) {
 }  // namespace
 
 Workspace lay_out_workspace(const Program& program, std::span<const EmittedKernel> kernels,
-                            std::span<const KernelSpan> loops) {
-  std::vector<std::vector<ArrayId>> users(kernels.size());
+                            std::span<const KernelSpan> loops, std::span<const ArrayId> read_by_host) {
+  std::vector<std::vector<ArrayId>> users(kernels.size() + 1);
   for (std::size_t at = 0; at < kernels.size(); ++at) users[at] = kernels[at].buffers;
+  for (const ArrayId array : read_by_host) {
+    users.front().push_back(array);
+    users.back().push_back(array);
+  }
   for (const auto& [first, end] : loops) {
     for (std::size_t at = first; at < end; ++at) {
       for (const ArrayId array : kernels[at].buffers) {

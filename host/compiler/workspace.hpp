@@ -17,8 +17,8 @@ struct Workspace {
 using KernelSpan = std::pair<std::size_t, std::size_t>;
 
 /// Intermediates whose lifetimes do not meet share memory. One that is carried lives through all of a loop that uses
-/// it.
+/// it. Those that the host reads, as bounds and conditions, live throughout.
 Workspace lay_out_workspace(const Program& program, std::span<const EmittedKernel> kernels,
-                            std::span<const KernelSpan> loops);
+                            std::span<const KernelSpan> loops, std::span<const ArrayId> read_by_host);
 
 }  // namespace arrayjit::compiler

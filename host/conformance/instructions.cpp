@@ -249,6 +249,25 @@ Trial stream_anywhere(int lanes) {
   return {"streaming stores", build, check, lanes};
 }
 
+/// Each lane takes the element that many places back from the last.
+template <typename Element>
+Trial gather_backwards(DType type, int lanes) {
+  const auto build = [=](Builder& b) {
+    const Value gathered = b.gather(buffer(b, 0, type), b.index(2 * lanes), iota(b, {DType::i32, lanes}) * -2, true);
+    b.store(buffer(b, 1, type), b.index(0), gathered);
+  };
+  const auto check = [=](const Launch& launch) {
+    std::vector<Element> table(2 * lanes + 1);
+    std::iota(table.begin(), table.end(), 0);
+    std::vector<std::int64_t> expected(lanes);
+    for (int lane = 0; lane < lanes; ++lane) expected[lane] = table[2 * (lanes - lane)];
+    std::vector<Element> gathered(lanes);
+    launch({bytes_of(table), bytes_of(gathered)}, 1, {});
+    expect_equal("gathered", std::vector<std::int64_t>(gathered.begin(), gathered.end()), expected);
+  };
+  return {"gathers of " + std::to_string(8 * sizeof(Element)) + " bits", build, check, lanes};
+}
+
 /// Writes scratch as an integer and then as a float, and reads the integer back into the 20th buffer.
 Trial reuse_scratch() {
   const auto build = [](Builder& b) {
@@ -283,6 +302,12 @@ std::vector<Trials> trials_for(const compiler::Target& target, bool flushes) {
   if (target.prefetch)
     sets.push_back({"prefetch", {sum_with_branches("prefetch outside a buffer", lanes, true)}, workgroup});
   if (target.streams) sets.push_back({"stream", {stream_anywhere(lanes)}, workgroup});
+  for (int width = 2; width <= lanes && target.gathers; width *= 2) {
+    sets.push_back(
+        {"gather",
+         {gather_backwards<std::int32_t>(DType::i32, width), gather_backwards<std::int64_t>(DType::i64, width)},
+         workgroup});
+  }
   if (target.breaks && !target.workgroups) sets.push_back({"break", {sum_until_break()}, workgroup});
   if (target.workgroups) {
     std::ranges::move(workgroup_trials(*target.workgroups, target.f64, !flushes), std::back_inserter(sets));

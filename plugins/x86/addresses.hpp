@@ -20,7 +20,7 @@ public:
   void enter_loop(Id counter);
   void leave_loop();
 
-  /// Of a LOAD, STORE or PREFETCH.
+  /// Of an instruction that takes a buffer and an offset.
   Operand of(const aj_instruction& access);
 
 private:

@@ -38,6 +38,14 @@ public:
   void load_lanes(Vector to, const Memory& from, int lane_bytes);
   void store_lanes(const Memory& to, const Vector& from, int lane_bytes);
   void vmaskmovps_to(const Memory& to, const Vector& mask, const Vector& from) { vmaskmovps(to, mask, from); }
+  void gather32(const Vector& to, const General& base, const Vector& at) { vgatherdps(to, ptr[base + at * 4]); }
+  void gather64(const Vector& to, const General& base, const Vector& at) { vgatherdpd(to, ptr[base + at * 8]); }
+  void gather32_avx2(const Vector& to, const General& base, const Vector& at, const Vector& mask) {
+    vgatherdps(to, ptr[base + at * 4], mask);
+  }
+  void gather64_avx2(const Vector& to, const General& base, const Vector& at, const Vector& mask) {
+    vgatherdpd(to, ptr[base + at * 8], mask);
+  }
 
   void quotient(const General& result, const Any& a, const Any& b, int is_signed);
   void remainder(const General& result, const Any& a, const Any& b, int is_signed) {

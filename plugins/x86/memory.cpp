@@ -44,6 +44,28 @@ Value load_masked(const Value& mask, Shape shape, Operand address) {
   return make(builder, shape, Mnemonic::load_lanes, {address, immediate(shape.element_bytes())}, guard);
 }
 
+Value gather(Shape shape, Operand address, const Value& positions) {
+  using enum Mnemonic;
+  Builder& builder = *positions.builder;
+  const bool is_bare = address.index == no_register && address.number == 0 && address.base >= first_virtual;
+  const Operand base = is_bare ? register_operand(address.base, 8) : make(builder, {AJ_I64}, lea, {address}).operand;
+  const Operand at = positions.held().operand;
+  const Value result = make(builder, shape, move, {constant(builder, shape, 0).operand});
+  const bool is_wide = shape.element_bytes() == 8;
+  if (builder.has_avx512) {
+    const unsigned lanes = (1U << shape.lanes) - 1;
+    const std::array bits{static_cast<char>(lanes), static_cast<char>(lanes >> 8U)};
+    const Operand mask = builder.copy(Bank::mask, builder.constant(Bank::mask, {bits.data(), bits.size()}));
+    builder.emit(is_wide ? gather64 : gather32, {result.operand, base, at}, mask);
+  } else {
+    std::string lanes(shape.bytes(), '\xff');
+    lanes.resize(std::max(shape.bytes(), piece_bytes));
+    const Operand mask = builder.copy(Bank::vector, builder.constant(Bank::vector, lanes));
+    builder.emit(is_wide ? gather64_avx2 : gather32_avx2, {result.operand, base, at, mask});
+  }
+  return result;
+}
+
 void store(Operand address, const Value& value) {
   const Operand source = value.held().operand;
   value.builder->emit(Mnemonic::move, {address, source.sized(address.bytes)});

@@ -19,6 +19,8 @@
   /* Between any two places. The immediate of the masked ones is the size of a lane. */ \
   X(move, "=ox") X(load_lanes, "=vmi") X(store_lanes, "mvi") X(vmaskmovps, "=vvm") X(vmaskmovps_to, "mvv") \
   X(prefetcht0, "m") X(vmovntps, "mv") X(sfence, "") \
+  /* From a base, at a vector of positions. The mask, which is the last operand in AVX2, is used up. */ \
+  X(gather32, "+vrv") X(gather64, "+vrv") X(gather32_avx2, "+vrvv") X(gather64_avx2, "+vrvv") \
   /* These overwrite other registers too: see `side_effects_of`. */ \
   X(quotient, "=rooi") X(remainder, "=rooi") X(high_product, "=roo") X(call_function, "=voom") \
   /* General registers. */ \

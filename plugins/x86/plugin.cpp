@@ -22,6 +22,13 @@ std::span<const sdk::Architecture> usable_levels() {
   return levels;
 }
 
+/// AMD's do from Zen 3 on. So do Intel's from Alder Lake and Sapphire Rapids on; in earlier ones, the microcode that
+/// mends the Downfall flaw makes a gather slower than separate loads.
+bool gathers_quickly() {
+  if (__builtin_cpu_is("amd")) return __builtin_cpu_supports("vpclmulqdq");
+  return __builtin_cpu_supports("gfni") && (__builtin_cpu_supports("avx512bf16") || !__builtin_cpu_supports("avx512f"));
+}
+
 int register_limit(const std::string& text) {
   int most = 32;
   const char* const last = text.data() + text.size();
@@ -72,6 +79,7 @@ public:
   aj_target target(const std::string& name) override {
     aj_target target = sdk::vector_cpu_target(sdk::find_architecture(levels_, name), nullptr);
     target.optional_ops |= AJ_OPTIONAL_OP_BIT(AJ_OP_STREAM);
+    if (gathers_quickly()) target.optional_ops |= AJ_OPTIONAL_OP_BIT(AJ_OP_GATHER);
     target.flags |= AJ_TARGET_BREAKS;
     return target;
   }

@@ -59,6 +59,7 @@ private:
       case AJ_OP_GROUP: return give(loops_.front().counter);
       case AJ_OP_SCRATCH: return;
       case AJ_OP_LOAD: return select_load(instruction);
+      case AJ_OP_GATHER: return give(gather(shape, addresses_.of(instruction), value(c)));
       case AJ_OP_STORE: return select_store(instruction);
       case AJ_OP_STREAM:
         results_.forget_memory();

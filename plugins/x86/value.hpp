@@ -149,6 +149,7 @@ Value shuffle(const Value& a, const Value& b, std::span<const std::uint8_t> lane
 Value load(Builder& builder, Shape shape, Operand address);
 Value load_if(const Condition& condition, Builder& builder, Shape shape, Operand address);
 Value load_masked(const Value& mask, Shape shape, Operand address);
+Value gather(Shape shape, Operand address, const Value& positions);
 void store(Operand address, const Value& value);
 /// Past the caches, if it is a vector at an address that allows that.
 void stream(Operand address, const Value& value);

@@ -20,7 +20,7 @@ bool mentions(const std::string& text, const std::string& name, bool as_target) 
 }  // namespace
 
 std::string Generator::formula_call(const Place& place) {
-  const std::string name = fmt::format("f{}", ++indices_);
+  const std::string name = fmt::format("g{}", ++indices_);
   const std::string_view type = dice_.one_in(3) ? name_of(place.type) : "";
   functions_ += fmt::format("def {}(p{}{}, q) = {}\n", name, type.empty() ? "" : ": ", type,
                             expand(dice_.one_of(formula_forms), place));
@@ -49,7 +49,7 @@ std::string Generator::as_call(const std::string& statements, std::size_t first_
     parameters.push_back((is_result ? "old_" : "") + array.name + (dice_.one_in(2) ? ": " + type : ""));
     arguments.push_back(array.name);
   }
-  const std::string name = fmt::format("f{}", ++indices_);
+  const std::string name = fmt::format("g{}", ++indices_);
   functions_ += fmt::format("def {}({}) -> {} {}\n", name, fmt::join(parameters, ", "), fmt::join(results, ", "),
                             braced(start + statements));
   const std::string call = fmt::format("{} = {}({})\n", fmt::join(results, ", "), name, fmt::join(arguments, ", "));

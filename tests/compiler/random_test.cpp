@@ -191,6 +191,7 @@ void try_in_turn(const std::vector<Setting>& settings, unsigned usual_count, con
     language::Program program = checked(random.text);
     if (seed % 5 < 2 && !setting.target.workgroups) make_strided(program, seed);
     if (seed % 4 == 0) make_virtual(program, setting.target);
+    if (from_environment("ARRAYJIT_SEEDS", 0) == 1) std::cout << compiler::explain_plan(program, setting.target);
     return Trial{setting.name, paths_of(compiler::run_pipeline(program, setting.target)), [&, program, seed] {
                    return execute(program, setting, random.inputs, random.run_indices, seed % 7 == 0);
                  }};
@@ -244,6 +245,7 @@ TEST_CASE("random programs are right on made-up CPUs" * doctest::test_suite("ran
   const Machine& quick = quick_machine();
   Setting unfused = with_tiny_caches(quick, 16, 32, 3);
   unfused.target.fast_fma = false;
+  unfused.target.gathers = false;
   try_in_turn(
       {with_tiny_caches(quick, 64, 32, 16), with_tiny_caches(quick, 32, 16, 8), unfused}, 60,
       {"blocks of terms", "compensated updates", "early stops", "fused rows", "hashed updates", "interleaved rows",

@@ -27,7 +27,7 @@ public:
     }
     routine_.name = source.name;
     routine_.actions = actions_of(body, nullptr);
-    routine_.workspace = lay_out_workspace(program_, routine_.kernels, loops_);
+    routine_.workspace = lay_out_workspace(program_, routine_.kernels, loops_, read_by_host_);
     return std::move(routine_);
   }
 
@@ -71,7 +71,7 @@ private:
       if (part.is_nest) {
         add_nest({part.statements.begin(), part.statements.end()}, part.statements[0].indices, actions);
       } else {
-        add_planned(std::move(part.statements), actions);
+        add_planned(std::move(part.statements), actions, part.later);
       }
     }
     for (const ArrayId array : swaps.after) actions.push_back(swap_of(array, false));
@@ -146,9 +146,7 @@ private:
 
   /// The host adds up counters and run-time indices by itself, and has a kernel compute anything else.
   Quantity quantity_of(ExprId head, Actions& actions) {
-    const bool is_bool = program_[head].type == DType::boolean;
-    if (program_[head].op == Op::load)
-      return {.buffer = routine_.position_of(program_[head].array()), .is_bool = is_bool};
+    if (program_[head].op == Op::load) return read_back(program_[head].array());
     const language::Affine form = affine_form(program_, head);
     Quantity quantity{form.constant};
     for (const auto& [atom, factor] : form.terms) {
@@ -163,9 +161,14 @@ private:
     return quantity;
   }
 
-  void add_planned(Statements statements, Actions& actions) {
+  Quantity read_back(ArrayId array) {
+    read_by_host_.push_back(array);
+    return {.buffer = routine_.position_of(array), .is_bool = program_.arrays[array].type == DType::boolean};
+  }
+
+  void add_planned(Statements statements, Actions& actions, const SoleUses& later = {}) {
     if (statements.empty()) return;
-    Plan plan = plan_routine(program_, std::move(statements), status_, target_, heuristics_for(target_));
+    Plan plan = plan_routine(program_, std::move(statements), later, status_, target_, heuristics_for(target_));
     routine_.plan.inlined.merge(plan.inlined);
     for (Group& group : plan.groups) {
       actions.push_back(add_kernel(group, [&] { return schedule_for(program_, target_, group); }));
@@ -182,8 +185,7 @@ private:
     const std::optional<ArrayId> progress = schedule.progress;
     if (progress) add_nest({Statement{*progress, {}, {program_.integer(0)}, program_.integer(-1)}}, {}, actions);
     Action launch = add_kernel(group, [&] { return std::move(schedule); });
-    if (progress)
-      launch = {Action::While{{.buffer = routine_.position_of(*progress)}}, "until it has finished", {launch}};
+    if (progress) launch = {Action::While{read_back(*progress)}, "until it has finished", {launch}};
     actions.push_back(std::move(launch));
   }
 
@@ -206,6 +208,7 @@ private:
   ScheduledRoutine routine_;
   Twins twins_;                    ///< Of the outermost loop in hand.
   std::vector<KernelSpan> loops_;  ///< The outermost ones.
+  std::vector<ArrayId> read_by_host_;
 };
 
 }  // namespace

@@ -43,6 +43,26 @@ std::vector<ExprId> segmented_reductions(Program& program, const Statement& stat
   return found;
 }
 
+/// Where a range is a narrow window that moves from run to run, as a block of a matrix does, counts from its start.
+void narrow_to_windows(Program& program, Statement& statement) {
+  for (IndexId& index : statement.indices) {
+    const std::optional<Stretch> stretch = stretch_of(program, margins_of(program, *statement.guard), index);
+    const language::Index whole = program.indices[index];
+    if (!stretch || !stretch->band || !program.free_indices(stretch->band->start).empty() ||
+        2 * stretch->band->width > whole.extent) {
+      continue;
+    }
+    const IndexId offset = program.indices.add({whole.name + ".offset", stretch->band->width});
+    const ExprId position = program.apply(Op::add, {stretch->band->start, program.index(offset)});
+    const std::map<IndexId, ExprId> moved{{std::exchange(index, offset), position}};
+    statement.value = substitute(program, statement.value, moved);
+    for (ExprId& subscript : statement.subscripts) subscript = substitute(program, subscript, moved);
+    statement.guard = conjunction_of(program, {program.apply(Op::less_equal, {program.integer(0), position}),
+                                               program.apply(Op::less, {position, program.integer(whole.extent)}),
+                                               substitute(program, *statement.guard, moved)});
+  }
+}
+
 class Router {
 public:
   Router(Program& program, ArrayId status) : program_(program), status_(status) {}
@@ -98,22 +118,27 @@ private:
     tile(statement);
   }
 
+  /// The costly parts are computed in tiles, as far as the ranges need, and then stored over the ranges exactly.
   void tile_masked(Statement statement, ExprId guard) {
+    statement.guard = guard;
+    narrow_to_windows(program_, statement);
+    guard = *statement.guard;
     const std::string name = program_.arrays[statement.target].name;
-    const auto set_aside = [&](ExprId& part, ExprId stored) {
-      tile(define_intermediate(program_, name + ".new", statement.indices, stored));
-      part = program_.cast(place_of(program_, parts_.back().statements.back()), program_[part].type);
-    };
     const auto masked = [&](ExprId value) {
       const DType type = compute_type(program_[value].type);
       return program_.apply(Op::select, {guard, program_.cast(value, type), program_.integer(0, type)});
     };
-    set_aside(statement.value, masked(statement.value));
+    const auto set_aside = [&](ExprId& part, bool is_guarded) {
+      tile(define_intermediate(program_, name + ".new", statement.indices, is_guarded ? masked(part) : part));
+      const ExprId place = place_of(program_, parts_.back().statements.back());
+      if (is_guarded) parts_.back().later[program_[place].array()] = masked(place);
+      part = program_.cast(place, program_[part].type);
+    };
+    set_aside(statement.value, true);
     for (ExprId& subscript : statement.subscripts) {
-      if (program_.contains_reduction(subscript)) set_aside(subscript, masked(subscript));
+      if (program_.contains_reduction(subscript)) set_aside(subscript, true);
     }
-    if (program_.contains_reduction(guard)) set_aside(guard, guard);
-    statement.guard = guard;
+    if (program_.contains_reduction(guard)) set_aside(*statement.guard, false);
     sweep(statement);
   }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "compiler/control/flow.hpp"
-#include "compiler/target.hpp"
+#include "compiler/plan/plan.hpp"
 
 /// Which parts of a routine run as *nests*: kernels whose loops are the program's own, with their exact ranges. All
 /// other statements are planned and tiled, and all other loops are the host's.
@@ -21,6 +21,7 @@ std::int64_t rounds_in_launch(const Program& program, const Target& target, cons
 struct Part {
   Statements statements;
   bool is_nest;  ///< Then it is one statement and its checks, whose points are all independent.
+  SoleUses later = {};
 };
 
 /// Takes out of a run the statements whose ranges vary too much for tiles. The others are left with no guards.

@@ -41,6 +41,9 @@ struct FoldShape {
 FoldShape shape_fold(Program& program, const Target& target, Fold fold, const Lengths& box,
                      std::optional<IndexId> stored_along);
 
+/// Whether a fold comes back often to rows of `place` that would evict each other, as those in scratch memory do not.
+bool would_crowd_cache(const Program& program, const FoldShape& shape, ExprId place);
+
 void add_fold(Program& program, const Target& target, const FoldShape& shape, const PartialPlace& place, Steps& steps);
 
 /// The same into scratch memory, which it gives.

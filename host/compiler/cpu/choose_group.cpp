@@ -187,7 +187,8 @@ private:
       shape.needed = around.at(reduction);
       const bool needs_no_epilogue = reduction == statement.value && !gives_position(program_[reduction].reducer()) &&
                                      program_.free_indices(reduction).size() == statement.indices.size() &&
-                                     !reads(program_, reduction, statement.target) && shape.axis == stored_along;
+                                     !reads(program_, reduction, statement.target) && shape.axis == stored_along &&
+                                     !would_crowd_cache(program_, shape, place);
       if (needs_no_epilogue) {
         add_fold(program_, target_, shape, {place}, steps);
         return steps;

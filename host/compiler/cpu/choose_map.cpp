@@ -49,7 +49,7 @@ std::optional<IndexId> cheapest_axis(const Program& program, const Target& targe
     double cost = arithmetic + 1;
     for (const ExprId access : accesses) {
       const Pattern pattern = pattern_of(program, access, axis, width, lengths);
-      const double fetching = pattern == Pattern::scattered ? gather_cost(program, access, axis, width)
+      const double fetching = pattern == Pattern::scattered ? gather_cost(program, target, access, axis, width)
                                                             : access_cost(pattern, width, false);
       cost += std::min(fetching, 2 + fetching / repeats_of(program, access, lengths));
     }
@@ -229,7 +229,7 @@ private:
     for (const ExprId load : data_accesses(program_, map.value)) {
       const auto step = step_of(program_, load, row);
       if (program_.depends_on(load, column) && step != 0 && step != 1)
-        cost += gather_cost(program_, load, row, map.width);
+        cost += gather_cost(program_, target_, load, row, map.width);
     }
     return static_cast<double>(length(column)) * cost <= most_wrapped_cost;
   }

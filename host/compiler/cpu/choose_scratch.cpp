@@ -43,6 +43,16 @@ ExprId add_scratch(Program& program, const Target& target, const std::string& na
   return place;
 }
 
+bool would_crowd_cache(const Program& program, const FoldShape& shape, ExprId place) {
+  constexpr double short_chunk = 16;
+  if (!shape.tile || !shape.tile->row_axis || points_in(shape.tile->chunk) > short_chunk ||
+      iterations(program, shape.tile->term_order) <= short_chunk) {
+    return false;
+  }
+  const auto element_bytes = static_cast<std::int64_t>(size_of(program[place].type));
+  return step_of(program, place, *shape.tile->row_axis).value_or(1) * element_bytes % crowding_stride == 0;
+}
+
 void cut_into_panels(Program& program, ExprId place, const Lengths& box, IndexId index, std::int64_t length) {
   const std::vector<ExprId>& subscripts = program[place].operands;
   Layout& layout = program.arrays[program[place].array()].layout.value();

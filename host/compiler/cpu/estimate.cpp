@@ -35,6 +35,10 @@ constexpr int ideal_streams = 4;
 constexpr double slowing_per_stream = 0.05;
 /// Taking a stream in small pieces costs as much as reading this many more bytes with each.
 constexpr double bytes_per_piece = 32;
+/// A processor foresees the next pieces of only so many streams. With more, the wait grows by these factors.
+constexpr double most_streams = 16;
+constexpr double unforeseen_from_memory = 4;
+constexpr double unforeseen_from_l3 = 1;
 
 class Estimate {
 public:
@@ -111,7 +115,7 @@ private:
     const Packing* packing = packing_of(operand, tile_);
     // Packing has no arithmetic to hide its wait behind.
     if (packing != nullptr && packing->is_panel)
-      return operand.is_far ? operand.bytes() / operand.overlap / far_bandwidth : 0;
+      return operand.is_far ? (1 + unforeseen(operand)) * operand.bytes() / operand.overlap / far_bandwidth : 0;
     double sweeps = 1;  // The loops that are no part of the tile go around it.
     for (const IndexId index : work_.long_outputs) {
       if (index != tile_.axis && index != tile_.row_axis && !work_.varies(operand, index))
@@ -126,14 +130,26 @@ private:
     if (packing != nullptr || !operand.is_far) return cycles;
     double slowing =
         work_.varies(operand, tile_.row_axis) ? slowing_per_stream * std::max(tile_.rows - ideal_streams, 0) : 0;
+    if (const auto piece = piece_of(operand)) {
+      const double passes = tile_.strips_are_outer ? 1 : work_.reuse_of(operand, tile_);
+      slowing += passes * bytes_per_piece / *piece + unforeseen(operand);
+    }
+    return cycles + slowing * bytes / operand.overlap / far_bandwidth;
+  }
+
+  /// The bytes of each row of an operand that a tile takes, if it then jumps to another row for the next term.
+  std::optional<double> piece_of(const Operand& operand) const {
     const bool is_vector = operand.pattern != Pattern::uniform;
     const auto along = is_vector ? tile_.axis : tile_.row_axis;
     const double piece = is_vector ? tile_.columns * tile_.width : tile_.rows;
-    if (tile_.lanes_are_results && operand.widest_step >= cache_line_bytes && work_.varies(operand, along) &&
-        piece < work_.length(*along)) {
-      slowing += work_.reuse_of(operand, tile_) * bytes_per_piece / (piece * operand.element_bytes);
-    }
-    return cycles + slowing * bytes / operand.overlap / far_bandwidth;
+    const bool jumps = tile_.lanes_are_results && operand.widest_step >= cache_line_bytes &&
+                       work_.varies(operand, along) && piece < work_.length(*along);
+    return jumps ? std::optional(piece * operand.element_bytes) : std::nullopt;
+  }
+
+  double unforeseen(const Operand& operand) const {
+    if (!piece_of(operand) || points_in(tile_.chunk) <= most_streams) return 0;
+    return operand.is_in_memory ? unforeseen_from_memory : unforeseen_from_l3;
   }
 
   /// This box's share of the instructions around the innermost loop. It matters only if the whole reduction is small.

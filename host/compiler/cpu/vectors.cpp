@@ -33,9 +33,10 @@ Pattern pattern_of(const Program& program, ExprId access, IndexId axis, int widt
   return fills_a_block ? Pattern::transposed : Pattern::scattered;
 }
 
-double gather_cost(const Program& program, ExprId access, IndexId axis, int width) {
+double gather_cost(const Program& program, const Target& target, ExprId access, IndexId axis, int width) {
   const auto step = step_of(program, access, axis);
   if (!step && is_contiguous_between_borders(program, access, axis)) return 4;
+  if (suits_gather(program, target, access, axis)) return width;
   if (!step || may_stray(program, access)) return 2.0 * width;
   return 2.0 * vectors_to_pick_from(std::abs(*step) * (width - 1) + 1, width, width).value_or(width);
 }

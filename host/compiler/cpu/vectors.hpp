@@ -17,7 +17,7 @@ Pattern worse_of(Pattern a, Pattern b);
 Pattern pattern_of(const Program& program, ExprId access, IndexId axis, int width, const Lengths& lengths);
 
 /// The instructions that load one vector of a scattered access.
-double gather_cost(const Program& program, ExprId access, IndexId axis, int width);
+double gather_cost(const Program& program, const Target& target, ExprId access, IndexId axis, int width);
 
 /// The lanes for evaluating `root` along `length` values of `axis`: a register of its widest type, or less for a short
 /// axis, or one for a formula made of gathers.

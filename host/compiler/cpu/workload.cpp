@@ -30,8 +30,12 @@ Workload::Workload(const Program& source, const Target& machine, ExprId reductio
   operations = std::max(operations + parts.operations, 1.0);
   for (const ExprId id : parts.operands) {
     const auto is_far = [&](ExprId load) { return is_beyond_cache(program, target, program[load].array()); };
+    const auto is_in_memory = [&](ExprId load) {
+      return is_far(load) && program.arrays[program[load].array()].bytes() > target.l3_bytes / 2;
+    };
+    const std::vector<ExprId> loads = loads_in(program, id);
     operands.push_back({id, elements_of(id), static_cast<double>(size_of(program[id].type)), cost_of(program, id),
-                        overlap_of(id), std::ranges::any_of(loads_in(program, id), is_far)});
+                        overlap_of(id), std::ranges::any_of(loads, is_far), std::ranges::any_of(loads, is_in_memory)});
   }
 }
 
@@ -44,7 +48,7 @@ void Workload::face(const RegisterTile& tile) {
       const Pattern pattern = pattern_of(program, access, *tile.axis, tile.width, lengths);
       operand.pattern = worse_of(operand.pattern, pattern);
       if (pattern == Pattern::scattered) {
-        operand.gathering = std::max(operand.gathering, gather_cost(program, access, *tile.axis, tile.width));
+        operand.gathering = std::max(operand.gathering, gather_cost(program, target, access, *tile.axis, tile.width));
       }
       const auto step = step_of(program, access, tile.term_order.back());
       const auto bytes = static_cast<std::int64_t>(size_of(program[access].type));

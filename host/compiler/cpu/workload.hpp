@@ -13,6 +13,7 @@ struct Operand {
   double cost;
   double overlap;                      ///< How many of its elements are one and the same in memory, as in `x[i + r]`.
   bool is_far = false;                 ///< Whether it reads an array that is too large to be in L2.
+  bool is_in_memory = false;           ///< Or in L3.
   Pattern pattern = Pattern::uniform;  ///< The worst among its loads, along the axis being tried.
   double gathering = 0;                ///< The instructions for the worst of those loads, if it is scattered.
   std::int64_t widest_step = 0;        ///< In bytes, from one term to the next.

@@ -34,6 +34,11 @@ Value Evaluator::operator()(ExprId id) {
   return value;
 }
 
+void Evaluator::assume(ExprId id, Value value) {
+  values_[id] = value;
+  if (frame_.program[id].op == Op::reduce) reductions_.push_back(id);
+}
+
 Value Evaluator::compute(ExprId id) {
   const Program& program = frame_.program;
   ir::Builder& builder = frame_.builder;
@@ -105,7 +110,9 @@ Evaluator Evaluator::in_lane(int lane) const {
     inner %= extent;
   }
   point.lanes = {};
-  return {frame_, std::move(point)};
+  Evaluator one(frame_, std::move(point));
+  for (const ExprId reduction : reductions_) one.assume(reduction, extract(values_.at(reduction), lane));
+  return one;
 }
 
 Value Evaluator::lane_by_lane(const std::function<Value(Evaluator)>& element) const {
@@ -197,6 +204,7 @@ Value Evaluator::load(ExprId access, bool is_stable) {
                  : step == 1  ? load_run(access, offset_of(access), point_.lanes.active, is_stable)
                               : load_nearby(access, is_stable);
   if (!stored) stored = load_between_borders(access);
+  if (!stored) stored = load_gathered(access, is_stable);
   if (!stored) stored = lane_by_lane([&](Evaluator lane) { return lane.load_scalar(access, is_stable); });
   return frame_.program[access].type == DType::boolean ? not_equal(convert(stored, DType::i32), 0) : stored;
 }
@@ -266,6 +274,30 @@ Value Evaluator::load_between_borders(ExprId access) {
     return {};
   const Value first = in_lane(0).offset_of(access);
   return load_run_if(equal(in_lane(lanes.active - 1).offset_of(access) - first, lanes.active - 1), access, first);
+}
+
+/// Empty unless it suits the target's gather. A lane that strays or is idle may read any element.
+Value Evaluator::load_gathered(ExprId access, bool is_stable) {
+  const Program& program = frame_.program;
+  if (point_.lanes.carry || !suits_gather(program, frame_.target, access, *point_.lanes.index)) return {};
+  const View& view = frame_.view(program[access].array());
+  // The offsets that matter fit 32 bits, so their terms may wrap there.
+  const language::Affine& form = frame_.offset_form(access);
+  Value first = frame_.builder.index(form.constant);
+  for (std::size_t axis = 0; axis < view.origin.size(); ++axis)
+    first = first - view.origin[axis] * view.layout.strides[axis];
+  Value positions = convert(first, DType::i32);
+  for (const auto& [atom, coefficient] : form.terms) {
+    const ExprId inner = program[atom].op == Op::cast && is_integer(program[program[atom].operands[0]].type)
+                             ? program[atom].operands[0]
+                             : atom;
+    const auto id = as_index(program, atom);
+    const Value term = id ? index(*id, DType::i32) : convert((*this)(inner), DType::i32);
+    positions = positions + term * static_cast<std::int32_t>(coefficient);
+  }
+  positions = bitcast(min(bitcast(positions, DType::u32), view.layout.size - 1), DType::i32);
+  return frame_.builder.gather(view.buffer, frame_.builder.index(0), broadcast(positions, point_.lanes.width),
+                               is_stable);
 }
 
 /// The active lanes are one run of the array from `offset` if `is_run`, and are otherwise loaded one by one.

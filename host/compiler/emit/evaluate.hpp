@@ -23,7 +23,7 @@ struct Lanes {
   int active = 1;  ///< The lanes from here on hold rubbish, and are never stored.
   /// If set, `index` starts again from zero when it reaches its extent, and this index then takes its next value.
   std::optional<IndexId> carry = {};
-  /// Which lanes are active, if that varies. Accesses must then be contiguous or uniform.
+  /// Which lanes are active, if that varies. Accesses must then be contiguous, uniform or gathered.
   ir::Value mask = {};
 };
 
@@ -48,7 +48,7 @@ public:
 
   ir::Value operator()(ExprId id);
   /// Gives a subexpression its value, which is how a reduction gets one.
-  void assume(ExprId id, ir::Value value) { values_[id] = value; }
+  void assume(ExprId id, ir::Value value);
   /// An index in each lane, as an integer of `type`.
   ir::Value index(IndexId id, DType type);
   /// Loads a place whose contents change while the loops around run.
@@ -70,6 +70,7 @@ private:
   ir::Value load_nearby(ExprId access, bool is_stable);
   ir::Value load_among_gaps(ExprId access, bool is_stable);
   ir::Value load_between_borders(ExprId access);
+  ir::Value load_gathered(ExprId access, bool is_stable);
   ir::Value load_run_if(ir::Value is_run, ExprId access, ir::Value offset);
   std::optional<std::int64_t> step_across_lanes(ExprId access) const;
   ir::Value offset_of(ExprId access);
@@ -80,6 +81,7 @@ private:
   Frame& frame_;
   Point point_;
   std::map<ExprId, ir::Value> values_;
+  std::vector<ExprId> reductions_;  ///< Those among them, which a single lane could not compute for itself.
 };
 
 }  // namespace arrayjit::compiler

@@ -108,7 +108,8 @@ Value Builder::once(const Instruction& key, const auto& make_at) {
   int reach = has_operands ? depth() : 0;
   for (;; --reach) {
     const BlockKind kind = blocks_[reach].kind;
-    const bool is_last = reach == lowest || (key.op == AJ_OP_LOAD && kind == BlockKind::phase);
+    const bool reads = key.op == AJ_OP_LOAD || key.op == AJ_OP_GATHER;
+    const bool is_last = reach == lowest || (reads && kind == BlockKind::phase);
     if (home < 0 && (is_last || kind == BlockKind::branch)) home = reach;
     if (is_last) break;
   }
@@ -219,6 +220,12 @@ Value Builder::read(Value buffer, Value offset, int lanes, Value guard) {
 
 Value Builder::load(Value buffer, Value offset, int lanes, Value guard) {
   return effect(AJ_OP_LOAD, {buffer.type().element, lanes}, {buffer, offset, guard});
+}
+
+Value Builder::gather(Value buffer, Value offset, Value positions, bool is_stable) {
+  const Type type{buffer.type().element, positions.type().lanes};
+  return is_stable ? pure(AJ_OP_GATHER, type, {buffer, offset, positions})
+                   : effect(AJ_OP_GATHER, type, {buffer, offset, positions});
 }
 
 void Builder::store(Value buffer, Value offset, Value value, Value guard) {

@@ -88,6 +88,8 @@ public:
   /// A load that is pure within the innermost phase.
   Value read(Value buffer, Value offset, int lanes, Value guard = {});
   Value load(Value buffer, Value offset, int lanes, Value guard = {});
+  /// As `read` if it `is_stable`, and else as `load`.
+  Value gather(Value buffer, Value offset, Value positions, bool is_stable);
   void store(Value buffer, Value offset, Value value, Value guard = {});
   void stream(Value buffer, Value offset, Value value);
   void prefetch(Value buffer, Value offset);

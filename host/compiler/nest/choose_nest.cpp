@@ -37,6 +37,7 @@ public:
     choose_tile();
     place_arrays();
     schedule_.steps = steps_of(body_);
+    drop_unread_stores();
     if (pauses_ > 0) schedule_.progress = program_.arrays.add({"progress", Role::carried, DType::i64, {1 + pauses_}});
     return std::move(schedule_);
   }
@@ -120,6 +121,32 @@ private:
     if (bytes > static_cast<double>(target_.l2_bytes)) return;
     program_.arrays[array].layout = row_major(shape);
     schedule_.locals.push_back(std::move(local));
+  }
+
+  /// Those of the intermediates that only ever pass in registers.
+  void drop_unread_stores() {
+    Arrays unread;
+    for (const Local& local : schedule_.locals) unread.insert(local.array);
+    for_each_step(schedule_.steps, [&](const Step& step) {
+      const auto* store = std::get_if<Store>(&step.action);
+      for (const ExprId root : expressions_of(step)) {
+        for (const ExprId load : loads_in(program_, root)) {
+          if (store == nullptr || load != store->place || root == store->value) unread.erase(program_[load].array());
+        }
+      }
+    });
+    std::erase_if(schedule_.locals, [&](const Local& local) { return unread.contains(local.array); });
+    const auto drop = [&](const auto& self, Steps& steps) -> void {
+      std::erase_if(steps, [&](const Step& step) {
+        const auto* store = std::get_if<Store>(&step.action);
+        return store != nullptr && unread.contains(program_[store->place].array());
+      });
+      for (Step& step : steps) {
+        self(self, step.body);
+        self(self, step.otherwise);
+      }
+    };
+    drop(drop, schedule_.steps);
   }
 
   Steps steps_of(Block& block) {

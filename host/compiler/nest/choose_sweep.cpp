@@ -16,6 +16,9 @@ constexpr int chains = 4;
 /// A longer formula has enough independent work in itself.
 constexpr double most_copied_cost = 24;
 
+/// More values than this would not stay in registers anyway.
+constexpr std::size_t most_held = 32;
+
 /// The ranges that some conditions give to loops in this order, and what is left of them.
 struct Loops {
   Loops(Program& program, const Indices& order, std::vector<ExprId> conditions) : ranges(order.size()) {
@@ -38,13 +41,6 @@ Indices loop_order(const Program& program, const Indices& indices, const std::ve
   std::vector<ExprId> accesses;
   for (const ExprId root : roots) std::ranges::copy(data_accesses(program, root), std::back_inserter(accesses));
   return in_memory_order(program, indices, accesses);
-}
-
-void for_each_step(const Steps& steps, const std::function<void(const Step&)>& take) {
-  for (const Step& step : steps) {
-    take(step);
-    for_each_step(step.body, take);
-  }
 }
 
 /// Makes the loops of statements and reductions, one value at a time.
@@ -145,25 +141,43 @@ private:
     int scattered_in_folds = 0;  ///< Those of them that are in further loops.
     bool has_folds = false;
     bool takes_turns = false;  ///< Lanes could not run in step.
+    bool has_gathers = false;  ///< Which are not counted as scattered.
+    std::set<ExprId> seen;
+
+    void add_scattered(bool is_in_fold) {
+      ++scattered;
+      scattered_in_folds += is_in_fold ? 1 : 0;
+    }
   };
+
+  bool is_scattered(ExprId access, IndexId index) const {
+    return step_of(program_, access, index).value_or(-1) >> 1 != 0 ||
+           (layout_of(program_, program_[access].array()).may_have_gaps && may_stray(program_, access));
+  }
 
   void survey(const Steps& steps, IndexId index, bool is_in_fold, Contents& contents) const {
     for (const Step& step : steps) {
       const bool is_loop = std::holds_alternative<Over>(step.action);
       contents.has_folds = contents.has_folds || is_loop;
       contents.takes_turns = contents.takes_turns || std::holds_alternative<Branch>(step.action);
+      const auto* store = std::get_if<Store>(&step.action);
+      if (store != nullptr && is_scattered(store->place, index)) contents.add_scattered(is_in_fold);
       for (const ExprId root : expressions_of(step)) {
         visit(program_, root, [&](ExprId id) {
+          if (!is_loop && !contents.seen.insert(id).second) return false;
           const Expr& expr = program_[id];
           const bool varies = program_.depends_on(id, index);
           contents.takes_turns = contents.takes_turns || expr.op == Op::previous || (is_loop && varies);
           if (!varies) return false;
           contents.widest = std::max(contents.widest, size_of(expr.type));
           contents.cost += is_access(expr) ? 1 : own_cost(program_, id);
-          if (is_access(expr) && (step_of(program_, id, index).value_or(-1) >> 1 != 0 ||
-                                  (layout_of(program_, expr.array()).may_have_gaps && may_stray(program_, id)))) {
-            ++contents.scattered;
-            contents.scattered_in_folds += is_in_fold ? 1 : 0;
+          if (is_access(expr) && (store == nullptr || id != store->place) && is_scattered(id, index)) {
+            const auto is_plain = [&](ExprId load) { return load == id || !is_scattered(load, index); };
+            if (suits_gather(program_, target_, id, index) && std::ranges::all_of(loads_in(program_, id), is_plain)) {
+              contents.has_gathers = true;
+            } else {
+              contents.add_scattered(is_in_fold);
+            }
           }
           return !is_access(expr) && expr.op != Op::reduce;
         });
@@ -189,10 +203,9 @@ private:
       over.width = static_cast<int>(std::min(target_.vector_bytes / contents.widest, enough));
       over.masks_tail = contents.scattered == 0;
     }
-    // A range from data is often too short to repay the branches between loops of several sizes.
-    const bool is_long =
-        length >= std::int64_t{chains} * over.width &&
-        (suits_vectors || !(reads_arrays(program_, over.range.start) || reads_arrays(program_, over.range.end)));
+    // A short range would not repay the branches between loops of several sizes.
+    const bool is_long = length >= std::int64_t{chains} * over.width &&
+                         ((suits_vectors && !contents.has_gathers) || !is_from_data(over.range));
     const bool has_chains = contents.has_folds ? suits_vectors : fold != nullptr;
     if (is_long && has_chains && contents.cost <= most_copied_cost) over.copies = chains;
     if (fold != nullptr) std::tie(fold->width, fold->copies) = std::tie(over.width, over.copies);
@@ -208,6 +221,7 @@ private:
     const Over over = std::get<Over>(loop.action);
     if (!is_innermost) loop.body.back() = {Subtotal{}, {loop.body.back()}};
     const std::int64_t extent = program_.indices[over.index].extent;
+    const Step plain = loop;
     for (std::int64_t size = std::int64_t{over.width} * over.copies; extent / most_terms_in_series > size;) {
       size *= most_terms_in_series;
       std::visit(
@@ -217,12 +231,56 @@ private:
           loop.action);
       loop = {Pieces{over.index, over.range, size}, {{Subtotal{}, {loop}}}};
     }
+    if (!std::holds_alternative<Pieces>(loop.action) || !is_from_data(over.range)) return;
+    const ExprId length = program_.apply(Op::subtract, {over.range.end, over.range.start});
+    loop = {Branch{program_.apply(Op::less_equal, {length, program_.integer(most_terms_in_series)})}, {plain}, {loop}};
+  }
+
+  /// Such a range is often short.
+  bool is_from_data(const Range& range) const {
+    return reads_arrays(program_, range.start) || reads_arrays(program_, range.end);
   }
 
   Program& program_;
   const Target& target_;
   const Lengths& tile_;
 };
+
+/// What some statements do at one point. Values pass from one to the next in registers, and are stored together.
+Steps steps_at_point(Program& program, std::span<const Statement> statements, ArrayId status) {
+  Steps phases;
+  Steps steps;
+  std::map<ExprId, ExprId> pending;
+  const auto end_phase = [&] {
+    for (const auto& [place, value] : std::exchange(pending, {})) steps.emplace_back(Store{place, value});
+    phases.push_back({Phase{}, std::exchange(steps, {})});
+  };
+  for (const Statement& statement : statements) {
+    const ExprId place = place_of(program, statement);
+    const auto may_alias = [&](ExprId access) {
+      return std::ranges::any_of(pending, [&](const auto& store) {
+        return reads(program, access, program[store.first].array()) && access != store.first;
+      });
+    };
+    if (pending.size() == most_held || std::ranges::any_of(accesses_of(program, statement), may_alias) ||
+        (!pending.empty() && statement.collides)) {
+      end_phase();
+    }
+    const ExprId value = replace(program, statement.value, pending);
+    if (statement.target == status) {
+      steps.emplace_back(Check{place, value});
+      continue;
+    }
+    steps.emplace_back(Hold{value});
+    pending[place] = value;
+    // Its subscripts must not see the stores after it.
+    if (statement.collides ||
+        std::ranges::any_of(statement.subscripts, [&](ExprId id) { return reads_arrays(program, id); }))
+      end_phase();
+  }
+  if (!steps.empty()) end_phase();
+  return phases.size() == 1 ? std::move(phases[0].body) : phases;
+}
 
 Step phase_of(const Program& program, Steps steps) {
   std::set<ArrayId> scalars;
@@ -238,11 +296,20 @@ Step phase_of(const Program& program, Steps steps) {
 
 }  // namespace
 
+void for_each_step(const Steps& steps, const std::function<void(const Step&)>& take) {
+  for (const Step& step : steps) {
+    take(step);
+    for_each_step(step.body, take);
+    for_each_step(step.otherwise, take);
+  }
+}
+
 std::vector<ExprId> expressions_of(const Step& step) {
   if (const auto* over = std::get_if<Over>(&step.action)) return {over->range.start, over->range.end};
   if (const auto* pieces = std::get_if<Pieces>(&step.action)) return {pieces->range.start, pieces->range.end};
   if (const auto* branch = std::get_if<Branch>(&step.action)) return {branch->condition};
   if (const auto* take = std::get_if<Take>(&step.action)) return {take->term};
+  if (const auto* hold = std::get_if<Hold>(&step.action)) return {hold->value};
   if (const auto* store = std::get_if<Store>(&step.action)) return {store->place, store->value};
   if (const auto* check = std::get_if<Check>(&step.action)) return {check->fault};
   return {};
@@ -250,16 +317,10 @@ std::vector<ExprId> expressions_of(const Step& step) {
 
 Step choose_sweep(Program& program, const Target& target, std::span<const Statement> statements, const Lengths& tile,
                   ArrayId status) {
-  const bool stores_twice = std::ssize(statements) - std::ranges::count(statements, status, &Statement::target) > 1;
-  Steps innermost;
+  Steps innermost = steps_at_point(program, statements, status);
   std::vector<ExprId> roots;
-  for (const Statement& statement : statements) {
-    const ExprId place = place_of(program, statement);
-    Steps& steps = stores_twice ? innermost.emplace_back(Phase{}).body : innermost;
-    statement.target == status ? steps.emplace_back(Check{place, statement.value})
-                               : steps.emplace_back(Store{place, statement.value});
-    roots.insert(roots.end(), {place, statement.value});
-  }
+  for (const Statement& statement : statements)
+    roots.insert(roots.end(), {place_of(program, statement), statement.value});
   const Statement& first = statements[0];
   const std::vector<ExprId> conditions = first.guard ? conjuncts_of(program, *first.guard) : std::vector<ExprId>{};
   const Loops loops(program,

@@ -43,6 +43,7 @@ struct Describer {
     return fmt::format("{} takes in {}", name_of(program[take.reduction].reducer()), text(take.term));
   }
 
+  std::string operator()(const Hold& /*hold*/) const { return ""; }
   std::string operator()(const Store& store) const { return text(store.place) + " = " + text(store.value); }
   std::string operator()(const Check& check) const { return "check into " + text(check.place); }
 

@@ -5,7 +5,7 @@ namespace {
 
 using ir::Value;
 
-/// A point, with the reductions that have been folded for it.
+/// A point, with the reductions that have been folded for it, and the values that are held.
 struct Copy {
   Point point;
   std::map<ExprId, Value> results;
@@ -30,6 +30,12 @@ public:
   }
 
   void emit(const Step& step, Scope& scope) {
+    if (const auto* branch = std::get_if<Branch>(&step.action)) {
+      const ir::Builder::Body otherwise = [&] { emit(step.otherwise, scope); };
+      return builder_.branch(
+          at(scope.copies.at(0))(branch->condition), [&] { emit(step.body, scope); },
+          step.otherwise.empty() ? ir::Builder::Body{} : otherwise);
+    }
     std::visit([&](const auto& action) { this->emit(action, step.body, scope); }, step.action);
   }
 
@@ -41,10 +47,6 @@ private:
   void emit(const Phase& phase, const Steps& body, Scope& scope) {
     for (const ArrayId scalar : phase.scalars) state_.expose(scalar);
     builder_.phase([&] { emit(body, scope); });
-  }
-
-  void emit(const Branch& branch, const Steps& body, Scope& scope) {
-    builder_.branch(at(scope.copies.at(0))(branch.condition), [&] { emit(body, scope); });
   }
 
   void emit(const Over& over, const Steps& body, Scope& scope) {
@@ -140,6 +142,10 @@ private:
       const bool is_partial = scope.lanes_are_terms && (lanes.mask || lanes.active < lanes.width);
       accumulator.set(is_partial ? select(here.active_lanes(), after, before) : after);
     }
+  }
+
+  void emit(const Hold& hold, const Steps& /*body*/, Scope& scope) {
+    for (Copy& copy : scope.copies) copy.results[hold.value] = at(copy)(hold.value);
   }
 
   void emit(const Store& store, const Steps& /*body*/, Scope& scope) {

@@ -70,6 +70,11 @@ struct Take {
   ExprId term;
 };
 
+/// Computes a value ahead of the stores that would change it.
+struct Hold {
+  ExprId value;
+};
+
 struct Store {
   ExprId place;
   ExprId value;
@@ -82,7 +87,7 @@ struct Check {
 };
 
 struct Step {
-  std::variant<Count, Repeat, Branch, Phase, Over, Pieces, Fold, Subtotal, Take, Store, Check> action;
+  std::variant<Count, Repeat, Branch, Phase, Over, Pieces, Fold, Subtotal, Take, Hold, Store, Check> action;
   std::vector<Step> body = {};
   std::vector<Step> otherwise = {};
 };
@@ -120,6 +125,9 @@ Step choose_sweep(Program& program, const Target& target, std::span<const Statem
 
 /// The expressions that a step itself evaluates.
 std::vector<ExprId> expressions_of(const Step& step);
+
+/// Parents first.
+void for_each_step(const Steps& steps, const std::function<void(const Step&)>& take);
 
 std::vector<std::string> describe(const Program& program, const Schedule& schedule);
 

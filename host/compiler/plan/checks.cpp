@@ -16,6 +16,16 @@ using language::CheckId;
 /// each term is all that a check costs. On an empty axis, where zero fails too, values that are not negative gain one.
 using Faults = std::map<CheckId, ExprId>;
 
+ExprId widened(Program& program, ExprId fault) {
+  return program[fault].type == DType::u64 ? fault : program.cast(program.cast(fault, DType::i32), DType::u64);
+}
+
+/// What the status buffer takes: zero unless the check fails.
+ExprId verdict(Program& program, ExprId fault, ExprId limit) {
+  const ExprId wide = widened(program, fault);
+  return program.apply(Op::select, {program.apply(Op::less, {wide, limit}), program.integer(0, DType::u64), wide});
+}
+
 /// Finds the faults of all checks together, so that each costs only as much as the guards and reductions around it.
 class FaultFinder {
 public:
@@ -26,13 +36,6 @@ public:
     Faults faults = in(statement.value);
     for (const ExprId subscript : statement.subscripts) include(faults, in(subscript));
     return faults;
-  }
-
-  /// What the status buffer takes: zero unless the check fails.
-  ExprId verdict(CheckId check, ExprId fault) {
-    const ExprId wide = widened(fault);
-    const ExprId limit = program_.integer(std::max<std::int64_t>(program_.checks[check].extent, 1), DType::u64);
-    return choose(program_.apply(Op::less, {wide, limit}), none(wide), wide);
   }
 
   const Faults& in(ExprId root) {
@@ -96,16 +99,13 @@ private:
       ExprId& known = faults.try_emplace(check, fault).first->second;
       if (known == fault) continue;
       const bool is_alike = program_[known].type == program_[fault].type;
-      known = program_.apply(Op::max, {is_alike ? known : widened(known), is_alike ? fault : widened(fault)});
+      known = program_.apply(
+          Op::max, {is_alike ? known : widened(program_, known), is_alike ? fault : widened(program_, fault)});
     }
   }
 
   ExprId choose(ExprId condition, ExprId yes, ExprId no) { return program_.apply(Op::select, {condition, yes, no}); }
   ExprId none(ExprId like) { return program_.integer(0, program_[like].type); }
-
-  ExprId widened(ExprId fault) {
-    return program_[fault].type == DType::u64 ? fault : program_.cast(program_.cast(fault, DType::i32), DType::u64);
-  }
 
   Program& program_;
   std::map<ExprId, Faults> known_;
@@ -162,7 +162,8 @@ Statements with_checks_apart(Program& program, const Statement& statement, Array
   FaultFinder finder(program);
   const auto add = [&](CheckId check, ExprId fault, Indices indices, std::optional<ExprId> guard) {
     const ExprId slot = program.integer(static_cast<std::int64_t>(check));
-    result.push_back({status, std::move(indices), {slot}, finder.verdict(check, fault), false, guard});
+    const ExprId limit = program.integer(std::max<std::int64_t>(program.checks[check].extent, 1), DType::u64);
+    result.push_back({status, std::move(indices), {slot}, verdict(program, fault, limit), false, guard});
   };
   for (const auto& [check, fault] : statement.guard ? finder.in(*statement.guard) : Faults{})
     add(check, fault, used_by(program, fault, statement.indices), std::nullopt);
@@ -177,12 +178,17 @@ Statements with_checks_apart(Program& program, const Statement& statement, Array
 }
 
 Statement check_as_reduction(Program& program, const Statement& check) {
-  ExprId fault = check.guard ? program.apply(Op::select, {*check.guard, check.value, program.integer(0, DType::u64)})
-                             : check.value;
+  // The verdict is given once, on the greatest value.
+  ExprId value = program[check.value].operands[2];
+  if (program[value].op == Op::cast && program[program[value].operands[0]].type == DType::i32)
+    value = program[program[value].operands[0]].operands[0];
+  ExprId greatest =
+      check.guard ? program.apply(Op::select, {*check.guard, value, program.integer(0, program[value].type)}) : value;
   std::vector<Binding> used;
-  for (const IndexId index : used_by(program, fault, check.indices))
+  for (const IndexId index : used_by(program, greatest, check.indices))
     used.push_back({index, program.integer(program.indices[index].extent)});
-  if (!used.empty()) fault = program.reduce(Reducer::max, used, fault);
+  if (!used.empty()) greatest = program.reduce(Reducer::max, used, greatest);
+  const ExprId fault = verdict(program, greatest, program[program[check.value].operands[0]].operands[1]);
   return {check.target, {}, check.subscripts, program.apply(Op::max, {place_of(program, check), fault})};
 }
 

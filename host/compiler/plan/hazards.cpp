@@ -10,12 +10,14 @@ namespace {
 class Overlap {
 public:
   Overlap(Program& program, const Statement& statement) : program_(program), statement_(statement) {
-    std::vector<ExprId> conditions = statement.guard ? conjuncts_of(program, *statement.guard) : std::vector<ExprId>{};
-    Indices inner;
-    for (auto index = statement.indices.rbegin(); index != statement.indices.rend(); ++index) {
-      inner.push_back(*index);
-      ranges_.emplace_back(*index, take_range(program, conditions, *index, inner));
-    }
+    add_ranges(statement.indices, statement.guard ? conjuncts_of(program, *statement.guard) : std::vector<ExprId>{});
+    visit(program, statement, [&](ExprId id) {
+      if (binds_indices(program[id].op)) {
+        add_ranges(bound_indices(program, id),
+                   program[id].op == Op::reduce ? masked_terms(program, id).conditions : std::vector<ExprId>{});
+      }
+      return program.contains_reduction(id);
+    });
   }
 
   /// Whether one point may write what another reads.
@@ -39,6 +41,20 @@ public:
   }
 
 private:
+  void add_ranges(const Indices& indices, std::vector<ExprId> conditions) {
+    Indices inner;
+    auto at = ranges_.begin();
+    for (auto index = indices.rbegin(); index != indices.rend(); ++index) {
+      inner.push_back(*index);
+      const auto known = std::ranges::find(ranges_, *index, &std::pair<IndexId, Range>::first);
+      if (known != ranges_.end()) {
+        known->second = whole_range(program_, *index);  // It is bound twice, perhaps over two ranges.
+      } else {
+        at = ranges_.emplace(at, *index, take_range(program_, conditions, *index, inner)) + 1;
+      }
+    }
+  }
+
   /// Whether every value of `a` is less than every value of `b`.
   bool is_below(ExprId a, ExprId b) const {
     if (program_.range(a).high < program_.range(b).low) return true;
@@ -73,11 +89,12 @@ private:
 std::vector<ExprId> hazards_of(Program& program, const Statement& statement) {
   std::vector<ExprId> hazards;
   if (statement.indices.empty()) return hazards;
+  std::optional<Overlap> overlap;
   visit(program, statement, [&](ExprId id) {
     const Expr& load = program[id];
-    if (load.op != Op::load || load.array() != statement.target ||
-        !Overlap(program, statement).is_possible(load.operands))
-      return true;
+    if (load.op != Op::load || load.array() != statement.target) return true;
+    if (!overlap) overlap.emplace(program, statement);
+    if (!overlap->is_possible(load.operands)) return true;
     hazards.push_back(id);
     return false;
   });
@@ -103,7 +120,9 @@ void break_hazards(Program& program, Statements& statements) {
     double read = 0;
     for (const ExprId load : hazards) read += iterations(program, program.free_indices(load));
     const bool can_wait = !may_copy_target(program, statement);
-    const double written = statement.guard ? 0 : iterations(program, statement.indices);
+    // A range may be short, so beside one, only single elements are known to be less.
+    const double written =
+        statement.guard ? static_cast<double>(hazards.size()) + 1 : iterations(program, statement.indices);
     if (read < (can_wait ? written : static_cast<double>(target.elements())) || hazards.empty()) {
       std::map<ExprId, ExprId> copies;
       for (const ExprId load : hazards) {

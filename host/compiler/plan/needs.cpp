@@ -6,18 +6,21 @@ namespace {
 
 class NeedFinder {
 public:
-  NeedFinder(Program& program, const std::vector<Group>& groups) : program_(program) {
+  NeedFinder(Program& program, const std::vector<Group>& groups, const SoleUses& later) : program_(program) {
     for (std::size_t at = 0; at < groups.size(); ++at) {
       for (const Statement& statement : groups[at].statements) {
         for (const ExprId place : places_of(groups[at], statement)) {
           const auto [writer, is_first] = writers_.try_emplace(program[place].array());
-          const bool is_definition = is_first && !groups[at].ordering && program.arrays[writer->first].role == Role::tmp &&
+          const bool has_known_readers =
+              program.arrays[writer->first].role == Role::tmp || later.contains(writer->first);
+          const bool is_definition = is_first && !groups[at].ordering && has_known_readers &&
                                      covers_target(program, statement) && has_bare_indices(program, statement) &&
                                      !scan_in(program, statement.value);
           writer->second = {at, is_definition ? std::optional(place) : std::nullopt, statement.indices};
         }
       }
     }
+    for (const auto& [array, use] : later) read(use, {});
   }
 
   /// What the statements that have been `read` need of one, which must come before them all.
@@ -119,8 +122,8 @@ private:
 
 }  // namespace
 
-void find_needed_elements(Program& program, std::vector<Group>& groups) {
-  NeedFinder finder(program, groups);
+void find_needed_elements(Program& program, std::vector<Group>& groups, const SoleUses& later) {
+  NeedFinder finder(program, groups, later);
   for (auto group = groups.rbegin(); group != groups.rend(); ++group) {
     for (auto statement = group->statements.rbegin(); statement != group->statements.rend(); ++statement) {
       const Margins needed = finder.needed_of(*group, *statement);

@@ -129,6 +129,6 @@ void attach_orderings(Program& program, std::vector<Group>& groups, const order:
 void split_reductions(Program& program, std::vector<Group>& groups, const Target& target, const Heuristics& heuristics);
 
 /// Notes which elements of each intermediate its readers use, where their masks say ranges.
-void find_needed_elements(Program& program, std::vector<Group>& groups);
+void find_needed_elements(Program& program, std::vector<Group>& groups, const SoleUses& later);
 
 }  // namespace arrayjit::compiler

@@ -4,7 +4,7 @@
 
 namespace arrayjit::compiler {
 
-Plan plan_routine(Program& program, Statements statements, ArrayId status, const Target& target,
+Plan plan_routine(Program& program, Statements statements, const SoleUses& later, ArrayId status, const Target& target,
                   const Heuristics& heuristics) {
   extract_checks(program, statements, status);
   const order::Orderings orderings = lower_sorts(program, statements, target);
@@ -46,7 +46,7 @@ Plan plan_routine(Program& program, Statements statements, ArrayId status, const
   plan.groups = recompute_oversized(program, statements, group, plan.inlined);
   attach_orderings(program, plan.groups, orderings);
   split_reductions(program, plan.groups, target, heuristics);
-  find_needed_elements(program, plan.groups);
+  find_needed_elements(program, plan.groups, later);
   return plan;
 }
 

@@ -32,12 +32,12 @@ struct Group {
   std::optional<Blocks> blocks = {};
   /// By a statement's target: margins outside which nothing uses its elements, so that they may be left undefined.
   std::map<ArrayId, Margins> needed = {};
+  /// If set, this says what the kernel does, and the one statement is only how people read that.
+  std::optional<order::Ordering> ordering = {};
 
   Margins needed_of(const Statement& statement) const {
     return needed.contains(statement.target) ? needed.at(statement.target) : Margins{};
   }
-  /// If set, this says what the kernel does, and the one statement is only how people read that.
-  std::optional<order::Ordering> ordering = {};
 };
 
 /// The intermediates that are never stored, each with the reason.
@@ -57,8 +57,11 @@ struct Heuristics {
   std::optional<Blocks> (*choose_blocks)(Program&, const Target&, const Statement&);
 };
 
+/// For some carried arrays, the one expression that reads them after the statements that are being planned.
+using SoleUses = std::map<ArrayId, ExprId>;
+
 /// Runs the passes of this folder, in order. Failed checks will be written to `status`.
-Plan plan_routine(Program& program, Statements statements, ArrayId status, const Target& target,
+Plan plan_routine(Program& program, Statements statements, const SoleUses& later, ArrayId status, const Target& target,
                   const Heuristics& heuristics);
 
 }  // namespace arrayjit::compiler

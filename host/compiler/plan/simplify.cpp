@@ -164,7 +164,7 @@ ExprId fold(Program& program, ExprId id) {
     return program.integer(program[expr.operands[0]].integer(), expr.type);
   }
   // An index with no values must last until its reduction is found to be empty.
-  if (expr.op == Op::index && program.indices[expr.index()].extent == 0) return id;
+  if (expr.op == Op::index) return program.indices[expr.index()].extent == 1 ? program.integer(0) : id;
   const language::Interval range = program.range(id);
   const bool is_known = is_integer(expr.type) && size_of(expr.type) >= 4 && range.low == range.high;
   return is_known && !previous_in(program, id) ? program.integer(range.low, expr.type) : id;

@@ -50,6 +50,10 @@ void mirror_symmetric_reductions(Program& program, Statements& statements) {
     for (const ExprId reduction : outer_reductions(program, statement.value)) {
       const Indices results = used_by(program, reduction, statement.indices);
       if (!is_stored_anyway || !is_symmetric(program, reduction, results)) continue;
+      const auto relates = [&](ExprId margin) {
+        return depends_on_all(program, margin, {results.end() - 2, results.end()});
+      };
+      if (std::ranges::any_of(margins_around(program, statement.value).at(reduction), relates)) continue;
       const ExprId is_lower =
           program.apply(Op::less_equal, {program.index(results.back()), program.index(results[results.size() - 2])});
       const ExprId half = program.apply(Op::select, {is_lower, reduction, program.integer(0, program[reduction].type)});

@@ -71,7 +71,8 @@ language::Control control(Draft& draft, Controlled kind, const Expr& head, const
   if (kind == Controlled::for_loop && Access::node(head)->operands.empty())
     throw Error(
         fmt::format("index {} is the variable of a loop, so it needs a limit", excerpt(Access::node(head)->name)));
-  return {kind, {}, {{Term::Kind::literal, {}}, "", use(head)}, false, block_of(draft, body), {}};
+  language::BlockSyntax block = block_of(draft, body);  // gcc 12 frees a nested aggregate twice if a later part throws.
+  return {kind, {}, {{Term::Kind::literal, {}}, "", use(head)}, false, std::move(block), {}};
 }
 
 void add(Draft& draft, language::Control control) { draft.block().emplace_back(std::move(control)); }

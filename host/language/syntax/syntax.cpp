@@ -55,8 +55,9 @@ Location start_of(const Term& term) {
 
 std::set<std::string> targets_of(const BlockSyntax& block) {
   std::set<std::string> names;
-  for_each_assignment(block, [&](const Assignment& assignment) { names.insert(assignment.target.name); });
-  names.erase("");
+  for_each_assignment(block, [&](const Assignment& assignment) {
+    if (assignment.target.kind != Term::Kind::literal) names.insert(assignment.target.name);
+  });
   return names;
 }
 

@@ -155,9 +155,11 @@ typedef enum aj_op {
   /* a, of 32 or 64 bits, as thread b (I32) of this subgroup has it. All threads of the subgroup reach it, and the
    * workgroup is a multiple of the subgroup. Else: through a workgroup buffer. */
   AJ_OP_SUBGROUP_SHUFFLE = 130,
-  /* Since 1.1. A STORE with no guard, of what the kernel does not read again, and is too large to cache. Else: STORE.
-   */
-  AJ_OP_STREAM = 131
+  /* Since 1.1. A STORE with no guard, of what is too large to cache and is not read again. Else: STORE. */
+  AJ_OP_STREAM = 131,
+  /* Since 1.1. Lane i is the element of buffer a, of 32 or 64 bits, at offset b plus lane i of the I32 vector c.
+   * Offer it only where it is faster than what the host does without it: a LOAD for each lane. */
+  AJ_OP_GATHER = 132
 } aj_op;
 
 #define AJ_OPTIONAL_OP_BIT(op) (UINT64_C(1) << ((op)-AJ_OP_PREFETCH))
