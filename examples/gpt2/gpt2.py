@@ -100,13 +100,6 @@ class GPT2:
         settings = {"T": block, "H": self.config["n_head"], "epsilon": self.config["layer_norm_epsilon"]}
         return self.program.bind(**self.weights, **state, **settings)
 
-    def read(self, bound: arrayjit.Binding, start: int) -> None:
-        """Takes the block of tokens at `start` through the layers, and so into the cache."""
-        bound.run("embed", start=start)
-        for layer in range(self.config["n_layer"]):
-            bound.run("attend", layer=layer)
-            bound.run("feed_forward")
-
     def generate(self, prompt: Sequence[int], count: int) -> Iterator[int]:
         """Reads the prompt, and gives an iterator that computes the likeliest next token `count` times."""
         if not prompt:
@@ -122,14 +115,14 @@ class GPT2:
         block = min(PROMPT_BLOCK, self.context)
         bound = self.bind(state, block)
         for start in range(0, last, block):
-            self.read(bound, min(start, self.context - block))
+            bound.run("read", start=min(start, self.context - block))
         bound.wait()  # Brings `state` up to date.
 
         return self.decode(self.bind(state, 1), range(last, last + count))
 
     def decode(self, bound: arrayjit.Binding, positions: range) -> Iterator[int]:
         for position in positions:
-            self.read(bound, position)
+            bound.run("read", start=position)
             bound.run("predict")
             bound.run("choose")
             yield int(bound.result("text")[position + 1])

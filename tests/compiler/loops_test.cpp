@@ -125,6 +125,49 @@ TEST_CASE("the host reads the bounds and conditions that kernels compute") {
   loops_agree(text);
 }
 
+TEST_CASE("the two bounds of a loop of launches are kept apart") {
+  loops_agree(R"(in x: i32[9, 40]; in ends: i32[2]; inout y: i32[40]
+    for max(ends[0], 0) <= t < min(ends[1] + 6, 9) { y[r] += sort[j](x[t, j] + y[j])[r] })");
+}
+
+TEST_CASE("values pass between a loop's statements in registers, but not past a store that may change them") {
+  const std::string text = R"(inout x, y: i32[30, 50]
+    for n < 9 { odd[i, j] = x[i, j] % 2; next[i, j] = x[i, j] // 2 + y[i, j]; y[i, j] = x[i, j] * odd[i, j]; x[i, j] = next[i, j] })";
+  CHECK(compiler::explain_plan(checked(text), four_cores).find("next[i, j] =") == std::string::npos);
+  loops_agree(text);
+  loops_agree(R"(inout y: i32[9, 50]; inout z: i32[50]; in back: u8
+    for 1 <= t < 9 { y[t, c] += z[c]; z[c] = y[max(t - back, 0), c]; y[t - 1, c] = y[t, c] - z[c] })");
+  loops_agree(R"(in x: i32[9, 7, 50]; in table: i32[7, 50]; inout y: i32[50]
+    for t < 9 { best[c] = argmax[k](x[t, k, c] * y[c]); y[c] += table[best[c], c] - best[c] })");
+}
+
+TEST_CASE("a product over a block of a matrix has only that block's results") {
+  const std::string text = R"(inout a: i32[70, 70]
+    for b < 5 { a[16 * b <= i < 70, 16 * b <= j < min(16 * b + 16, i + 1)] -= sum[k < 16 * b](a[i, k] * a[j, k]) })";
+  CHECK(compiler::explain_plan(checked(text), four_cores).find("a.new: i32[70, 16]") != std::string::npos);
+  loops_agree(text);
+}
+
+TEST_CASE("a product over the first rows of a result leaves the tiles of the others alone") {
+  const std::string text = R"(in x: i32[600, 20]; in w: i32[20, 24]; inout h: i32[600, 24]; in length: u8
+    h[t < length + 9, c] = sum[k](x[t, k] * w[k, c]))";
+  const compiler::ScheduledProgram scheduled = compiler::run_pipeline(checked(text), four_cores);
+  CHECK_FALSE(scheduled.routines[0].plan.groups[0].needed.empty());
+  loops_agree(text);
+}
+
+TEST_CASE("a column that reads only the columns before it is updated in place") {
+  const std::string text = "inout a: i32[30, 30]; for j < 30 { a[j <= i < 30, j] -= sum[k < j](a[i, k] * a[j, k]) }";
+  CHECK(compiler::explain_plan(checked(text), four_cores).find("a.new") == std::string::npos);
+  loops_agree(text);
+  loops_agree("inout a: i32[30, 30]; for j < 30 { a[j <= i < 30, j] -= sum[k < j + 1](a[i, k] * a[j, k]) }");
+}
+
+TEST_CASE("a range along an empty axis fails only if it has a value") {
+  const std::string text = "in n: u8; in at: i32[3]; inout y: i32[0, 5]; y[i < n, at[k]] += 1";
+  loops_agree(text, 0, [](oracle::Arrays& arrays) { arrays.at("n").values<std::uint8_t>()[0] = 0; });
+}
+
 TEST_CASE("an update of a triangle copies nothing") {
   const std::string text = R"(inout a: f64[37, 37]; a[i, i] = 50
     for k < 37 { a[k < i < 37, k] /= a[k, k]; a[k < i < 37, k < j < 37] -= a[i, k] * a[k, j] })";

@@ -33,12 +33,14 @@ unsigned from_environment(const char* name, unsigned fallback) {
   return text == nullptr ? fallback : static_cast<unsigned>(std::stoul(text));
 }
 
-ProgramKind kind_of_programs() {
+/// Unless one kind is asked for, about half have only formulas, and the rest have everything.
+ProgramKind kind_of_program(unsigned seed) {
   const char* name = std::getenv("ARRAYJIT_PROGRAMS");
   const std::map<std::string, ProgramKind> kinds{
       {"formulas", ProgramKind::formulas}, {"ranges", ProgramKind::ranges}, {"sorts", ProgramKind::sorts},
       {"loops", ProgramKind::loops},       {"mixed", ProgramKind::mixed},   {"functions", ProgramKind::functions}};
-  return name == nullptr ? ProgramKind::formulas : kinds.at(name);
+  if (name != nullptr) return kinds.at(name);
+  return seed % 11 < 6 ? ProgramKind::formulas : ProgramKind::functions;
 }
 
 /// Counts what the programs reached, since agreement on NaN, or in one plain loop, would say little.
@@ -130,7 +132,7 @@ void try_random_programs(unsigned usual_count, const Paths& wanted,
   Paths missing = count < usual_count || std::getenv("ARRAYJIT_PROGRAMS") != nullptr ? Paths{} : wanted;
   Coverage coverage;
   for (unsigned seed = first; seed < first + count + (missing.empty() ? 0 : most_further_seeds); ++seed) {
-    const RandomProgram random = random_program(seed, kind_of_programs());
+    const RandomProgram random = random_program(seed, kind_of_program(seed));
     const bool is_chosen = seed < first + count;
     // A crash or a hang would show nothing of what is only logged.
     if (is_chosen) std::cout << (count == 1 ? random.text : fmt::format("{} ", seed)) << std::flush;
@@ -246,11 +248,33 @@ TEST_CASE("random programs are right on made-up CPUs" * doctest::test_suite("ran
   Setting unfused = with_tiny_caches(quick, 16, 32, 3);
   unfused.target.fast_fma = false;
   unfused.target.gathers = false;
-  try_in_turn(
-      {with_tiny_caches(quick, 64, 32, 16), with_tiny_caches(quick, 32, 16, 8), unfused}, 60,
-      {"blocks of terms", "compensated updates", "early stops", "fused rows", "hashed updates", "interleaved rows",
-       "packed chunks", "panels", "recomputed reductions", "register tiles", "reused locals", "scatters",
-       "several groups", "stencils", "terms across lanes", "transposes", "unmasked interiors", "vectors across rows"});
+  try_in_turn({with_tiny_caches(quick, 64, 32, 16), with_tiny_caches(quick, 32, 16, 8), unfused}, 60,
+              {"blocks of terms",
+               "compensated updates",
+               "early stops",
+               "fused rows",
+               "hashed updates",
+               "interleaved rows",
+               "packed chunks",
+               "panels",
+               "recomputed reductions",
+               "register tiles",
+               "reused locals",
+               "scatters",
+               "several groups",
+               "stencils",
+               "terms across lanes",
+               "transposes",
+               "unmasked interiors",
+               "vectors across rows",
+               "checks in nests",
+               "loops inside rows",
+               "loops of launches",
+               "masked tails",
+               "pauses",
+               "scans",
+               "sorts",
+               "swapped buffers"});
 }
 
 TEST_CASE("random programs are right on x86 with few registers" * doctest::test_suite("random_spills") *
@@ -272,10 +296,11 @@ TEST_CASE("random programs are right on x86 with few registers" * doctest::test_
 }
 
 TEST_CASE("random programs are right on simulated GPUs" * doctest::test_suite("random_gpus") * doctest::skip()) {
-  try_in_turn(gpu_settings(), 60,
-              {"atomic adds", "atomic swaps", "barriers", "blocks of terms", "early stops", "fused rows",
-               "hashed updates", "locals in registers", "locals in workgroup memory", "recomputed reductions",
-               "register tiles", "several groups", "staged operands", "teams of threads", "transposes"});
+  try_in_turn(
+      gpu_settings(), 60,
+      {"atomic adds", "atomic swaps", "barriers", "blocks of terms", "early stops", "fused rows", "hashed updates",
+       "locals in registers", "locals in workgroup memory", "recomputed reductions", "register tiles", "several groups",
+       "staged operands", "teams of threads", "transposes", "loops inside rows", "loops of launches", "sorts"});
 }
 
 }  // namespace

@@ -11,7 +11,7 @@ def logits_of(model: gpt2.GPT2, tokens: list[int], block: int) -> npt.NDArray[np
     bound = model.bind(model.new_state(tokens), block)
     blocks = []
     for start in range(0, len(tokens), block):
-        model.read(bound, start)
+        bound.run("read", start=start)
         bound.run("predict")
         blocks.append(bound.result("logits"))
     return np.concatenate(blocks)[: len(tokens)]

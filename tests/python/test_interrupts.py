@@ -56,6 +56,21 @@ def test_ctrl_c_stops_a_call(backend, threads):
     check_a_call_stops(arrayjit.jit(PAIRS, backend=backend, threads=threads))
 
 
+@pytest.mark.parametrize("backend", [None, "multicore_tcc"])
+@pytest.mark.parametrize(
+    "loop",
+    [
+        "while y[1] == 0 { y[0] = y[0] / 2 + 1 }",
+        "for t < 2 ** 60 { y[t % 2] = y[0] / 2 + 1 }",
+        "for t < 2 ** 60 { y[i < N - 1] = y[i] / 2 + 1 }",
+        "while true { y[i < N - 1] = y[i + 1] / 2 + 1 }",
+    ],
+)
+def test_ctrl_c_ends_a_loop(backend, loop):
+    y = np.zeros(100_000)
+    interrupt(lambda: arrayjit.jit(f"inout y: f64[N]; {loop}", backend=backend)(y=y), y)
+
+
 def test_ctrl_c_stops_a_plugin_that_was_built_for_abi_1_0(tmp_path):
     frozen = Path(__file__).parents[1] / "abi" / "v1"
     build = ["cc", "-O1", "-shared", "-fPIC", "-I", frozen, frozen / "interpreter.c", "-lm", "-o", tmp_path / "old.so"]
