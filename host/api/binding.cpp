@@ -47,7 +47,11 @@ BindingState::BindingState(Parameters parameters, std::shared_ptr<Module> module
     const bool is_array = given != arguments.end() && !given->second.is_number();
     const Array& callers = is_array ? given->second.array() : *input(id);
     if (declared.layout) {
-      views_.emplace(id, callers);
+      if (&callers == input(id)) {
+        views_.emplace(id, callers);
+      } else if (!is_updated(callers)) {
+        copied_.emplace(id, span_of(callers));
+      }
       continue;
     }
     if (stream->device()->uses_host_memory() && &callers == input(id) && callers.is_dense()) continue;
@@ -135,6 +139,7 @@ void BindingState::copy_or_refuse_change(language::ArrayId id, CopiedArray& copi
   }
   DeviceArray copy = *linked_.context->at(declared.name);
   copy.is_writable = true;
+  copy.shape = copied.callers().shape();  // That of a view's span.
   reporting_once([&] { from_host(stream(), converted(declared.name, copied.callers(), declared.type), copy); });
   finish();
   copied.mark_clean();

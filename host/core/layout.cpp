@@ -126,6 +126,17 @@ Array as_stored(const Array& array) {
   return {array.dtype(), std::move(shape), std::move(strides), array.data()};
 }
 
+bool repeats_its_span(const Array& array) {
+  const std::vector<std::size_t> axes = stored_axes(array);
+  std::int64_t covered = 1;
+  for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {
+    const std::int64_t step = std::abs(array.strides()[*axis]);
+    if (step > covered) return false;
+    covered += step * (array.shape()[*axis] - 1);
+  }
+  return array.size() > 0 && covered < array.size();
+}
+
 bool repeats_elements(const Array& array) {
   if (array.is_dense()) return false;
   std::vector<Steps> steps;

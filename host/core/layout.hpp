@@ -27,6 +27,9 @@ std::vector<std::size_t> stored_axes(const Array& array);
 /// A read-only view with only those axes. A transposed or broadcast view of a dense array is thus dense again.
 Array as_stored(const Array& array);
 
+/// Whether an array has more elements than its span, and leaves none of that out, as a broadcast or windows do.
+bool repeats_its_span(const Array& array);
+
 // These two are exact.
 /// Whether two of an array's elements lie in one place.
 bool repeats_elements(const Array& array);

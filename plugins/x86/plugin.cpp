@@ -32,11 +32,11 @@ bool gathers_quickly() {
 int register_limit(const std::string& text) {
   int most = 32;
   const char* const last = text.data() + text.size();
-  if (text.empty() ||
-      (std::from_chars(text.data(), last, most) == std::from_chars_result{last, {}} && most >= fewest_registers))
+  if (text.empty() || (std::from_chars(text.data(), last, most) == std::from_chars_result{last, {}} &&
+                       most >= fewest_registers && most <= 32))
     return most;
-  throw std::runtime_error("the option 'registers' is '" + text + "', and must be a whole number of at least " +
-                           std::to_string(fewest_registers));
+  throw std::runtime_error("the option 'registers' is '" + text + "', and must be a whole number from " +
+                           std::to_string(fewest_registers) + " to 32");
 }
 
 /// As YAML spells them.

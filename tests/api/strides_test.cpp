@@ -98,6 +98,24 @@ TEST_CASE("a view is never expanded, and a change to a bound one is seen") {
   }
 }
 
+TEST_CASE("a view that must be converted, or that meets an inout, is not expanded either") {
+  std::vector<double> row = {1, 2, 3};
+  const Array endless = view(row.data() + 2, {std::int64_t{1} << 40, 3}, {0, -1});
+  const Function last = jit("in x: f32[N, 3]; out y; y[j] = x[N - 1, j]", on("tcc"));
+  CHECK(elements_of<float>(last({{"x", endless}}).at("y")) == Floats{3, 2, 1});
+  Binding binding = last.bind({{"x", endless}});
+  binding.run("main");
+  CHECK(elements_of<float>(binding.result("y")) == Floats{3, 2, 1});
+  row[0] = 7;
+  CHECK_REFUSED(binding.run("main"), "has changed since it was bound");
+
+  Floats line(2'000'000);
+  std::iota(line.begin(), line.end(), 0);
+  const Function shift = jit("in x; inout y; y[i < 3] = x[2 - i, 0] + x[i, 10]", on("tcc"));
+  shift({{"x", view(line.data(), {1'000'000, 1'000'000}, {1, 1})}, {"y", view(line.data(), {3})}});
+  CHECK(Floats(line.begin(), line.begin() + 4) == Floats{12, 12, 12, 3});
+}
+
 TEST_CASE("a read that strays from a view touches no gap, though the view be broadcast or its gaps unmapped") {
   const std::int64_t page = sysconf(_SC_PAGESIZE);
   const std::int64_t columns = page / 4;

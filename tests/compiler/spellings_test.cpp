@@ -144,11 +144,11 @@ TEST_CASE("a transposed convolution takes only the terms that count, and the NaN
 }
 
 TEST_CASE("contraction sees through division, negation and casts, where integers cannot have wrapped") {
-  const auto is_contracted = [](const std::string& type, const std::string& term) {
+  const auto is_contracted = [](const std::string& type, const std::string& term, const std::string& cast = "") {
     const auto text = [&](int size) {
       return fmt::format(
-          "in a, b, c: {0}[{1}, {1}]; in d: f32[{1}]; in e: f64[{1}, {1}]; out y; y[i, l] = sum[j, k]({2})", type, size,
-          term);
+          "in a, b, c: {0}[{1}, {1}]; in d: f32[{1}]; in e: f64[{1}, {1}]; out y; y[i, l] = {3}(sum[j, k]({2}))", type,
+          size, term, cast);
     };
     is_right(text(9), 1e-5, [](oracle::Arrays& inputs) { std::ranges::fill(inputs.at("d").values<float>(), 3.0F); });
     return compiler::lower(checked(text(200)), laptop).routines[0].work < 5e8;
@@ -158,6 +158,8 @@ TEST_CASE("contraction sees through division, negation and casts, where integers
   CHECK(is_contracted("f32", "a[i, j] * b[j, k] * e[k, l]"));
   CHECK(is_contracted("i8", "a[i, j] * b[j, k] * c[k, l]"));
   CHECK_FALSE(is_contracted("i32", "a[i, j] * b[j, k] * c[k, l]"));
+  CHECK(is_contracted("i32", "a[i, j] * 123456789 * b[j, k] * c[k, l]", "i32"));
+  CHECK(is_contracted("f32", "a[i, j] / ((4 + b[j, k]) * (4 + c[k, l]))"));
 }
 
 TEST_CASE("contraction keeps a cast that rounds, and a ratio whose parts are out of range") {

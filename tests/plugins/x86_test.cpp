@@ -115,7 +115,7 @@ TEST_SUITE("x86" * doctest::skip(!x86_runs())) {
   }
 
   TEST_CASE("x86 refuses bad options, other architectures, and instructions that it lacks") {
-    CHECK_REFUSED(Machine("x86", {{"registers", "3"}}), "'registers' is '3', and must be a whole number of at least 4");
+    CHECK_REFUSED(Machine("x86", {{"registers", "3"}}), "'registers' is '3', and must be a whole number from 4 to 32");
     CHECK_REFUSED(Machine("x86", {{"registers", "8x"}}), "'registers' is '8x'");
     CHECK_REFUSED(Machine("x86", {{"perf_map", "perhaps"}}), "must be true or false");
     CHECK_REFUSED(Machine("x86", {{"architecture", "x86-64-v2"}}), "compiles for native, x86-64-v3, x86-64-v4");

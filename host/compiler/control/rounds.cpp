@@ -103,6 +103,11 @@ void merge_independent_rounds(Program& program, Block& block, const Arrays& live
   Block backwards;
   Arrays later = live;
   for (auto node = block.rbegin(); node != block.rend(); ++node) {
+    if (is_statement(*node)) {
+      later = live_before(program, {&*node, 1}, std::move(later));
+      backwards.push_back(std::move(*node));
+      continue;
+    }
     Arrays earlier = live_before(program, {&*node, 1}, later);
     for_each_body(
         *node, [&](Block& body) { merge_independent_rounds(program, body, live_after_body(program, *node, later)); });

@@ -82,7 +82,11 @@ struct Factors {
                        iterations(program, program.free_indices(factor)));
     };
     ExprId& best = *std::ranges::min_element(std::span(factors).subspan(first), {}, cost);
-    if (cost(best).first) {
+    const std::vector<ExprId>& parts = program[divisor].operands;
+    if (cost(best).first && program[divisor].op == Op::multiply && !is_power_of(program, parts[0], parts[1]) &&
+        factors.size() <= most_factors) {
+      for (const ExprId part : parts) divide(program, first, part);
+    } else if (cost(best).first) {
       factors.push_back(program.apply(Op::divide, {program.real(1, program[divisor].type), divisor}));
     } else {
       best = program.apply(Op::divide, {best, divisor});
@@ -216,6 +220,21 @@ ExprId contract(Program& program, ExprId id) {
   return PairPlanner(program, free, std::move(bindings), factors).plan().value_or(id);
 }
 
+/// A sum of products that wrap at 32 bits can be contracted if only 32 bits of it are kept.
+ExprId contract_wrapping(Program& program, ExprId id) {
+  const Expr& expr = program[id];
+  if (expr.op != Op::cast || !is_integer(expr.type) || size_of(expr.type) > 4 ||
+      !is_plain_sum(program, expr.operands[0]))
+    return id;
+  const Expr& body = program[program[expr.operands[0]].operands[0]];
+  if (body.op != Op::cast || !is_integer(body.type)) return id;
+  const DType type = program[body.operands[0]].type;
+  if (type != DType::i32 && type != DType::u32) return id;
+  const ExprId narrow = program.reduce(Reducer::sum, program.bindings(expr.operands[0]), body.operands[0]);
+  const ExprId contracted = contract(program, narrow);
+  return contracted != narrow ? program.cast(contracted, expr.type) : id;
+}
+
 /// The checker lets a sum of products have any number of terms, since its pairs may have few.
 void require_finite_loops(const Program& program, const Statement& statement) {
   visit(program, statement, [&](ExprId id) {
@@ -233,7 +252,7 @@ void require_finite_loops(const Program& program, const Statement& statement) {
 
 void contract_pairwise(Program& program, Statements& statements) {
   for (Statement& statement : statements) {
-    rewrite(program, statement, [&](ExprId id) { return contract(program, id); });
+    rewrite(program, statement, [&](ExprId id) { return contract_wrapping(program, contract(program, id)); });
     require_finite_loops(program, statement);
   }
 }

@@ -142,6 +142,21 @@ std::vector<std::int64_t> given_indices(const language::Program& program, const 
   return values;
 }
 
+namespace {
+
+/// In the declared type and layout.
+Array private_copy(const language::ArrayDecl& declared, const Array& array) {
+  const Array stored = declared.layout ? span_of(array) : array;
+  const auto copy =
+      std::make_shared<const Array>(array.dtype() == declared.type ? copy_of(declared.name, stored)
+                                                                   : converted(declared.name, stored, declared.type));
+  if (!declared.layout) return *copy;
+  const char* first = static_cast<const char*>(copy->data()) + declared.layout->offset * size_of(declared.type);
+  return {declared.type, array.shape(), array.strides(), first, copy};
+}
+
+}  // namespace
+
 Inputs::Inputs(const language::Checked& checked, const Arguments& arguments) : arrays_(checked.program.arrays.size()) {
   const std::span<const language::ArrayDecl> declared(checked.program.arrays);
   for (std::size_t i = 0; i < declared.size(); ++i) {
@@ -152,7 +167,7 @@ Inputs::Inputs(const language::Checked& checked, const Arguments& arguments) : a
     if (declared[updated].role != language::Role::inout) continue;
     for (std::size_t other = 0; other < declared.size(); ++other) {
       if (declared[other].role == language::Role::in && may_overlap(*arrays_[updated], *arrays_[other])) {
-        arrays_[other] = keep(copy_of(declared[other].name, *arrays_[other]));
+        arrays_[other] = keep(private_copy(declared[other], *arrays_[other]));
       }
       if (declared[other].role == language::Role::inout && declared[updated].name < declared[other].name &&
           share_elements(*arrays_[updated], *arrays_[other])) {
@@ -174,7 +189,7 @@ const Array* Inputs::find_or_make(const language::Checked& checked, language::Ar
     return &array;
   }
   if (declared.shape.empty()) return keep(scalar_argument(declared.name, argument, declared.type));
-  return array.dtype() == declared.type ? &array : keep(converted(declared.name, array, declared.type));
+  return array.dtype() == declared.type ? &array : keep(private_copy(declared, array));
 }
 
 }  // namespace arrayjit::runtime

@@ -33,12 +33,15 @@ Views views_among(std::span<const Parameter> parameters, const Arguments& argume
   for (const auto& argument : arguments) {
     const Array& array = argument.second.array();
     auto layout = layout_of_view(array);
-    if (!layout || find_parameter(parameters, argument.first).type.value_or(array.dtype()) != array.dtype()) continue;
+    if (!layout) continue;
+    const bool has_its_type = find_parameter(parameters, argument.first).type.value_or(array.dtype()) == array.dtype();
     const auto conflicts = [&](const auto& other) {
       return &other != &argument && (is_inout(argument.first) || is_inout(other.first)) &&
              may_overlap(array, other.second.array());
     };
-    if (std::ranges::none_of(arguments, conflicts)) views.emplace(argument.first, std::move(*layout));
+    if ((has_its_type && std::ranges::none_of(arguments, conflicts)) ||
+        (!is_inout(argument.first) && repeats_its_span(array)))
+      views.emplace(argument.first, std::move(*layout));
   }
   return views;
 }

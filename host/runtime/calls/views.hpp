@@ -17,6 +17,7 @@ using Views = std::map<std::string, language::Layout>;
 std::optional<language::Layout> layout_of_view(const Array& array);
 
 /// Those of the arguments that have their declared type, and lie apart from any other that is or meets an `inout`.
+/// So is an `in` that repeats its span: if it must be copied, only that is.
 Views views_among(std::span<const Parameter> parameters, const Arguments& arguments);
 
 void declare_views(const Views& views, language::Program& program);
