@@ -8,7 +8,8 @@
 namespace arrayjit::compiler {
 namespace {
 
-/// Looking for a failed check empties a device's queue, so there it is done only once in this many rounds.
+/// Looking for a failed check or for Ctrl-C empties a device's queue, so it is done only once in this many short
+/// rounds.
 constexpr std::uint64_t rounds_between_looks = 64;
 
 }  // namespace
@@ -44,14 +45,15 @@ bool Runner::follow(const Action::For& loop, const Action& action) {
   const std::uint64_t count = start < end ? static_cast<std::uint64_t>(end) - first : 0;
   for (std::uint64_t done = 0; done < count; done += std::min(step, count - done)) {
     scalars_[loop.scalar] = static_cast<std::int64_t>(first + (loop.is_reversed ? count - 1 - done : done));
-    if (!follow(action.body) || !may_go_round()) return false;
+    if (!follow(action.body) || !may_go_round(loop.has_long_rounds && count - done > step)) return false;
   }
   return true;
 }
 
 bool Runner::follow(const Action::While& loop, const Action& action) {
+  // Reading the condition empties the queue anyway.
   while (value_of(loop.condition) != 0) {
-    if (!follow(action.body) || !may_go_round()) return false;
+    if (!follow(action.body) || !may_go_round(device_->has_queue())) return false;
   }
   return true;
 }
@@ -74,9 +76,12 @@ bool Runner::follow(const Action::Swap& swap, const Action& action) {
   return goes_on;
 }
 
-bool Runner::may_go_round() {
-  const bool is_due = ++rounds_ % rounds_between_looks == 0;
-  if (is_due) internal::Interruption::check();
+bool Runner::may_go_round(bool was_long) {
+  const bool is_due = was_long || ++rounds_ % rounds_between_looks == 0;
+  if (is_due) {
+    device_->wait();
+    internal::Interruption::check();
+  }
   if (!routine_->can_fail || (!is_due && device_->has_queue())) return true;
   const auto status = std::ranges::find(routine_->buffers, Argument::Kind::status, &Argument::kind);
   status_.resize(routine_->checks);

@@ -34,6 +34,7 @@ struct Action {
     Quantity end;
     bool is_reversed;
     std::int64_t step = 1;
+    bool has_long_rounds = false;
   };
 
   struct While {
@@ -71,6 +72,7 @@ public:
                         std::span<const std::int64_t> scalars) = 0;
     /// Whether launches may still be running when they return.
     virtual bool has_queue() const { return false; }
+    virtual void wait() {}
     /// Waits for the launches so far.
     virtual void read(aj_buffer from, void* to, std::uint64_t bytes) = 0;
 
@@ -92,7 +94,7 @@ private:
   bool follow(const Action::While& loop, const Action& action);
   bool follow(const Action::If& branch, const Action& action);
   bool follow(const Action::Swap& swap, const Action& action);
-  bool may_go_round();
+  bool may_go_round(bool was_long);
   std::int64_t value_of(const Quantity& quantity);
 
   const KernelRoutine* routine_ = nullptr;

@@ -42,9 +42,9 @@ ScheduledProgram run_pipeline(const Program& source, const Target& target) {
   const auto checks = static_cast<std::int64_t>(program.checks.size());
   result.status = program.arrays.add({"status", Role::inout, DType::u64, {checks}});
 
-  add_scalars_for_counters(program);
+  const std::size_t spare_depth = add_scalars_for_counters(program);
   for (const language::Routine& routine : source.routines)
-    result.routines.push_back(schedule_routine(program, target, routine, result.status));
+    result.routines.push_back(schedule_routine(program, target, routine, result.status, spare_depth));
   place_in_module(result.routines);
   return result;
 }

@@ -177,7 +177,12 @@ private:
   bool is_local(Id id) const { return results_.depth(id) == builder_.depth(); }
 
   /// A test nearby is made again, so that its BOOL need not be.
-  Condition condition(Id id) { return has_test(id) && is_local(id) ? test_of(id) : is_true(value(id)); }
+  Condition condition(Id id) {
+    const auto [a, b, c, d] = body_[id].operands;
+    const bool is_negation = body_[id].op == AJ_OP_XOR && body_[b].op == AJ_OP_CONSTANT && body_[b].imm != 0;
+    if (is_negation && is_local(id) && body_[a].op != AJ_OP_XOR) return !condition(a);
+    return has_test(id) && is_local(id) ? test_of(id) : is_true(value(id));
+  }
 
   /// Whether AVX-512 can do an instruction under the mask of the one that uses it, and so need not do it alone.
   bool may_go_under_mask(Id id) const {

@@ -202,6 +202,54 @@ TEST_CASE("a long sum in a nest does not stall") {
   CHECK(execute(program, quick_settings()[1], {{"n", view(&half, {1})}}).at("y").values<float>()[0] == 4e7F);
 }
 
+TEST_CASE("a sum that only a scalar bounds is taken in portions, and stores no table") {
+  for (const std::int32_t count : {-3, 0, 7, 20, 21, 5000}) {
+    const std::string text = R"(in n: i32; in x: i32[6]; out total, most, rows
+      total = sum[j < n](j % 7); most = max[j < n, k < 3](j * k % 1000); rows[i] = sum[j < n](where(j < 4000, x[i] * j, 0)))";
+    const std::int64_t terms = std::max(count, 0);
+    const std::int64_t kept = std::min<std::int64_t>(terms, 4000);
+    std::int64_t total = 0;
+    for (std::int64_t j = 0; j < terms; ++j) total += j % 7;
+    const std::array<std::int32_t, 6> x{1, 2, 3, 4, 5, 6};
+    for (const Setting& setting : loop_settings()) {
+      INFO(count, " on ", setting.name);
+      const oracle::Arrays results =
+          execute(checked(text), setting, {{"n", view(&count, {})}, {"x", view(x.data(), {6})}});
+      CHECK(results.at("total").values<std::int64_t>()[0] == total);
+      CHECK(results.at("rows").values<std::int64_t>()[5] == 6 * kept * (kept - 1) / 2);
+      if (count > 0)
+        CHECK(results.at("most").values<std::int64_t>()[0] == std::min<std::int64_t>(2 * (terms - 1), 999));
+    }
+  }
+  const std::string series = "in n: i32; out y; y = sum[j < n](1 / prod[1 <= k < j + 1](f32(k)))";
+  CHECK(compiler::lower(checked(series), four_cores).workspace_bytes < 4096);
+}
+
+TEST_CASE("a loop that changes only a rank or a bound reads a table") {
+  for (const char* loop : {"for r < 20 { s = s // 2 + sort[j](x[j])[r]; y[r] = s }",
+                           "r = 0; while r < 9 and s < 50 { s += argsort[j](-x[j])[r]; r += 1 }; y[0] = s",
+                           "for t < 90 { if x[t] > s { s = sum[j < t + 1](x[j]); y[t] = s } }"}) {
+    const std::string text = fmt::format("in x: i32[90]; out y: i64[90]; s = i64(x[0]); {}", loop);
+    CHECK(compiler::explain_plan(checked(text), four_cores).find("table[") != std::string::npos);
+    loops_agree(text);
+  }
+  loops_agree("inout x: i32[90]; for r < 20 { x[r] += sort[j](x[j])[r] + sum[j < r](x[j]) }");
+}
+
+TEST_CASE("a running reduction stops where a run-time bound does") {
+  for (const char* use : {"y[0] = max[t < n](sum[j < t + 1](x[j]))", "y[i < n] = sum[j < i + 1](x[j])",
+                          "y[i < n] = 2 * max[j < i](x[j]) + argmax[j < i + 1](x[j])"}) {
+    const std::string text = fmt::format("in x: i32[1500]; in n: u16; out y: i64[1500]; {}", use);
+    CHECK(loops_take(text, "clipped results"));
+    for (const int length : {0, 1, 256, 257, 1100, 1500})
+      loops_agree(text, 0, [&](oracle::Arrays& arrays) { arrays.at("n").values<std::uint16_t>()[0] = length; });
+  }
+}
+
+TEST_CASE("a target's subscript may be a running sum") {
+  loops_agree("in x: i32[200]; out y: i32[201]; y[sum[j < i](x[j] > 0)] += max(x[i], 0)");
+}
+
 TEST_CASE("a failed check ends the loops around it") {
   for (const char* loop : {"while true { y[k] = 1; k += 1 }", "for t < 2 ** 62 { for u < 2 ** 62 { y[u] += k } }",
                            "while true { z[i] = z[i] + y[k]; k += 1 }", "for t < 2 ** 62 { z[i] = 2 * z[i] + y[t] }"}) {

@@ -63,6 +63,7 @@ def test_ctrl_c_stops_a_call(backend, threads):
         "while y[1] == 0 { y[0] = y[0] / 2 + 1 }",
         "for t < 2 ** 60 { y[t % 2] = y[0] / 2 + 1 }",
         "for t < 2 ** 60 { y[i < N - 1] = y[i] / 2 + 1 }",
+        "y[0] = 1; y[1] = sum[j < 2 ** 60 * i64(y[0])](sin(f64(j)))",
         "while true { y[i < N - 1] = y[i + 1] / 2 + 1 }",
     ],
 )

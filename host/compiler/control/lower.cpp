@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "compiler/control/endless.hpp"
 #include "compiler/control/passes.hpp"
 #include "compiler/control/placement.hpp"
 #include "compiler/print.hpp"
@@ -11,8 +12,8 @@ namespace {
 
 class RoutineScheduler {
 public:
-  RoutineScheduler(Program& program, const Target& target, ArrayId status)
-      : program_(program), target_(target), status_(status) {}
+  RoutineScheduler(Program& program, const Target& target, ArrayId status, std::size_t spare_depth)
+      : program_(program), target_(target), status_(status), spare_depth_(spare_depth) {}
 
   ScheduledRoutine schedule(const language::Routine& source) && {
     Block body = source.body;
@@ -23,6 +24,7 @@ public:
       }
       name_heads(program_, body);
       merge_independent_rounds(program_, body, results);
+      tabulate_ahead_of_loops(program_, body);
       separate_runs(program_, body, results);
     }
     routine_.name = source.name;
@@ -68,7 +70,9 @@ private:
   void add_run(Statements statements, HostLoop* around, Actions& actions) {
     const Swaps swaps = around != nullptr ? write_to_twins(program_, statements, around->body, twins_) : Swaps{};
     for (Part& part : parts_of(program_, statements, status_)) {
-      if (part.is_nest) {
+      if (part.kind == Part::Kind::endless) {
+        add_portions(part.statements[0], actions);
+      } else if (part.kind == Part::Kind::nest) {
         add_nest({part.statements.begin(), part.statements.end()}, part.statements[0].indices, actions);
       } else {
         add_planned(std::move(part.statements), actions, part.later);
@@ -76,6 +80,23 @@ private:
     }
     for (const ArrayId array : swaps.after) actions.push_back(swap_of(array, false));
     if (around != nullptr) around->before.insert(around->before.end(), swaps.before.begin(), swaps.before.end());
+  }
+
+  void add_portions(const Statement& reduction, Actions& actions) {
+    const std::size_t first = routine_.kernels.size();
+    Portions portions = in_portions(program_, target_, reduction, spare_depth_);
+    const auto add = [&](const Statement& statement, Actions& list) { add_nest({statement}, statement.indices, list); };
+    const std::string text = "if " + print(program_, portions.is_short);
+    Action choice{Action::If{quantity_of(portions.is_short, actions)}, text};
+    add(reduction, choice.body);
+    add(portions.start, choice.otherwise);
+    Action loop = head_of(portions.loop, 1, choice.otherwise);
+    std::get<Action::For>(loop.kind).has_long_rounds = true;
+    for (const Statement& statement : statements_in(portions.loop.body)) add(statement, loop.body);
+    choice.otherwise.push_back(std::move(loop));
+    add(portions.finish, choice.otherwise);
+    actions.push_back(std::move(choice));
+    loops_.emplace_back(first, routine_.kernels.size());
   }
 
   Action swap_of(ArrayId array, bool only_back) {
@@ -130,6 +151,7 @@ private:
                loop.is_reversed,
                {}};
     Action outer = head_of(slices, slice, actions);
+    std::get<Action::For>(outer.kind).has_long_rounds = true;
     const auto apply = [&](Op op, ExprId a, ExprId b) { return program_.apply(op, {a, b}); };
     const ExprId first = program_.counter(slices.counter);
     if (loop.is_reversed) {
@@ -205,17 +227,18 @@ private:
   Program& program_;
   const Target& target_;
   ArrayId status_;
+  std::size_t spare_depth_;
   ScheduledRoutine routine_;
   Twins twins_;                    ///< Of the outermost loop in hand.
-  std::vector<KernelSpan> loops_;  ///< The outermost ones.
+  std::vector<KernelSpan> loops_;  ///< The outermost ones, at least.
   std::vector<ArrayId> read_by_host_;
 };
 
 }  // namespace
 
 ScheduledRoutine schedule_routine(Program& program, const Target& target, const language::Routine& routine,
-                                  ArrayId status) {
-  return RoutineScheduler(program, target, status).schedule(routine);
+                                  ArrayId status, std::size_t spare_depth) {
+  return RoutineScheduler(program, target, status, spare_depth).schedule(routine);
 }
 
 }  // namespace arrayjit::compiler

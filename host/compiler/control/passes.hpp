@@ -16,6 +16,9 @@ void name_heads(Program& program, Block& block);
 /// `live` are the arrays whose values matter after the block.
 void merge_independent_rounds(Program& program, Block& block, const Arrays& live);
 
+/// Where a loop changes only the rank of a sort, or the bound of a running reduction, computes a table of it first.
+void tabulate_ahead_of_loops(Program& program, Block& block);
+
 /// Drops the statements whose results nothing reads, such as most zeros. Then gives each run of statements its own
 /// copy of the intermediates that only it needs, and marks the others as carried.
 void separate_runs(Program& program, Block& block, const Arrays& live);

@@ -1,5 +1,6 @@
 #include "compiler/control/placement.hpp"
 
+#include "compiler/control/endless.hpp"
 #include "compiler/control/work.hpp"
 #include "compiler/plan/checks.hpp"
 #include "compiler/plan/hazards.hpp"
@@ -94,13 +95,19 @@ private:
     bool is_ragged = false;
     for (const ExprId reduction : segmented_reductions(program_, statement)) {
       const Indices& free = program_.free_indices(reduction);
-      if (!needs_tiles && std::ranges::is_permutation(free, statement.indices)) {
+      const bool is_endless = !statement.guard && can_take_in_portions(program_, reduction) &&
+                              !needs_planning(program_, {statement.target, free, {}, reduction});
+      if (!is_endless && !needs_tiles && std::ranges::is_permutation(free, statement.indices)) {
         is_ragged = true;
       } else if (iterations(program_, free) > language::max_array_bytes) {
         is_ragged = true;
       } else {
         const Statement part = define_intermediate(program_, name + ".segments", free, reduction);
-        needs_planning(program_, part) ? tile(part) : sweep(part);
+        if (is_endless) {
+          parts_.push_back({{part}, Part::Kind::endless});
+        } else {
+          needs_planning(program_, part) ? tile(part) : sweep(part);
+        }
         replace(program_, statement, {{reduction, place_of(program_, part)}});
       }
     }
@@ -143,7 +150,7 @@ private:
   }
 
   void tile(const Statement& statement) {
-    if (parts_.empty() || parts_.back().is_nest) parts_.push_back({{}, false});
+    if (parts_.empty() || parts_.back().kind != Part::Kind::tiled) parts_.push_back({{}, Part::Kind::tiled});
     parts_.back().statements.push_back(statement);
   }
 
@@ -154,8 +161,8 @@ private:
       const auto is_its_check = [&](const Statement& other) {
         return other.target == status_ && other.indices == statement.indices && other.guard == statement.guard;
       };
-      if (parts_.empty() || !parts_.back().is_nest || !is_its_check(parts_.back().statements.back()))
-        parts_.push_back({{}, true});
+      if (parts_.empty() || parts_.back().kind != Part::Kind::nest || !is_its_check(parts_.back().statements.back()))
+        parts_.push_back({{}, Part::Kind::nest});
       parts_.back().statements.push_back(statement);
     }
   }

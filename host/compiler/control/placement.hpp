@@ -19,8 +19,14 @@ std::int64_t rounds_in_launch(const Program& program, const Target& target, cons
 
 /// Some consecutive statements of a run.
 struct Part {
+  enum class Kind : std::uint8_t {
+    tiled,
+    nest,     ///< One statement and its checks, whose points are all independent.
+    endless,  ///< One statement, for `in_portions`.
+  };
+
   Statements statements;
-  bool is_nest;  ///< Then it is one statement and its checks, whose points are all independent.
+  Kind kind;
   SoleUses later = {};
 };
 

@@ -3,9 +3,9 @@
 #include <limits>
 
 #include "compiler/access.hpp"
+#include "compiler/control/endless.hpp"
 #include "compiler/cost.hpp"
 #include "compiler/ranges.hpp"
-#include "language/check/domain.hpp"
 
 namespace arrayjit::compiler {
 namespace {
@@ -15,8 +15,6 @@ constexpr double likely_length = 32;
 
 /// An operand that this many results share repays a tile of registers.
 constexpr double least_reuse = 8;
-
-constexpr std::int64_t longest_axis = std::int64_t{1} << 31;
 
 /// The elements of arrays with axes that bound any of some indices.
 std::vector<ExprId> bounds_from_arrays(Program& program, std::vector<ExprId> conditions, const Indices& indices) {
@@ -80,10 +78,9 @@ double likely_work_of(Program& program, const Statement& statement) {
 
 bool is_segmented(Program& program, ExprId reduction) {
   if (program[reduction].op != Op::reduce) return false;
-  const auto is_endless = [&](const Binding& binding) {
-    return program.indices[binding.index].extent >= longest_axis && language::is_open_ended(program, binding.limit);
-  };
-  if (std::ranges::any_of(program.bindings(reduction), is_endless)) return true;
+  for (const Binding& binding : program.bindings(reduction)) {
+    if (is_endless(program, binding)) return true;
+  }
   const MaskedTerms terms = masked_terms(program, reduction);
   const Indices bound = bound_indices(program, reduction);
   Indices segments;

@@ -89,6 +89,7 @@ private:
 
   /// Pieces of the rows would make a fold pack its operands again for each.
   std::optional<Pieces> pieces_needed(const Statement& statement) const {
+    if (scan_in(program_, statement.value)) return std::nullopt;  // They would cut its blocks.
     const bool reduces = program_.contains_reduction(statement.value);
     const Indices order = in_memory_order(program_, statement.indices, {place_of(program_, statement)});
     for (const IndexId index : order | std::views::reverse) {

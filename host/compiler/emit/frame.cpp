@@ -4,10 +4,13 @@
 
 namespace arrayjit::compiler {
 
-void add_scalars_for_counters(Program& program) {
+std::size_t add_scalars_for_counters(Program& program) {
   std::size_t depths = 0;
   for (const language::Counter& counter : program.counters) depths = std::max(depths, counter.depth + 1);
-  for (; depths > 0; --depths) program.run_indices.add({"counter", 0});
+  const auto is_long = [&](IndexId index) { return is_beyond_any_axis(program, index); };
+  const std::size_t scalars = depths + (std::ranges::any_of(program.indices.ids(), is_long) ? 1 : 0);
+  for (std::size_t added = 0; added < scalars; ++added) program.run_indices.add({"counter", 0});
+  return depths;
 }
 
 std::size_t scalar_of(const Program& program, language::CounterId counter) {

@@ -35,7 +35,8 @@ struct EmittedKernel {
 };
 
 /// The host's loops pass their counters to kernels as further run-time indices, one for each depth.
-void add_scalars_for_counters(Program& program);
+/// Gives the depth that is kept for the loops of `in_portions`.
+std::size_t add_scalars_for_counters(Program& program);
 std::size_t scalar_of(const Program& program, language::CounterId counter);
 
 /// One kernel in the making: its instructions, and the memory that they can reach.

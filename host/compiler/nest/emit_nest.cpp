@@ -23,6 +23,12 @@ bool may_pause(const Step& step) {
   return count != nullptr ? count->cost > 0 : std::holds_alternative<Repeat>(step.action);
 }
 
+bool can_fail(const Steps& steps) {
+  bool found = false;
+  for_each_step(steps, [&](const Step& step) { found = found || std::holds_alternative<Check>(step.action); });
+  return found;
+}
+
 std::int64_t pauses_in(std::span<const Step> steps) {
   std::int64_t count = 0;
   for (const Step& step : steps) count += (may_pause(step) ? 1 : 0) + pauses_in(step.body) + pauses_in(step.otherwise);
@@ -123,8 +129,17 @@ private:
     const auto body = [&] { is_leaf ? emit(step.body) : emit_resumable(step.body); };
 
     if (const auto* repeat = std::get_if<Repeat>(&step.action)) {
-      go_round(
-          repeat->cost, [&] { return evaluate(repeat->condition); }, body);
+      const auto condition = [&] { return evaluate(repeat->condition); };
+      if (is_leaf && frame_.target.breaks) {
+        builder_.loop(builder_.index(0), builder_.get(fuel_), repeat->cost, [&](Value) {
+          builder_.break_if(~condition());
+          builder_.set(fuel_, builder_.get(fuel_) - repeat->cost);
+          body();
+          if (can_fail(step.body)) builder_.break_if(not_equal(mode(), 0));
+        });
+      } else {
+        go_round(repeat->cost, condition, body);
+      }
       return pause_if(evaluate(repeat->condition));
     }
     const auto& count = std::get<Count>(step.action);

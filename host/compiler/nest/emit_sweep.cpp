@@ -160,10 +160,16 @@ private:
   void emit(const Check& check, const Steps& /*body*/, Scope& scope) {
     for (const Copy& copy : scope.copies) {
       Evaluator here = at(copy);
-      Value fault = here(check.fault);
-      const int lanes = fault.type().lanes;
-      if (lanes > 1) fault = select(here.active_lanes(), fault, 0);
-      builder_.branch(any(not_equal(fault, 0)), [&] {
+      const Expr& verdict = frame_.program[check.fault];
+      const bool is_plain = verdict.op == Op::select && is_zero(frame_.program[verdict.operands[1]]) &&
+                            frame_.program[verdict.operands[0]].op == Op::less &&
+                            frame_.program[verdict.operands[0]].operands[0] == verdict.operands[2];
+      Value fails = is_plain ? ~here(verdict.operands[0]) : not_equal(here(check.fault), 0);
+      const int lanes = fails.type().lanes;
+      if (lanes > 1) fails = fails & here.active_lanes();
+      builder_.branch(any(fails), [&] {
+        const Value value = here(is_plain ? verdict.operands[2] : check.fault);
+        const Value fault = lanes > 1 ? select(fails, value, 0) : value;
         Value worst = extract(fault, 0);
         for (int lane = 1; lane < lanes; ++lane) worst = max(worst, extract(fault, lane));
         record(check.place, worst);

@@ -14,8 +14,7 @@ public:
           const bool has_known_readers =
               program.arrays[writer->first].role == Role::tmp || later.contains(writer->first);
           const bool is_definition = is_first && !groups[at].ordering && has_known_readers &&
-                                     covers_target(program, statement) && has_bare_indices(program, statement) &&
-                                     !scan_in(program, statement.value);
+                                     covers_target(program, statement) && has_bare_indices(program, statement);
           writer->second = {at, is_definition ? std::optional(place) : std::nullopt, statement.indices};
         }
       }
@@ -31,6 +30,14 @@ public:
     for (const ExprId place : places) {
       const auto& other = writers_.at(program_[place].array()).needed;
       std::erase_if(common, [&](ExprId margin) { return !other || !other->contains(margin); });
+    }
+    // A scan needs all of its terms up to the last result that is needed.
+    if (const auto found = scan_in(program_, statement.value)) {
+      const Scan scan = as_scan(program_, *found);
+      std::erase_if(common, [&](ExprId margin) {
+        const auto step = step_along(program_, affine_form(program_, margin), scan.index);
+        return !step || (scan.is_reversed ? *step < 0 : *step > 0);
+      });
     }
     return common;
   }

@@ -23,8 +23,9 @@ struct Series {
   Indices indices;  ///< In the order of memory.
   IndexId index;
   bool is_reversed;
+  std::optional<ExprId> reach = {};  ///< The results from here on are never used.
 
-  Series of(Reducer other, ExprId other_term) const { return {other, other_term, indices, index, is_reversed}; }
+  Series of(Reducer other, ExprId other_term) const { return {other, other_term, indices, index, is_reversed, reach}; }
 };
 
 /// Rewrites one statement, and appends it to `output` after those that it then needs.
@@ -35,10 +36,13 @@ public:
 
   void emit(Statement statement) {
     if (!scan_in_place(statement)) {
+      const ExprId value = statement.value;
       rewrite(program_, statement, [&](ExprId id) {
         std::optional<ExprId> total;
-        for (const Running& part : parts_of(id))
-          total = total ? program_.apply(combining_op(part.reducer), {*total, looked_up(part)}) : looked_up(part);
+        for (const Running& part : parts_of(id)) {
+          const ExprId result = looked_up(part, reach_of(part, id, statement.collides ? id : value));
+          total = total ? program_.apply(combining_op(part.reducer), {*total, result}) : result;
+        }
         return total.value_or(id);
       });
     }
@@ -59,6 +63,18 @@ private:
     std::vector<Running> parts = running_parts(program_, id);
     if (target_.workgroups && !parts.empty() && extent(parts[0].index) <= block_on_gpu) parts.clear();
     return parts;
+  }
+
+  /// The greatest bound that the masks around a reduction in `root` let it have, if that is known only as it runs.
+  std::optional<ExprId> reach_of(const Running& running, ExprId reduction, ExprId root) {
+    const language::Affine form = affine_form(program_, running.bound);
+    if (running.is_reversed || form.terms.size() != 1 || form.terms.begin()->second != 1) return std::nullopt;
+    const auto index = as_index(program_, form.terms.begin()->first);
+    const std::map<ExprId, Margins> around = margins_around(program_, root);
+    const auto stretch =
+        index && around.contains(reduction) ? stretch_of(program_, around.at(reduction), *index) : std::nullopt;
+    if (!stretch || !stretch->end || !program_.free_indices(*stretch->end).empty()) return std::nullopt;
+    return plus(*stretch->end, form.constant);
   }
 
   /// `value` where `index` is `position`, or the identity if it has no such value.
@@ -97,14 +113,17 @@ private:
       return false;
 
     const ExprId own = at(term, bound_index, is_reversed ? bound : plus(bound, -1), reducer);
+    const std::optional<ExprId> reach = reach_of(parts[0], reductions[0], statement.value);
     const Indices order = in_memory_order(program_, statement.indices, {place});
     statement.value =
-        replace(program_, statement.value, {{reductions[0], scanned({reducer, own, order, *index, is_reversed})}});
+        replace(program_, statement.value,
+                {{reductions[0], scanned({reducer, own, order, *index, is_reversed,
+                                          reach ? std::optional(plus(*reach, -form.constant)) : reach})}});
     return true;
   }
 
   /// A result, from a table of those for every bound.
-  ExprId looked_up(const Running& running) {
+  ExprId looked_up(const Running& running, std::optional<ExprId> reach) {
     const auto& [reducer, bound_index, term, bound, is_reversed] = running;
     const ExprId last = is_reversed ? bound : plus(bound, -1);
     const bool seeks_extreme = reducer == Reducer::max || reducer == Reducer::min;
@@ -113,7 +132,8 @@ private:
     const IndexId index = program_.indices.add(program_.indices[bound_index]);
     const ExprId own = substitute(program_, term, {{bound_index, program_.index(index)}});
     const Indices all = joined(without(program_.free_indices(own), index), {index});
-    Series series{reducer, own, in_memory_order(program_, all, data_accesses(program_, own)), index, is_reversed};
+    Series series{reducer, own,         in_memory_order(program_, all, data_accesses(program_, own)),
+                  index,   is_reversed, reach};
     if (!gives_position(reducer)) return at(table_of(series), index, last, reducer);
 
     series.term = store(".terms", series.indices, own);
@@ -192,8 +212,13 @@ private:
     Series blocks = series;
     blocks.index = which;
     std::ranges::replace(blocks.indices, series.index, which);
-    const ExprId total =
-        program_.reduce(series.reducer, {&each, 1}, at(series.term, series.index, position, series.reducer));
+    blocks.reach.reset();
+    ExprId term = at(series.term, series.index, position, series.reducer);
+    if (series.reach) {
+      const ExprId idle = identity_of(program_, series.reducer, program_[term].type);
+      term = choose(less(position, *series.reach), term, idle);
+    }
+    const ExprId total = program_.reduce(series.reducer, {&each, 1}, term);
     const bool has_several = extent(which) > 1;
     blocks.term = has_several ? store(".totals", blocks.indices, total)
                               : store(".total", without(blocks.indices, which),

@@ -90,6 +90,12 @@ constexpr auto false_friends = std::to_array<std::string_view>(
     {"add", "cosd", "cosh", "cot", "erfc", "erfi", "expm", "fmax", "logb",  "logm", "logn",
      "mad", "mix",  "nor",  "ord", "sinc", "sind", "sinh", "sqr",  "sqrtm", "tand"});
 
+constexpr std::pair<std::string_view, std::string_view> other_spellings[] = {{"pow", "**"},
+                                                                             {"cumsum", "sum[j < i + 1](x[j])"},
+                                                                             {"cumprod", "prod[j < i + 1](x[j])"},
+                                                                             {"median", "sort[j](x[j])[N // 2]"},
+                                                                             {"topk", "argsort[j](-x[j])[r]"}};
+
 const Reduction* find_reduction(std::string_view name) {
   const auto* found =
       std::find_if(reductions.begin(), reductions.end(), [&](const Reduction& entry) { return entry.name == name; });
@@ -130,7 +136,9 @@ void check_call(const Source& source, const Term& call) {
   }
   if (is_sort(name))
     fail(source, call.place, "{0} needs the index that it runs over, and a rank: {0}[j](...)[r]", name);
-  if (name == "pow") fail(source, call.place, "unknown function 'pow'; did you mean '**'?");
+  for (const auto& [unknown, spelling] : other_spellings) {
+    if (name == unknown) fail(source, call.place, "unknown function '{}'; did you mean '{}'?", name, spelling);
+  }
   if (!is_function(name)) {
     const bool is_meant = std::find(false_friends.begin(), false_friends.end(), name) != false_friends.end();
     std::vector<std::string> known;

@@ -129,6 +129,13 @@ Value Expressions::ranked(const Term& term) {
 
   const auto [sorted, limit] = range.binding;
   const std::int64_t extent = program_.indices[sorted].extent;
+  // It takes the memory for as many values as its range may have.
+  if (extent >= std::int64_t{1} << 30 && is_open_ended(program_, limit) &&
+      std::ranges::all_of(program_.arrays, [&](const ArrayDecl& array) { return array.elements() < extent - 1; })) {
+    fail(*program_.source, index.place,
+         "a sort needs a bound on its length, and the range of {} has none; use min(..., N), or a run-time index",
+         index.name);
+  }
   const Location place = start_of(term.operands[1]);
   ExprId rank = integer(term.operands[1], "rank");
   if (!domain_.proves_at_least(rank, 0) || !domain_.proves_below(rank, extent) ||

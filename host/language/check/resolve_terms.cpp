@@ -237,11 +237,13 @@ private:
     check_reduction(source_, reduction);
     const std::size_t outer = bound_.size();
     for (Term& index : std::span(reduction.operands).first(reduction.operands.size() - 1)) {
+      if (index.kind == Term::Kind::call && index.name == "<=")
+        fail(source_, index.place, "a range ends before its upper bound; write '< ... + 1'");
       if (index.kind != Term::Kind::name)
         fail(source_, start_of(index), "expected an index: a name, 'name < end' or 'start <= name < end'");
       if (find_index(index, std::span(bound_).subspan(outer)))
         fail(source_, index.place, "this {} binds {} twice", reduction.name, index.name);
-      for (Term& bound : index.operands) term(bound, Context::bound);
+      for (Term& bound : index.operands) term(bound, context == Context::target ? context : Context::bound);
       introduce(index, bound_);
     }
     term(reduction.operands.back(), context);

@@ -13,19 +13,22 @@ namespace {
 
 /// The shape that the first assignment to an array with no declared type gives it.
 Shape shape_of_target(const Program& program, const Term& target, const Expressions& expressions) {
+  const std::string own_name = target.name.substr(target.name.rfind('.') + 1);
+  const std::string example = own_name == target.name ? own_name : "tmp " + own_name;  // In a function.
   Shape shape;
   for (std::size_t axis = 0; axis < target.operands.size(); ++axis) {
     if (target.operands[axis].kind != Term::Kind::index) {
       fail(*program.source, start_of(target.operands[axis]),
-           "only a bare index can give an axis of {0} its size; declare the shape, as in '{0}: f32[N]'", target.name);
+           "only a bare index can give an axis of {0} its size; declare the shape, as in '{1}: f32[N]'", target.name,
+           example);
     }
     const Term& index = target.operands[axis];
     const std::optional<std::int64_t> size = expressions.axis_size(index.slot);
     if (!size) {
       fail(*program.source, index.place,
-           "shapes are fixed, so a range that {1} cannot give an axis of {0} its size; declare the shape, as in '{0}: "
+           "shapes are fixed, so a range that {1} cannot give an axis of {0} its size; declare the shape, as in '{2}: "
            "f32[N]'",
-           target.name, index.operands.size() > 1 ? "has a lower bound" : "varies");
+           target.name, index.operands.size() > 1 ? "has a lower bound" : "varies", example);
     }
     shape.push_back(*size);
   }

@@ -33,6 +33,12 @@ std::optional<Declaration::Kind> declared_by(std::string_view word) {
   return std::nullopt;
 }
 
+constexpr std::pair<std::string_view, std::string_view> absent_keywords[] = {
+    {"break", "put the condition in a 'while'"},
+    {"continue", "put the rest of the round in an 'if'"},
+    {"elif", "write 'else if'"},
+    {"return", "assign the results that follow '->'"}};
+
 Location place_of(const StatementSyntax& statement) {
   if (const auto* control = std::get_if<Control>(&statement)) return control->place;
   const auto* call = std::get_if<Call>(&statement);
@@ -245,6 +251,9 @@ private:
     if (tokens_.at(",")) return several_results(std::move(target));
     std::optional<std::string> update = accept_assignment(tokens_);
     if (!update && target.name == "else") fail(*syntax_.source, target.place, "this 'else' follows no 'if'");
+    for (const auto& [word, advice] : absent_keywords) {
+      if (!update && target.name == word) fail(*syntax_.source, target.place, "there is no '{}'; {}", word, advice);
+    }
     if (!update && target.operands.empty() && tokens_.at(Token::Kind::name)) {
       std::vector<std::string> keywords{"routine", "def"};
       for (const auto& [keyword, kind] : control_keywords) keywords.emplace_back(keyword);

@@ -28,8 +28,12 @@ public:
 
   bool has_queue() const override { return queue_ != nullptr; }
 
-  void read(aj_buffer from, void* to, std::uint64_t bytes) override {
+  void wait() override {
     if (queue_ != nullptr) queue_->record().wait();
+  }
+
+  void read(aj_buffer from, void* to, std::uint64_t bytes) override {
+    wait();
     driver_.copy(nullptr, AJ_COPY_TO_HOST, {to, 0}, from, bytes);
   }
 
