@@ -10,7 +10,9 @@ from pathlib import Path
 from .checkout import PEERS, Kernel, Values
 from .measure import PROGRAMS, Failure, check_and_time, isolated, time_peer
 
-HEADING = "| Kernel | NumPy, ms | Numba, ms | arrayjit, ms | Against the faster | Relative error |\n" + "| --- " * 6 + "|"
+HEADING = (
+    "| Kernel | NumPy, ms | Numba, ms | arrayjit, ms | Against the faster | Relative error |\n" + "| --- " * 6 + "|"
+)
 
 PeerTimes = dict[str, float | str]  # For each peer, its time, or why it has none.
 

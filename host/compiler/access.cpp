@@ -123,7 +123,7 @@ bool suits_gather(const Program& program, const Target& target, ExprId access, I
       // Vectors have no instructions for these in 64 bits.
       const bool is_hard = expr.op == Op::multiply || expr.op == Op::floor_divide || expr.op == Op::modulo ||
                            expr.op == Op::power || (expr.op == Op::cast && is_float(program[expr.operands[0]].type));
-      suits = suits && !(is_hard && is_integer(expr.type) && size_of(expr.type) == 8);
+      suits = suits && (!is_hard || !is_integer(expr.type) || size_of(expr.type) < 8);
       return suits;
     });
   }

@@ -32,6 +32,7 @@ public:
   void begin_loop();
   void end_loop(int flag);
   void leave_if(int flag);
+  void jump_if(Flag flag, const Xbyak::Label& target, LabelType distance);
 
   void move(const Any& to, const Any& from);
   void move(const Any& to, std::int32_t number) { mov(to, number); }
@@ -62,7 +63,6 @@ public:
   void truncate(const General& to, const Vector& from, int from_bytes);
 
 private:
-  void jump_if(Flag flag, const Xbyak::Label& target, LabelType distance);
   void load_vector(const Vector& to, const Memory& from);
   void store_vector(const Memory& to, const Vector& from);
 

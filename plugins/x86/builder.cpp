@@ -89,9 +89,10 @@ void Builder::close_block() {
   blocks_.pop_back();
 }
 
-void Builder::begin_if(const Condition& condition) {
+void Builder::begin_if(const Condition& condition, bool is_rare) {
   open_block();
   emit_if(condition, Mnemonic::begin_if, {});
+  function_.code.back().is_rare = is_rare;
 }
 
 void Builder::end_if() {

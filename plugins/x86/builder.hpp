@@ -49,7 +49,7 @@ public:
   /// Emits an instruction that reads the flags, with its test. It gets the flag as its last operand.
   void emit_if(const Condition& condition, Mnemonic mnemonic, std::initializer_list<Operand> operands);
 
-  void begin_if(const Condition& condition);
+  void begin_if(const Condition& condition, bool is_rare = false);
   void begin_else() { emit(Mnemonic::begin_else, {}); }
   void end_if();
   /// The body runs at least once.

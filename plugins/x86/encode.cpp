@@ -1,5 +1,6 @@
 #include <memory>
 #include <optional>
+#include <span>
 #include <stdexcept>
 
 #include "assembler.hpp"
@@ -91,6 +92,17 @@ private:
 constexpr void (*encoders[])(Assembler&, const Arguments&) = {ARRAYJIT_X86_MNEMONICS(ARRAYJIT_X86_ENCODER)};
 #undef ARRAYJIT_X86_ENCODER
 
+/// A rare branch, which goes after the function, so that the usual path takes no jump.
+struct Detour {
+  explicit Detour(std::span<const Instruction> instructions) : body(instructions) {}
+
+  std::span<const Instruction> body;
+  Xbyak::Label start;
+  Xbyak::Label back;
+};
+
+bool is_control(const Instruction& instruction) { return instruction.mnemonic <= Mnemonic::leave_if; }
+
 }  // namespace
 
 MachineCode encode(const Function& function) {
@@ -103,14 +115,31 @@ MachineCode encode(const Function& function) {
   out.pad(64);
   const std::size_t entry = out.getSize();
   out.enter_kernel(function.spill_bytes);
-  for (const Instruction& instruction : function.code) {
+  const auto write = [&](const Instruction& instruction) {
     try {
       encoders[static_cast<std::size_t>(instruction.mnemonic)](out, {instruction, constants});
     } catch (const Xbyak::Error& error) {
       throw std::runtime_error("cannot encode " + std::string(instruction.form().name) + ": " + error.what());
     }
+  };
+  std::deque<Detour> detours;
+  for (auto next = function.code.begin(); next != function.code.end(); ++next) {
+    const auto end = next->is_rare ? std::find_if(next + 1, function.code.end(), is_control) : next;
+    if (end == next || end->mnemonic != Mnemonic::end_if) {
+      write(*next);
+      continue;
+    }
+    Detour& detour = detours.emplace_back(std::span(next + 1, end));
+    out.jump_if(static_cast<Flag>(next->operands[0].number), detour.start, Assembler::T_NEAR);
+    out.L(detour.back);
+    next = end;
   }
   out.leave_kernel();
+  for (Detour& detour : detours) {
+    out.L(detour.start);
+    std::ranges::for_each(detour.body, write);
+    out.jmp(detour.back, Assembler::T_NEAR);
+  }
   out.pad(64);
   return {{buffer.get(), out.getSize()}, entry, static_cast<std::size_t>(function.spill_bytes)};
 }

@@ -80,6 +80,7 @@ struct Instruction {
   Mnemonic mnemonic;
   std::array<Operand, 4> operands = {};  ///< In Intel's order.
   bool merges = false;                   ///< The lanes that the mask leaves out keep what the first operand had.
+  bool is_rare = false;                  ///< Of a `begin_if`: it is seldom entered.
   Register mask = no_register;           ///< AVX-512's.
 
   const Form& form() const { return form_of(mnemonic); }

@@ -78,7 +78,7 @@ private:
       case AJ_OP_BREAK_IF:
         if (loops_.size() == 1) throw std::runtime_error("no loop is open");
         return builder_.emit_if(condition(a), Mnemonic::leave_if, {});
-      case AJ_OP_IF: return builder_.begin_if(condition(a));
+      case AJ_OP_IF: return builder_.begin_if(condition(a), instruction.imm == 1);
       case AJ_OP_ELSE: return builder_.begin_else();
       case AJ_OP_END_IF: return builder_.end_if();
 

@@ -64,7 +64,8 @@ TEST_CASE("loops over shrinking ranges solve a linear system") {
       "for k < N { a[k < i < N, k] /= a[k, k]; a[k < i < N, k < j < N] -= a[i, k] * a[k, j] }\n"
       "for i < N { x[i] = b[i] - sum[k < i](a[i, k] * x[k]) }\n"
       "for i < N reversed { x[i] = (x[i] - sum[i < k < N](a[i, k] * x[k])) / a[i, i] }",
-      {{"matrix", f32.matrix(n, n, a)}, {"b", f32.vector(n, b)}}, {{"x", f32.vector(n, [](auto i) { return i; })}}, 1e-5);
+      {{"matrix", f32.matrix(n, n, a)}, {"b", f32.vector(n, b)}}, {{"x", f32.vector(n, [](auto i) { return i; })}},
+      1e-5);
 }
 
 TEST_CASE("a while loop runs until its condition fails, or a check does") {
@@ -112,7 +113,8 @@ TEST_CASE("a function is called for each layer, and an error in it names the cal
   };
   gives(program, with_layers(2), {{"h", f32({6, -1})}});
   fails_when_run(program, with_layers(3), {"p.aj:5:33", "subscript 2 is out of range for axis 0 of w"});
-  fails_when_run("in x, k; out y\ndef pick(v, n) -> s { s = v[n] }\ny = pick(x, k)", {{"x", f32({1, 2})}, {"k", i64(2)}},
+  fails_when_run("in x, k; out y\ndef pick(v, n) -> s { s = v[n] }\ny = pick(x, k)",
+                 {{"x", f32({1, 2})}, {"k", i64(2)}},
                  {"p.aj:2:29: error: subscript 2", "p.aj:3:5: note: in this call of pick"});
 }
 

@@ -30,6 +30,18 @@ TEST_CASE("a loop's bounds are computed once, and may come from data") {
   CHECK(run("out y: i64; for t < 2.5 { y += t }").starts_with("1:21: a range is an integer"));
 }
 
+TEST_CASE("habits from other languages get the spelling to use") {
+  const auto says = [](const std::string& text, const std::string& advice) {
+    return run("in x; out y; " + text, "x = i32[1, 2]").find(advice) != std::string::npos;
+  };
+  CHECK(says("for t < 2 { y = t; break }", "there is no 'break'; put the condition in a 'while'"));
+  CHECK(says("y = 0; if y { y = 1 } elif y { y = 2 }", "write 'else if'"));
+  CHECK(says("y[i < 2] = sum[j <= i](x[j])", "write '< ... + 1'"));
+  CHECK(says("y[i] = cumsum(x[i])", "did you mean 'sum[j < i + 1](x[j])'"));
+  CHECK(says("def f(v) -> r { for i < 2 { r[i] = v[i] } }; y = f(x)", "as in 'tmp r: f32[N]'"));
+  CHECK(says("y = sort[j < x[0]](uniform(1, j))[0]", "a sort needs a bound on its length"));
+}
+
 TEST_CASE("a loop's variable is an i64 that is known only inside it") {
   CHECK(run("out y; for t < 3 { y = t }") == "y = i64(2)");
   CHECK(run("out y; for t < 3 { y = t / 4 }") == "y = f32(0.5)");

@@ -31,7 +31,7 @@ private:
     visit(program_, root, [&](ExprId id) {
       const Expr& expr = program_[id];
       if (expr.op == Op::counter && counters_.contains(expr.counter())) used.insert(expr.counter());
-      can_leave = can_leave && expr.op != Op::previous && !(expr.op == Op::load && written_.contains(expr.array()));
+      can_leave = can_leave && expr.op != Op::previous && (expr.op != Op::load || !written_.contains(expr.array()));
       return can_leave;
     });
     return can_leave ? std::optional(used) : std::nullopt;

@@ -97,9 +97,8 @@ private:
       const Indices& free = program_.free_indices(reduction);
       const bool is_endless = !statement.guard && can_take_in_portions(program_, reduction) &&
                               !needs_planning(program_, {statement.target, free, {}, reduction});
-      if (!is_endless && !needs_tiles && std::ranges::is_permutation(free, statement.indices)) {
-        is_ragged = true;
-      } else if (iterations(program_, free) > language::max_array_bytes) {
+      if ((!is_endless && !needs_tiles && std::ranges::is_permutation(free, statement.indices)) ||
+          iterations(program_, free) > language::max_array_bytes) {
         is_ragged = true;
       } else {
         const Statement part = define_intermediate(program_, name + ".segments", free, reduction);

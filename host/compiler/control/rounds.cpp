@@ -46,7 +46,7 @@ private:
       for_each_head(node, [&](ExprId head) {
         visit(program_, head, [&](ExprId id) {
           is_uniform =
-              is_uniform && id != counter_ && !(program_[id].op == Op::load && written.contains(program_[id].array()));
+              is_uniform && id != counter_ && (program_[id].op != Op::load || !written.contains(program_[id].array()));
           return is_uniform;
         });
       });

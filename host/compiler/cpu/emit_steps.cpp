@@ -117,7 +117,9 @@ private:
 
   void emit(const Map& map, const Steps& /*body*/, const Scope& scope) { emit_map(frame_, map, scope.box); }
 
-  void emit(const RunningMap& step, const Steps& /*body*/, const Scope& scope) { emit_running_map(frame_, step, scope.box); }
+  void emit(const RunningMap& step, const Steps& /*body*/, const Scope& scope) {
+    emit_running_map(frame_, step, scope.box);
+  }
 
   void emit(const Accumulate& step, const Steps& /*body*/, const Scope& scope) {
     emit_register_tile(frame_, *scope.reduction, step, scope.box, scope.is_first);

@@ -208,6 +208,12 @@ void Builder::branch(Value condition, const Body& then, const Body& otherwise) {
   close_block();
 }
 
+void Builder::rarely(Value condition, const Body& then) {
+  const std::size_t test = nodes_.size();
+  branch(condition, then);
+  if (!condition.constant()) nodes_[test].instruction.imm = 1;
+}
+
 void Builder::phase(const Body& body) {
   open_block(BlockKind::phase);
   body();

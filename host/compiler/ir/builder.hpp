@@ -81,6 +81,8 @@ public:
   /// Emits `body` for each value from `begin`, in steps, below `end`. One known to run once is emitted in line.
   void loop(Value begin, Value end, std::int64_t step, const std::function<void(Value)>& body);
   void branch(Value condition, const Body& then, const Body& otherwise = {});
+  /// A branch that is seldom taken.
+  void rarely(Value condition, const Body& then);
   /// Emits `body`, promising that no store in it changes what a later `read` in it gives. Its values outlive it,
   /// unlike those of a loop or a branch.
   void phase(const Body& body);

@@ -132,10 +132,10 @@ private:
       const auto condition = [&] { return evaluate(repeat->condition); };
       if (is_leaf && frame_.target.breaks) {
         builder_.loop(builder_.index(0), builder_.get(fuel_), repeat->cost, [&](Value) {
+          if (can_fail(step.body)) builder_.break_if(not_equal(mode(), 0));
           builder_.break_if(~condition());
           builder_.set(fuel_, builder_.get(fuel_) - repeat->cost);
           body();
-          if (can_fail(step.body)) builder_.break_if(not_equal(mode(), 0));
         });
       } else {
         go_round(repeat->cost, condition, body);

@@ -167,7 +167,7 @@ private:
       Value fails = is_plain ? ~here(verdict.operands[0]) : not_equal(here(check.fault), 0);
       const int lanes = fails.type().lanes;
       if (lanes > 1) fails = fails & here.active_lanes();
-      builder_.branch(any(fails), [&] {
+      builder_.rarely(any(fails), [&] {
         const Value value = here(is_plain ? verdict.operands[2] : check.fault);
         const Value fault = lanes > 1 ? select(fails, value, 0) : value;
         Value worst = extract(fault, 0);

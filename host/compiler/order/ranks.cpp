@@ -68,6 +68,7 @@ bool Ranker::suits_counting(const Keys& keys, const Window& window) const {
 Ranks Ranker::by_network(const Keys& keys, const Window& window) {
   const std::int64_t count = extent_of(keys);
   std::vector<ExprId> wires;
+  wires.reserve(count);
   for (std::int64_t j = 0; j < count; ++j)
     wires.push_back(padded(keys, at(keys.key, keys.index, program_.integer(j)), program_.integer(j)));
   for (const auto& [low, high] : odd_even_network(static_cast<int>(count))) {
@@ -178,7 +179,7 @@ Ranks Ranker::by_least_of_blocks(const Keys& keys, const Window& window) {
     return position_in(at(chosen, choice, which), program_.apply(Op::modulo, {candidate, program_.integer(length)}));
   };
   const IndexId candidate = program_.indices.add({"candidate", window.end * length});
-  const Ranks ranks = by_kernel(
+  Ranks ranks = by_kernel(
       {keys.rows, candidate, whole(candidate), key_at(position_of(program_.index(candidate))), keys.is_paired}, window);
   if (!keys.is_paired) return ranks;
   return [=](ExprId rank) { return Ranked{ranks(rank).key, position_of(ranks(rank).position)}; };

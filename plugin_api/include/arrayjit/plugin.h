@@ -78,7 +78,7 @@ typedef enum aj_op {
   /* These nest. A value is visible from its instruction to the end of the innermost loop or branch around it. */
   AJ_OP_LOOP = 11, /* I64: counts from a, while below b, in steps of imm > 0 */
   AJ_OP_END_LOOP = 12,
-  AJ_OP_IF = 13, /* a is BOOL */
+  AJ_OP_IF = 13, /* a is BOOL. Since 1.1, an imm of 1 hints that it is seldom true. */
   AJ_OP_ELSE = 14,
   AJ_OP_END_IF = 15,
 
