@@ -56,6 +56,8 @@ public:
   void execute(const If& branch) { execute(decide(branch.condition) != 0 ? branch.body : branch.otherwise); }
 
   void execute(const Statement& statement) {
+    if (std::ranges::any_of(statement.indices, [&](IndexId index) { return program_.indices[index].extent == 0; }))
+      return;
     const DType type = program_.arrays[statement.target].type;
     Elements& target = arrays_[statement.target];
     std::map<std::size_t, Bounded> changes;

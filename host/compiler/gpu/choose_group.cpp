@@ -83,12 +83,14 @@ Schedule choose_schedule(Program& program, const Target& target, Group group) {
   FoldChooser chooser(program, group, mapping.threads(), capacity(target, mapping.threads()));
   for (const Statement& statement : group.statements) {
     Step& step = schedule.steps.emplace_back(Step{statement, store_for(program, target, group, statement)});
-    step.needed = group.needed_of(statement);
+    const Margins needed = group.needed_of(statement);
+    // A local is small, and is stored whole so that masked terms never read what nothing has written.
+    if (!contains(group.locals, statement.target)) step.needed = needed;
     const Indices own = except(statement.indices, group.rows);
     Splits scope = mapping.rows;
     if (own.empty()) {
       step.transposed = chooser.stage(scope, mapping.transposed);
-      step.folds = chooser.folds_in(scope, statement.value, sharing, step.transposed, step.needed);
+      step.folds = chooser.folds_in(scope, statement.value, sharing, step.transposed, needed);
       continue;
     }
     const Axis axis = axis_of(program, with_last(own, finest_index(program, place_of(program, statement))));
@@ -96,7 +98,7 @@ Schedule choose_schedule(Program& program, const Target& target, Group group) {
                          axis.extent >= std::int64_t{mapping.members} * elements_in_flight;
     step.own = {axis, mapping.members, unrolls ? elements_in_flight : 1, 1, sharing.team.stride};
     scope.push_back(*step.own);
-    step.folds = chooser.folds_in(scope, statement.value, {}, {}, step.needed);
+    step.folds = chooser.folds_in(scope, statement.value, {}, {}, needed);
   }
   if (mapping.members > 1) place_barriers(program, schedule.steps);
   for (const ArrayId local : group.locals) {
