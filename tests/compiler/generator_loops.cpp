@@ -208,7 +208,8 @@ std::string Generator::stencil() {
         sum += read(from, neighbour, place.type);
       }
     }
-    const std::string_view op = dice_.one_of<Forms>({"=", "=", arrays_[to].type == DType::u64 ? "=" : "+="});
+    const std::string_view op =
+        dice_.one_of<Forms>({"=", "=", arrays_[to].type == DType::u64 || place.type == DType::u64 ? "=" : "+="});
     return fmt::format("{}{} {} {}\n", arrays_[to].name, bracketed(ranges), op, stepped("(" + sum + ")", place));
   };
   const std::string values = dice_.one_in(4) ? range(time, counters_) : ranged(time);

@@ -218,6 +218,7 @@ private:
   oracle::Arrays inputs_;
   std::string functions_;  ///< Their definitions.
   bool writes_out_;
+  int open_ranges_ = 0;  ///< Around the term in hand, that come from data and may have no axis to bound them.
 };
 
 }  // namespace arrayjit::testing::grammar

@@ -58,7 +58,8 @@ std::string Generator::vector_along(const Scope& axes, DType type) {
 // ---- Terms
 
 std::string Generator::new_reduction(const Place& place) {
-  const bool sorts = kind_ == ProgramKind::sorts || (kind_ >= ProgramKind::mixed && dice_.one_in(4));
+  const bool sorts =
+      open_ranges_ == 0 && (kind_ == ProgramKind::sorts || (kind_ >= ProgramKind::mixed && dice_.one_in(4)));
   const std::string_view reducer = sorts ? dice_.one_of<Forms>({"sort", "sort", "argsort"}) : dice_.one_of(reducers);
   if (dice_.one_in(6)) return window(reducer, place);
   const Scope bound = more_indices(place.scope, 1);
@@ -78,10 +79,18 @@ std::string Generator::ranged_reduction(std::string_view reducer, const Index& i
     ranges.push_back(dice_.one_in(2) ? ranged(second) : range(second, inside.scope));
     inside.scope.push_back(second);
   }
-  if (reducer != "sum" || !dice_.one_in(3)) return reduced(reducer, ranges, inside);
+  if (reducer != "sum" || !dice_.one_in(3)) {
+    const bool is_open =
+        std::ranges::any_of(ranges, [](const std::string& text) { return text.find("< a") != text.npos; });
+    open_ranges_ += is_open ? 1 : 0;
+    std::string whole = reduced(reducer, ranges, inside);
+    open_ranges_ -= is_open ? 1 : 0;
+    return whole;
+  }
   // As in a sparse product.
   const std::string factor = vector_along({index}, place.type);
-  return fmt::format("{}(sum{}({} * {}))", name_of(place.type), bracketed(ranges), factor, load(inside));
+  return fmt::format("{}(sum{}({} * {}))", name_of(place.type), bracketed(ranges), factor,
+                     inside.depth > 1 && dice_.one_in(3) ? term({inside.scope, inside.type, 1}) : load(inside));
 }
 
 /// Only its range uses `along`.

@@ -102,6 +102,9 @@ private:
         is_ragged = true;
       } else {
         const Statement part = define_intermediate(program_, name + ".segments", free, reduction);
+        if (iterations(program_, joined(free, bound_indices(program_, reduction))) >= language::max_iterations &&
+            needs_planning(program_, part))
+          throw Error("cannot compute " + name + ": a range around a sort needs a bound, such as min(..., N)");
         if (is_endless) {
           parts_.push_back({{part}, Part::Kind::endless});
         } else {

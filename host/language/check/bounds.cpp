@@ -107,10 +107,13 @@ Expressions::Range Expressions::enter(std::uint32_t slot, const Term* written, b
   const auto [start, end] = given > 0 ? bounds(*written) : std::pair(zero, program_.integer(axes_[slot].value().size));
   const ExprId length = length_of(program_, start, end);
   const Interval starts = tight_range(program_, start);
-  const Interval lengths = tight_range(program_, length);
+  Interval lengths = tight_range(program_, length);
+  const Interval ends = tight_range(program_, end);
+  lengths.high = std::min(
+      lengths.high, std::max((Interval{ends.high, ends.high} - Interval{starts.low, starts.low}).high, lengths.low));
 
   Range range;
-  std::int64_t beyond = tight_range(program_, end).high;
+  std::int64_t beyond = ends.high;
   const bool is_open = is_open_ended(program_, start) || is_open_ended(program_, end);
   // Along an empty axis, the index would have no value at which to test its range.
   const bool has_axis = is_open && axes_[slot] && axes_[slot]->size > 0 && lengths.low != lengths.high;

@@ -28,6 +28,10 @@ public:
   void guard(ExprId condition, bool holds) { guards_.push_back({condition, holds}); }
   void release() { guards_.pop_back(); }
   bool is_guarded() const { return !guards_.empty(); }
+  /// Whether an index that has been entered has no values.
+  bool is_empty() const {
+    return std::ranges::any_of(bindings_, [&](const auto& bound) { return program_.indices[bound.index].extent == 0; });
+  }
 
   struct Guard {
     ExprId condition;

@@ -99,7 +99,8 @@ Value Expressions::count(std::span<const Range> ranges, Location place) {
 ExprId Expressions::position(const Term& reduction, Range range, ExprId body) {
   const auto [name, extent] = program_.indices[range.binding.index];
   const std::string cause = fmt::format("{} over nothing: the range of {} is empty", reduction.name, name);
-  if (extent == 0 && !range.checks && !domain_.is_guarded()) fail(*program_.source, reduction.place, "{}", cause);
+  if (extent == 0 && !range.checks && !domain_.is_guarded() && !domain_.is_empty())
+    fail(*program_.source, reduction.place, "{}", cause);
   const ExprId zero = program_.integer(0);
   const ExprId start = range.start.value_or(zero);
   const ExprId limit = range.binding.limit;

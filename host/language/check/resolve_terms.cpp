@@ -237,7 +237,7 @@ private:
     check_reduction(source_, reduction);
     const std::size_t outer = bound_.size();
     for (Term& index : std::span(reduction.operands).first(reduction.operands.size() - 1)) {
-      if (index.kind == Term::Kind::call && index.name == "<=")
+      if (index.kind == Term::Kind::call && index.name == "<=" && index.operands[0].kind == Term::Kind::name)
         fail(source_, index.place, "a range ends before its upper bound; write '< ... + 1'");
       if (index.kind != Term::Kind::name)
         fail(source_, start_of(index), "expected an index: a name, 'name < end' or 'start <= name < end'");
