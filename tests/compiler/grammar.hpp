@@ -56,7 +56,7 @@ inline constexpr Forms range_forms{
 inline constexpr Forms triangle_forms{
     "{0} < {2}", "{0} < {2} + 1", "1 <= {0} < {2}", "{0} < {1} - {2}", "{1} - 1 - {2} <= {0} < {1}"};
 inline constexpr Forms never_empty_forms{
-    "{1} // 2 <= {0} < {1}", "min({2}, {1} - 1) <= {0} < {1}", "min(step, {1} - 1) <= {0} < {1}",
+    "{1} // 2 <= {0} < {1}", "clamp({2}, 0, {1} - 1) <= {0} < {1}", "min(step, {1} - 1) <= {0} < {1}",
     "clamp({2} - 3, 0, {1} - 1) <= {0} < min({2} + 2, {1})"};
 /// For a {2} of the same size. All but the last two are never empty.
 inline constexpr std::array running_forms{
