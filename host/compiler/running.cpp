@@ -54,7 +54,8 @@ std::optional<Running> running_along(Program& program, ExprId reduction, MaskedT
   const Indices rows = without(program.free_indices(running.term), index);
   const double sharing = iterations(program, except(program.free_indices(running.bound), rows));
   const auto length = static_cast<double>(program.indices[index].extent);
-  const bool pays = sharing > few_to_run && length > few_to_run && !is_beyond_any_axis(program, index) &&
+  const auto is_endless = [&](IndexId one) { return is_beyond_any_axis(program, one); };
+  const bool pays = sharing > few_to_run && length > few_to_run && std::ranges::none_of(bound, is_endless) &&
                     iterations(program, rows) * length <= most_running_results &&
                     (is_made_of_indices(program, running.bound) || length <= most_terms_for_each_result * sharing);
   return pays ? std::optional(running) : std::nullopt;

@@ -221,6 +221,7 @@ TEST_CASE("a sum that only a scalar bounds is taken in portions, and stores no t
         CHECK(results.at("most").values<std::int64_t>()[0] == std::min<std::int64_t>(2 * (terms - 1), 999));
     }
   }
+  loops_agree("in n: i64; in x: i32[9]; out y; y[i < 9] = max[1 <= j < i, k < n](x[j] * k)");
   const std::string series = "in n: i32; out y; y = sum[j < n](1 / prod[1 <= k < j + 1](f32(k)))";
   CHECK(compiler::lower(checked(series), four_cores).workspace_bytes < 4096);
 }

@@ -21,6 +21,15 @@ constexpr double rows_in_cache = 256;
 /// A GPU needs this many rows for each processor to be busy.
 constexpr double threads_to_fill = 256;
 
+bool has_sort(const Program& program, ExprId root) {
+  bool found = false;
+  visit(program, root, [&](ExprId id) {
+    found = found || sorts(program[id].op);
+    return !found && program.contains_reduction(id);
+  });
+  return found;
+}
+
 /// Whether only the planner can give a statement the right time or accuracy.
 bool needs_planning(Program& program, const Statement& statement) {
   bool is_needed = has_running_reduction(program, statement);
@@ -91,26 +100,17 @@ private:
   void route(Statement statement) {
     const bool needs_tiles =
         statement.collides || needs_planning(program_, statement) || has_reuse(program_, statement);
-    const std::string name = program_.arrays[statement.target].name;
     bool is_ragged = false;
     for (const ExprId reduction : segmented_reductions(program_, statement)) {
       const Indices& free = program_.free_indices(reduction);
-      const bool is_endless = !statement.guard && can_take_in_portions(program_, reduction) &&
-                              !needs_planning(program_, {statement.target, free, {}, reduction});
-      if ((!is_endless && !needs_tiles && std::ranges::is_permutation(free, statement.indices)) ||
-          iterations(program_, free) > language::max_array_bytes) {
+      const bool takes_portions =
+          !statement.guard && can_take_in_portions(program_, reduction) && !has_sort(program_, reduction);
+      const bool is_whole_statement = !needs_tiles && std::ranges::is_permutation(free, statement.indices);
+      if ((is_whole_statement && !takes_portions) || iterations(program_, free) > language::max_array_bytes) {
         is_ragged = true;
       } else {
-        const Statement part = define_intermediate(program_, name + ".segments", free, reduction);
-        if (iterations(program_, joined(free, bound_indices(program_, reduction))) >= language::max_iterations &&
-            needs_planning(program_, part))
-          throw Error("cannot compute " + name + ": a range around a sort needs a bound, such as min(..., N)");
-        if (is_endless) {
-          parts_.push_back({{part}, Part::Kind::endless});
-        } else {
-          needs_planning(program_, part) ? tile(part) : sweep(part);
-        }
-        replace(program_, statement, {{reduction, place_of(program_, part)}});
+        const ExprId place = set_aside(statement.target, reduction, takes_portions);
+        replace(program_, statement, {{reduction, place}});
       }
     }
     if (!needs_tiles && (is_ragged || statement.guard)) return sweep(statement);
@@ -118,6 +118,23 @@ private:
     if (!statement.guard) return tile(statement);
     const ExprId guard = *std::exchange(statement.guard, std::nullopt);
     statement.collides ? tile_skipping(std::move(statement), guard) : tile_masked(std::move(statement), guard);
+  }
+
+  /// Gives a segmented reduction a statement of its own, and returns the place of its result.
+  ExprId set_aside(ArrayId user, ExprId reduction, bool takes_portions) {
+    const Indices& free = program_.free_indices(reduction);
+    const std::string name = program_.arrays[user].name;
+    const Statement part = define_intermediate(program_, name + ".segments", free, reduction);
+    const bool can_tile =
+        iterations(program_, joined(free, bound_indices(program_, reduction))) < language::max_iterations;
+    if (!can_tile && has_sort(program_, reduction))
+      throw Error("cannot compute " + name + ": a range around a sort needs a bound, such as min(..., N)");
+    if (takes_portions) {
+      parts_.push_back({{part}, Part::Kind::endless});
+    } else {
+      can_tile&& needs_planning(program_, part) ? tile(part) : sweep(part);
+    }
+    return place_of(program_, part);
   }
 
   /// An update at a subscript that is out of range does nothing.
@@ -137,17 +154,17 @@ private:
       const DType type = compute_type(program_[value].type);
       return program_.apply(Op::select, {guard, program_.cast(value, type), program_.integer(0, type)});
     };
-    const auto set_aside = [&](ExprId& part, bool is_guarded) {
+    const auto store_first = [&](ExprId& part, bool is_guarded) {
       tile(define_intermediate(program_, name + ".new", statement.indices, is_guarded ? masked(part) : part));
       const ExprId place = place_of(program_, parts_.back().statements.back());
       if (is_guarded) parts_.back().later[program_[place].array()] = masked(place);
       part = program_.cast(place, program_[part].type);
     };
-    set_aside(statement.value, true);
+    store_first(statement.value, true);
     for (ExprId& subscript : statement.subscripts) {
-      if (program_.contains_reduction(subscript)) set_aside(subscript, true);
+      if (program_.contains_reduction(subscript)) store_first(subscript, true);
     }
-    if (program_.contains_reduction(guard)) set_aside(*statement.guard, false);
+    if (program_.contains_reduction(guard)) store_first(*statement.guard, false);
     sweep(statement);
   }
 
