@@ -9,6 +9,9 @@ using ir::Value;
 /// Enough to hide the latency of L2.
 constexpr std::int64_t terms_ahead = 8;
 
+/// Fewer terms are all masked if any must be.
+constexpr std::int64_t least_terms_to_cut = 32;
+
 Point with_term(Point point, const Point& term) {
   point.coordinates.insert(term.coordinates.begin(), term.coordinates.end());
   return point;
@@ -135,17 +138,52 @@ private:
   /// Loops over `order`, for the tile of those points.
   void for_each_term(const std::vector<Point>& points, const Indices& order,
                      const std::function<void(const Point&)>& body) const {
-    const auto loop = [&] { for_each_point(frame_, box_, order, {}, body); };
-    if (!step_.interior) return loop();
+    const auto loop = [&](const Box& box, bool is_inside) {
+      if (is_inside) frame_.certainties = step_.interior->certainties;
+      for_each_point(frame_, box, order, {}, body);
+      frame_.certainties = {};
+    };
+    if (!step_.interior) return loop(box_, false);
+    if (order.size() == 1 && box_.at(order[0]).most() >= least_terms_to_cut)
+      return cut_at_borders(points, order[0], loop);
     Value is_inside = frame_.builder.integer({DType::boolean}, 1);
     for (const language::Affine& margin : step_.interior->margins)
       is_inside = is_inside & (least_of(margin, points) >= 0);
-    const auto unmasked = [&] {
-      frame_.certainties = step_.interior->certainties;
-      loop();
-      frame_.certainties = {};
+    frame_.builder.branch(
+        is_inside, [&] { loop(box_, true); }, [&] { loop(box_, false); });
+  }
+
+  /// A tile on the edge of a triangle or a band needs its mask for only a few terms at one end or both.
+  void cut_at_borders(const std::vector<Point>& points, IndexId index,
+                      const std::function<void(const Box&, bool)>& loop) const {
+    const Span& all = box_.at(index);
+    const Value zero = frame_.builder.index(0);
+    Value begin = zero;
+    bool has_head = false;
+    Value end = all.length;
+    bool has_tail = false;
+    for (const language::Affine& margin : step_.interior->margins) {
+      const Value least = least_of(margin, points);
+      const std::int64_t step = step_along(frame_.program, margin, index).value();
+      (step == 1 ? has_head : has_tail) = true;
+      if (step == 1) {
+        begin = max(begin, -least);
+      } else {
+        end = min(end, step == -1 ? all.length + least : select(least < 0, zero, all.length));
+      }
+    }
+    if (has_head) begin = min(begin, all.length);
+    end = max(end, begin);
+    const auto part = [&](Value from, Value to, bool is_inside) {
+      Box box = box_;
+      box.at(index) = {all.start + from, to - from, all.possible_lengths};
+      box.at(index).possible_lengths.insert(0);
+      loop(box, is_inside);
     };
-    frame_.builder.branch(is_inside, unmasked, loop);
+    if (has_head) part(zero, begin, false);
+    // The branch keeps its unguarded loads from being moved out ahead of a loop that may be empty.
+    frame_.builder.branch(begin < end, [&] { part(begin, end, true); });
+    if (has_tail) part(end, all.length, false);
   }
 
   /// Each lane is a result of its own.
