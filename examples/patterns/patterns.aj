@@ -1,4 +1,6 @@
 # The Gray-Scott equations: two chemicals spread and react on a grid whose edges are joined, and grow a pattern.
+#
+#     python examples/patterns/draw.py patterns.ppm
 
 size N = 256
 in steps: i64 = 10000
