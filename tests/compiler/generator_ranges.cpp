@@ -81,7 +81,7 @@ std::string Generator::ranged_reduction(std::string_view reducer, const Index& i
   }
   if (reducer != "sum" || !dice_.one_in(3)) {
     const bool is_open = std::ranges::any_of(
-        ranges, [](const std::string& text) { return text.find("< a") != text.npos || text.starts_with('a'); });
+        ranges, [](const std::string& text) { return text.find("< a") != std::string::npos || text.starts_with('a'); });
     open_ranges_ += is_open ? 1 : 0;
     std::string whole = reduced(reducer, ranges, inside);
     open_ranges_ -= is_open ? 1 : 0;
