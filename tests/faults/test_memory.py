@@ -72,10 +72,10 @@ def test_calls_from_python_go_on_afterwards(sandbox):
         import numpy as np, resource, arrayjit
         double = arrayjit.jit("in x; out y; y[i] = 2 * x[i]", backend="tcc")
         total = arrayjit.jit("in x: f32[N]; out y; y = sum[i](x[i])", backend="tcc")
+        narrow = np.zeros(1 << 28, np.uint8)
         in_use = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
         resource.setrlimit(resource.RLIMIT_AS, (in_use + (512 << 20),) * 2)
         wide, row = np.broadcast_to(np.float32(1), (1 << 28,)), np.ones(1 << 14, np.float32)
-        narrow = np.broadcast_to(np.uint8(1), wide.shape)
         for call in lambda: total(x=narrow), lambda: arrayjit.einsum("i,j", row, row, backend="tcc"):
             try:
                 call()
