@@ -28,12 +28,6 @@ Indices used_by(const Program& program, ExprId id, Indices indices) {
   return indices;
 }
 
-bool is_beyond_any_axis(const Program& program, IndexId index) {
-  const std::int64_t extent = program.indices[index].extent;
-  const auto is_shorter = [&](const language::ArrayDecl& array) { return array.elements() < extent - 1; };
-  return extent >= std::int64_t{1} << 30 && std::ranges::all_of(program.arrays, is_shorter);
-}
-
 bool has_bare_indices(Program& program, const Statement& statement) {
   return std::all_of(statement.indices.begin(), statement.indices.end(),
                      [&](IndexId index) { return contains(statement.subscripts, program.index(index)); });

@@ -27,8 +27,6 @@ bool depends_on_any(const Program& program, ExprId id, const Indices& indices);
 bool depends_on_all(const Program& program, ExprId id, const Indices& indices);
 /// Those of `indices` that an expression depends on, in the same order.
 Indices used_by(const Program& program, ExprId id, Indices indices);
-/// Whether an index has so many values that only the type of a scalar can be what bounds it.
-bool is_beyond_any_axis(const Program& program, IndexId index);
 /// Whether each index of a statement is, by itself, one of the target's subscripts.
 bool has_bare_indices(Program& program, const Statement& statement);
 

@@ -4,6 +4,7 @@
 #include "language/check/builtins.hpp"
 #include "language/check/expressions.hpp"
 #include "language/fail.hpp"
+#include "language/ir/rewrite.hpp"
 
 namespace arrayjit::language {
 
@@ -131,8 +132,7 @@ Value Expressions::ranked(const Term& term) {
   const auto [sorted, limit] = range.binding;
   const std::int64_t extent = program_.indices[sorted].extent;
   // It takes the memory for as many values as its range may have.
-  if (extent >= std::int64_t{1} << 30 && is_open_ended(program_, limit) &&
-      std::ranges::all_of(program_.arrays, [&](const ArrayDecl& array) { return array.elements() < extent - 1; })) {
+  if (is_beyond_any_axis(program_, sorted) && is_open_ended(program_, limit)) {
     fail(*program_.source, index.place,
          "a sort needs a bound on its length, and the range of {} has none; use min(..., N), or a run-time index",
          index.name);

@@ -56,6 +56,12 @@ void visit(const Program& program, const Statement& statement, const std::functi
   visit_from(program, std::move(pending), enter);
 }
 
+bool is_beyond_any_axis(const Program& program, IndexId index) {
+  const std::int64_t extent = program.indices[index].extent;
+  const auto is_shorter = [&](const ArrayDecl& array) { return array.elements() < extent - 1; };
+  return extent >= std::int64_t{1} << 30 && std::ranges::all_of(program.arrays, is_shorter);
+}
+
 bool reads_arrays(const Program& program, ExprId root) {
   bool found = false;
   visit(program, root, [&](ExprId id) {

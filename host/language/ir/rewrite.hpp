@@ -16,6 +16,9 @@ void visit(const Program& program, ExprId root, const std::function<bool(ExprId)
 /// The same, for a statement's guard, its value, and then the subscripts of its target.
 void visit(const Program& program, const Statement& statement, const std::function<bool(ExprId)>& enter);
 
+/// Whether an index has so many values that only the type of a scalar can be what bounds it.
+bool is_beyond_any_axis(const Program& program, IndexId index);
+
 /// Whether an expression loads anything.
 bool reads_arrays(const Program& program, ExprId root);
 
