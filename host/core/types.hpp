@@ -11,7 +11,7 @@
 
 namespace arrayjit {
 
-enum class TypeKind : std::uint8_t { boolean, signed_integer, unsigned_integer, floating };
+enum class TypeKind : std::uint8_t { boolean, signed_integer, unsigned_integer, floating, complex };
 
 struct TypeTraits {
   DType type;
@@ -37,6 +37,9 @@ inline constexpr auto type_traits = std::to_array<TypeTraits>({
     {DType::bf16, "bf16", 2, TypeKind::floating, 8},
     {DType::f32, "f32", 4, TypeKind::floating, 8},
     {DType::f64, "f64", 8, TypeKind::floating, 11},
+    {DType::f8e4m3, "f8e4m3", 1, TypeKind::floating, 4},
+    {DType::c64, "c64", 8, TypeKind::complex},
+    {DType::c128, "c128", 16, TypeKind::complex},
 });
 
 constexpr const TypeTraits& traits_of(DType type) { return type_traits.at(static_cast<std::size_t>(type)); }
@@ -45,6 +48,16 @@ constexpr bool is_float(DType type) { return traits_of(type).kind == TypeKind::f
 constexpr bool is_signed_integer(DType type) { return traits_of(type).kind == TypeKind::signed_integer; }
 constexpr bool is_unsigned_integer(DType type) { return traits_of(type).kind == TypeKind::unsigned_integer; }
 constexpr bool is_integer(DType type) { return is_signed_integer(type) || is_unsigned_integer(type); }
+constexpr bool is_complex(DType type) { return traits_of(type).kind == TypeKind::complex; }
+/// A float or a complex type.
+constexpr bool is_inexact(DType type) { return is_float(type) || is_complex(type); }
+
+/// The type of a number's real part.
+constexpr DType part_type(DType type) {
+  return type == DType::c64 ? DType::f32 : type == DType::c128 ? DType::f64 : type;
+}
+/// The narrowest complex type whose parts hold a float.
+constexpr DType complex_type(DType part) { return part == DType::f64 ? DType::c128 : DType::c64; }
 
 /// The type that arithmetic on `type` is done in: narrow types are for storage only.
 DType compute_type(DType type);

@@ -5,7 +5,8 @@ arrayjit_part(language
     # C++ expressions to syntax, and einsum's notation to C++ expressions
     builder/builder.cpp builder/print.cpp einsum/contraction.cpp einsum/notation.cpp einsum/promotion.cpp
     # Syntax and a signature to a checked program
-    check/bounds.cpp check/builtins.cpp check/calls.cpp check/check.cpp check/comparisons.cpp check/constants.cpp
+    check/bits.cpp check/bounds.cpp check/builtins.cpp check/calls.cpp check/check.cpp check/comparisons.cpp
+    check/complex.cpp check/constants.cpp
     check/control.cpp check/domain.cpp check/environment.cpp check/expand.cpp check/expressions.cpp check/functions.cpp
     check/names.cpp check/numbers.cpp check/parameters.cpp check/ranges.cpp check/recurrences.cpp check/reductions.cpp
     check/resolve.cpp check/resolve_terms.cpp check/sizes.cpp check/statements.cpp check/storage.cpp

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <complex>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -42,8 +43,10 @@ struct Signature {
 };
 
 struct Checked {
+  using Default = std::variant<std::int64_t, std::uint64_t, double, std::complex<double>>;
+
   Program program;
-  std::map<ArrayId, std::variant<std::int64_t, double>> defaults;  ///< Of scalar inputs.
+  std::map<ArrayId, Default> defaults;  ///< Of scalar inputs.
 };
 
 /// Resolves sizes, ranges and types. A program without routines has one, called "main".

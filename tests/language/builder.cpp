@@ -64,7 +64,8 @@ std::string dump(const language::Syntax& syntax, const language::Signature& sign
     text += fmt::format("{} {} {} {}\n", name, static_cast<int>(kind), rank.value_or(99), has_default);
   }
   const auto [program, defaults] = language::check(syntax, signature);
-  for (const auto& [array, value] : defaults) text += std::visit([](auto x) { return fmt::format("{}\n", x); }, value);
+  for (const auto& [array, value] : defaults)
+    text += std::visit([](auto x) { return fmt::format("{} {}\n", std::real(x), std::imag(x)); }, value);
   for (const language::ArrayDecl& array : program.arrays) {
     text += fmt::format("{} {} {}\n", array.name, static_cast<int>(array.role), describe(array.type, array.shape));
   }

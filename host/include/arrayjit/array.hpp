@@ -1,5 +1,6 @@
 #pragma once
 
+#include <complex>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -19,12 +20,19 @@ using Shape = std::vector<std::int64_t>;
 /// The distance between neighbours along each axis, in elements. Zero and negative strides are valid.
 using Strides = std::vector<std::int64_t>;
 
-/// The `DType` of a C++ number type.
+namespace detail {
 template <typename T>
-  requires std::is_arithmetic_v<T> && (sizeof(T) <= 8)
+concept Number = (std::is_arithmetic_v<T> && sizeof(T) <= 8) || std::same_as<const T, const std::complex<float>> ||
+                 std::same_as<const T, const std::complex<double>>;
+}  // namespace detail
+
+/// The `DType` of a C++ number type.
+template <detail::Number T>
 constexpr DType dtype_of() {
   if constexpr (std::same_as<std::remove_cv_t<T>, bool>) {
     return DType::boolean;
+  } else if constexpr (std::is_class_v<T>) {
+    return sizeof(T) == 8 ? DType::c64 : DType::c128;
   } else if constexpr (std::floating_point<T>) {
     return sizeof(T) == 4 ? DType::f32 : DType::f64;
   } else if constexpr (std::is_signed_v<T>) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <complex>
 #include <concepts>
 #include <cstdint>
 #include <functional>
@@ -30,6 +31,9 @@ public:
   template <typename T>
     requires std::is_arithmetic_v<T> && (sizeof(T) <= 8)
   Expr(T number) : Expr(constant(static_cast<Widest<T>>(number))) {}
+  template <std::floating_point T>
+    requires(sizeof(T) <= 8)
+  Expr(std::complex<T> number) : Expr(constant(std::complex<double>(number))) {}
 
   // With no moves, there is no empty state.
   Expr(const Expr&) = default;
@@ -50,11 +54,13 @@ private:
   static Expr constant(std::int64_t value);
   static Expr constant(std::uint64_t value);
   static Expr constant(double value);
+  static Expr constant(std::complex<double> value);
 
   std::shared_ptr<const detail::Node> node_;
 };
 
-/// A formula that may be the extent of an axis: whole numbers and named sizes, under `+`, `-`, `*` and `floor_div`.
+/// A formula that may be the extent of an axis: whole numbers and named sizes, under `+`, `-`, `*`, `floor_div` and
+/// `pow`.
 class Size : public Expr {
 public:
   template <std::integral T>
@@ -103,6 +109,11 @@ public:
   void operator-=(const Expr& value) && { assign("-", value); }
   void operator*=(const Expr& value) && { assign("*", value); }
   void operator/=(const Expr& value) && { assign("/", value); }
+  void operator&=(const Expr& value) && { assign("&", value); }
+  void operator|=(const Expr& value) && { assign("|", value); }
+  void operator^=(const Expr& value) && { assign("^", value); }
+  void operator<<=(const Expr& value) && { assign("<<", value); }
+  void operator>>=(const Expr& value) && { assign(">>", value); }
   /// The language's `max=` and `min=`.
   void assign_max(const Expr& value) && { assign("max", value); }
   void assign_min(const Expr& value) && { assign("min", value); }
@@ -195,10 +206,12 @@ ARRAYJIT_API Size operator+(const Size& a, const Size& b);
 ARRAYJIT_API Size operator-(const Size& a, const Size& b);
 ARRAYJIT_API Size operator*(const Size& a, const Size& b);
 ARRAYJIT_API Size floor_div(const Size& a, const Size& b);
+ARRAYJIT_API Size pow(const Size& a, const Size& b);
 
 inline Expr operator+(const Expr& x) { return call("+", {x}); }
 inline Expr operator-(const Expr& x) { return call("-", {x}); }
 inline Expr operator!(const Expr& x) { return call("not", {x}); }
+inline Expr operator~(const Expr& x) { return call("~", {x}); }
 inline Expr operator+(const Expr& a, const Expr& b) { return call("+", {a, b}); }
 inline Expr operator-(const Expr& a, const Expr& b) { return call("-", {a, b}); }
 inline Expr operator*(const Expr& a, const Expr& b) { return call("*", {a, b}); }
@@ -206,6 +219,11 @@ inline Expr operator*(const Expr& a, const Expr& b) { return call("*", {a, b}); 
 inline Expr operator/(const Expr& a, const Expr& b) { return call("/", {a, b}); }
 /// Has the sign of `b`.
 inline Expr operator%(const Expr& a, const Expr& b) { return call("%", {a, b}); }
+inline Expr operator&(const Expr& a, const Expr& b) { return call("&", {a, b}); }
+inline Expr operator|(const Expr& a, const Expr& b) { return call("|", {a, b}); }
+inline Expr operator^(const Expr& a, const Expr& b) { return call("^", {a, b}); }
+inline Expr operator<<(const Expr& a, const Expr& b) { return call("<<", {a, b}); }
+inline Expr operator>>(const Expr& a, const Expr& b) { return call(">>", {a, b}); }
 inline Expr operator<(const Expr& a, const Expr& b) { return call("<", {a, b}); }
 inline Expr operator<=(const Expr& a, const Expr& b) { return call("<=", {a, b}); }
 inline Expr operator>(const Expr& a, const Expr& b) { return call(">", {a, b}); }
@@ -233,13 +251,37 @@ inline Expr tan(const Expr& x) { return call("tan", {x}); }
 inline Expr tanh(const Expr& x) { return call("tanh", {x}); }
 inline Expr erf(const Expr& x) { return call("erf", {x}); }
 inline Expr sigmoid(const Expr& x) { return call("sigmoid", {x}); }
+inline Expr asin(const Expr& x) { return call("asin", {x}); }
+inline Expr acos(const Expr& x) { return call("acos", {x}); }
+inline Expr atan(const Expr& x) { return call("atan", {x}); }
+inline Expr sinh(const Expr& x) { return call("sinh", {x}); }
+inline Expr cosh(const Expr& x) { return call("cosh", {x}); }
+inline Expr asinh(const Expr& x) { return call("asinh", {x}); }
+inline Expr acosh(const Expr& x) { return call("acosh", {x}); }
+inline Expr atanh(const Expr& x) { return call("atanh", {x}); }
+inline Expr log10(const Expr& x) { return call("log10", {x}); }
+inline Expr cbrt(const Expr& x) { return call("cbrt", {x}); }
+inline Expr erfc(const Expr& x) { return call("erfc", {x}); }
+inline Expr lgamma(const Expr& x) { return call("lgamma", {x}); }
+inline Expr softplus(const Expr& x) { return call("softplus", {x}); }
 inline Expr floor(const Expr& x) { return call("floor", {x}); }
 inline Expr ceil(const Expr& x) { return call("ceil", {x}); }
 inline Expr round(const Expr& x) { return call("round", {x}); }
 inline Expr trunc(const Expr& x) { return call("trunc", {x}); }
 inline Expr isnan(const Expr& x) { return call("isnan", {x}); }
+inline Expr isinf(const Expr& x) { return call("isinf", {x}); }
+inline Expr isfinite(const Expr& x) { return call("isfinite", {x}); }
+inline Expr popcount(const Expr& x) { return call("popcount", {x}); }
+inline Expr real(const Expr& x) { return call("real", {x}); }
+inline Expr imag(const Expr& x) { return call("imag", {x}); }
+inline Expr conj(const Expr& x) { return call("conj", {x}); }
+inline Expr angle(const Expr& x) { return call("angle", {x}); }
 inline Expr relu(const Expr& x) { return call("relu", {x}); }
 inline Expr atan2(const Expr& y, const Expr& x) { return call("atan2", {y, x}); }
+inline Expr hypot(const Expr& a, const Expr& b) { return call("hypot", {a, b}); }
+inline Expr logaddexp(const Expr& a, const Expr& b) { return call("logaddexp", {a, b}); }
+inline Expr copysign(const Expr& a, const Expr& b) { return call("copysign", {a, b}); }
+inline Expr complex(const Expr& a, const Expr& b) { return call("complex", {a, b}); }
 inline Expr max(const Expr& a, const Expr& b) { return call("max", {a, b}); }
 inline Expr min(const Expr& a, const Expr& b) { return call("min", {a, b}); }
 inline Expr fma(const Expr& a, const Expr& b, const Expr& c) { return call("fma", {a, b, c}); }
@@ -270,6 +312,8 @@ ARRAYJIT_API Expr reduction(std::string_view name, const Indices& over, const Ex
 inline Expr sum(const Indices& over, const Expr& body) { return reduction("sum", over, body); }
 inline Expr prod(const Indices& over, const Expr& body) { return reduction("prod", over, body); }
 inline Expr mean(const Indices& over, const Expr& body) { return reduction("mean", over, body); }
+inline Expr var(const Indices& over, const Expr& body) { return reduction("var", over, body); }
+inline Expr logsumexp(const Indices& over, const Expr& body) { return reduction("logsumexp", over, body); }
 inline Expr any(const Indices& over, const Expr& body) { return reduction("any", over, body); }
 inline Expr all(const Indices& over, const Expr& body) { return reduction("all", over, body); }
 inline Expr max_over(const Indices& over, const Expr& body) { return reduction("max", over, body); }

@@ -29,8 +29,7 @@ class Argument {
 public:
   Argument(Array array) : array_(std::move(array)) {}
 
-  template <typename T>
-    requires std::is_arithmetic_v<T>
+  template <detail::Number T>
   Argument(T number) : array_(dtype_of<T>(), {}), is_number_(true) {
     array_.values<T>()[0] = number;
   }

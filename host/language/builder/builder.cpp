@@ -82,11 +82,8 @@ void add(Draft& draft, language::Control control) { draft.block().emplace_back(s
 Expr Expr::constant(bool value) { return literal(value); }
 Expr Expr::constant(std::int64_t value) { return literal(value); }
 Expr Expr::constant(double value) { return literal(value); }
-
-Expr Expr::constant(std::uint64_t value) {
-  const Expr bits = literal(static_cast<std::int64_t>(value));
-  return std::in_range<std::int64_t>(value) ? bits : cast(DType::u64, bits);
-}
+Expr Expr::constant(std::uint64_t value) { return literal(language::whole_literal(value)); }
+Expr Expr::constant(std::complex<double> value) { return literal(value); }
 
 Index::Index(std::string name) : Expr(formula(Term::Kind::index, std::move(name))) {}
 Index::Index(std::string name, const Expr& limit) : Expr(formula(Term::Kind::index, std::move(name), {limit})) {}
@@ -112,6 +109,7 @@ Size operator+(const Size& a, const Size& b) { return Access::make<Size>(call("+
 Size operator-(const Size& a, const Size& b) { return Access::make<Size>(call("-", {a, b})); }
 Size operator*(const Size& a, const Size& b) { return Access::make<Size>(call("*", {a, b})); }
 Size floor_div(const Size& a, const Size& b) { return Access::make<Size>(call("//", {a, b})); }
+Size pow(const Size& a, const Size& b) { return Access::make<Size>(call("**", {a, b})); }
 
 Element Operand::at(const std::vector<Expr>& subscripts) const {
   std::vector<Expr> operands{array_};

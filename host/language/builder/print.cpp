@@ -31,10 +31,19 @@ std::string shown_name(std::string_view name) {
   return text + '"';
 }
 
+std::string shown_number(std::integral auto number) { return fmt::format("{}", number); }
+
+std::string shown_number(double number) {
+  const std::string text = fmt::format("{}", number);
+  return text.find_first_not_of("-0123456789") == std::string::npos ? text + ".0" : text;
+}
+
+std::string shown_number(std::complex<double> number) {
+  return fmt::format("complex({}, {})", shown_number(number.real()), shown_number(number.imag()));
+}
+
 std::string shown_constant(const Literal& value) {
-  std::string text = std::visit([](auto number) { return fmt::format("{}", number); }, value);
-  const bool looks_whole = text.find_first_not_of("-0123456789") == std::string::npos;
-  return std::holds_alternative<double>(value) && looks_whole ? text + ".0" : text;
+  return std::visit([](auto number) { return shown_number(number); }, value);
 }
 
 /// Prints a draft, so that errors have a text to point into. Each use of a shared term becomes a term of its own, with

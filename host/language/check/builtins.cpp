@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <limits>
 
 #include "core/nearest.hpp"
 #include "core/types.hpp"
@@ -24,7 +25,25 @@ struct Application {
 /// An integer is whole already, and a float could not hold it.
 template <Op Operation>
 Value rounding(const Application& x) {
-  return is_float(x.numbers.type_of(x[0])) ? x.apply(Operation, {x[0]}) : x.numbers.widen(x[0]);
+  return is_inexact(x.numbers.type_of(x[0])) ? x.apply(Operation, {x[0]}) : x.numbers.widen(x[0]);
+}
+
+Value real_part(const Application& x) { return x.apply(Op::real, {x[0]}); }
+Value imaginary_part(const Application& x) { return x.apply(Op::imag, {x[0]}); }
+
+Value conjugate(const Application& x) {
+  if (!is_complex(x.numbers.type_of(x[0]))) return x[0];
+  return x.apply(Op::complex, {real_part(x), x.apply(Op::negate, {imaginary_part(x)})});
+}
+
+/// Compares the size of a number with infinity, or those of both its parts.
+template <Op Comparison, Op Join>
+Value against_infinity(const Application& x) {
+  const auto test = [&](const Value& part) {
+    return x.apply(Comparison, {x.apply(Op::abs, {part}), Constant{std::numeric_limits<double>::infinity()}});
+  };
+  return is_complex(x.numbers.type_of(x[0])) ? x.apply(Join, {test(real_part(x)), test(imaginary_part(x))})
+                                             : test(x[0]);
 }
 
 struct Builtin {
@@ -56,6 +75,13 @@ constexpr auto builtins = std::to_array<Builtin>({
      [](const Application& x) {
        return x.apply(Op::not_equal, {x[0], x[0]});
      }},
+    {"isinf", 1, against_infinity<Op::equal, Op::logical_or>},
+    {"isfinite", 1, against_infinity<Op::less, Op::logical_and>},
+    {"conj", 1, conjugate},
+    {"angle", 1,
+     [](const Application& x) {
+       return x.apply(Op::atan2, {imaginary_part(x), real_part(x)});
+     }},
     {"clamp", 3,
      [](const Application& x) {
        return x.apply(Op::min, {x.apply(Op::max, {x[0], x[1]}), x[2]});
@@ -86,11 +112,20 @@ constexpr auto reductions = std::to_array<Reduction>({
 });
 
 /// Functions of other languages that are one letter from one of ours, and mean something else.
-constexpr auto false_friends = std::to_array<std::string_view>(
-    {"add", "cosd", "cosh", "cot", "erfc", "erfi", "expm", "fmax", "logb",  "logm", "logn",
-     "mad", "mix",  "nor",  "ord", "sinc", "sind", "sinh", "sqr",  "sqrtm", "tand"});
+constexpr auto false_friends =
+    std::to_array<std::string_view>({"add", "cosd", "cot", "erfi", "expm", "fmax", "logb", "logm", "logn", "mad", "mix",
+                                     "nor", "ord", "sinc", "sind", "gamma", "sqr", "sqrtm", "tand"});
 
 constexpr std::pair<std::string_view, std::string_view> other_spellings[] = {{"pow", "**"},
+                                                                             {"arcsin", "asin"},
+                                                                             {"arccos", "acos"},
+                                                                             {"arctan", "atan"},
+                                                                             {"arctan2", "atan2"},
+                                                                             {"arcsinh", "asinh"},
+                                                                             {"arccosh", "acosh"},
+                                                                             {"arctanh", "atanh"},
+                                                                             {"conjugate", "conj"},
+                                                                             {"std", "sqrt(var[i](x[i]))"},
                                                                              {"cumsum", "sum[j < i + 1](x[j])"},
                                                                              {"cumprod", "prod[j < i + 1](x[j])"},
                                                                              {"median", "sort[j](x[j])[N // 2]"},
@@ -109,6 +144,8 @@ const auto* find_function(const Table& table, std::string_view name, std::size_t
                                   [&](const auto& entry) { return entry.arity == arity && entry.name == name; });
   return found == table.end() ? nullptr : &*found;
 }
+
+bool takes_more(std::string_view name) { return name == "min" || name == "max"; }
 
 /// How many arguments a function, operator or cast takes. Zero for any other name.
 std::size_t arity_of(std::string_view name) {
@@ -130,6 +167,7 @@ void check_call(const Source& source, const Term& call) {
     fail(source, start_of(call.operands[0]), "the first argument of pad is an element of an array: pad(x[i - 1], 0)");
   }
   if (precedence_of(name, given) != Precedence::none || (given > 0 && given == arity_of(name))) return;
+  if (takes_more(name) && given > 2) return;
 
   if (given == 1 && find_reduction(name) != nullptr) {
     fail(source, call.place, "{0} needs the indices that it runs over: {0}[i](...)", name);
@@ -168,11 +206,17 @@ void check_reduction(const Source& source, const Term& reduction) {
 Reducer reducer_named(std::string_view name) { return find_reduction(name)->reducer; }
 
 Value apply_builtin(Numbers& numbers, std::string_view name, std::vector<Value> arguments, Location place) {
+  while (takes_more(name) && arguments.size() > 2) {
+    arguments[0] = apply_builtin(numbers, name, {arguments[0], arguments.back()}, place);
+    arguments.pop_back();
+  }
   if (const Builtin* builtin = find_function(builtins, name, arguments.size()))
     return builtin->apply({numbers, std::move(arguments), place});
   if (const OpTraits* operation = find_function(operations(), name, arguments.size()))
     return numbers.apply(operation->op, std::move(arguments), place);
-  return numbers.convert(arguments[0], *dtype_named(name));
+  const DType type = *dtype_named(name);
+  if (type != DType::boolean) numbers.require_room(type, arguments[0], "this cast", place);
+  return numbers.convert(arguments[0], type);
 }
 
 }  // namespace arrayjit::language

@@ -13,20 +13,24 @@ namespace arrayjit::language {
 namespace {
 
 /// Like data from a file, a default may lose nothing but float rounding on its way to the declared type.
-std::variant<std::int64_t, double> default_of(const Declaration& scalar, Environment& environment) {
+Checked::Default default_of(const Declaration& scalar, Environment& environment) {
   const Source& source = *environment.program().source;
   const Location place = start_of(*scalar.value);
+  const DType type = *scalar.type;
+  if (const auto* large = std::get_if<std::uint64_t>(&scalar.value->value); large != nullptr && type == DType::u64)
+    return *large;
   const Value value = Expressions(environment).value(*scalar.value);
   const auto* constant = std::get_if<Constant>(&value);
   if (constant == nullptr) fail(source, place, "a default is a constant, with no cast or random number in it");
 
-  const DType type = *scalar.type;
+  environment.numbers().require_room(type, value, scalar.name, place);
   const double real = as_real(*constant);
-  if (is_float(type) && !overflows(*constant, type)) return real;
+  if (is_inexact(type) && !overflows(*constant, type))
+    return is_complex(type) ? Checked::Default{as_complex(*constant)} : real;
   const bool is_whole_real =
       std::holds_alternative<double>(*constant) && real == std::trunc(real) && std::abs(real) < 0x1p63;
   const Constant whole = is_whole_real ? Constant{static_cast<std::int64_t>(real)} : *constant;
-  if (is_float(type) || std::holds_alternative<LargeInteger>(whole) || !can_store(environment.program(), type, whole))
+  if (is_inexact(type) || std::holds_alternative<LargeInteger>(whole) || !can_store(environment.program(), type, whole))
     fail(source, place, "the default of {} is {}, which {} cannot hold", scalar.name, spelling(*constant),
          name_of(type));
   return static_cast<std::int64_t>(*as_exact(whole));

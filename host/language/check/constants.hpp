@@ -1,5 +1,6 @@
 #pragma once
 
+#include <complex>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -24,11 +25,11 @@ struct LargeInteger {
 };
 
 /// A number with no type yet: it takes the type of what it meets.
-using Constant = std::variant<bool, std::int64_t, double, LargeInteger>;
+using Constant = std::variant<bool, std::int64_t, double, LargeInteger, std::complex<double>>;
 
-Constant constant_of(const Literal& literal);
-
+/// Of a complex number, its real part.
 double as_real(const Constant& constant);
+std::complex<double> as_complex(const Constant& constant);
 /// The value of a bool or an integer, if it is known to the last digit.
 std::optional<Int128> as_exact(const Constant& constant);
 
@@ -40,8 +41,11 @@ bool overflows(const Constant& constant, DType type);
 /// Whether a constant overflows f32, or loses digits to underflow there.
 bool needs_f64(const Constant& constant);
 
-/// Evaluates a selection, logic, a comparison or arithmetic, exactly or in f64. An integer's exponent is not negative.
-/// Errors point at `place`.
+/// As in NumPy.
+constexpr int most_multiplied_complex_power = 100;
+
+/// Evaluates a selection, logic, a comparison or any function, exactly or in f64. An integer's exponent is not
+/// negative. Errors point at `place`.
 Constant fold(Op op, std::span<const Constant> operands, const Source& source, Location place);
 
 }  // namespace arrayjit::language

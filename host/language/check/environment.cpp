@@ -11,7 +11,8 @@ DType default_float(const Syntax& syntax, const Signature& signature) {
   for (const Declaration& declaration : syntax.declarations) {
     const auto data = signature.inputs.find(declaration.name);
     const bool takes_data_type = declaration.is_input() && !declaration.type && data != signature.inputs.end();
-    if (takes_data_type ? data->second.type == DType::f64 : declaration.type == DType::f64) return DType::f64;
+    if (part_type(takes_data_type ? data->second.type : declaration.type.value_or(DType::f32)) == DType::f64)
+      return DType::f64;
   }
   return DType::f32;
 }

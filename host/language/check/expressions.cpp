@@ -15,6 +15,11 @@ bool has_element(const Term& term) {
   return term.kind == Term::Kind::element || std::any_of(term.operands.begin(), term.operands.end(), has_element);
 }
 
+Value literal(Program& /*program*/, auto number) { return Constant{number}; }
+Value literal(Program& program, std::uint64_t number) {
+  return program.integer(static_cast<std::int64_t>(number), DType::u64);
+}
+
 }  // namespace
 
 bool is_varying_condition(const Program& program, const Term& term, ExprId subscript) {
@@ -55,7 +60,7 @@ Value Expressions::value(const Term& term) {
     case Term::Kind::reduction:
     case Term::Kind::ranked: return reduction_once(term);
     case Term::Kind::converted: return converted(term, value(unconverted(term)));
-    default: return constant_of(term.value);
+    default: return std::visit([&](auto number) { return literal(program_, number); }, term.value);
   }
 }
 
@@ -92,7 +97,7 @@ ExprId Expressions::checked_cast(ExprId value, DType type, const Term& target) {
 Value Expressions::checked_exponent(const Value& base, const Value& exponent, Location place) {
   const auto* constant = std::get_if<Constant>(&base);
   const DType type = numbers_.type_of(exponent);
-  if (is_float(numbers_.type_of(base)) || (constant != nullptr && std::abs(as_real(*constant)) == 1) ||
+  if (is_inexact(numbers_.type_of(base)) || (constant != nullptr && std::abs(as_real(*constant)) == 1) ||
       std::holds_alternative<Constant>(exponent) || !is_signed_integer(type))
     return exponent;
   const ExprId wide = numbers_.convert(exponent, DType::i64);
@@ -157,11 +162,12 @@ Value Expressions::converted(const Term& argument, const Value& inner) {
   if (argument.kind != Term::Kind::converted) return inner;
   const Value given = converted(argument.operands[0], inner);
   const DType type = *dtype_named(argument.name);
-  if (!is_float(type) && is_float(numbers_.type_of(given))) {
+  numbers_.require_room(type, given, "the parameter", argument.place);
+  if (!is_inexact(type) && is_float(numbers_.type_of(given))) {
     fail(*program_.source, argument.place, "this argument is a float, but its parameter is {0}; cast it with {0}(...)",
          argument.name);
   }
-  if (!is_float(type) && !is_typed(given) && !can_store(program_, type, given)) {
+  if (!is_inexact(type) && !is_typed(given) && !can_store(program_, type, given)) {
     fail(*program_.source, argument.place, "this argument is {}, but its parameter is {}, which cannot hold it",
          spelling(std::get<Constant>(given)), argument.name);
   }
@@ -199,7 +205,7 @@ ExprId Expressions::integer(const Term& term, std::string_view role) { return as
 
 ExprId Expressions::as_integer(const Term& term, const Value& result, std::string_view role) {
   const DType type = numbers_.type_of(result);
-  if (!is_float(type)) return numbers_.convert(result, DType::i64);
+  if (!is_inexact(type)) return numbers_.convert(result, DType::i64);
   if (term.kind == Term::Kind::element && term.operands.empty()) {
     fail(*program_.source, term.place,
          "{} is a scalar of type {}, so it cannot be a {}; an index needs a name of its own", term.name, name_of(type),

@@ -137,7 +137,7 @@ void Names::check_write(const Assignment& assignment) const {
     fail(source, target.place, "'{}=' updates {}, which is neither declared nor assigned yet{}", update, name,
          suggestion(target));
   }
-  if (update != "+" && update != "-") {
+  if (update != "+" && update != "-" && update != "|" && update != "^") {
     fail(source, target.place, "'{}=' needs a starting value for {}: assign it first{}", update, name,
          program_ == nullptr ? ", or declare it as an inout" : "");
   }

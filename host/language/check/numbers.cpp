@@ -17,6 +17,7 @@ namespace {
 /// could err by more than 4 ULP. Integers are exact, and are limited only to keep formulas short.
 constexpr Interval multiplied_float_powers{-2, 5};
 constexpr Interval multiplied_integer_powers{1, 8};
+constexpr Interval multiplied_complex_powers{-most_multiplied_complex_power, most_multiplied_complex_power};
 
 /// The integers that f32 holds with no gap.
 constexpr Interval exact_in_f32{-(1 << 24), 1 << 24};
@@ -44,12 +45,13 @@ std::int64_t saturate(double value, DType type) {
 
 bool holds_all(DType wide, DType narrow) {
   if (wide == narrow) return true;
+  if (is_complex(wide) || is_complex(narrow)) return is_complex(wide) && holds_all(part_type(wide), part_type(narrow));
   if (is_float(wide) || is_float(narrow)) return is_float(wide) && is_float(narrow) && size_of(wide) > size_of(narrow);
   if (narrow == DType::u64) return false;
   return wide == DType::u64 ? !is_signed_integer(narrow) : range_of(narrow).within(range_of(wide));
 }
 
-DType sum_type(DType type) { return is_float(type) || type == DType::u64 ? compute_type(type) : DType::i64; }
+DType sum_type(DType type) { return is_inexact(type) || type == DType::u64 ? compute_type(type) : DType::i64; }
 
 bool Numbers::any_source(ExprId value, const std::function<bool(ExprId)>& test) const {
   // Operands are older than their users, so taking the newest first opens each part once, however often it is shared.
@@ -81,7 +83,9 @@ DType Numbers::type_of(const Value& value) const {
   const auto* constant = std::get_if<Constant>(&value);
   if (constant == nullptr) return program_[std::get<ExprId>(value)].type;
   if (std::holds_alternative<bool>(*constant)) return DType::boolean;
-  return std::holds_alternative<double>(*constant) ? (needs_f64(*constant) ? DType::f64 : default_float_) : DType::i64;
+  const DType part = needs_f64(*constant) ? DType::f64 : default_float_;
+  if (std::holds_alternative<std::complex<double>>(*constant)) return complex_type(part);
+  return std::holds_alternative<double>(*constant) ? part : DType::i64;
 }
 
 bool Numbers::reads_wide_integers(const Value& value) const {
@@ -99,7 +103,11 @@ ExprId Numbers::convert(const Value& value, DType type) {
 /// Leaves no f64 behind in a program that does not use it, since some devices have none.
 ExprId Numbers::convert_constant(const Constant& constant, DType type) {
   const double real = as_real(constant);
-  if (type == DType::boolean) return program_.integer(real != 0 ? 1 : 0, type);
+  if (type == DType::boolean) return program_.integer(as_complex(constant) != 0.0 ? 1 : 0, type);
+  if (is_complex(type)) {
+    return program_.apply(Op::complex, {convert_constant(as_exact(constant) ? constant : real, part_type(type)),
+                                        program_.real(as_complex(constant).imag(), part_type(type))});
+  }
   if (const auto* large = std::get_if<LargeInteger>(&constant); large != nullptr && is_integer(type)) {
     if (type == DType::u64 && large->fits_u64())
       return program_.integer(static_cast<std::int64_t>(*large->exact), type);
@@ -115,7 +123,7 @@ ExprId Numbers::convert_constant(const Constant& constant, DType type) {
 }
 
 Value Numbers::truth(const Value& value) {
-  if (const auto* constant = std::get_if<Constant>(&value)) return Constant{as_real(*constant) != 0};
+  if (const auto* constant = std::get_if<Constant>(&value)) return Constant{as_complex(*constant) != 0.0};
   return convert(value, DType::boolean);
 }
 
@@ -129,16 +137,16 @@ Value Numbers::widen(const Value& value) {
 Value Numbers::apply(Op op, std::vector<Value> operands, Location place) {
   if (op == Op::uniform || op == Op::normal) return random(op, operands, place);
   if (op == Op::select) operands[0] = truth(operands[0]);
+  if (kind_of(op) == OpKind::bits) return apply_to_bits(op, std::move(operands), place);
+  if (kind_of(op) == OpKind::parts) return apply_to_parts(op, operands, place);
+  if (std::ranges::any_of(operands, [&](const Value& operand) { return is_complex(type_of(operand)); }))
+    return apply_to_complex(op, std::move(operands), place);
   if (op == Op::power) {
     auto* exponent = std::get_if<Constant>(&operands[1]);
     if (exponent != nullptr && as_real(*exponent) < 0) *exponent = as_real(*exponent);
   }
 
-  std::vector<Constant> constants;
-  for (const Value& operand : operands) {
-    if (const auto* constant = std::get_if<Constant>(&operand)) constants.push_back(*constant);
-  }
-  if (constants.size() == operands.size()) return fold(op, constants, *program_.source, place);
+  if (const std::optional<Constant> constant = folded(op, operands, place)) return *constant;
   if (op == Op::select) return select(operands[0], std::span(operands).subspan(1), place);
   if (op == Op::power) return power(operands[0], operands[1], place);
   if (kind_of(op) == OpKind::comparison) return compare(op, operands, place);
@@ -146,6 +154,13 @@ Value Numbers::apply(Op op, std::vector<Value> operands, Location place) {
                      : kind_of(op) == OpKind::real ? float_type(operands)
                                                    : common_type(operands, place);
   return apply_in(type, op, operands);
+}
+
+std::optional<Constant> Numbers::folded(Op op, std::span<const Value> operands, Location place) const {
+  if (std::ranges::any_of(operands, is_typed)) return std::nullopt;
+  std::vector<Constant> constants;
+  for (const Value& operand : operands) constants.push_back(std::get<Constant>(operand));
+  return fold(op, constants, *program_.source, place);
 }
 
 ExprId Numbers::apply_in(DType type, Op op, std::span<const Value> operands) {
@@ -177,8 +192,8 @@ DType Numbers::float_type(std::span<const Value> values) const {
   bool has_typed_float = false;
   for (const Value& value : values) {
     const auto* constant = std::get_if<Constant>(&value);
-    if (constant != nullptr ? needs_f64(*constant) : type_of(value) == DType::f64) return DType::f64;
-    has_typed_float = has_typed_float || (constant == nullptr && is_float(type_of(value)));
+    if (constant != nullptr ? needs_f64(*constant) : part_type(type_of(value)) == DType::f64) return DType::f64;
+    has_typed_float = has_typed_float || (constant == nullptr && is_inexact(type_of(value)));
   }
   if (has_typed_float) return DType::f32;
   const auto is_wide = [&](const Value& value) { return reads_wide_integers(value); };
@@ -186,8 +201,11 @@ DType Numbers::float_type(std::span<const Value> values) const {
 }
 
 DType Numbers::common_type(std::span<const Value> values, Location place) const {
-  const auto is_real = [&](const Value& value) { return is_float(type_of(value)); };
-  return std::any_of(values.begin(), values.end(), is_real) ? float_type(values) : common_integer_type(values, place);
+  const auto any_is = [&](bool (*has_kind)(DType)) {
+    return std::ranges::any_of(values, [&](const Value& value) { return has_kind(type_of(value)); });
+  };
+  if (any_is(is_complex)) return complex_type(float_type(values));
+  return any_is(is_float) ? float_type(values) : common_integer_type(values, place);
 }
 
 DType Numbers::common_integer_type(std::span<const Value> values, Location place) const {
@@ -226,11 +244,15 @@ ExprId Numbers::power(const Value& base, const Value& exponent, Location place) 
   const ExprId typed_base = convert(base, type);
   if (const auto* constant = std::get_if<Constant>(&exponent)) {
     const double times = as_real(*constant);
-    const auto [least, most] = is_float(type) ? multiplied_float_powers : multiplied_integer_powers;
-    if (times != 0 && times == std::trunc(times) && times >= static_cast<double>(least) &&
-        times <= static_cast<double>(most)) {
+    const auto [least, most] = is_complex(type) ? multiplied_complex_powers
+                               : is_float(type) ? multiplied_float_powers
+                                                : multiplied_integer_powers;
+    if (is_complex(type) && as_complex(*constant) == 0.5) return program_.apply(Op::sqrt, {typed_base});
+    if (times != 0 && as_complex(*constant).imag() == 0 && times == std::trunc(times) &&
+        times >= static_cast<double>(least) && times <= static_cast<double>(most)) {
       // The reciprocal comes first, or a product could overflow where the result does not.
-      const ExprId factor = times > 0 ? typed_base : program_.apply(Op::divide, {program_.real(1, type), typed_base});
+      const ExprId factor =
+          times > 0 ? typed_base : program_.apply(Op::divide, {convert(Constant{1.0}, type), typed_base});
       return multiply_out(factor, static_cast<std::uint64_t>(std::abs(times)), [&](ExprId a, ExprId b) {
         return program_.apply(Op::multiply, {a, b});
       });
@@ -241,7 +263,7 @@ ExprId Numbers::power(const Value& base, const Value& exponent, Location place) 
 
 ExprId Numbers::random(Op op, std::span<const Value> operands, Location place) {
   for (const Value& operand : operands) {
-    if (is_float(type_of(operand))) {
+    if (is_inexact(type_of(operand))) {
       fail(*program_.source, place, "the key and counter of {} are integers, not {}", name_of(op),
            name_of(type_of(operand)));
     }

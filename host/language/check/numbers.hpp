@@ -1,11 +1,13 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <set>
 #include <span>
 #include <variant>
 #include <vector>
 
+#include "core/types.hpp"
 #include "language/check/constants.hpp"
 #include "language/ir/program.hpp"
 
@@ -34,8 +36,11 @@ public:
 
   /// The type that a value has when it meets nothing.
   DType type_of(const Value& value) const;
-  /// The type that a value has where a float is needed.
-  DType float_type_of(const Value& value) const { return float_type({&value, 1}); }
+  /// The type that a value has where a float is needed. A complex one stays complex.
+  DType float_type_of(const Value& value) const {
+    const DType part = float_type({&value, 1});
+    return is_complex(type_of(value)) ? complex_type(part) : part;
+  }
   /// Whether `test` is true of any element or constant that an integer is computed from, by integer arithmetic.
   /// Subscripts, ranges, ranks and conditions only choose among those, and are passed over.
   bool any_source(ExprId value, const std::function<bool(ExprId)>& test) const;
@@ -45,6 +50,7 @@ public:
   bool reads_wide_integers(const Value& value) const;
 
   /// Rounds, wraps or saturates, as a cast does. Throws for a constant that has left i64, unless `type` holds it.
+  /// A complex value may become only a bool or another complex type.
   ExprId convert(const Value& value, DType type);
   /// A bool: whether the value is not zero.
   Value truth(const Value& value);
@@ -54,7 +60,19 @@ public:
   /// Any operation but a cast or one of structure. Constants give a constant. Errors point at `place`.
   Value apply(Op op, std::vector<Value> operands, Location place);
 
+  /// Throws if a value is complex. `user` names what would compare it.
+  void require_order(const Value& value, std::string_view user, Location place) const;
+  /// Throws if a value is complex and `type` is not. `holder` names what has that type.
+  void require_room(DType type, const Value& value, std::string_view holder, Location place) const;
+
 private:
+  Value apply_to_bits(Op op, std::vector<Value> operands, Location place);  // In bits.cpp.
+  ExprId shift(Op op, const Value& value, const Value& count);
+  Value apply_to_complex(Op op, std::vector<Value> operands, Location place);  // In complex.cpp.
+  Value apply_to_parts(Op op, std::span<const Value> operands, Location place);
+  /// Nothing unless all are constants.
+  std::optional<Constant> folded(Op op, std::span<const Value> operands, Location place) const;
+  /// Of the parts, if any is complex.
   DType float_type(std::span<const Value> values) const;
   DType common_type(std::span<const Value> values, Location place) const;
   DType common_integer_type(std::span<const Value> values, Location place) const;

@@ -38,6 +38,7 @@ Value Expressions::reduction(const Term& reduction) {
   }
   const DType type = numbers_.type_of(body);
   const bool accumulates = reducer == Reducer::sum || reducer == Reducer::prod;
+  if (!accumulates) numbers_.require_order(body, reduction.name, reduction.place);
   const ExprId typed_body = numbers_.convert(body, accumulates ? sum_type(type) : compute_type(type));
   return gives_position(reducer) ? position(reduction, ranges[0], typed_body) : reduce(reducer, ranges, typed_body);
 }
@@ -125,6 +126,7 @@ Value Expressions::ranked(const Term& term) {
   const Term& index = sort.operands[0];
   const Range range = enter(index.slot, &index, false, false);
   const Value element = value(sort.operands[1]);
+  numbers_.require_order(element, sort.name, sort.place);
   const DType type = numbers_.type_of(element);
   const ExprId body = numbers_.convert(element, compute_type(type));
   leave({&range, 1}, {&body, 1});

@@ -37,10 +37,11 @@ private:
       return mention(term.name, term.place);
     }
     const bool is_whole = term.kind == Term::Kind::literal && std::holds_alternative<std::int64_t>(term.value);
-    const bool is_arithmetic = term.kind == Term::Kind::call &&
-                               (term.name == "+" || term.name == "-" || term.name == "*" || term.name == "//");
+    const bool is_arithmetic =
+        term.kind == Term::Kind::call &&
+        (term.name == "+" || term.name == "-" || term.name == "*" || term.name == "//" || term.name == "**");
     if (!is_whole && !is_arithmetic)
-      fail(*syntax_.source, term.place, "a size is made of whole numbers, size names and + - * //");
+      fail(*syntax_.source, term.place, "a size is made of whole numbers, size names and + - * // **");
     for (Term& operand : term.operands) size(operand);
   }
 

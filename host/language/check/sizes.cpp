@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <deque>
+#include <ranges>
 #include <set>
 
 #include "core/types.hpp"
@@ -15,10 +16,12 @@ namespace {
 /// `a symbol b`, for one of the operators of sizes.
 std::int64_t size_arithmetic(const Source& source, Location place, std::int64_t a, std::string_view symbol,
                              std::int64_t b) {
-  const Op op = symbol == "+"   ? Op::add
-                : symbol == "-" ? Op::subtract
-                : symbol == "*" ? Op::multiply
-                                : Op::floor_divide;
+  const Op op = symbol == "+"    ? Op::add
+                : symbol == "-"  ? Op::subtract
+                : symbol == "*"  ? Op::multiply
+                : symbol == "**" ? Op::power
+                                 : Op::floor_divide;
+  if (op == Op::power && b < 0) fail(source, place, "this size is a fraction: {} ** {}", a, b);
   const Constant result = fold(op, std::array<Constant, 2>{a, b}, source, place);
   if (!std::holds_alternative<std::int64_t>(result))
     fail(source, place, "this size is too large: {} {} {} does not fit i64", a, symbol, b);
@@ -51,11 +54,11 @@ std::string with_values(const Term& term, const Sizes& sizes) {
   return text;
 }
 
-/// Whether `name` is divided, or divides, so that several of its values give the same result.
-bool is_in_quotient(const Term& term, const std::string& name) {
-  if (term.kind == Term::Kind::call && term.name == "//") return sizes_in(term).contains(name);
+/// Whether `name` is in an operand of the operator `symbol`.
+bool is_under(const Term& term, std::string_view symbol, const std::string& name) {
+  if (term.kind == Term::Kind::call && term.name == symbol) return sizes_in(term).contains(name);
   for (const Term& operand : term.operands) {
-    if (is_in_quotient(operand, name)) return true;
+    if (is_under(operand, symbol, name)) return true;
   }
   return false;
 }
@@ -173,7 +176,8 @@ private:
 
   /// Solves as for a straight line, whose answer the caller verifies.
   bool solve_for(const std::string& name, const InputAxis& axis) {
-    if (is_in_quotient(axis.size(), name)) return false;
+    if (is_under(axis.size(), "//", name)) return false;  // Several values give the same result.
+    if (is_under(axis.size(), "**", name)) return search_for(name, axis);
     const auto value_at = [&](std::int64_t guess) {
       sizes_[name] = guess;
       const std::int64_t value = evaluate_size(source_, axis.size(), sizes_);
@@ -186,6 +190,21 @@ private:
     if (value_at(2) - value_at(1) != slope) return false;
     set(name, std::max<std::int64_t>(size_arithmetic(source_, axis.size().place, rise.low, "//", slope.low), 0),
         axis.description());
+    return true;
+  }
+
+  /// Takes the least value at which an axis that grows with it, such as `2 ** Q`, is as long as the data.
+  bool search_for(const std::string& name, const InputAxis& axis) {
+    const auto is_short = [&](std::int64_t guess) {
+      sizes_[name] = guess;
+      try {
+        return evaluate_size(source_, axis.size(), sizes_) < axis.extent;
+      } catch (const Error&) {
+        return guess == 0;  // As in 2 ** (Q - 1). Later ones have overflowed.
+      }
+    };
+    const auto guesses = std::views::iota(std::int64_t{0}, axis.extent + 1);
+    set(name, std::ranges::partition_point(guesses, is_short) - guesses.begin(), axis.description());
     return true;
   }
 

@@ -83,7 +83,7 @@ bool has_wider_source(Environment& environment, DType type, const Value& value) 
 /// The data gives an inout its type, so floats round to it. Integers must not wrap sooner than their operands would.
 void check_input_holds(Environment& environment, const Term& target, DType type, const Value& result) {
   const Program& program = environment.program();
-  if (is_float(type) || can_store(program, type, result)) return;
+  if (is_inexact(type) || can_store(program, type, result)) return;
   if (size_of(type) >= 4 && !has_wider_source(environment, type, result)) return;
   fail(*program.source, target.place,
        "{0} is {1}, as its data is, and may not hold this {2}; cast the value, or declare the type of {0}", target.name,
@@ -97,11 +97,12 @@ void make_room(Environment& environment, const Assignment& assignment, const Sta
   const Program& program = environment.program();
   const Numbers& numbers = environment.numbers();
   const Term& target = assignment.target;
+  const std::string& update = assignment.update;
   const DType type = program.arrays[statement.target].type;
-  DType needed = is_float(type) ? numbers.float_type_of(result) : numbers.type_of(result);
-  if (is_float(type) && numbers.reads_wide_integers(operand)) {
+  DType needed = is_inexact(type) ? numbers.float_type_of(result) : numbers.type_of(result);
+  if (is_inexact(type) && numbers.reads_wide_integers(operand)) {
     needed = DType::f64;
-  } else if (!is_float(type) && statement.collides && assignment.update != "max" && assignment.update != "min") {
+  } else if (!is_inexact(type) && statement.collides && (update == "+" || update == "-" || update == "*")) {
     needed = sum_type(needed);
   } else if (can_store(program, type, result)) {
     return;
@@ -134,6 +135,11 @@ void add_statement(const Assignment& assignment, Environment& environment) {
          "what {0} holds, write '+='; to move them, put the subscript on the right side",
          target.name, program.indices[*lost].name);
   }
+  if (lost && (assignment.update == "<<" || assignment.update == ">>")) {
+    fail(*program.source, target.place,
+         "an element of {} could be shifted twice, since its subscripts do not determine {}; sum the counts first",
+         target.name, program.indices[*lost].name);
+  }
   statement.collides = lost.has_value();
 
   Value operand = expressions.value(assignment.value);
@@ -146,6 +152,7 @@ void add_statement(const Assignment& assignment, Environment& environment) {
   const DType type = program.arrays[statement.target].type;
   const bool is_declared = environment.has_declared_type(target.name);
   const bool has_data_type = !is_declared && program.arrays[statement.target].role == Role::inout;
+  numbers.require_room(type, operand, target.name, target.place);
   if (is_update) operand = expressions.beside_typed(assignment.value, operand);
   // A plain number that a caller passes is an i64, and mostly a small one.
   if (has_data_type && is_integer(type) && size_of(type) == 4 && is_typed(operand) &&
@@ -165,7 +172,7 @@ void add_statement(const Assignment& assignment, Environment& environment) {
 
   if (is_declared) {
     check_constant_fits(program, target, type, result);
-  } else if ((assignment.update == "/" || is_float(numbers.type_of(operand))) && !is_float(type)) {
+  } else if ((assignment.update == "/" || is_float(numbers.type_of(operand))) && !is_inexact(type)) {
     fail(*program.source, target.place, "{} is {} and this value is a float; cast the value, or declare the type of {}",
          target.name, name_of(type), target.name);
   } else if (has_data_type) {

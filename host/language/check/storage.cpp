@@ -40,11 +40,13 @@ bool holds_integers(DType type, Int128 low, Int128 high) {
 
 bool can_store(const Program& program, DType type, const Value& value) {
   if (const auto* constant = std::get_if<Constant>(&value)) {
+    if (is_complex(type)) return type == DType::c128 || !needs_f64(*constant);
     if (is_float(type)) return type == DType::f32 ? !needs_f64(*constant) : holds_real(type, as_real(*constant));
     const std::optional<Int128> whole = as_exact(*constant);
     return whole && holds_integers(type, *whole, *whole);
   }
   const ExprId typed = std::get<ExprId>(value);
+  if (is_complex(type)) return holds_all(type, program[typed].type) || holds_floats(program, part_type(type), typed);
   if (is_float(type)) return holds_floats(program, type, typed);
   if (holds_all(type, program[typed].type)) return true;
   const auto [low, high] = program.range(typed);

@@ -44,6 +44,13 @@ constexpr auto op_traits = std::to_array<OpTraits>({
     {Op::power, "**", OpKind::arithmetic, 2},
     {Op::min, "min", OpKind::arithmetic, 2},
     {Op::max, "max", OpKind::arithmetic, 2},
+    {Op::bit_and, "&", OpKind::bits, 2},
+    {Op::bit_or, "|", OpKind::bits, 2},
+    {Op::bit_xor, "^", OpKind::bits, 2},
+    {Op::bit_not, "~", OpKind::bits, 1},
+    {Op::shift_left, "<<", OpKind::bits, 2},
+    {Op::shift_right, ">>", OpKind::bits, 2},
+    {Op::popcount, "popcount", OpKind::bits, 1},
     {Op::divide, "/", OpKind::real, 2},
     {Op::fma, "fma", OpKind::real, 3},
     {Op::sqrt, "sqrt", OpKind::real, 1},
@@ -64,6 +71,25 @@ constexpr auto op_traits = std::to_array<OpTraits>({
     {Op::tanh, "tanh", OpKind::real, 1},
     {Op::erf, "erf", OpKind::real, 1},
     {Op::sigmoid, "sigmoid", OpKind::real, 1},
+    {Op::asin, "asin", OpKind::real, 1},
+    {Op::acos, "acos", OpKind::real, 1},
+    {Op::atan, "atan", OpKind::real, 1},
+    {Op::sinh, "sinh", OpKind::real, 1},
+    {Op::cosh, "cosh", OpKind::real, 1},
+    {Op::asinh, "asinh", OpKind::real, 1},
+    {Op::acosh, "acosh", OpKind::real, 1},
+    {Op::atanh, "atanh", OpKind::real, 1},
+    {Op::log10, "log10", OpKind::real, 1},
+    {Op::cbrt, "cbrt", OpKind::real, 1},
+    {Op::hypot, "hypot", OpKind::real, 2},
+    {Op::erfc, "erfc", OpKind::real, 1},
+    {Op::lgamma, "lgamma", OpKind::real, 1},
+    {Op::softplus, "softplus", OpKind::real, 1},
+    {Op::logaddexp, "logaddexp", OpKind::real, 2},
+    {Op::copysign, "copysign", OpKind::real, 2},
+    {Op::complex, "complex", OpKind::parts, 2},
+    {Op::real, "real", OpKind::parts, 1},
+    {Op::imag, "imag", OpKind::parts, 1},
     {Op::uniform, "uniform", OpKind::random, 2},
     {Op::normal, "normal", OpKind::random, 2},
 });
@@ -75,6 +101,12 @@ static_assert(std::all_of(op_traits.begin(), op_traits.end(),
 std::span<const OpTraits> operations() { return op_traits; }
 
 const OpTraits& traits_of(Op op) { return op_traits.at(static_cast<std::size_t>(op)); }
+
+bool takes_complex(Op op) {
+  constexpr std::array defined{Op::select, Op::equal, Op::not_equal, Op::negate, Op::add, Op::subtract, Op::multiply,
+                               Op::divide, Op::power, Op::sqrt,      Op::exp,    Op::log, Op::real,     Op::imag};
+  return std::ranges::count(defined, op) > 0;
+}
 
 std::string_view name_of(Reducer reducer) {
   switch (reducer) {

@@ -19,7 +19,8 @@ enum class IndexId : std::uint32_t {};
 enum class RunIndexId : std::uint32_t {};
 
 /// The operations of a checked program. Every conversion is an explicit `cast`: unless stated, operands have the type
-/// of the result, which is one of i32, i64, u32, u64, f32 and f64.
+/// of the result, which is one of i32, i64, u32, u64, f32 and f64. Until `lower_complex` it may also be c64 or c128,
+/// for the operations that `takes_complex` names.
 enum class Op : std::uint8_t {
   // Leaves and structure. The payload holds what the accessor of `Expr` with the same name gives.
   constant,   ///< Of a 32- or 64-bit type or bool.
@@ -73,6 +74,15 @@ enum class Op : std::uint8_t {
   min,
   max,
 
+  // On integers. A shift by a count that is negative, or is not below the width, moves every bit out.
+  bit_and,
+  bit_or,
+  bit_xor,
+  bit_not,
+  shift_left,
+  shift_right,
+  popcount,
+
   // On floats.
   divide,
   fma,
@@ -94,6 +104,27 @@ enum class Op : std::uint8_t {
   tanh,
   erf,
   sigmoid,
+  asin,
+  acos,
+  atan,
+  sinh,
+  cosh,
+  asinh,
+  acosh,
+  atanh,
+  log10,
+  cbrt,
+  hypot,
+  erfc,
+  lgamma,
+  softplus,
+  logaddexp,
+  copysign,
+
+  // Between a complex number and its parts.
+  complex,
+  real,
+  imag,
 
   // From a u64 key and counter to f32.
   uniform,
@@ -107,7 +138,9 @@ enum class OpKind : std::uint8_t {
   logic,
   comparison,
   arithmetic,  ///< On integers and floats.
+  bits,        ///< On integers alone.
   real,        ///< On floats alone.
+  parts,
   random,
 };
 
@@ -125,6 +158,9 @@ std::span<const OpTraits> operations();
 const OpTraits& traits_of(Op op);
 inline std::string_view name_of(Op op) { return traits_of(op).name; }
 inline OpKind kind_of(Op op) { return traits_of(op).kind; }
+
+/// Whether a function of values is defined for complex operands.
+bool takes_complex(Op op);
 
 inline bool sorts(Op op) { return op == Op::sort || op == Op::argsort; }
 inline bool binds_indices(Op op) { return op == Op::reduce || sorts(op); }

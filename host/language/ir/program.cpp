@@ -85,6 +85,7 @@ ExprId Program::apply(Op op, std::vector<ExprId> operands) {
   DType type = (*this)[operands.back()].type;
   if (kind_of(op) == OpKind::comparison) type = DType::boolean;
   if (kind_of(op) == OpKind::random) type = DType::f32;
+  if (kind_of(op) == OpKind::parts) type = op == Op::complex ? complex_type(type) : part_type(type);
   return add({op, type, std::move(operands)});
 }
 

@@ -14,8 +14,9 @@ namespace {
 
 /// Longer ones first.
 constexpr auto symbols =
-    std::to_array<std::string_view>({"**", "//", "<=", ">=", "==", "!=", "+=", "-=", "*=", "/=", "->", "+", "-", "*",
-                                     "/",  "%",  "<",  ">",  "=",  "(",  ")",  "[",  "]",  "{",  "}",  ",", ":", ";"});
+    std::to_array<std::string_view>({"<<=", ">>=", "**", "//", "<<", ">>", "<=", ">=", "==", "!=", "+=", "-=", "*=",
+                                     "/=",  "&=",  "|=", "^=", "->", "+",  "-",  "*",  "/",  "%",  "&",  "|",  "^",
+                                     "~",   "<",   ">",  "=",  "(",  ")",  "[",  "]",  "{",  "}",  ",",  ":",  ";"});
 
 struct Advice {
   std::string_view written;
@@ -46,12 +47,36 @@ std::size_t word_length(std::string_view text) {
   return length;
 }
 
+bool is_one_of(std::string_view text, std::size_t at, std::string_view set) {
+  return at < text.size() && set.find(text[at]) != std::string_view::npos;
+}
+
 /// The end of the digits that start at `from`.
-std::size_t skip_digits(std::string_view text, std::size_t from) {
-  return std::min(text.find_first_not_of("0123456789", from), text.size());
+std::size_t skip_digits(std::string_view text, std::size_t from, int base = 10) {
+  return std::min(text.find_first_not_of(base == 16  ? "0123456789abcdefABCDEF"
+                                         : base == 2 ? "01"
+                                                     : "0123456789",
+                                         from),
+                  text.size());
+}
+
+std::size_t number_length(std::string_view text) {
+  if (const int base = base_of(text); base != 10 && skip_digits(text, 2, base) > 2) return skip_digits(text, 2, base);
+  std::size_t length = skip_digits(text, 0);
+  if (is_one_of(text, length, ".")) length = skip_digits(text, length + 1);
+  if (is_one_of(text, length, "eE")) {
+    const std::size_t exponent = length + (is_one_of(text, length + 1, "+-") ? 2 : 1);
+    if (skip_digits(text, exponent) > exponent) length = skip_digits(text, exponent);
+  }
+  return length + (is_one_of(text, length, "jJ") ? 1 : 0);
 }
 
 }  // namespace
+
+int base_of(std::string_view number) {
+  if (!number.starts_with('0')) return 10;
+  return is_one_of(number, 1, "xX") ? 16 : is_one_of(number, 1, "bB") ? 2 : 10;
+}
 
 Token Lexer::take() { return std::exchange(next_, scan()); }
 
@@ -126,35 +151,25 @@ Token Lexer::word() {
 
 Token Lexer::number() {
   const std::string_view text = rest();
-  const auto is_one_of = [&](std::size_t at, std::string_view set) {
-    return at < text.size() && set.find(text[at]) != std::string_view::npos;
-  };
-  std::size_t length = skip_digits(text, 0);
-  if (is_one_of(length, ".")) length = skip_digits(text, length + 1);
-  if (is_one_of(length, "eE")) {
-    const std::size_t exponent = length + (is_one_of(length + 1, "+-") ? 2 : 1);
-    if (skip_digits(text, exponent) > exponent) length = skip_digits(text, exponent);
-  }
-  if (is_one_of(length, ".") || word_length(text.substr(length)) > 0) {
-    fail(*source_, {offset_}, "malformed number; numbers look like 12, 0.5 and 1e-3, and a product needs its '*'");
+  const std::size_t length = number_length(text);
+  if (is_one_of(text, length, ".") || word_length(text.substr(length)) > 0) {
+    fail(*source_, {offset_},
+         "malformed number; numbers look like 12, 0.5, 1e-3, 0xff and 2j, and a product needs its '*'");
   }
   return cut(Token::Kind::number, length);
 }
 
 Token Lexer::symbol() {
   const std::string_view text = rest();
+  for (const auto& [written, meant] : advice) {
+    if (text.starts_with(written) && !text.starts_with("!="))
+      fail(*source_, {offset_}, "unexpected '{}'; did you mean '{}'?", written, meant);
+  }
   for (const std::string_view symbol : symbols) {
     if (!text.starts_with(symbol)) continue;
     if (symbol == "(" || symbol == "[") ++open_brackets_;
     if (symbol == ")" || symbol == "]") --open_brackets_;
     return cut(Token::Kind::symbol, symbol.size());
-  }
-  for (const auto& [written, meant] : advice) {
-    if (text.starts_with(written)) fail(*source_, {offset_}, "unexpected '{}'; did you mean '{}'?", written, meant);
-  }
-  if (std::string_view("&|^~").find(text[0]) != std::string_view::npos) {
-    fail(*source_, {offset_}, "unexpected '{}'; there are no operators on bits, and {}", text[0],
-         text[0] == '^' ? "a power is written '**'" : "'and', 'or' and 'not' are only for conditions");
   }
   const std::uint32_t code = first_character(text).code;
   if (code > ' ' && code < 0x7f) fail(*source_, {offset_}, "unexpected '{}'", text[0]);

@@ -15,6 +15,9 @@ struct Token {
   Location place;
 };
 
+/// 16 after `0x`, 2 after `0b`, and otherwise 10.
+int base_of(std::string_view number);
+
 /// A parser's position among the tokens of a program. It skips comments, and newlines inside `()` and `[]`. A copy
 /// reads ahead without moving the original.
 class Lexer {

@@ -16,8 +16,9 @@ namespace {
 /// Takes `=`, `+=`, `max=` and the like, and gives what comes before the `=`.
 std::optional<std::string> accept_assignment(Lexer& tokens) {
   if (tokens.accept("=")) return "";
-  if (tokens.at("+=") || tokens.at("-=") || tokens.at("*=") || tokens.at("/="))
-    return std::string(1, tokens.take().text[0]);
+  for (const std::string symbol : {"+", "-", "*", "/", "&", "|", "^", "<<", ">>"}) {
+    if (tokens.accept(symbol + "=")) return symbol;
+  }
   if (!tokens.at("max") && !tokens.at("min")) return std::nullopt;
   Lexer ahead = tokens;
   const Token function = ahead.take();
@@ -260,7 +261,7 @@ private:
       for (const auto& [keyword, kind] : declaration_keywords) keywords.emplace_back(keyword);
       fail(*syntax_.source, target.place, "unknown keyword '{}'{}", target.name, did_you_mean(target.name, keywords));
     }
-    if (!update) tokens_.expected("one of = += -= *= /= max= min=");
+    if (!update) tokens_.expected("one of = += -= *= /= &= |= ^= max= min=");
     arrays_.insert(target.name);
     return Assignment{std::move(target), std::move(*update), parse_term(tokens_)};
   }

@@ -1,6 +1,7 @@
 #include "language/syntax/parse_term.hpp"
 
 #include <charconv>
+#include <limits>
 #include <utility>
 
 #include "language/fail.hpp"
@@ -98,7 +99,7 @@ private:
     const Token symbol = tokens_.take();
     // The lowest i64 has no positive counterpart to negate.
     if (symbol.text == "-" && tokens_.accept("9223372036854775808"))
-      return literal(symbol.place, "-9223372036854775808");
+      return {.kind = Term::Kind::literal, .place = symbol.place, .value = std::numeric_limits<std::int64_t>::min()};
     std::vector<Term> operands;
     operands.push_back(expression(precedence));
     return node(Term::Kind::call, symbol, std::move(operands));
@@ -108,7 +109,7 @@ private:
     if (tokens_.at(Token::Kind::name)) return named();
     if (!tokens_.at(Token::Kind::number) && !tokens_.at("(")) tokens_.expected("a value");
     const Token token = tokens_.take();
-    if (token.kind == Token::Kind::number) return literal(token.place, token.text);
+    if (token.kind == Token::Kind::number) return literal(token);
     Term inner = expression();
     tokens_.close(token);
     return inner;
@@ -133,14 +134,24 @@ private:
     return node(Term::Kind::ranked, name, std::move(ranks));
   }
 
-  Term literal(Location place, std::string_view text) const {
-    const auto read = [&](auto number, std::string_view type) {
-      if (std::from_chars(text.data(), text.data() + text.size(), number).ec != std::errc{}) {
-        fail(tokens_.source(), place, "this number is outside the range of {}", type);
+  Term literal(const Token& number) const {
+    std::string_view text = number.text;
+    const auto read = [&](auto value, std::string_view type, auto... base) {
+      if (std::from_chars(text.data(), text.data() + text.size(), value, base...).ec != std::errc{}) {
+        fail(tokens_.source(), number.place, "this number is outside the range of {}", type);
       }
-      return Term{.kind = Term::Kind::literal, .place = place, .value = number};
+      return value;
     };
-    return text.find_first_of(".eE") == std::string_view::npos ? read(std::int64_t{}, "i64") : read(double{}, "f64");
+    Term term{Term::Kind::literal, number.place};
+    if (const int base = base_of(text); base != 10 || text.find_first_of(".eEjJ") == std::string_view::npos) {
+      text.remove_prefix(base == 10 ? 0 : 2);
+      term.value = whole_literal(read(std::uint64_t{}, "u64", base));
+    } else if (text.ends_with('j') || text.ends_with('J')) {
+      term.value = std::complex<double>(0, read(double{}, "f64"));
+    } else {
+      term.value = read(double{}, "f64");
+    }
+    return term;
   }
 
   Lexer& tokens_;

@@ -13,6 +13,10 @@ enum class Precedence : std::uint8_t {
   conjunction,
   negation,
   comparison,
+  bit_or,
+  bit_xor,
+  bit_and,
+  shift,
   sum,
   product,
   sign,
@@ -26,24 +30,14 @@ struct Operator {
 };
 
 inline constexpr auto operators = std::to_array<Operator>({
-    {"or", 2, Precedence::disjunction},
-    {"and", 2, Precedence::conjunction},
-    {"not", 1, Precedence::negation},
-    {"<", 2, Precedence::comparison},
-    {"<=", 2, Precedence::comparison},
-    {">", 2, Precedence::comparison},
-    {">=", 2, Precedence::comparison},
-    {"==", 2, Precedence::comparison},
-    {"!=", 2, Precedence::comparison},
-    {"+", 2, Precedence::sum},
-    {"-", 2, Precedence::sum},
-    {"*", 2, Precedence::product},
-    {"/", 2, Precedence::product},
-    {"//", 2, Precedence::product},
-    {"%", 2, Precedence::product},
-    {"+", 1, Precedence::sign},
-    {"-", 1, Precedence::sign},
-    {"**", 2, Precedence::power},
+    {"or", 2, Precedence::disjunction}, {"and", 2, Precedence::conjunction}, {"not", 1, Precedence::negation},
+    {"<", 2, Precedence::comparison},   {"<=", 2, Precedence::comparison},   {">", 2, Precedence::comparison},
+    {">=", 2, Precedence::comparison},  {"==", 2, Precedence::comparison},   {"!=", 2, Precedence::comparison},
+    {"|", 2, Precedence::bit_or},       {"^", 2, Precedence::bit_xor},       {"&", 2, Precedence::bit_and},
+    {"<<", 2, Precedence::shift},       {">>", 2, Precedence::shift},        {"+", 2, Precedence::sum},
+    {"-", 2, Precedence::sum},          {"*", 2, Precedence::product},       {"/", 2, Precedence::product},
+    {"//", 2, Precedence::product},     {"%", 2, Precedence::product},       {"+", 1, Precedence::sign},
+    {"-", 1, Precedence::sign},         {"~", 1, Precedence::sign},          {"**", 2, Precedence::power},
 });
 
 /// `none` for anything but an operator with that many operands.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <complex>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -9,6 +10,7 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -17,8 +19,12 @@
 
 namespace arrayjit::language {
 
-/// A number as it is written.
-using Literal = std::variant<bool, std::int64_t, double>;
+/// A number as it is written. A whole one is unsigned only if an i64 cannot hold it.
+using Literal = std::variant<bool, std::int64_t, std::uint64_t, double, std::complex<double>>;
+
+inline Literal whole_literal(std::uint64_t number) {
+  return std::in_range<std::int64_t>(number) ? Literal{static_cast<std::int64_t>(number)} : Literal{number};
+}
 
 /// An expression as written.
 struct Term {
