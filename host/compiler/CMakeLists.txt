@@ -25,6 +25,6 @@ arrayjit_part(compiler
     emit/evaluate.cpp emit/frame.cpp emit/hull.cpp emit/match.cpp emit/pick.cpp emit/reduction.cpp
     elementwise/arithmetic.cpp elementwise/cast.cpp elementwise/elementwise.cpp elementwise/exponent.cpp
     elementwise/exponential.cpp elementwise/floats.cpp elementwise/logarithm.cpp elementwise/power.cpp
-    elementwise/random.cpp elementwise/trigonometry.cpp
+    elementwise/random.cpp elementwise/roots.cpp elementwise/trigonometry.cpp
     ir/builder.cpp ir/kernel.cpp ir/listing.cpp ir/value.cpp
   USES arrayjit_language arrayjit_sdk_base Boost::headers)

@@ -66,6 +66,8 @@ int operation_cost(Op op, DType type) {
     case Op::cos: return wide ? 31 : 25;
     case Op::tan: return (wide ? 25 : 20) + divide;
     case Op::atan2: return (wide ? 38 : 26) + divide;
+    case Op::hypot: return 16 + operation_cost(Op::sqrt, type);
+    case Op::copysign: return 3;
     case Op::uniform: return threefry_block;
     case Op::normal:
       return threefry_block + operation_cost(Op::log, type) + operation_cost(Op::sqrt, type) +

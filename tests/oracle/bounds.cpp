@@ -35,6 +35,10 @@ Bounded including(const Bounded& x, Scalar other) {
 bool is_monotone(Op op, Operands x) {
   switch (op) {
     case Op::divide: return has_one_sign(x[1]);
+    case Op::cosh:
+    case Op::copysign: return has_one_sign(x[0]);
+    case Op::hypot: return has_one_sign(x[0]) && has_one_sign(x[1]);
+    case Op::lgamma: return x[0].low() > 1.5 || (x[0].low() > 0 && x[0].high() < 1.4);
     case Op::equal:
     case Op::not_equal: return x[0].is_nan() || x[1].is_nan() || x[0].high() < x[1].low() || x[1].high() < x[0].low();
     case Op::floor_divide:
@@ -81,13 +85,25 @@ bool may_round(const Bounded& a, const Bounded& b, double product) {
   return std::abs(product) < least_with_exact_residue || std::fma(x, y, -product) != 0;
 }
 
+/// Where a function is a difference that can cancel, its error is in the last place of this, if its result is smaller.
+double size_of_cancelling_terms(Op op, const Bounded& x) {
+  if (op == Op::lgamma) return x.low() < -2 ? std::max(2.0, std::lgamma(-x.low())) : 1;
+  return op == Op::logaddexp ? 1 : 0;
+}
+
 /// Zeros, infinities and NaN are as in C, in operands and in results.
-Bounded with_math_error(const Bounded& result, Operands operands) {
+Bounded with_math_error(Op op, const Bounded& result, Operands operands) {
   const auto is_special = [](const Bounded& x) {
     return is_point(x) && (x.value.real() == 0 || !std::isfinite(x.value.real()));
   };
   const bool stays = !std::isfinite(result.value.real()) || std::all_of(operands.begin(), operands.end(), is_special);
-  return stays ? result : widened(result, math_ulps);
+  if (stays) return result;
+  const Bounded relative = widened(result, math_ulps);
+  const double error =
+      std::ldexp(math_ulps * size_of_cancelling_terms(op, operands[0]), 1 - Precision(result.value.type).digits);
+  if (error == 0 || relative.leeway == Leeway::any) return relative;
+  return between(result.value, std::min(relative.low(), result.low() - error),
+                 std::max(relative.high(), result.high() + error));
 }
 
 }  // namespace
@@ -146,7 +162,8 @@ Bounded operate(Op op, Operands operands) {
     may_fuse = may_fuse || operands[i].is_rounded_product;
   }
   Bounded result{operate(op, std::span(values).first(operands.size()))};
-  if (leeway == Leeway::any) return anything(result.value);
+  // A NaN may have either sign.
+  if (leeway == Leeway::any || (op == Op::copysign && operands[1].is_nan())) return anything(result.value);
   if (op == Op::normal)
     return between(result.value, result.value.real() - error_of_normal, result.value.real() + error_of_normal);
   if (!is_float(values[0].type)) return result;
@@ -159,9 +176,12 @@ Bounded operate(Op op, Operands operands) {
   if (leeway == Leeway::some) result = over_corners(result, op, operands);
   if (op == Op::min || op == Op::max) return with_tied_zeros(result, operands[0], operands[1]);
   result.is_rounded_product = op == Op::multiply && may_round(operands[0], operands[1], result.value.real());
-  constexpr std::array approximate{Op::power, Op::exp, Op::exp2, Op::expm1, Op::log,  Op::log2, Op::log1p,
-                                   Op::sin,   Op::cos, Op::tan,  Op::atan2, Op::tanh, Op::erf,  Op::sigmoid};
-  return std::ranges::count(approximate, op) > 0 ? with_math_error(result, operands) : result;
+  constexpr std::array approximate{Op::power, Op::exp,     Op::exp2,   Op::expm1,    Op::log,      Op::log2,
+                                   Op::log1p, Op::sin,     Op::cos,    Op::tan,      Op::atan2,    Op::tanh,
+                                   Op::erf,   Op::sigmoid, Op::asin,   Op::acos,     Op::atan,     Op::sinh,
+                                   Op::cosh,  Op::asinh,   Op::acosh,  Op::atanh,    Op::log10,    Op::cbrt,
+                                   Op::hypot, Op::erfc,    Op::lgamma, Op::softplus, Op::logaddexp};
+  return std::ranges::count(approximate, op) > 0 ? with_math_error(op, result, operands) : result;
 }
 
 }  // namespace arrayjit::oracle

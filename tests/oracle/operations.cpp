@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 #include <numbers>
 #include <stdexcept>
@@ -56,6 +57,11 @@ T floored(Op op, T a, T b) {
   return std::floor(quotient) + (quotient - std::floor(quotient) > T{0.5} ? 1 : 0);
 }
 
+template <typename T>
+T log_add_exp(T a, T b) {
+  return std::max(a, b) + std::log1p(a == b ? 1 : std::exp(-std::abs(a - b)));
+}
+
 /// Computed in `Precise`, which is wider than the operands.
 template <typename Precise>
 Precise transcendental(Op op, Precise a, Precise b) {
@@ -74,6 +80,21 @@ Precise transcendental(Op op, Precise a, Precise b) {
     case Op::tanh: return std::tanh(a);
     case Op::erf: return std::erf(a);
     case Op::sigmoid: return 1 / (1 + std::exp(-a));
+    case Op::asin: return std::asin(a);
+    case Op::acos: return std::acos(a);
+    case Op::atan: return std::atan(a);
+    case Op::sinh: return std::sinh(a);
+    case Op::cosh: return std::cosh(a);
+    case Op::asinh: return std::asinh(a);
+    case Op::acosh: return std::acosh(a);
+    case Op::atanh: return std::atanh(a);
+    case Op::log10: return std::log10(a);
+    case Op::cbrt: return std::cbrt(a);
+    case Op::erfc: return std::erfc(a);
+    case Op::lgamma: return std::lgamma(a);
+    case Op::hypot: return std::hypot(a, b);
+    case Op::softplus: return log_add_exp<Precise>(a, 0);
+    case Op::logaddexp: return log_add_exp(a, b);
     default: throw std::logic_error("not an operation on floats");
   }
 }
@@ -94,6 +115,7 @@ T float_result(Op op, T a, T b, T c) {
     case Op::min: return a < b || std::isnan(a) ? a : b;
     case Op::max: return a > b || std::isnan(a) ? a : b;
     case Op::fma: return std::fma(a, b, c);
+    case Op::copysign: return std::copysign(a, b);
     case Op::sqrt: return std::sqrt(a);
     case Op::floor: return std::floor(a);
     case Op::ceil: return std::ceil(a);

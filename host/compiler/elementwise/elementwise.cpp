@@ -6,6 +6,7 @@
 #include <stdexcept>
 
 #include "compiler/elementwise/arithmetic.hpp"
+#include "compiler/elementwise/floats.hpp"
 #include "compiler/elementwise/math.hpp"
 #include "compiler/elementwise/random.hpp"
 #include "core/types.hpp"
@@ -98,6 +99,8 @@ Value emit_binary(Op op, Value a, Value b, const Target& target) {
     case Op::min: return extreme(AJ_OP_MIN, wide_a, wide_b);
     case Op::max: return extreme(AJ_OP_MAX, wide_a, wide_b);
     case Op::atan2: return math_function(AJ_OP_ATAN2, math::atan2, wide_a, wide_b, target);
+    case Op::hypot: return math::hypot(wide_a, wide_b, target);
+    case Op::copysign: return flip_sign(magnitude(wide_a), wide_b);
     case Op::uniform: return uniform_pair(a, b).front();
     case Op::normal: return normal_deviate(a, b, target);
     default: throw std::logic_error("not an operation on two elements");

@@ -22,6 +22,8 @@ ir::Value pow(ir::Value x, ir::Value y, const Target& target);
 /// Multiplies out a power other than 0, keeping what each step rounds away. The target has a fast FMA.
 ir::Value whole_power(ir::Value x, int exponent, const Target& target);
 
+ir::Value hypot(ir::Value x, ir::Value y, const Target& target);
+
 ir::Value sin(ir::Value x, const Target& target);
 ir::Value cos(ir::Value x, const Target& target);
 ir::Value tan(ir::Value x, const Target& target);

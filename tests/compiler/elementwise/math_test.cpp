@@ -29,10 +29,10 @@ struct MathFunction {
   double f32_reach;  ///< The function does all that is interesting below this size.
   double f64_reach;
 
-  std::size_t arity() const { return op == Op::power || op == Op::atan2 ? 2 : 1; }
+  std::size_t arity() const { return op == Op::power ? 2 : language::traits_of(op).arity; }
 };
 
-const std::array<MathFunction, 14> math_functions{{
+const auto math_functions = std::to_array<MathFunction>({
     {Op::exp, [](Exact x, Exact) { return std::exp(x); }, 110, 760},
     {Op::exp2, [](Exact x, Exact) { return std::exp2(x); }, 160, 1100},
     {Op::expm1, [](Exact x, Exact) { return std::expm1(x); }, 90, 715},
@@ -47,7 +47,9 @@ const std::array<MathFunction, 14> math_functions{{
     {Op::erf, [](Exact x, Exact) { return std::erf(x); }, 5, 7},
     {Op::sigmoid, [](Exact x, Exact) { return 1 / (1 + std::exp(-x)); }, 110, 760},
     {Op::power, [](Exact x, Exact y) { return std::pow(x, y); }, 110, 760},
-}};
+    {Op::hypot, [](Exact x, Exact y) { return std::hypot(x, y); }, 20, 20},
+    {Op::copysign, [](Exact x, Exact y) { return std::copysign(x, y); }, 1, 1},
+});
 
 /// Arguments for one function: first the edges, and then a mixture of all bit patterns and the hard places.
 class Arguments {
@@ -104,7 +106,7 @@ private:
 
   Bits second(double x) {
     if (random_() % 4 == 0) return scattered_bits(type_, random_());
-    if (function_.op == Op::atan2) return bits_of(type_, x * within(4));
+    if (function_.op != Op::power) return bits_of(type_, x * within(4));
     // Powers that are mostly neither zero, infinite nor NaN.
     const double y = within(reach_) / std::log(std::abs(x));
     return bits_of(type_, x < 0 ? std::round(y) : y);
