@@ -49,7 +49,8 @@ std::uint64_t hash_block(const Array& array, std::int64_t block) {
     case 1: return hash_strided<std::uint8_t>(array, first, end);
     case 2: return hash_strided<std::uint16_t>(array, first, end);
     case 4: return hash_strided<std::uint32_t>(array, first, end);
-    default: return hash_strided<std::uint64_t>(array, first, end);
+    case 8: return hash_strided<std::uint64_t>(array, first, end);
+    default: return hash_strided<std::array<std::uint64_t, 2>>(array, first, end);
   }
 }
 

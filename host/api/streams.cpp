@@ -62,7 +62,7 @@ Buffer Device::allocate(DType type, Shape shape) const {
 Buffer Device::allocate(DType type, Shape shape, const Buffer& old) const {
   const std::shared_ptr<runtime::Storage>& storage = Handles::of(old)->storage;
   const bool is_aligned =
-      !uses_host_memory() || reinterpret_cast<std::uintptr_t>(storage->memory.get()) % size_of(type) == 0;
+      !uses_host_memory() || reinterpret_cast<std::uintptr_t>(storage->memory.get()) % alignment_of(type) == 0;
   if (old.device() != *this || !old.is_writable() || !is_aligned || storage->bytes < byte_size(type, shape)) {
     return allocate(type, std::move(shape));
   }

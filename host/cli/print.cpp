@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <complex>
 #include <cstddef>
 #include <utility>
 #include <vector>
@@ -17,9 +18,23 @@ constexpr std::int64_t edge_items = 3;
 constexpr std::size_t line_width = 75;
 
 template <typename T>
+T value_as(const Array& scalar) {
+  return convert(scalar, dtype_of<T>()).dense().template values<const T>()[0];
+}
+
+/// The sign of a NaN means nothing.
+std::string format_number(auto value) { return std::isnan(value) ? "nan" : fmt::to_string(value); }
+
+template <typename T>
 std::string format_as(const Array& scalar) {
-  const T value = convert(scalar, dtype_of<T>()).dense().template values<const T>()[0];
-  return std::isnan(value) ? "nan" : fmt::to_string(value);  // The sign of a NaN means nothing.
+  return format_number(value_as<T>(scalar));
+}
+
+template <typename Part>
+std::string format_complex(const Array& scalar) {
+  const auto value = value_as<std::complex<Part>>(scalar);
+  const std::string imaginary = format_number(value.imag());
+  return fmt::format("{}{}{}j", format_number(value.real()), imaginary.starts_with('-') ? "" : "+", imaginary);
 }
 
 std::string format_scalar(const Array& scalar) {
@@ -27,6 +42,9 @@ std::string format_scalar(const Array& scalar) {
     case DType::boolean: return format_as<int>(scalar) == "0" ? "false" : "true";
     case DType::u64: return format_as<std::uint64_t>(scalar);
     case DType::f64: return format_as<double>(scalar);
+    case DType::c64: return format_complex<float>(scalar);
+    case DType::c128: return format_complex<double>(scalar);
+    case DType::f8e4m3:
     case DType::f8e5m2:
     case DType::f16:
     case DType::bf16:

@@ -65,7 +65,7 @@ bool Array::is_dense() const {
     if (shape_[axis] > 1 && strides_[axis] != expected) return false;
     expected *= shape_[axis];
   }
-  return reinterpret_cast<std::uintptr_t>(data_) % size_of(dtype_) == 0;
+  return reinterpret_cast<std::uintptr_t>(data_) % alignment_of(dtype_) == 0;
 }
 
 Array Array::dense() const { return is_dense() ? *this : dense_copy(*this); }

@@ -6,6 +6,7 @@
 #include <array>
 #include <bit>
 #include <cmath>
+#include <complex>
 #include <limits>
 #include <string>
 #include <utility>
@@ -14,9 +15,10 @@
 #include "arrayjit/error.hpp"
 #include "core/float_mode.hpp"
 #include "core/narrow.hpp"
+#include "core/types.hpp"
 
-// Every value passes through the 64-bit type of its kind, which holds it exactly. That takes one loop into the wide
-// types and three out of them for each type, instead of one for each pair of types.
+// Every value passes through the widest type of its kind, which holds it exactly. That takes one loop into the wide
+// types and four out of them for each type, instead of one for each pair of types.
 
 namespace arrayjit {
 namespace {
@@ -30,7 +32,7 @@ struct StoredBool {
 
 template <DType Type>
 struct StoredNarrow {
-  std::conditional_t<Type == DType::f8e5m2, std::uint8_t, std::uint16_t> bits;
+  std::conditional_t<traits_of(Type).bytes == 1, std::uint8_t, std::uint16_t> bits;
 };
 
 /// Calls `visit` with a value of the C++ type that has the layout of one element.
@@ -47,9 +49,12 @@ auto with_stored_type(DType type, Visitor visit) {
     case DType::u32: return visit(std::uint32_t{});
     case DType::u64: return visit(std::uint64_t{});
     case DType::f8e5m2: return visit(StoredNarrow<DType::f8e5m2>{});
+    case DType::f8e4m3: return visit(StoredNarrow<DType::f8e4m3>{});
     case DType::f16: return visit(StoredNarrow<DType::f16>{});
     case DType::bf16: return visit(StoredNarrow<DType::bf16>{});
     case DType::f32: return visit(float{});
+    case DType::c64: return visit(std::complex<float>{});
+    case DType::c128: return visit(std::complex<double>{});
     case DType::f64: break;
   }
   return visit(double{});
@@ -58,6 +63,7 @@ auto with_stored_type(DType type, Visitor visit) {
 std::int64_t widened(std::signed_integral auto value) { return value; }
 std::uint64_t widened(std::unsigned_integral auto value) { return value; }
 double widened(std::floating_point auto value) { return value; }
+std::complex<double> widened(std::complex<double> value) { return value; }
 std::uint64_t widened(StoredBool value) { return value.byte != 0 ? 1 : 0; }
 template <DType Type>
 double widened(StoredNarrow<Type> value) {
@@ -107,7 +113,37 @@ bool try_store(Wide value, StoredBool& element) {
 template <typename Wide, DType Type>
 bool try_store(Wide value, StoredNarrow<Type>& element) {
   element.bits = static_cast<decltype(element.bits)>(narrow_float_bits(Type, rounded_to_odd(value)));
-  return !std::isinf(widened(element)) || std::isinf(value);
+  const double stored = widened(element);
+  return std::isfinite(stored) || std::isnan(value) || (std::isinf(stored) && std::isinf(value));
+}
+
+template <typename Wide, typename Part>
+bool try_store(Wide value, std::complex<Part>& element) {
+  Part real = 0;
+  Part imaginary = 0;
+  bool fits = false;
+  if constexpr (std::is_arithmetic_v<Wide>) {
+    fits = try_store(value, real);
+  } else {
+    fits = try_store(value.real(), real) && try_store(value.imag(), imaginary);
+  }
+  element = {real, imaginary};
+  return fits;
+}
+
+template <typename Wide, typename Stored>
+std::size_t store_each(std::span<const Wide> values, Stored* elements) {
+  std::size_t count = 0;
+  while (count < values.size() && try_store(values[count], elements[count])) ++count;
+  return count;
+}
+
+/// An f32 is shown as itself, without the digits that widening it would add.
+std::string shown(float value) { return fmt::to_string(value); }
+std::string shown(auto value) { return fmt::to_string(widened(value)); }
+template <typename Part>
+std::string shown(std::complex<Part> value) {
+  return fmt::format("{}{:+}j", value.real(), value.imag());
 }
 
 [[noreturn]] void refuse_element(const Array& array, std::size_t position, const std::string& value) {
@@ -132,10 +168,7 @@ void convert_elements(const Stored* from, const Array& to) {
     for (std::size_t i = 0; i < count; ++i) chunk[i] = widened(from[start + i]);
     const std::size_t stored =
         store_converted<Wide>({chunk.data(), count}, to.dtype(), elements + start * size_of(to.dtype()));
-    if (stored == count) continue;
-    // An f32 is shown as itself, without the digits that widening it would add.
-    using Shown = std::conditional_t<std::same_as<Stored, float>, float, Wide>;
-    refuse_element(to, start + stored, fmt::format("{}", static_cast<Shown>(chunk[stored])));
+    if (stored < count) refuse_element(to, start + stored, shown(from[start + stored]));
   }
 }
 
@@ -143,11 +176,12 @@ void convert_elements(const Stored* from, const Array& to) {
 
 template <typename Wide>
 std::size_t store_converted(std::span<const Wide> values, DType type, void* elements) {
-  return with_stored_type(type, [&]<typename Stored>(Stored) {
-    std::size_t count = 0;
-    while (count < values.size() && try_store(values[count], static_cast<Stored*>(elements)[count])) ++count;
-    return count;
-  });
+  const auto store = [&]<typename Stored>(Stored) { return store_each(values, static_cast<Stored*>(elements)); };
+  if constexpr (std::is_arithmetic_v<Wide>) {
+    return with_stored_type(type, store);
+  } else {
+    return type == DType::c64 ? store(std::complex<float>{}) : store(std::complex<double>{});
+  }
 }
 
 template std::size_t store_converted(std::span<const std::int64_t>, DType, void*);
@@ -156,6 +190,10 @@ template std::size_t store_converted(std::span<const double>, DType, void*);
 
 Array convert(const Array& array, DType type) {
   if (array.dtype() == type) return array;
+  if (is_complex(array.dtype()) && !is_complex(type)) {
+    throw Error(fmt::format("it is complex ({}), which does not convert to {}; give its real part or its magnitude",
+                            name_of(array.dtype()), name_of(type)));
+  }
   const DefaultFloatMode mode;
   const Array source = array.dense();
   Array result(type, array.shape());

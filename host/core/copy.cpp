@@ -95,7 +95,8 @@ void copy_elements(const Array& from, const Array& to) {
     case 1: return run_copy<1>(source, target, loops);
     case 2: return run_copy<2>(source, target, loops);
     case 4: return run_copy<4>(source, target, loops);
-    default: return run_copy<8>(source, target, loops);
+    case 8: return run_copy<8>(source, target, loops);
+    default: return run_copy<16>(source, target, loops);
   }
 }
 

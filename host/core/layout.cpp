@@ -75,6 +75,8 @@ std::size_t byte_size(DType type, std::span<const std::int64_t> shape) {
   return is_empty ? 0 : static_cast<std::size_t>(bytes);
 }
 
+std::size_t alignment_of(DType type) { return size_of(part_type(type)); }
+
 Strides row_major_strides(std::span<const std::int64_t> shape) {
   Strides strides(shape.size());
   std::int64_t stride = 1;

@@ -12,6 +12,9 @@ namespace arrayjit {
 /// The bytes in a dense array. Throws `Error` if an extent is negative or the count overflows.
 std::size_t byte_size(DType type, std::span<const std::int64_t> shape);
 
+/// What the address of an element must be a multiple of. A complex number is aligned as its parts are.
+std::size_t alignment_of(DType type);
+
 /// The strides of a dense array, whose shape `byte_size` accepts.
 Strides row_major_strides(std::span<const std::int64_t> shape);
 

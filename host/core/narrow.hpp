@@ -6,10 +6,11 @@
 
 namespace arrayjit {
 
-/// The bits of the f8e5m2, f16 or bf16 nearest to `value`, with ties to even.
+/// The bits of the 8- or 16-bit float nearest to `value`, with ties to even. f8e4m3 has no infinity, so what
+/// overflows it becomes NaN.
 std::uint16_t narrow_float_bits(DType type, double value);
 
-/// The exact value of the f8e5m2, f16 or bf16 with these bits.
+/// The exact value of the 8- or 16-bit float with these bits.
 double narrow_float_value(DType type, std::uint16_t bits);
 
 }  // namespace arrayjit

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <map>
+#include <optional>
 #include <string>
 
 #include "arrayjit/array.hpp"
@@ -11,7 +12,7 @@ namespace arrayjit {
 
 /// For each key of an archive, what reads its array. A member that is damaged or unsupported fails only if it is read.
 /// The file must outlive them.
-using Members = std::map<std::string, std::function<Array()>>;
+using Members = std::map<std::string, std::function<Array(std::optional<DType> declared)>>;
 
 using NamedArrays = std::map<std::string, Array>;
 

@@ -110,10 +110,11 @@ Array read_any_format(const std::filesystem::path& path, const ReadOptions& opti
   if (format.is_archive()) {
     const Members members = format.open_archive(file);
     const auto& member = choose_member(members, options.key);
-    return naming_failures("array " + excerpt(member.first), [&] { return converted(member.second()); });
+    return naming_failures("array " + excerpt(member.first), [&] { return converted(member.second(options.type)); });
   }
   const FileBytes content = file.read_all();
-  return format.separator != '\0' ? read_table(content, format.separator, options) : converted(read_npy(content));
+  if (format.separator != '\0') return read_table(content, format.separator, options);
+  return converted(read_npy(content, options.type));
 }
 
 Array read_naming_file(const std::filesystem::path& path, const ReadOptions& options, Access access) {

@@ -23,7 +23,7 @@ constexpr std::string_view npy_magic = "\x93NUMPY";
 /// NumPy pads its header so that the data starts at a multiple of this.
 constexpr std::size_t npy_alignment = 64;
 
-constexpr std::array<std::pair<std::string_view, DType>, 12> npy_types{{
+constexpr std::array<std::pair<std::string_view, DType>, 14> npy_types{{
     {"b1", DType::boolean},
     {"i1", DType::i8},
     {"i2", DType::i16},
@@ -36,6 +36,15 @@ constexpr std::array<std::pair<std::string_view, DType>, 12> npy_types{{
     {"f2", DType::f16},
     {"f4", DType::f32},
     {"f8", DType::f64},
+    {"c8", DType::c64},
+    {"c16", DType::c128},
+}};
+
+/// What `numpy.save` writes for the types of ml_dtypes. Its other types of one byte are "V1" too.
+constexpr std::array<std::pair<std::string_view, DType>, 3> npy_unnamed_types{{
+    {"V2", DType::bf16},
+    {"V1", DType::f8e4m3},
+    {"f1", DType::f8e5m2},
 }};
 
 struct NpyHeader {
@@ -129,7 +138,7 @@ private:
 
 std::string_view npy_kind_name(char kind) {
   switch (kind) {
-    case 'c': return "complex numbers";
+    case 'c': return "extended-precision complex numbers";
     case 'f': return "extended-precision floats";
     case 'O': return "Python objects";
     case 'S':
@@ -140,10 +149,18 @@ std::string_view npy_kind_name(char kind) {
   }
 }
 
-DType npy_type(std::string_view descr) {
+DType npy_type(std::string_view descr, std::optional<DType> declared) {
   const std::string_view code = descr.substr(descr.find_first_of("<>|=") == 0 ? 1 : 0);
   for (const auto& [known, type] : npy_types) {
     if (code == known) return type;
+  }
+  for (const auto& [known, type] : npy_unnamed_types) {
+    if (code != known) continue;
+    if (type == declared) return type;
+    throw Error(
+        fmt::format("its elements ({}) are of a type that NumPy lacks; if they are {} from ml_dtypes, declare "
+                    "the array with that type",
+                    excerpt(descr), name_of(type)));
   }
   const std::string_view kind = npy_kind_name(code.empty() ? '?' : code[0]);
   throw Error(fmt::format("it holds {} ({}), which are not supported", kind, excerpt(descr)));
@@ -172,10 +189,10 @@ Strides column_major_strides(const Shape& shape) {
 
 }  // namespace
 
-Array read_npy(const FileBytes& file) {
+Array read_npy(const FileBytes& file, std::optional<DType> declared) {
   std::string_view rest = file.view();
   const NpyHeader header = NpyHeaderParser(take_npy_header(rest)).parse();
-  const DType type = npy_type(header.descr);
+  const DType type = npy_type(header.descr, declared);
   const std::size_t needed = byte_size(type, header.shape);
   if (needed != rest.size()) {
     throw Error(fmt::format("it {}: {} takes {} bytes, but {} follow the header",
@@ -184,8 +201,8 @@ Array read_npy(const FileBytes& file) {
   }
   const std::span<char> data = file.bytes.last(needed);
   if (header.descr.starts_with('>')) {
-    const std::size_t element = size_of(type);
-    for (std::size_t at = 0; at < needed; at += element) std::reverse(data.data() + at, data.data() + at + element);
+    const std::size_t part = size_of(part_type(type));
+    for (std::size_t at = 0; at < needed; at += part) std::reverse(data.data() + at, data.data() + at + part);
   }
   const Strides strides = header.fortran_order ? column_major_strides(header.shape) : Strides{};
   return {type, header.shape, strides, static_cast<void*>(data.data()), file.owner};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "arrayjit/array.hpp"
@@ -7,8 +8,9 @@
 
 namespace arrayjit {
 
-/// An array over the bytes of a .npy file, which are swapped in place if they are big-endian.
-Array read_npy(const FileBytes& file);
+/// An array over the bytes of a .npy file, which are swapped in place if they are big-endian. A file does not name
+/// the types of ml_dtypes, so one of those is read only if it is `declared`.
+Array read_npy(const FileBytes& file, std::optional<DType> declared);
 
 /// A .npy file is the header followed by the bytes of the dense array.
 struct NpyParts {
@@ -16,7 +18,7 @@ struct NpyParts {
   Array dense;
 };
 
-/// NumPy has no bf16 or f8e5m2, so those become f32.
+/// NumPy has no bf16 or 8-bit floats, so those become f32.
 NpyParts npy_parts(const Array& array);
 
 void write_npy(const Replacement& file, const Array& array);

@@ -143,9 +143,9 @@ Members open_npz(const InputFile& file) {
     std::string_view key = member.name;
     if (key.ends_with('/')) continue;  // A folder.
     if (key.ends_with(npz_suffix)) key.remove_suffix(npz_suffix.size());
-    const auto read = [&file, zip, member] {
+    const auto read = [&file, zip, member](std::optional<DType> declared) {
       check_zip_sizes(member, file.size());
-      return read_npy(unzip(zip.get(), member));
+      return read_npy(unzip(zip.get(), member), declared);
     };
     if (!members.emplace(key, read).second) throw Error(fmt::format("it has two arrays called {}", excerpt(key)));
   }

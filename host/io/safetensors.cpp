@@ -34,10 +34,12 @@ constexpr auto safetensors_types = std::to_array<SafetensorsType>({{"BOOL", DTyp
                                                                    {"U32", DType::u32},
                                                                    {"U64", DType::u64},
                                                                    {"F8_E5M2", DType::f8e5m2},
+                                                                   {"F8_E4M3", DType::f8e4m3},
                                                                    {"F16", DType::f16},
                                                                    {"BF16", DType::bf16},
                                                                    {"F32", DType::f32},
-                                                                   {"F64", DType::f64}});
+                                                                   {"F64", DType::f64},
+                                                                   {"C64", DType::c64}});
 
 DType tensor_type(const json& tensor) {
   if (!tensor.contains("dtype") || !tensor["dtype"].is_string()) throw Error("it has no 'dtype'");
@@ -45,6 +47,12 @@ DType tensor_type(const json& tensor) {
   const auto* const known = std::ranges::find(safetensors_types, name, &SafetensorsType::first);
   if (known == safetensors_types.end()) throw Error(fmt::format("its type, {}, is not supported", excerpt(name)));
   return known->second;
+}
+
+std::string_view tensor_type_name(const std::string& key, DType type) {
+  const auto* const known = std::ranges::find(safetensors_types, type, &SafetensorsType::second);
+  if (known != safetensors_types.end()) return known->first;
+  throw Error(fmt::format("{} is {}, which the format lacks: use .npz, or make it c64", excerpt(key), name_of(type)));
 }
 
 std::vector<std::int64_t> tensor_sizes(const json& tensor, const std::string& field) {
@@ -139,8 +147,9 @@ Members open_safetensors(const InputFile& file) {
   Members members;
   for (const auto& item : header->entries.items()) {
     if (item.key() == safetensors_metadata) continue;
-    members.emplace(item.key(),
-                    [header, &file, &tensor = item.value()] { return read_tensor(tensor, file, header->data_start); });
+    members.emplace(item.key(), [header, &file, &tensor = item.value()](std::optional<DType>) {
+      return read_tensor(tensor, file, header->data_start);
+    });
   }
   return members;
 }
@@ -158,9 +167,8 @@ void write_safetensors(const Replacement& file, const NamedArrays& arrays) {
     if (key == safetensors_metadata) throw Error(fmt::format("the format keeps the key '{}' for itself", key));
     check_axes_in_a_file(array.shape().size());
     const std::size_t start = std::exchange(end, end + byte_size(array.dtype(), array.shape()));
-    header[key] = {{"dtype", std::ranges::find(safetensors_types, array.dtype(), &SafetensorsType::second)->first},
-                   {"shape", array.shape()},
-                   {"data_offsets", {start, end}}};
+    header[key] = {
+        {"dtype", tensor_type_name(key, array.dtype())}, {"shape", array.shape()}, {"data_offsets", {start, end}}};
   }
   std::string text = print_safetensors_header(header);
   text.append(-text.size() % sizeof(std::uint64_t), ' ');

@@ -20,7 +20,16 @@ namespace arrayjit::python {
 namespace {
 
 /// DLPack's `DLDataTypeCode`.
-enum class Code : std::uint8_t { integer = 0, natural = 1, floating = 2, bfloat = 4, boolean = 6, float8_e5m2 = 12 };
+enum class Code : std::uint8_t {
+  integer = 0,
+  natural = 1,
+  floating = 2,
+  bfloat = 4,
+  complex = 5,
+  boolean = 6,
+  float8_e4m3fn = 10,
+  float8_e5m2 = 12
+};
 
 /// A type as NumPy and DLPack know it. Those that NumPy lacks come from the package ml_dtypes.
 struct Spelling {
@@ -30,7 +39,7 @@ struct Spelling {
   const char* ml_dtypes = nullptr;
 };
 
-constexpr std::array<Spelling, 14> spellings{{
+constexpr std::array<Spelling, 17> spellings{{
     {DType::f32, Code::floating, NPY_FLOAT32},
     {DType::f64, Code::floating, NPY_FLOAT64},
     {DType::f16, Code::floating, NPY_FLOAT16},
@@ -43,8 +52,11 @@ constexpr std::array<Spelling, 14> spellings{{
     {DType::u16, Code::natural, NPY_UINT16},
     {DType::u8, Code::natural, NPY_UINT8},
     {DType::boolean, Code::boolean, NPY_BOOL},
+    {DType::c64, Code::complex, NPY_COMPLEX64},
+    {DType::c128, Code::complex, NPY_COMPLEX128},
     {DType::bf16, Code::bfloat, NPY_NOTYPE, "bfloat16"},
     {DType::f8e5m2, Code::float8_e5m2, NPY_NOTYPE, "float8_e5m2"},
+    {DType::f8e4m3, Code::float8_e4m3fn, NPY_NOTYPE, "float8_e4m3fn"},
 }};
 
 template <typename Predicate>

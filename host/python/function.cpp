@@ -3,6 +3,7 @@
 #include <nanobind/stl/string.h>
 
 #include <algorithm>
+#include <complex>
 #include <string>
 #include <utility>
 
@@ -69,6 +70,9 @@ Keywords::Keywords(const Function& function, const nb::args& positional, const n
 
 Argument Keywords::argument(const Parameter& parameter, nb::handle value) {
   if (PyFloat_CheckExact(value.ptr())) return PyFloat_AS_DOUBLE(value.ptr());
+  if (PyComplex_CheckExact(value.ptr())) {
+    return std::complex(PyComplex_RealAsDouble(value.ptr()), PyComplex_ImagAsDouble(value.ptr()));
+  }
   if (PyBool_Check(value.ptr())) return value.is(Py_True);
   if (std::int64_t whole = 0; PyLong_CheckExact(value.ptr()) && nb::try_cast(value, whole)) return whole;
   return view_of(held_.emplace_back(Held{&parameter, nb::borrow(value), as_numpy(value, use_of(parameter))}).array);

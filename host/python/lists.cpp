@@ -32,7 +32,7 @@ void for_each_leaf(nb::handle value, int rank, const Visit& visit) {
 
 template <typename T>
 std::span<const T> elements_in(nb::handle dense) {
-  return {static_cast<const T*>(PyArray_DATA(ndarray(dense))), static_cast<std::size_t>(PyArray_SIZE(ndarray(dense)))};
+  return {static_cast<const T*>(PyArray_DATA(ndarray(dense))), PyArray_NBYTES(ndarray(dense)) / sizeof(T)};
 }
 
 nb::object dense_as(nb::handle value, int type) {
@@ -86,12 +86,13 @@ nb::object lossless_array(nb::handle value, bool may_round) {
   if (rank == 0 || !is_nested(value)) return array;
   bool has_only_floats = true;
   for_each_leaf(value, rank, [&](nb::handle leaf) {
-    if (PyFloat_Check(leaf.ptr())) return;
+    if (PyFloat_Check(leaf.ptr()) || PyComplex_Check(leaf.ptr())) return;
     has_only_floats = false;
     if (PyArray_Check(leaf.ptr())) refuse_masked(leaf);
   });
-  const bool is_real = PyArray_TYPE(ndarray(array)) == NPY_FLOAT64 && PyArray_SIZE(ndarray(array)) > 0;
-  return is_real && !has_only_floats ? with_every_digit(value, std::move(array), may_round) : array;
+  const int type = PyArray_TYPE(ndarray(array));
+  const bool has_doubles = (type == NPY_FLOAT64 || type == NPY_COMPLEX128) && PyArray_SIZE(ndarray(array)) > 0;
+  return has_doubles && !has_only_floats ? with_every_digit(value, std::move(array), may_round) : array;
 }
 
 void refuse_masked(nb::handle array) {

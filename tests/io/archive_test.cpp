@@ -90,7 +90,7 @@ TEST_CASE("a safetensors header is checked before anything is allocated") {
   CHECK_REFUSED(read_tensor_sample(R"("dtype":"F32","shape":[1],"data_offsets":[4,0])", "1234"), "data_offsets");
   CHECK_REFUSED(read_tensor_sample(R"("dtype":"F32","shape":[-1],"data_offsets":[0,4])", "1234"), "'shape'");
   CHECK_REFUSED(read_tensor_sample(R"("dtype":"F32","shape":[1e999])", "1234"), "out of range");
-  CHECK_REFUSED(read_tensor_sample(R"("dtype":"F8_E4M3","shape":[4],"data_offsets":[0,4])", "1234"), "F8_E4M3");
+  CHECK_REFUSED(read_tensor_sample(R"("dtype":"F8_E8M0","shape":[4],"data_offsets":[0,4])", "1234"), "F8_E8M0");
   CHECK_REFUSED(read_tensor_sample("", ""), "no 'dtype'");
   CHECK_REFUSED(read_tensor_sample("oops", ""), "not valid JSON");
   CHECK_REFUSED(read_sample("x.safetensors", little_endian(~0ULL, 8) + "{}"), "its header takes");

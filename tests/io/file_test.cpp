@@ -64,12 +64,13 @@ TEST_CASE("binary formats keep scalars, empty arrays and strided arrays") {
   }
 }
 
-TEST_CASE("binary formats keep the type, except that NumPy's widen bf16 and f8e5m2") {
+TEST_CASE("binary formats keep the type, except that NumPy's widen bf16 and the 8-bit floats") {
   const Scratch scratch;
   for (const DType type : every_dtype) {
     for (const std::string& name : binary_files) {
       write_array(scratch / name, Array(type, {1}));
-      const bool widened = (type == DType::bf16 || type == DType::f8e5m2) && name != "x.safetensors";
+      const bool widened =
+          (type == DType::bf16 || type == DType::f8e5m2 || type == DType::f8e4m3) && name != "x.safetensors";
       CHECK(read_array(scratch / name).dtype() == (widened ? DType::f32 : type));
     }
   }

@@ -48,7 +48,7 @@ TEST_CASE("doubles convert to the declared type, but fractions do not go into in
 }
 
 TEST_CASE("npy types that have no counterpart are refused by name") {
-  CHECK_REFUSED(read_npy_sample(npy_header("'<c8'", "(0,)"), ""), "complex");
+  CHECK_REFUSED(read_npy_sample(npy_header("'<c32'", "(0,)"), ""), "complex");
   CHECK_REFUSED(read_npy_sample(npy_header("'|O'", "(0,)"), ""), "Python objects");
   CHECK_REFUSED(read_npy_sample(npy_header("'<U3'", "(0,)"), ""), "strings");
   CHECK_REFUSED(read_npy_sample(npy_header("[('a', '<f4')]", "(0,)"), ""), "structured");

@@ -117,10 +117,14 @@ bool Bounded::permits(Scalar other) const {
 }
 
 Precision::Precision(DType type) {
-  const int exponent_bits = type == DType::f64 ? 11 : type == DType::f32 || type == DType::bf16 ? 8 : 5;
+  const int exponent_bits = type == DType::f64                          ? 11
+                            : type == DType::f32 || type == DType::bf16 ? 8
+                            : type == DType::f8e4m3                     ? 4
+                                                                        : 5;
   digits = 8 * static_cast<int>(size_of(type)) - exponent_bits;
   most_exponent = (1 << (exponent_bits - 1)) - 1;
   least_exponent = 2 - most_exponent - digits;
+  if (type == DType::f8e4m3) ++most_exponent;  // It has numbers where the others have infinity.
 }
 
 Bounded between(Scalar value, long double low, long double high) {

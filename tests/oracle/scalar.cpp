@@ -15,28 +15,33 @@ static_assert(std::numeric_limits<long double>::digits >= 64, "a long double mus
 
 constexpr double infinity = std::numeric_limits<double>::infinity();
 
-/// The layout of f8e5m2, f16 or bf16: a sign, a biased exponent and a fraction, as in IEEE 754.
+/// The layout of an 8- or 16-bit float: a sign, a biased exponent and a fraction, as in IEEE 754. f8e4m3 has no
+/// infinity: its one magnitude that is not finite is NaN, whose bits are all ones.
 struct NarrowFloat {
   int exponent_bits;
   int fraction_bits;
+  bool has_infinity;
 
   explicit NarrowFloat(DType type)
-      : exponent_bits(type == DType::bf16 ? 8 : 5),
-        fraction_bits(8 * static_cast<int>(size_of(type)) - 1 - exponent_bits) {}
+      : exponent_bits(type == DType::bf16     ? 8
+                      : type == DType::f8e4m3 ? 4
+                                              : 5),
+        fraction_bits(8 * static_cast<int>(size_of(type)) - 1 - exponent_bits),
+        has_infinity(type != DType::f8e4m3) {}
 
   int bias() const { return (1 << (exponent_bits - 1)) - 1; }
   std::uint64_t sign_bit() const { return std::uint64_t{1} << (exponent_bits + fraction_bits); }
-  std::uint64_t infinity_bits() const { return sign_bit() - (std::uint64_t{1} << fraction_bits); }
+  std::uint64_t overflow_bits() const { return sign_bit() - (std::uint64_t{1} << (has_infinity ? fraction_bits : 0)); }
 
   std::uint64_t encode(long double value) const {
     const std::uint64_t sign = std::signbit(value) ? sign_bit() : 0;
-    if (std::isnan(value)) return sign | infinity_bits() | std::uint64_t{1} << (fraction_bits - 1);
-    if (std::isinf(value)) return sign | infinity_bits();
+    if (std::isnan(value)) return sign | overflow_bits() | std::uint64_t{1} << (fraction_bits - 1);
+    if (std::isinf(value)) return sign | overflow_bits();
     const int exponent = std::max(std::ilogb(value), 1 - bias());
     // The leading one, and any carry out of the fraction, add to the exponent's field.
     const auto digits = static_cast<std::uint64_t>(std::rint(std::ldexp(std::abs(value), fraction_bits - exponent)));
     return sign |
-           std::min((static_cast<std::uint64_t>(exponent + bias() - 1) << fraction_bits) + digits, infinity_bits());
+           std::min((static_cast<std::uint64_t>(exponent + bias() - 1) << fraction_bits) + digits, overflow_bits());
   }
 
   double decode(std::uint64_t bits) const {
@@ -44,7 +49,7 @@ struct NarrowFloat {
     const std::uint64_t field = std::max<std::uint64_t>(magnitude >> fraction_bits, 1);
     const auto digits = static_cast<double>(magnitude - ((field - 1) << fraction_bits));
     double value = std::ldexp(digits, static_cast<int>(field) - bias() - fraction_bits);
-    if (magnitude >= infinity_bits()) value = magnitude == infinity_bits() ? infinity : std::nan("");
+    if (magnitude >= overflow_bits()) value = has_infinity && magnitude == overflow_bits() ? infinity : std::nan("");
     return (bits & sign_bit()) != 0 ? -value : value;
   }
 };

@@ -31,7 +31,7 @@ Value widen_float(Value stored, FloatFormat narrow) {
   const Value aligned = size << (wide.fraction_bits - narrow.fraction_bits);
   const Value finite = aligned + bias_gap(wide, narrow);
   const Value special = aligned | wide.infinity();
-  const Value normal = as_float(select(size < narrow.infinity(), finite, special));
+  const Value normal = as_float(select(size < narrow.overflow(), finite, special));
   const Value subnormal = convert(size, DType::f32) * std::ldexp(1, lowest_exponent(narrow));
   return flip_sign(select(size < narrow.smallest_normal(), subnormal, normal), at_top);
 }
@@ -44,7 +44,7 @@ Value narrow_float(Value x, DType to) {
   const Value size = magnitude(x);
   const Value bits = as_unsigned(size);
 
-  // A carry out of the fraction raises the exponent, as far as infinity.
+  // A carry out of the fraction raises the exponent, as far as infinity, or NaN where there is none.
   const Value last_kept = (bits >> dropped) & 1;
   const std::uint64_t under_half = (std::uint64_t{1} << (dropped - 1)) - 1;
   Value rounded = (bits + (under_half - bias_gap(wide, narrow)) + last_kept) >> dropped;
@@ -52,10 +52,10 @@ Value narrow_float(Value x, DType to) {
     // Beside this number, the last bit of a float is worth the smallest subnormal, so the addition does the rounding.
     const Value anchor = real_like(x, std::ldexp(1, lowest_exponent(narrow) + wide.fraction_bits));
     const Value subnormal = as_unsigned(size + anchor) - as_unsigned(anchor);
-    const Value normal = min(rounded, narrow.infinity());
+    const Value normal = min(rounded, narrow.overflow());
     rounded = select(size < std::ldexp(1, 1 - narrow.bias()), subnormal, normal);
   }
-  rounded = select(is_nan(x), narrow.infinity() | (narrow.smallest_normal() >> 1), rounded);
+  rounded = select(is_nan(x), narrow.overflow() | (narrow.smallest_normal() >> 1), rounded);
   const Value sign = (as_unsigned(x) >> (wide.sign_position() - narrow.sign_position())) & narrow.sign_bit();
   return convert(rounded | sign, storage_type(to));
 }
@@ -91,6 +91,7 @@ Value saturate(Value x, DType to) {
 DType storage_type(DType type) {
   switch (type) {
     case DType::boolean:
+    case DType::f8e4m3:
     case DType::f8e5m2: return DType::u8;
     case DType::f16:
     case DType::bf16: return DType::u16;

@@ -16,6 +16,7 @@ Value reinterpret(Value x, DType narrow, DType wide) {
 
 FloatFormat format_of(DType type) {
   switch (type) {
+    case DType::f8e4m3: return {.exponent_bits = 4, .fraction_bits = 3, .has_infinity = false};
     case DType::f8e5m2: return {.exponent_bits = 5, .fraction_bits = 2};
     case DType::f16: return {.exponent_bits = 5, .fraction_bits = 10};
     case DType::bf16: return {.exponent_bits = 8, .fraction_bits = 7};

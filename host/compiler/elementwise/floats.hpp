@@ -16,6 +16,7 @@ namespace arrayjit::compiler {
 struct FloatFormat {
   int exponent_bits;
   int fraction_bits;
+  bool has_infinity = true;  ///< If not, the top exponent holds numbers, and only all ones is NaN.
 
   int bias() const { return (1 << (exponent_bits - 1)) - 1; }
   int sign_position() const { return exponent_bits + fraction_bits; }
@@ -23,6 +24,8 @@ struct FloatFormat {
   /// The bits of the smallest normal number, and the step from one exponent to the next.
   std::uint64_t smallest_normal() const { return std::uint64_t{1} << fraction_bits; }
   std::uint64_t infinity() const { return sign_bit() - smallest_normal(); }
+  /// The bits of the first magnitude that is not finite.
+  std::uint64_t overflow() const { return has_infinity ? infinity() : sign_bit() - 1; }
   /// Adding this to a small number rounds that to an integer, which the low bits of the sum then hold.
   double rounder() const { return 1.5 * static_cast<double>(smallest_normal()); }
 };

@@ -103,6 +103,7 @@ Array view(T* data, Shape shape, Strides strides = {}) {
 
 /// The elements as another type: `array` itself if it has that type, else a dense copy. Floats round once, to nearest
 /// even. Throws, naming the element, if any more would be lost: 2.5 as an i32, 300 as a u8, 1e39 as an f32.
+/// Complex elements convert only to a complex type.
 ARRAYJIT_API Array convert(const Array& array, DType type);
 
 }  // namespace arrayjit

@@ -212,8 +212,8 @@ bool overflows(const Constant& constant, DType type) {
     return overflows(as_real(constant), part_type(type)) || overflows(as_complex(constant).imag(), part_type(type));
   const double real = as_real(constant);
   if (type == DType::f64 || !std::isfinite(real)) return false;
-  return std::isinf(type == DType::f32 ? static_cast<float>(real)
-                                       : narrow_float_value(type, narrow_float_bits(type, real)));
+  return !std::isfinite(type == DType::f32 ? static_cast<float>(real)
+                                           : narrow_float_value(type, narrow_float_bits(type, real)));
 }
 
 bool needs_f64(const Constant& constant) {

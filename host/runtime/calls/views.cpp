@@ -9,9 +9,8 @@ namespace arrayjit::runtime {
 
 std::optional<language::Layout> layout_of_view(const Array& array) {
   constexpr std::int64_t most_copied_elements = 1024;
-  const std::size_t element = size_of(array.dtype());
   if (array.is_dense() || array.size() <= most_copied_elements ||
-      reinterpret_cast<std::uintptr_t>(array.data()) % element != 0) {
+      reinterpret_cast<std::uintptr_t>(array.data()) % alignment_of(array.dtype()) != 0) {
     return std::nullopt;
   }
   language::Layout layout{array.strides()};
