@@ -7,12 +7,14 @@ grid, in 60 digits. Coefficients are rounded lowest first, and the rest fitted a
     scripts/fit_coefficients.py > host/compiler/elementwise/coefficients.hpp
 """
 
+import functools
 import itertools
 import math
 import textwrap
 from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import Decimal, getcontext
+from fractions import Fraction
 
 getcontext().prec = 60
 
@@ -53,6 +55,38 @@ LN2 = Decimal(2).ln()
 
 def erf(x: Decimal) -> Decimal:
     return 2 / PI.sqrt() * (-x * x).exp() * series(x, lambda k: 2 * x * x / (2 * k + 1))
+
+
+def asin(x: Decimal) -> Decimal:
+    return atan(x / (1 - x * x).sqrt())
+
+
+def scaled_erfc(x: Decimal) -> Decimal:
+    """exp(x^2) erfc(x), by Laplace's continued fraction where the difference from 1 would lose too many digits."""
+    if x < 5:
+        return (1 - erf(x)) * (x * x).exp()
+    fraction = x
+    for k in range(200, 0, -1):
+        fraction = x + k / (2 * fraction)
+    return 1 / (PI.sqrt() * fraction)
+
+
+@functools.cache
+def bernoulli(n: int) -> Fraction:
+    return -sum((math.comb(n + 1, k) * bernoulli(k) for k in range(n)), Fraction(0)) / (n + 1) if n else Fraction(1)
+
+
+def stirling(x: Decimal) -> Decimal:
+    return (x - ONE / 2) * x.ln() - x + (2 * PI).ln() / 2
+
+
+def lgamma(x: Decimal) -> Decimal:
+    """By Stirling's series, at an argument that is moved up to where that converges far enough."""
+    steps = 60
+    far = x + steps
+    factors = {n: bernoulli(n) / (n * (n - 1)) for n in range(2, 40, 2)}
+    tail = sum(factor.numerator / (factor.denominator * far ** (n - 1)) for n, factor in factors.items())
+    return stirling(far) + tail - math.prod((x + k for k in range(steps)), start=ONE).ln()
 
 
 def rounded(x: Decimal, bits: int) -> Decimal:
@@ -183,6 +217,43 @@ def erfc_goal(t: Decimal) -> tuple[Decimal, Decimal]:
     return (1 - value).ln(), (1 - value) / value
 
 
+def asin_goal(z: Decimal) -> tuple[Decimal, Decimal]:
+    ratio = asin(z.sqrt()) / z.sqrt()
+    return (ratio - 1) / z, z / ratio
+
+
+def sinh_goal(z: Decimal) -> tuple[Decimal, Decimal]:
+    ratio = (z.sqrt().exp() - (-z.sqrt()).exp()) / (2 * z.sqrt())
+    return (ratio - 1) / z, z / ratio
+
+
+def sin_pi_goal(z: Decimal) -> tuple[Decimal, Decimal]:
+    ratio = sin(PI * z.sqrt()) / (PI * z.sqrt())
+    return (ratio - 1) / z, z / ratio
+
+
+def cbrt_goal(f: Decimal) -> tuple[Decimal, Decimal]:
+    value = (1 + f) ** (Decimal(-2) / 3)
+    return value, 1 / value
+
+
+def scaled_erfc_goal(q: Decimal) -> tuple[Decimal, Decimal]:
+    t = q + ONE / 2
+    x = 3 * t / (1 - t)
+    value = (1 + 2 * x) * scaled_erfc(x)
+    return (value - 1) / t, t / value
+
+
+def lgamma_goal(t: Decimal) -> tuple[Decimal, Decimal]:
+    value = lgamma(2 + t) / (t * (t + 1))
+    return value, 1 / value
+
+
+def stirling_goal(z: Decimal) -> tuple[Decimal, Decimal]:
+    x = 1 / z.sqrt()
+    return (lgamma(x) - stirling(x)) * x, 1 / (x * lgamma(x))
+
+
 def declare(name: str, meaning: str, f32: list[Decimal], f64: list[Decimal]) -> str:
     def listed(numbers: list[Decimal]) -> str:
         spelled = (float(number).hex().split("p") for number in numbers)
@@ -193,7 +264,7 @@ def declare(name: str, meaning: str, f32: list[Decimal], f64: list[Decimal]) -> 
 
 
 def polynomial(
-    name: str, meaning: str, goal: Goal, span: tuple[Decimal, Decimal], terms: tuple[int, int], f64_end: int = 0
+    name: str, meaning: str, goal: Goal, span: tuple[Decimal, Decimal], terms: tuple[int, int], f64_end: float = 0
 ) -> str:
     f32, f32_error = fit(goal, *span, terms[0], F32)
     f64, f64_error = fit(goal, span[0], Decimal(f64_end) or span[1], terms[1], F64)
@@ -229,8 +300,10 @@ def main() -> None:
     coth_span = (zero, (exp_span[1] / 2) ** 2)
     angle_span = (zero, (PI / 4 * Decimal("1.01")) ** 2)
     log_span = (zero, (3 - 2 * Decimal(2).sqrt()) ** 2)
+    mantissas = (half.sqrt() - 1, Decimal(2).sqrt() - 1)
     tables = [
         constant("ln2", "The first part times any exponent is exact.", LN2, [16, F32], [41, F64]),
+        constant("log10_of_2", "The same, and both are positive.", Decimal(2).log10(), [15, F32], [42, F64]),
         constant("two_thirds", "To twice the precision.", Decimal(2) / 3, [F32] * 2, [F64] * 2),
         constant("half_pi", "For fused steps.", PI / 2, [F32] * 3, [F64] * 3),
         constant(
@@ -258,6 +331,26 @@ def main() -> None:
             (zero, Decimal(3)),
             (7, 17),
             f64_end=5,
+        ),
+        polynomial("asin", "asin(s) = s + s^3 P(s^2) for |s| <= 1/2.", asin_goal, (zero, half**2), (5, 12)),
+        polynomial("sinh", "sinh(x) = x + x^3 P(x^2) for |x| <= 1.", sinh_goal, (zero, ONE), (3, 7)),
+        polynomial("sin_pi", "sin(pi r) / pi = r + r^3 P(r^2) for |r| <= 1/2.", sin_pi_goal, (zero, half**2), (4, 8)),
+        polynomial("cbrt", "m^(-2/3) = P(m - 1) for a mantissa m, to half the precision.", cbrt_goal, mantissas, (6, 12)),
+        polynomial(
+            "scaled_erfc",
+            "(1 + 2 x) exp(x^2) erfc(x) = 1 + t P(t - 1/2) for t = x / (x + 3), until erfc vanishes.",
+            scaled_erfc_goal,
+            (-half, Decimal("0.28")),
+            (10, 22),
+            f64_end=0.41,
+        ),
+        polynomial("lgamma", "lgamma(2 + t) = t (t + 1) P(t) for |t| <= 1.", lgamma_goal, (-ONE, ONE), (13, 28)),
+        polynomial(
+            "stirling",
+            "lgamma(x) = (x - 1/2) log(x) - x + log(2 pi) / 2 + P(1 / x^2) / x for x >= 3.",
+            stirling_goal,
+            (zero, ONE / 9),
+            (3, 10),
         ),
     ]
     print(HEADER, *tables, FOOTER, sep="\n")

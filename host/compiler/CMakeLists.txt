@@ -24,7 +24,7 @@ arrayjit_part(compiler
     gpu/emit_steps.cpp gpu/mapping.cpp gpu/tiles.cpp gpu/workgroup.cpp
     emit/evaluate.cpp emit/frame.cpp emit/hull.cpp emit/match.cpp emit/pick.cpp emit/reduction.cpp
     elementwise/arithmetic.cpp elementwise/cast.cpp elementwise/elementwise.cpp elementwise/exponent.cpp
-    elementwise/exponential.cpp elementwise/floats.cpp elementwise/logarithm.cpp elementwise/power.cpp
-    elementwise/random.cpp elementwise/roots.cpp elementwise/trigonometry.cpp
+    elementwise/exponential.cpp elementwise/floats.cpp elementwise/gamma.cpp elementwise/logarithm.cpp
+    elementwise/pairs.cpp elementwise/power.cpp elementwise/random.cpp elementwise/roots.cpp elementwise/trigonometry.cpp
     ir/builder.cpp ir/kernel.cpp ir/listing.cpp ir/value.cpp
   USES arrayjit_language arrayjit_sdk_base Boost::headers)

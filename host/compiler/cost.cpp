@@ -38,6 +38,7 @@ int operation_cost(Op op, DType type) {
   const bool real = is_float(type);
   // Dividers are not fully pipelined, and integers go through theirs a lane at a time.
   const int divide = wide ? 12 : 8;
+  const int root = divide * 3 / 2;
   constexpr int integer_divide = 40;
   constexpr int threefry_block = 125;
   switch (op) {
@@ -49,7 +50,7 @@ int operation_cost(Op op, DType type) {
     case Op::max: return real ? 3 : 1;
     case Op::sign: return real ? 5 : 2;
     case Op::divide: return divide;
-    case Op::sqrt: return divide * 3 / 2;
+    case Op::sqrt: return root;
     case Op::floor_divide: return real ? 30 + 3 * divide : integer_divide;
     case Op::modulo: return real ? 20 + divide : integer_divide;
     case Op::power: return real ? (wide ? 100 : 90) + divide : 50;
@@ -66,7 +67,21 @@ int operation_cost(Op op, DType type) {
     case Op::cos: return wide ? 31 : 25;
     case Op::tan: return (wide ? 25 : 20) + divide;
     case Op::atan2: return (wide ? 38 : 26) + divide;
-    case Op::hypot: return 16 + operation_cost(Op::sqrt, type);
+    case Op::atan: return (wide ? 29 : 17) + divide;
+    case Op::asin:
+    case Op::acos: return (wide ? 25 : 18) + root;
+    case Op::sinh: return (wide ? 38 : 29) + divide;
+    case Op::cosh: return (wide ? 26 : 21) + divide;
+    case Op::asinh: return (wide ? 36 : 32) + 2 * divide + root;
+    case Op::acosh: return (wide ? 35 : 31) + divide + root;
+    case Op::atanh: return (wide ? 33 : 29) + 2 * divide;
+    case Op::log10: return (wide ? 23 : 18) + divide;
+    case Op::cbrt: return wide ? 44 : 37;
+    case Op::erfc: return (wide ? 56 : 38) + 2 * divide;
+    case Op::lgamma: return (wide ? 80 : 54) + 2 * divide;
+    case Op::softplus:
+    case Op::logaddexp: return (wide ? 50 : 41) + divide;
+    case Op::hypot: return 16 + root;
     case Op::copysign: return 3;
     case Op::uniform: return threefry_block;
     case Op::normal:

@@ -87,7 +87,7 @@ bool may_round(const Bounded& a, const Bounded& b, double product) {
 
 /// Where a function is a difference that can cancel, its error is in the last place of this, if its result is smaller.
 double size_of_cancelling_terms(Op op, const Bounded& x) {
-  if (op == Op::lgamma) return x.low() < -2 ? std::max(2.0, std::lgamma(-x.low())) : 1;
+  if (op == Op::lgamma && x.low() < -2) return std::max(2.0, std::lgamma(-x.low()));
   return op == Op::logaddexp ? 1 : 0;
 }
 

@@ -74,6 +74,19 @@ Value emit_unary(Op op, Value x, const Target& target) {
     case Op::tanh: return math_function(AJ_OP_TANH, math::tanh, x, target);
     case Op::erf: return math_function(AJ_OP_ERF, math::erf, x, target);
     case Op::sigmoid: return math::sigmoid(x, target);
+    case Op::asin: return math::asin(x, target);
+    case Op::acos: return math::acos(x, target);
+    case Op::atan: return math::atan(x, target);
+    case Op::sinh: return math::sinh(x, target);
+    case Op::cosh: return math::cosh(x, target);
+    case Op::asinh: return math::asinh(x, target);
+    case Op::acosh: return math::acosh(x, target);
+    case Op::atanh: return math::atanh(x, target);
+    case Op::log10: return math::log10(x, target);
+    case Op::cbrt: return math::cbrt(x, target);
+    case Op::erfc: return math::erfc(x, target);
+    case Op::lgamma: return math::lgamma(x, target);
+    case Op::softplus: return math::softplus(x, target);
     default: throw std::logic_error("not an operation on one element");
   }
 }
@@ -100,6 +113,7 @@ Value emit_binary(Op op, Value a, Value b, const Target& target) {
     case Op::max: return extreme(AJ_OP_MAX, wide_a, wide_b);
     case Op::atan2: return math_function(AJ_OP_ATAN2, math::atan2, wide_a, wide_b, target);
     case Op::hypot: return math::hypot(wide_a, wide_b, target);
+    case Op::logaddexp: return math::logaddexp(wide_a, wide_b, target);
     case Op::copysign: return flip_sign(magnitude(wide_a), wide_b);
     case Op::uniform: return uniform_pair(a, b).front();
     case Op::normal: return normal_deviate(a, b, target);

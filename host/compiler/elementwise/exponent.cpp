@@ -51,13 +51,20 @@ Decomposed decompose(Value x) {
   const Value abnormal = as_signed(as_unsigned(x) + shift) > format.infinity() - 1 + shift;
   const Decomposed normal = decompose_normal(x);
   const std::vector<Value> parts = patch_rare(abnormal, {normal.mantissa, normal.exponent}, [&] {
-    constexpr double infinity = std::numeric_limits<double>::infinity();
     const Decomposed scaled = decompose_normal(x * static_cast<double>(format.smallest_normal()));
-    const Value if_positive = select(x < infinity, scaled.exponent - format.fraction_bits, x);
-    const Value otherwise = select(equal(x, 0), real_like(x, -infinity), std::numeric_limits<double>::quiet_NaN());
+    const Value if_positive = select(x < float_infinity, scaled.exponent - format.fraction_bits, x);
+    const Value otherwise =
+        select(equal(x, 0), real_like(x, -float_infinity), std::numeric_limits<double>::quiet_NaN());
     return std::vector{scaled.mantissa, select(x > 0, if_positive, otherwise)};
   });
   return {.mantissa = parts[0], .exponent = parts[1]};
+}
+
+Decomposed decompose_one_plus(Value x, const Target& target) {
+  const Value sum = 1 + x;
+  const auto [mantissa, exponent] = decompose_normal(sum);
+  const Value factor = as_float(as_unsigned(mantissa) - as_unsigned(sum) + as_unsigned(real_like(x, 1)));
+  return {.mantissa = mul_add(x, factor, factor - 1, target), .exponent = exponent};
 }
 
 }  // namespace arrayjit::compiler

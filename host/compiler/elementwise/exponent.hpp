@@ -32,4 +32,8 @@ struct Decomposed {
 
 Decomposed decompose(ir::Value x);
 
+/// Of `1 + x`, without rounding that sum, so the mantissa is given less 1. x is from 0 to an eighth of the largest
+/// float.
+Decomposed decompose_one_plus(ir::Value x, const Target& target);
+
 }  // namespace arrayjit::compiler

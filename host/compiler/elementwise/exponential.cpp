@@ -3,6 +3,7 @@
 #include "compiler/elementwise/coefficients.hpp"
 #include "compiler/elementwise/exponent.hpp"
 #include "compiler/elementwise/math.hpp"
+#include "compiler/elementwise/pairs.hpp"
 
 namespace arrayjit::compiler::math {
 
@@ -21,10 +22,11 @@ Value subtract_ln2s(Value x, const Multiple& n, const Target& target) {
   return x;
 }
 
-Value exp_by(const Table& tail, Value x, const Target& target) {
+/// `exp(x) / 2^halvings`. With any of those, x is not negative.
+Value exp_by(const Table& tail, Value x, const Target& target, int halvings = 0) {
   const int limit = scale_limit(x);
   x = clamp(x, -limit * ln2, limit * ln2);
-  const Multiple n = nearest_multiple(x, log2e, limit, target);
+  const Multiple n = nearest_multiple(x, log2e, limit - halvings, target);
   const Value r = subtract_ln2s(x, n, target);
   return scale(mul_add(mul_add(polynomial(r, tail, target), r, 1, target), r, 1, target), n);
 }
@@ -33,6 +35,14 @@ Value exp_by(const Table& tail, Value x, const Target& target) {
 /// many coefficients as the exponential does.
 Value expm1_divisor(Value r, const Target& target) {
   return mul_add(mul_add(polynomial(r * r, coefficients::coth, target), r, -0.5, target), r, 0.5, target);
+}
+
+/// It is finite for as long as `sinh` and `cosh` are.
+Value half_exp(Value a, const Target& target) { return exp_by(coefficients::precise_exp, a, target, 1); }
+
+/// What `logaddexp` adds to the greater of two numbers, if the other is `distance` away.
+Value log_share_of_lesser(Value distance, const Target& target) {
+  return log_of_one_plus(exp_by(coefficients::precise_exp, -magnitude(distance), target), target);
 }
 
 }  // namespace
@@ -73,6 +83,17 @@ Value tanh(Value x, const Target& target) {
   return flip_sign(top / mul_add(h, 2, top, target), x);
 }
 
+Value sinh(Value x, const Target& target) {
+  const Value a = magnitude(x);
+  const Value h = half_exp(a, target);
+  return flip_sign(select(a < 1, odd_polynomial(a, coefficients::sinh, target), h - 0.25 / h), x);
+}
+
+Value cosh(Value x, const Target& target) {
+  const Value h = half_exp(magnitude(x), target);
+  return h + 0.25 / h;
+}
+
 Value erf(Value x, const Target& target) {
   static constexpr Table rounds_to_one{{4}, {6}};
   const Value a = ir::min(rounds_to_one(x).front(), magnitude(x));
@@ -81,12 +102,33 @@ Value erf(Value x, const Target& target) {
   return flip_sign(select(a < 1, near, far), x);
 }
 
+Value erfc(Value x, const Target& target) {
+  static constexpr Table vanishes{{11}, {28}};
+  const Value a = ir::min(vanishes(x).front(), magnitude(x));
+  const Pair square = exact_product(a, a, target);
+  const Multiple n = nearest_multiple(square.high, -log2e, scale_limit(x), target);
+  const Value r = subtract_ln2s(-square.high, n, target) - square.low;
+  // The result is 2^n (1 + e) (1 + p) / (1 + 2 a), where the 1 of the product is added last.
+  const Value e = mul_add(polynomial(r, coefficients::precise_exp, target), r * r, r, target);
+  const Value t = a / (a + 3);
+  const Value p = t * polynomial(t - 0.5, coefficients::scaled_erfc, target);
+  const Value tail = scale((1 + (e + mul_add(e, p, p, target))) / mul_add(a, 2, 1, target), n);
+  return select(x < 0, 2 - tail, tail);
+}
+
 Value sigmoid(Value x, const Target& target) {
   // The exponential that cannot overflow, so that the smallest results are subnormal rather than zero.
   const Value down = -magnitude(x);
   const Value e = target.inlines_math() ? exp_by(coefficients::precise_exp, down, target) : call(AJ_OP_EXP, down);
   const Value top = select(x < 0, e, 1);
   return top / (1 + e);
+}
+
+Value softplus(Value x, const Target& target) { return ir::max(x, 0) + log_share_of_lesser(x, target); }
+
+Value logaddexp(Value x, Value y, const Target& target) {
+  // Equal infinities are no distance apart.
+  return ir::max(x, y) + log_share_of_lesser(select(equal(x, y), 0, x - y), target);
 }
 
 }  // namespace arrayjit::compiler::math

@@ -55,6 +55,11 @@ Value polynomial(Value x, const Table& coefficients, const Target& target) {
   return sum;
 }
 
+Value odd_polynomial(Value x, const Table& tail, const Target& target) {
+  const Value z = x * x;
+  return mul_add(polynomial(z, tail, target) * z, x, x, target);
+}
+
 std::vector<Value> patch_rare(Value condition, const std::vector<Value>& usual,
                               const std::function<std::vector<Value>()>& rare) {
   ir::Builder& builder = condition.builder();

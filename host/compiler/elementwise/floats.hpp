@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <initializer_list>
+#include <limits>
 #include <span>
 #include <vector>
 
@@ -11,6 +12,8 @@
 
 /// What operations on floats are made from.
 namespace arrayjit::compiler {
+
+inline constexpr double float_infinity = std::numeric_limits<double>::infinity();
 
 /// How a float type spends its bits.
 struct FloatFormat {
@@ -58,6 +61,8 @@ ir::Value clamp(ir::Value x, double low, double high);
 /// `a * b + c`, rounded once or twice as is faster.
 ir::Value mul_add(ir::Operand a, ir::Operand b, ir::Operand c, const Target& target);
 ir::Value polynomial(ir::Value x, const Table& coefficients, const Target& target);
+/// `x + x^3 P(x^2)`.
+ir::Value odd_polynomial(ir::Value x, const Table& tail, const Target& target);
 
 /// `usual`, but what `rare` gives in the lanes where `condition` holds. `rare` runs only if there are any.
 std::vector<ir::Value> patch_rare(ir::Value condition, const std::vector<ir::Value>& usual,

@@ -34,12 +34,6 @@ Value patch_huge(aj_op op, Value x, Value usual, const Target& target) {
   return patch_rare(magnitude(x) > limit, usual, [&] { return call_by_lane(op, x); });
 }
 
-/// `x + x^3 P(x^2)`.
-Value odd_polynomial(Value x, const Table& tail, const Target& target) {
-  const Value z = x * x;
-  return mul_add(polynomial(z, tail, target) * z, x, x, target);
-}
-
 /// `1 + x^2 P(x^2)`.
 Value even_polynomial(Value x, const Table& tail, const Target& target) {
   const Value z = x * x;
@@ -51,6 +45,13 @@ Value sine_of(const Angle& angle, const Target& target) {
   const Value cosine = even_polynomial(angle.rest, coefficients::cos, target);
   const Value in_half_turn = select(equal(angle.quarters & 1, 0), sine, cosine);
   return flip_sign(in_half_turn, angle.quarters << (format_of(sine).sign_position() - 1));
+}
+
+/// The arcsine of |x| up to 1/2. Beyond, where that grows steep, half of the arccosine.
+Value reduced_arcsine(Value a, const Target& target) {
+  const Value z = ir::min(a * a, mul_add(a, -0.5, 0.5, target));
+  const Value s = select(a > 0.5, call(AJ_OP_SQRT, z), a);
+  return mul_add(polynomial(z, coefficients::asin, target) * z, s, s, target);
 }
 
 }  // namespace
@@ -84,6 +85,24 @@ Value atan2(Value y, Value x, const Target& target) {
   const Value in_quadrant = select(is_steep, pi / 2 - in_octant, in_octant);
   const Value mirrored = pi - in_quadrant;
   return flip_sign(select(as_signed(x) < 0, mirrored, in_quadrant), y);
+}
+
+Value atan(Value x, const Target& target) {
+  const Value a = magnitude(x);
+  const Value in_octant = odd_polynomial(ir::min(1 / a, a), coefficients::atan, target);
+  return flip_sign(select(a > 1, pi / 2 - in_octant, in_octant), x);
+}
+
+Value asin(Value x, const Target& target) {
+  const Value a = magnitude(x);
+  const Value angle = reduced_arcsine(a, target);
+  return flip_sign(select(a > 0.5, mul_add(angle, -2, pi / 2, target), angle), x);
+}
+
+Value acos(Value x, const Target& target) {
+  const Value a = magnitude(x);
+  const Value angle = flip_sign(reduced_arcsine(a, target), x);
+  return select(a > 0.5, mul_add(angle, 2, select(x < 0, real_like(x, pi), 0), target), pi / 2 - angle);
 }
 
 }  // namespace arrayjit::compiler::math

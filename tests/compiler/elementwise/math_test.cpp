@@ -32,6 +32,14 @@ struct MathFunction {
   std::size_t arity() const { return op == Op::power ? 2 : language::traits_of(op).arity; }
 };
 
+Exact log_add_exp(Exact x, Exact y) { return std::max(x, y) + std::log1p(x == y ? 1 : std::exp(-std::abs(x - y))); }
+
+/// Where a function is a difference that cancels, the error of a smaller result is in the last place of this.
+Exact least_scale(Op op, Exact x) {
+  if (op == Op::lgamma && x < -2) return std::max<Exact>(2, std::lgamma(-x));
+  return op == Op::logaddexp ? 1 : 0;
+}
+
 const auto math_functions = std::to_array<MathFunction>({
     {Op::exp, [](Exact x, Exact) { return std::exp(x); }, 110, 760},
     {Op::exp2, [](Exact x, Exact) { return std::exp2(x); }, 160, 1100},
@@ -47,6 +55,20 @@ const auto math_functions = std::to_array<MathFunction>({
     {Op::erf, [](Exact x, Exact) { return std::erf(x); }, 5, 7},
     {Op::sigmoid, [](Exact x, Exact) { return 1 / (1 + std::exp(-x)); }, 110, 760},
     {Op::power, [](Exact x, Exact y) { return std::pow(x, y); }, 110, 760},
+    {Op::asin, [](Exact x, Exact) { return std::asin(x); }, 1, 1},
+    {Op::acos, [](Exact x, Exact) { return std::acos(x); }, 1, 1},
+    {Op::atan, [](Exact x, Exact) { return std::atan(x); }, 20, 20},
+    {Op::sinh, [](Exact x, Exact) { return std::sinh(x); }, 91, 715},
+    {Op::cosh, [](Exact x, Exact) { return std::cosh(x); }, 91, 715},
+    {Op::asinh, [](Exact x, Exact) { return std::asinh(x); }, 20, 20},
+    {Op::acosh, [](Exact x, Exact) { return std::acosh(x); }, 20, 20},
+    {Op::atanh, [](Exact x, Exact) { return std::atanh(x); }, 1, 1},
+    {Op::log10, [](Exact x, Exact) { return std::log10(x); }, 20, 20},
+    {Op::cbrt, [](Exact x, Exact) { return std::cbrt(x); }, 20, 20},
+    {Op::erfc, [](Exact x, Exact) { return std::erfc(x); }, 11, 28},
+    {Op::lgamma, [](Exact x, Exact) { return std::lgamma(x); }, 20, 20},
+    {Op::softplus, [](Exact x, Exact) { return log_add_exp(x, 0); }, 110, 760},
+    {Op::logaddexp, log_add_exp, 20, 40},
     {Op::hypot, [](Exact x, Exact y) { return std::hypot(x, y); }, 20, 20},
     {Op::copysign, [](Exact x, Exact y) { return std::copysign(x, y); }, 1, 1},
 });
@@ -120,17 +142,17 @@ private:
 };
 
 /// In units of the spacing of floats at `exact`. It is infinite for a wrong sign, even of zero, and for a NaN, an
-/// infinity or a zero that should not be there or should.
-double ulp_error(DType type, Bits result, Exact exact) {
+/// infinity or a zero that should not be there or should. The spacing is no less than at `floor`.
+double ulp_error(DType type, Bits result, Exact exact, Exact floor) {
   constexpr double wrong = std::numeric_limits<double>::infinity();
   const double value = real_of(type, result);
   if (std::isnan(value) || std::isnan(exact)) return std::isnan(value) == std::isnan(exact) ? 0 : wrong;
-  if (std::signbit(value) != std::signbit(exact)) return wrong;
-  if (exact == 0) return value == 0 ? 0 : wrong;
+  if (std::abs(exact) >= floor && std::signbit(value) != std::signbit(exact)) return wrong;
+  if (exact == 0 && floor == 0) return value == 0 ? 0 : wrong;
   const double rounded = type == DType::f32 ? static_cast<float>(exact) : static_cast<double>(exact);
   if (std::isinf(value) || std::isinf(rounded)) return value == rounded ? 0 : wrong;
   const compiler::FloatFormat format = compiler::format_of(type);
-  const int exponent = std::max(std::ilogb(exact), 1 - format.bias());
+  const int exponent = std::max(std::ilogb(std::max(std::abs(exact), floor)), 1 - format.bias());
   return static_cast<double>(std::ldexp(std::abs(value - exact), format.fraction_bits - exponent));
 }
 
@@ -148,7 +170,8 @@ struct Measured {
     const Column twins = scalar_twin ? scalar_twin->run(position, inputs) : results;
     for (std::size_t row = 0; row < results.size(); ++row) {
       if (!is_same(type, results[row], twins[row])) twin_differs_at = describe_row(inputs, row);
-      if (const double error = ulp_error(type, results[row], exact[row]); error > worst) {
+      const Exact floor = least_scale(math_functions[position].op, real_of(type, inputs[0][row]));
+      if (const double error = ulp_error(type, results[row], exact[row], floor); error > worst) {
         worst = error;
         worst_at = describe_row(inputs, row);
       }
@@ -214,6 +237,19 @@ std::vector<Landmark> landmarks() {
       {Op::tanh, {25}, 1},        {Op::tanh, {-infinity}, -1}, {Op::erf, {6}, 1},
       {Op::erf, {-infinity}, -1}, {Op::sigmoid, {0}, 0.5},     {Op::sigmoid, {50}, 1},
   };
+  for (const Op op : {Op::cosh, Op::erfc}) all.push_back({op, {0}, 1});
+  for (const Op op : {Op::acos, Op::acosh, Op::lgamma}) all.push_back({op, {1}, 0});
+  all.insert(all.end(), {{Op::lgamma, {2}, 0},
+                         {Op::erfc, {-6}, 2},
+                         {Op::softplus, {50}, 50},
+                         {Op::asin, {1}, std::numbers::pi / 2},
+                         {Op::acos, {-1}, std::numbers::pi},
+                         {Op::logaddexp, {1e-20, -infinity}, 1e-20}});
+  for (int n = -37; n < 39; ++n) all.push_back({Op::log10, {std::pow(10, n)}, 1.0 * n});
+  for (int n = 2; n < 256; ++n) {
+    all.push_back({Op::cbrt, {-1.0 * n * n * n}, -1.0 * n});
+    all.push_back({Op::hypot, {3.0 * n, 4.0 * n}, 5.0 * n});
+  }
   for (int n = -149; n < 128; ++n) {
     all.push_back({Op::exp2, {1.0 * n}, std::ldexp(1, n)});
     all.push_back({Op::log2, {std::ldexp(1, n)}, 1.0 * n});
@@ -230,11 +266,14 @@ std::vector<Landmark> landmarks() {
 }
 
 TEST_CASE("math gives the round numbers that people compare with") {
-  constexpr std::array ops{Op::exp, Op::exp2, Op::expm1, Op::log2, Op::cos, Op::tanh, Op::erf, Op::sigmoid, Op::power};
   for (const DType type : {DType::f32, DType::f64}) {
-    std::vector<Formula> formulas(ops.size());
-    std::transform(ops.begin(), ops.end(), formulas.begin(),
-                   [&](Op op) { return operation(op, std::vector(op == Op::power ? 2 : 1, type), type); });
+    std::vector<Op> ops;
+    std::vector<Formula> formulas;
+    for (const auto& [op, arguments, value] : landmarks()) {
+      if (std::ranges::count(ops, op) > 0) continue;
+      ops.push_back(op);
+      formulas.push_back(operation(op, std::vector(arguments.size(), type), type));
+    }
     for (const Form& form : {fused_scalars, plain_scalars}) {
       const Kernels kernels(form, formulas);
       for (const Landmark& landmark : landmarks()) {
