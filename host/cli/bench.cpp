@@ -22,14 +22,17 @@ constexpr std::chrono::milliseconds bench_time{500};
 /// The fewest whose median ignores one disturbed run.
 constexpr std::size_t least_runs = 3;
 
-/// Floats are in [0, 1). Integers are 0 or 1, since a program may use them as subscripts.
+/// Floats, and both parts of complex numbers, are in [0, 1).
+/// Integers are 0 or 1, since a program may use them as subscripts.
 Array random_array(const ArrayType& type, std::mt19937& generator) {
-  const Array noise(DType::f32, type.shape);
   const std::string_view name = name_of(type.dtype);
-  const bool is_float = name.starts_with('f') || name.starts_with("bf");
+  const bool is_complex = name.starts_with('c');
+  const bool is_float = is_complex || name.starts_with('f') || name.starts_with("bf");
   const int bits = is_float ? 24 : 1;
   const float unit = is_float ? 0x1p-24F : 1;
-  for (float& value : noise.values<float>()) value = static_cast<float>(generator() >> (32 - bits)) * unit;
+  const Array noise(is_complex ? DType::c64 : DType::f32, type.shape);
+  const std::span parts(static_cast<float*>(noise.writable_data()), noise.size() * (is_complex ? 2 : 1));
+  for (float& part : parts) part = static_cast<float>(generator() >> (32 - bits)) * unit;
   return convert(noise, type.dtype);
 }
 

@@ -6,6 +6,7 @@
 #include <array>
 #include <cerrno>
 #include <cmath>
+#include <complex>
 #include <fstream>
 #include <optional>
 #include <system_error>
@@ -27,14 +28,39 @@ std::optional<DType> wanted_type(const Parameter& parameter) {
   return is_input(parameter) ? parameter.type : DType::i64;
 }
 
-/// In the first of i64, u64 and f64 that holds it.
-std::optional<Argument> parse_number(std::string_view text, const Parameter& parameter) {
-  if (text == "true" || text == "false") return text == "true";
-  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
+std::string_view without_plus(std::string_view text) {
+  return text.substr(text.starts_with('+') && !text.starts_with("+-") ? 1 : 0);
+}
+
+std::optional<double> parse_real(std::string_view text, const Parameter& parameter) {
   double real = 0;
-  const std::errc fault = parse_whole(text, real);
+  const std::errc fault = parse_whole(without_plus(text), real);
   if (fault == std::errc::invalid_argument) return std::nullopt;
   if (fault != std::errc{}) throw Error(fmt::format("'{}': {} is beyond the range of f64", parameter.name, text));
+  return real;
+}
+
+/// As Python writes it: "2j", "1+2j" or "(1-2j)".
+std::optional<Argument> parse_complex(std::string_view text, const Parameter& parameter) {
+  if (text.starts_with('(') && text.ends_with(')')) text = text.substr(1, text.size() - 2);
+  if (!text.ends_with('j')) return std::nullopt;
+  text.remove_suffix(1);
+  // The imaginary part starts at the one sign, if any, that leaves a number on either side.
+  for (std::size_t split = 0; split < text.size(); split = text.find_first_of("+-", split + 1)) {
+    const std::optional<double> real = split == 0 ? 0 : parse_real(text.substr(0, split), parameter);
+    const std::optional<double> imaginary = real ? parse_real(text.substr(split), parameter) : std::nullopt;
+    if (real && imaginary) return std::complex(*real, *imaginary);
+  }
+  return std::nullopt;
+}
+
+/// In the first of i64, u64, f64 and c128 that holds it.
+std::optional<Argument> parse_number(std::string_view text, const Parameter& parameter) {
+  if (text == "true" || text == "false") return text == "true";
+  const std::optional<double> parsed = parse_real(text, parameter);
+  if (!parsed) return parse_complex(text, parameter);
+  const double real = *parsed;
+  text = without_plus(text);
   if (real == 0 && std::signbit(real)) return real;
   if (std::int64_t integer = 0; parse_whole(text, integer) == std::errc{}) return integer;
   if (std::uint64_t natural = 0; parse_whole(text, natural) == std::errc{}) return natural;

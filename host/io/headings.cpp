@@ -68,6 +68,7 @@ bool numbers_its_columns(const Row& row) {
 
 bool has_decimals(RowReader reader) {
   const auto is_decimal = [](std::string_view cell) {
+    if (ends_as_complex(cell)) return true;
     return cell.find_first_of(".,") != std::string_view::npos || cell.find('-', 1) != std::string_view::npos;  // 1e-05
   };
   for (Row row; reader.next(row);) {

@@ -114,9 +114,7 @@ std::optional<double> nearest_float(std::string_view plain) {
   return plain.starts_with('-') ? -0.0 : 0.0;
 }
 
-}  // namespace
-
-std::optional<std::string> plain_numeral(std::string_view text, char decimal_mark) {
+std::optional<std::string> plain_real(std::string_view text, char decimal_mark) {
   std::string plain(take_sign(text));
   const std::string whole = take_whole_part(text, decimal_mark);
   const bool has_mark = take_prefix(text, {&decimal_mark, 1});
@@ -142,6 +140,39 @@ std::optional<std::string> plain_numeral(std::string_view text, char decimal_mar
   return plain;
 }
 
+/// Where the sign of the imaginary part is, or zero if there is no real part before it.
+std::size_t start_of_imaginary(std::string_view text) {
+  for (std::size_t at = text.size(); at-- > 1;) {
+    const bool is_sign = text[at] == '+' || text[at] == '-' || text.substr(at).starts_with(unicode_minus);
+    if (is_sign && text[at - 1] != 'e' && text[at - 1] != 'E') return at;
+  }
+  return 0;
+}
+
+std::string_view without_parentheses(std::string_view text) {
+  return text.starts_with('(') && text.ends_with(')') ? text.substr(1, text.size() - 2) : text;
+}
+
+}  // namespace
+
+bool ends_as_complex(std::string_view text) {
+  text = without_parentheses(text);
+  if (text.size() < 2) return false;
+  const char before = text[text.size() - 2];
+  return text.ends_with('j') || text.ends_with('J') || (text.ends_with('i') && before >= '0' && before <= '9');
+}
+
+std::optional<std::string> plain_numeral(std::string_view text, char decimal_mark) {
+  if (!ends_as_complex(text)) return plain_real(text, decimal_mark);
+  text = without_parentheses(text);
+  text.remove_suffix(1);
+  const std::size_t split = start_of_imaginary(text);
+  const std::optional<std::string> real = split == 0 ? "0" : plain_real(text.substr(0, split), decimal_mark);
+  const std::optional<std::string> imaginary = plain_real(text.substr(split), decimal_mark);
+  if (!real || !imaginary) return std::nullopt;
+  return *real + (imaginary->starts_with('-') ? "" : "+") + *imaginary + 'j';
+}
+
 bool is_numeral(std::string_view text) { return plain_numeral(text, '.') || plain_numeral(text, ','); }
 
 bool is_integer_beyond_f64(std::string_view plain) {
@@ -153,8 +184,17 @@ bool is_integer_beyond_f64(std::string_view plain) {
 }
 
 bool store_numeral(std::string_view plain, DType type, void* element) {
-  if (!is_float(type)) return store_whole(plain, type, element);
-  return store_if_any(type == DType::f32 ? nearest_float<float>(plain) : nearest_float<double>(plain), type, element);
+  const DType part = part_type(type);
+  if (plain.ends_with('j')) {
+    plain.remove_suffix(1);
+    std::string_view imaginary = plain.substr(start_of_imaginary(plain));
+    plain.remove_suffix(imaginary.size());
+    take_prefix(imaginary, "+");
+    if (!is_complex(type) || !store_numeral(imaginary, part, static_cast<std::byte*>(element) + size_of(part)))
+      return false;
+  }
+  if (!is_float(part)) return store_whole(plain, part, element);
+  return store_if_any(part == DType::f32 ? nearest_float<float>(plain) : nearest_float<double>(plain), part, element);
 }
 
 }  // namespace arrayjit

@@ -26,9 +26,11 @@ struct TableSurvey {
   std::size_t column_end = 0;
   std::size_t first_blank_line = 0;  ///< Below the header or a row, and above a row; zero if there is none.
   bool has_margins = false;
+  bool has_complex = false;
   char decimal_mark = '.';
 
   std::size_t columns() const { return column_end - first_column; }
+  DType natural_type() const { return has_complex ? DType::c128 : DType::f64; }
 };
 
 /// Columns at the edges count only if something is in them, be it just a name: spreadsheets save margins too.
@@ -61,6 +63,7 @@ TableSurvey survey_table(RowReader reader, const Row& header, SkippedLines& skip
     }
     include_columns(row);
     mark.observe(row);
+    survey.has_complex = survey.has_complex || std::ranges::any_of(row.cells, ends_as_complex);
   }
   if (survey.rows == 0) throw Error("it has no row of numbers");
   if (empty_row) skipped.add(*empty_row, "and any other empty rows below the data");
@@ -124,13 +127,14 @@ Shape table_shape(const TableSurvey& survey, std::size_t rank) {
 
 void parse_cell(const Row& row, std::size_t column, const TableSurvey& survey, const ReadOptions& options,
                 void* element) {
-  const DType type = options.type.value_or(DType::f64);
+  const DType type = options.type.value_or(survey.natural_type());
   const std::string_view cell = column < row.cells.size() ? row.cells[column] : "";
   if (cell.empty()) row.fail(column, "the cell is empty");
   const std::optional<std::string> plain = plain_numeral(cell, survey.decimal_mark);
   if (!plain) refuse_cell(row, column, row.line == survey.first_line);
   if (!store_numeral(*plain, type, element)) {
-    row.fail(column, fmt::format("{} is a number that {} cannot hold", excerpt(cell), name_of(type)));
+    row.fail(column, fmt::format("{} is a {}number that {} cannot hold", excerpt(cell),
+                                 ends_as_complex(cell) ? "complex " : "", name_of(type)));
   }
   if (!options.type && is_integer_beyond_f64(*plain)) {
     row.fail(column, fmt::format("{} would lose digits as an f64; declare the array's type", excerpt(cell)));
@@ -156,7 +160,7 @@ Array read_table(const FileBytes& file, char usual_separator, const ReadOptions&
                                 survey.first_blank_line));
   }
 
-  const DType type = options.type.value_or(DType::f64);
+  const DType type = options.type.value_or(survey.natural_type());
   const Array table(type, table_shape(survey, 2));
   auto* element = static_cast<std::byte*>(table.writable_data());
   for (Row row; reader.next(row);) {

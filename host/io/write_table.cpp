@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <complex>
 #include <iterator>
 #include <span>
 #include <type_traits>
@@ -24,6 +25,14 @@ bool starts_like_header(std::span<const Shown> values, std::int64_t columns) {
   return true;
 }
 
+void append_cell(std::string& text, auto value) { fmt::format_to(std::back_inserter(text), "{}", value); }
+
+/// As Python's `complex` and `numpy.loadtxt` read it.
+template <typename Part>
+void append_cell(std::string& text, std::complex<Part> value) {
+  fmt::format_to(std::back_inserter(text), "{}{:+}j", value.real(), value.imag());
+}
+
 template <typename Shown>
 void write_cells(const Replacement& file, char separator, const Array& array) {
   const Array dense = convert(array, dtype_of<Shown>()).dense();
@@ -33,7 +42,7 @@ void write_cells(const Replacement& file, char separator, const Array& array) {
   const std::span<const Shown> values = dense.values<const Shown>();
   const std::int64_t cells_with_point = starts_like_header(values, columns) ? columns : 0;
   for (const Shown value : values) {
-    fmt::format_to(std::back_inserter(text), "{}", value);
+    append_cell(text, value);
     if (written < cells_with_point) text += ".0";
     text += ++written % columns == 0 ? '\n' : separator;
     if (text.size() < table_write_bytes) continue;
@@ -51,6 +60,8 @@ void write_table(const Replacement& file, char separator, const Array& array) {
     throw Error(
         fmt::format("a table has at most two axes, so it cannot hold {}: use .npy", describe(type, array.shape())));
   }
+  if (type == DType::c128) return write_cells<std::complex<double>>(file, separator, array);
+  if (type == DType::c64) return write_cells<std::complex<float>>(file, separator, array);
   if (type == DType::f64) return write_cells<double>(file, separator, array);
   if (is_float(type)) return write_cells<float>(file, separator, array);
   if (type == DType::u64) return write_cells<std::uint64_t>(file, separator, array);

@@ -4,6 +4,7 @@ arrayjit_part(language
     syntax/lexer.cpp syntax/parse.cpp syntax/parse_term.cpp syntax/syntax.cpp syntax/text.cpp
     # C++ expressions to syntax, and einsum's notation to C++ expressions
     builder/builder.cpp builder/print.cpp einsum/contraction.cpp einsum/notation.cpp einsum/promotion.cpp
+  einsum/result_order.cpp
     # Syntax and a signature to a checked program
     check/bits.cpp check/bounds.cpp check/builtins.cpp check/calls.cpp check/check.cpp check/comparisons.cpp
     check/complex.cpp check/constants.cpp

@@ -28,13 +28,17 @@ void in_pieces(const Array& array, Send send) {
 }
 
 /// MPI has no small floats, and its libraries differ in how small integers overflow.
-void require_reducible(const std::string& name, DType type) {
+void require_reducible(const std::string& name, DType type, Reduction reduction) {
+  if ((type == DType::c64 || type == DType::c128) && (reduction == Reduction::min || reduction == Reduction::max)) {
+    throw Error(fmt::format("'{}' is {}, and complex numbers have no min or max", name, name_of(type)));
+  }
   if (size_of(type) >= 4) return;
-  throw Error(fmt::format("'{}' is {}, and only types of 32 or 64 bits can be reduced", name, name_of(type)));
+  throw Error(fmt::format("'{}' is {}, and only types of 32 bits or more can be reduced", name, name_of(type)));
 }
 
 const char* word_for(Reduction reduction) {
   if (reduction == Reduction::sum) return "sum";
+  if (reduction == Reduction::prod) return "product";
   return reduction == Reduction::min ? "min" : "max";
 }
 
@@ -91,7 +95,7 @@ void all_reduce(const Context& context, const std::vector<std::string>& names, R
                 MPI_Comm communicator) {
   const Ranks ranks(communicator);
   const auto stage = [&](const std::string& name) {
-    require_reducible(name, writable_buffer(context, name).dtype());
+    require_reducible(name, writable_buffer(context, name).dtype(), reduction);
     return context.to_host(name);
   };
   const auto arrays = agreed_arrays(ranks, fmt::format("take the {} of", word_for(reduction)), context, names, stage);

@@ -1,5 +1,5 @@
-// MPI is trusted to add, and to compare signed integers. MPICH 4.0 compares unsigned ones as signed too, and in any MPI
-// the min or max of a NaN depends on the order of the ranks.
+// MPI is trusted to add, to multiply, and to compare signed integers. MPICH 4.0 compares unsigned ones as signed too,
+// and in any MPI the min or max of a NaN depends on the order of the ranks.
 
 #include "reduce.hpp"
 
@@ -24,6 +24,8 @@ void change_each(std::span<std::byte> elements, Change change) {
   }
 }
 
+MPI_Op arithmetic_of(Reduction reduction) { return reduction == Reduction::sum ? MPI_SUM : MPI_PROD; }
+
 /// `Integer` and `Real` are as wide as the elements.
 template <typename Integer, typename Real>
 void reduce_as(std::span<std::byte> elements, DType type, Reduction reduction, MPI_Comm communicator) {
@@ -34,10 +36,7 @@ void reduce_as(std::span<std::byte> elements, DType type, Reduction reduction, M
     const auto count = static_cast<int>(elements.size() / sizeof(Integer));
     check(MPI_Allreduce(MPI_IN_PLACE, elements.data(), count, seen_as, operation, communicator), "MPI_Allreduce");
   };
-  if (reduction == Reduction::sum) {
-    const DefaultFloatMode mode;
-    return exchange(is_real, MPI_SUM);
-  }
+  if (reduction == Reduction::sum || reduction == Reduction::prod) return exchange(is_real, arithmetic_of(reduction));
 
   // Gives bits that are in the elements' order as signed integers. It is its own inverse.
   constexpr Integer sign = std::numeric_limits<Integer>::min();
@@ -59,6 +58,13 @@ void reduce_as(std::span<std::byte> elements, DType type, Reduction reduction, M
 }  // namespace
 
 void reduce(std::span<std::byte> elements, DType type, Reduction reduction, MPI_Comm communicator) {
+  const DefaultFloatMode mode;
+  if (type == DType::c64 || type == DType::c128) {
+    MPI_Datatype seen_as = type == DType::c64 ? MPI_C_FLOAT_COMPLEX : MPI_C_DOUBLE_COMPLEX;
+    const auto count = static_cast<int>(elements.size() / size_of(type));
+    return check(MPI_Allreduce(MPI_IN_PLACE, elements.data(), count, seen_as, arithmetic_of(reduction), communicator),
+                 "MPI_Allreduce");
+  }
   if (size_of(type) == 4) return reduce_as<std::int32_t, float>(elements, type, reduction, communicator);
   reduce_as<std::int64_t, double>(elements, type, reduction, communicator);
 }

@@ -7,7 +7,7 @@
 
 namespace arrayjit::mpi {
 
-/// A collective. Replaces each element, of a type of 32 or 64 bits, by its reduction over the ranks, as the language
+/// A collective. Replaces each element, of a type of 32 bits or more, by its reduction over the ranks, as the language
 /// defines it, whichever MPI this is.
 void reduce(std::span<std::byte> elements, DType type, Reduction reduction, MPI_Comm communicator);
 

@@ -79,7 +79,7 @@ DType type_of(PyArray_Descr* descriptor) {
   });
   if (found != nullptr) return found->type;
   const nb::str name(nb::handle(reinterpret_cast<PyObject*>(descriptor)));
-  throw Error("arrayjit has no type for elements of " + std::string(name.c_str()));
+  throw internal::TypeError("arrayjit has no type for elements of " + std::string(name.c_str()));
 }
 
 /// A new reference.
@@ -147,8 +147,8 @@ const VersionedTensor* versioned_tensor(nb::handle capsule) {
 }
 
 [[noreturn]] void refuse_to_copy(nb::handle value, const char* reason) {
-  throw Error("it is updated in place, but this " + std::string(Py_TYPE(value.ptr())->tp_name) +
-              " would have to be copied, since " + reason);
+  throw internal::TypeError("it is updated in place, but this " + std::string(Py_TYPE(value.ptr())->tp_name) +
+                            " would have to be copied, since " + reason);
 }
 
 /// `numpy.from_dlpack` knows no bf16, and does not say whether it was given a copy.
@@ -180,7 +180,7 @@ nb::object from_dlpack(nb::handle value, Use use) {
   const Spelling* spelling = find_spelling([&](const Spelling& each) {
     return each.dlpack == Code{type.code} && size_of(each.type) * 8 == type.bits && type.lanes == 1;
   });
-  if (spelling == nullptr) throw Error("arrayjit has no type for its elements");
+  if (spelling == nullptr) throw internal::TypeError("arrayjit has no type for its elements");
 
   Shape shape(tensor.shape_ptr(), tensor.shape_ptr() + tensor.ndim());
   Strides strides(tensor.stride_ptr(), tensor.stride_ptr() + tensor.ndim());
@@ -196,8 +196,8 @@ nb::object from_other(nb::handle value, Use use) {
   nb::object array = lossless_array(value, use == Use::read_as_floats);
   const bool has_numbers = PyArray_ISNUMBER(ndarray(array)) || PyArray_ISUSERDEF(ndarray(array));
   if (!has_numbers && PyArray_NDIM(ndarray(array)) == 0) {
-    if (PyLong_Check(value.ptr())) throw Error("the integer does not fit in 64 bits");
-    throw Error("expected an array or a number, not " + std::string(Py_TYPE(value.ptr())->tp_name));
+    if (PyLong_Check(value.ptr())) throw internal::TypeError("the integer does not fit in 64 bits");
+    throw internal::TypeError("expected an array or a number, not " + std::string(Py_TYPE(value.ptr())->tp_name));
   }
   return array;
 }

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "arrayjit/error.hpp"
+#include "arrayjit/internal.hpp"
 #include "arrayjit/options.hpp"
 #include "gil.hpp"
 
@@ -29,6 +30,8 @@ auto asking_python(Work work) {
     if (!error.matches(PyExc_Exception)) throw;
     const std::string cause = nb::str(error.value()).c_str();
     if (error.matches(PyExc_MemoryError)) throw Error(cause.empty() ? "out of memory" : "out of memory: " + cause);
+    if (error.matches(PyExc_TypeError)) throw internal::TypeError(cause);
+    if (error.matches(PyExc_ValueError)) throw internal::ValueError(cause);
     throw Error(cause);
   }
 }
@@ -36,10 +39,15 @@ auto asking_python(Work work) {
 /// Does `work`. If it fails, and only then, asks `name` what to put before the message.
 template <typename Name, typename Work>
 auto naming(Name name, Work work) {
+  const auto named = [&](const Error& error) { return std::string(name()) + ": " + error.what(); };
   try {
     return work();
+  } catch (const internal::TypeError& error) {
+    throw internal::TypeError(named(error));
+  } catch (const internal::ValueError& error) {
+    throw internal::ValueError(named(error));
   } catch (const Error& error) {
-    throw Error(std::string(name()) + ": " + error.what());
+    throw Error(named(error));
   }
 }
 

@@ -120,12 +120,24 @@ TEST_CASE("einsum promotes types as NumPy does") {
                                                         {i16, f16, f16, f32},
                                                         {i32, f32, f32, f64},
                                                         {bf16, u8, f8e5m2, bf16},
+                                                        {f8e4m3, boolean, f8e4m3, f8e4m3},
+                                                        {f8e4m3, f8e5m2, f8e4m3, f16},
+                                                        {c64, i16, f32, c64},
+                                                        {c64, i32, i8, c128},
+                                                        {f64, c64, c64, c128},
                                                         {f16, bf16, f16, f32}};
   for (const auto& [a, b, c, promoted] : promotions) {
     const Array result = on_tcc("i,i,i", {convert(ramp({1}), a), convert(ramp({1}), b), convert(ramp({1}), c)});
     CHECK(name_of(result.dtype()) == name_of(promoted));
-    CHECK(elements_of(result) == std::vector{1.0});
+    CHECK(elements_of<std::complex<double>>(result) == std::vector<std::complex<double>>{1});
   }
+}
+
+TEST_CASE("einsum multiplies complex numbers without conjugating, and never makes them real") {
+  using Complex = std::complex<float>;
+  const Array z = array_of<Complex>({{1, 2}, {3, -1}});
+  CHECK(on_tcc("i,i", {z, z}).values<Complex>()[0] == Complex(5, -2));
+  CHECK_REFUSED(on_tcc("i,i", {z, z}, {.dtype = DType::f64}), "cannot hold every complex c64 of operand 0");
 }
 
 TEST_CASE("in einsum, integers wrap in the result's type, and bool is an or of ands") {

@@ -27,6 +27,18 @@ TEST_CASE_FIXTURE(Scaling, "run prints the results in the order of their declara
         "y: f32[2] = [ -0.5 -1.25]\ntotal: f32 = -1.75\n");
 }
 
+TEST_CASE_FIXTURE(Shell, "complex numbers are given and printed as Python spells them") {
+  folder.write("x.csv", "(1+2j)\n-3\n");
+  folder.write("p.aj", "in x: c64[N]; in s: c64; out y\ny[i] = x[i] + s");
+  CHECK(output_of("run p.aj x=x.csv s=1+2j") == "y: c64[2] = [ 2+4j -2+2j]\n");
+  CHECK(output_of("run p.aj x=x.csv s=-5e-1j") == "y: c64[2] = [ 1+1.5j -3-0.5j]\n");
+  CHECK(output_of("run p.aj x=x.csv s=1e+1-1e+1j") == "y: c64[2] = [11-8j 7-10j]\n");
+  CHECK(output_of("run p.aj x=x.csv s=3") == "y: c64[2] = [4+2j 0+0j]\n");
+  CHECK(has(run("run p.aj x=x.csv s=1+-2j").err, "'1+-2j' is not a number"));
+  folder.write("p.aj", "in s: f32; out y\ny = s");
+  CHECK(has(run("run p.aj s=2j").err, "'s': it is complex"));
+}
+
 TEST_CASE_FIXTURE(Shell, "a table of one column takes the rank that an untyped input's subscripts show") {
   folder.write("x.csv", "1\n2\n");
   folder.write("p.aj", "in a, b; out y\ny[i] = a[i] + b[i, 0]");

@@ -90,6 +90,11 @@ TEST_CASE("narrow floats round to even on a store or a cast" * doctest::test_sui
        {"c", f32({2048, 2048, inf, 1, nan})}});
 }
 
+TEST_CASE("f8e4m3 has no infinity, so what overflows it is NaN") {
+  gives("in x: f32[N]; tmp e: f8e4m3[N]; out y: f32[N]\ne[i] = x[i]; y[i] = e[i]",
+        {{"x", f32({1.0625, 0x1p-9, -464, 465, inf, nan})}}, {{"y", f32({1, 0x1p-9, -448, nan, nan, nan})}});
+}
+
 TEST_CASE("narrow integers widen to compute, and wrap on a store") {
   gives(
       "in x: u8[N]; out d, s; out w: i8[N]\n"

@@ -1,5 +1,6 @@
 #include <bit>
 #include <cmath>
+#include <complex>
 
 #include "arrays.hpp"
 #include "core/narrow.hpp"
@@ -96,7 +97,7 @@ TEST_CASE("narrow floats have their standard encodings") {
 }
 
 TEST_CASE("between each two narrow floats, values go to the nearer and ties to the even one") {
-  for (const DType type : {DType::f8e5m2, DType::f16, DType::bf16}) {
+  for (const DType type : {DType::f8e4m3, DType::f8e5m2, DType::f16, DType::bf16}) {
     for (std::uint16_t low = 0; std::isfinite(narrow_float_value(type, low + 1)); ++low) {
       const double tie = (narrow_float_value(type, low) + narrow_float_value(type, low + 1)) / 2;
       REQUIRE(narrow_float_bits(type, narrow_float_value(type, low)) == low);
@@ -105,6 +106,45 @@ TEST_CASE("between each two narrow floats, values go to the nearer and ties to t
       REQUIRE(narrow_float_bits(type, std::nextafter(tie, HUGE_VAL)) == low + 1);
     }
   }
+}
+
+TEST_CASE("f8e4m3 reaches 448, and has NaN but no infinity") {
+  CHECK(narrow_float_value(DType::f8e4m3, 0x01) == 0x1p-9);
+  CHECK(narrow_float_value(DType::f8e4m3, 0x78) == 256);
+  CHECK(narrow_float_bits(DType::f8e4m3, -HUGE_VAL) == 0xFF);
+  CHECK(converted_through(DType::f8e4m3, -464) == -448);
+  CHECK(std::isnan(converted_through(DType::f8e4m3, std::nan(""))));
+  CHECK_REFUSED(converted_through(DType::f8e4m3, 465), "465, which f8e4m3");
+  CHECK_REFUSED(converted_through(DType::f8e4m3, HUGE_VAL), "inf, which f8e4m3");
+}
+
+using C64 = std::complex<float>;
+using C128 = std::complex<double>;
+
+TEST_CASE("real data converts to a complex type, and never back") {
+  for (const DType real : every_dtype) {
+    for (const DType type : {DType::c64, DType::c128}) {
+      const Array array = convert(convert(array_of<int>({1, 0}), real), type);
+      CHECK(elements_of<C128>(array) == std::vector<C128>{1, 0});
+      CHECK_REFUSED(convert(array, real), "complex");
+      CHECK_REFUSED(convert(Array(type, {0}), real), "complex");
+    }
+  }
+}
+
+TEST_CASE("each part of a complex number may round, but not overflow") {
+  CHECK(elements_of<C64>(array_of<C128>({{0.1, -HUGE_VAL}})) == std::vector<C64>{{0.1F, -HUGE_VALF}});
+  CHECK_REFUSED(convert(array_of<C128>({0, {1, -1e39}}), DType::c64), "element [1] is 1-1e+39j, which c64");
+  CHECK_REFUSED(convert(array_of<double>({1e39}), DType::c64), "1e+39, which c64");
+}
+
+TEST_CASE_TEMPLATE("a complex array is aligned as its parts are, and is copied whole", Part, float, double) {
+  using Complex = std::complex<Part>;
+  alignas(16) const Part parts[]{0, 1, 2, 3, 4};
+  const Array odd(dtype_of<Complex>(), {2}, {}, &parts[1]);
+  CHECK(odd.is_dense());
+  const Array reversed(dtype_of<Complex>(), {2}, {-1}, &parts[3]);
+  CHECK(elements_of<Complex>(reversed) == std::vector<Complex>{{3, 4}, {1, 2}});
 }
 
 }  // namespace

@@ -60,7 +60,7 @@ std::optional<Array> read_or_refuse(const TemporaryFile& file, ReadOptions optio
 
 /// Any change to the input gives another, so that a corpus meets them all.
 DType some_type(std::string_view input) {
-  return static_cast<DType>(std::hash<std::string_view>{}(input) % (static_cast<std::size_t>(DType::f64) + 1));
+  return static_cast<DType>(std::hash<std::string_view>{}(input) % type_traits.size());
 }
 
 bool check_archive(std::string_view input, const std::string& extension) {
@@ -113,7 +113,7 @@ bool csv(std::string_view input) {
   check_table(input, ".txt", some_type(input), 1);
   check_table(input, ".tsv", some_type(input), input.size() % 3);
   const auto readings = {check_table(input, ".csv", DType::f64, 2), check_table(input, ".csv", DType::f64, 1),
-                         check_table(input, ".txt", DType::f64, 2)};
+                         check_table(input, ".txt", DType::f64, 2), check_table(input, ".csv", DType::c128, 2)};
   return std::find(readings.begin(), readings.end(), true) != readings.end();
 }
 

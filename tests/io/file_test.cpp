@@ -50,6 +50,22 @@ TEST_CASE("every type comes back from every format") {
   }
 }
 
+TEST_CASE_TEMPLATE("complex arrays come back from every format that has their type", Part, float, double) {
+  using Complex = std::complex<Part>;
+  const Scratch scratch;
+  const std::vector<Complex> values{0, 1, {Part{1} / 3, -1e-30F}, {-HUGE_VALF, 1e30F}};
+  for (const std::string name : {"x.npy", "x.npz", "x.safetensors", "x.csv", "x.tsv", "x.txt"}) {
+    INFO(name);
+    if (name == "x.safetensors" && dtype_of<Complex>() == DType::c128) {
+      CHECK_REFUSED(write_array(scratch / name, array_of(values)), "c128, which the format lacks: use .npz");
+      continue;
+    }
+    write_array(scratch / name, array_of(values, {2, 2}));
+    CHECK(elements_of<Complex>(read_array(scratch / name)) == values);
+    CHECK_REFUSED(read_array(scratch / name, {.type = DType::f64}), "complex");
+  }
+}
+
 TEST_CASE("binary formats keep scalars, empty arrays and strided arrays") {
   const Scratch scratch;
   const int data[]{1, 2, 3, 4};

@@ -1,3 +1,5 @@
+#include <complex>
+
 #include "samples.hpp"
 
 namespace arrayjit {
@@ -31,6 +33,35 @@ TEST_CASE("npy in Fortran order is read") {
 TEST_CASE("big-endian npy is read") {
   const std::string reversed = raw_bytes(array_of<float>({5, 4, 3, 2, 1.5, 0}));
   CHECK(is_sample_matrix(read_npy_sample(npy_header("'>f4'", "(2, 3)"), {reversed.rbegin(), reversed.rend()})));
+}
+
+TEST_CASE("complex npy is read in either order of bytes and of axes") {
+  const std::vector<std::complex<float>> expected{{1, 2}, {5, 6}, {3, 4}, {7, 8}};
+  const std::string little = raw_bytes(array_of<float>({1, 2, 3, 4, 5, 6, 7, 8}));
+  const std::string reversed = raw_bytes(array_of<double>({8, 7, 6, 5, 4, 3, 2, 1}));
+  for (const Array& array :
+       {read_npy_sample(npy_header("'<c8'", "(2, 2)", "True"), little),
+        read_npy_sample(npy_header("'>c16'", "(2, 2)", "True"), {reversed.rbegin(), reversed.rend()})}) {
+    CHECK(elements_of<std::complex<float>>(array) == expected);
+  }
+  CHECK_REFUSED(read_npy_sample(npy_header("'<c8'", "(4,)"), little, {.type = DType::f64}), "x.npy: it is complex");
+}
+
+TEST_CASE("npy of the types of ml_dtypes is read only as the type that is declared") {
+  struct Sample {
+    std::string descr, bytes;
+    DType type;
+  };
+  for (const Sample& sample : {Sample{"'<V2'", "\xC0\x3F", DType::bf16},
+                               {"'>V2'", "\x3F\xC0", DType::bf16},
+                               {"'<f1'", "\x3E", DType::f8e5m2},
+                               {"'|V1'", "\x3C", DType::f8e4m3}}) {
+    const std::string header = npy_header(sample.descr, "(1,)");
+    CHECK(elements_of(read_npy_sample(header, sample.bytes, {.type = sample.type})) == std::vector{1.5});
+    const std::string advice = std::string(name_of(sample.type)) + " from ml_dtypes, declare";
+    CHECK_REFUSED(read_npy_sample(header, sample.bytes), advice);
+    CHECK_REFUSED(read_npy_sample(header, sample.bytes, {.type = DType::f16}), advice);
+  }
 }
 
 TEST_CASE("npy headers as other writers spell them are read") {

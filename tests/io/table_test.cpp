@@ -1,5 +1,6 @@
 #include <bit>
 #include <cmath>
+#include <complex>
 #include <limits>
 #include <locale>
 #include <random>
@@ -294,6 +295,32 @@ TEST_CASE_TEMPLATE("any float comes back from text unchanged", Float, float, dou
   const Scratch scratch;
   write_array(scratch / "x.csv", array_of(values));
   CHECK(read_vector<Float>(scratch.read("x.csv")) == values);
+}
+
+TEST_CASE("complex cells are read as NumPy, Python, R and spreadsheets write them") {
+  using Complex = std::complex<double>;
+  for (const std::string text : {
+           " (1.5e+00+2.0e+00j)  (0.0e+00-2.5e-01j)\n (3.0e+00+0.0e+00j)  (-4.0e+00-1.0e+01j)\n",
+           "i,j\n(1.5+2j),-0.25j\n3,(-4-10j)\n",
+           ",0,1\n0,(1.5+2j),-0.25j\n1,(3+0j),(-4-10j)\n",
+           "a;b\n1,5+2i;-0,25i\n3;\u22124\u221210i\n",
+       }) {
+    INFO(text);
+    const Array table = read_csv(text);
+    CHECK(describe(table.dtype(), table.shape()) == "c128[2, 2]");
+    CHECK(elements_of<Complex>(table) == std::vector<Complex>{{1.5, 2}, {0, -0.25}, 3, {-4, -10}});
+  }
+  CHECK(read_vector<std::complex<float>>("1\n2\n") == std::vector<std::complex<float>>{1, 2});
+}
+
+TEST_CASE("a complex cell that is malformed or does not fit is refused at its place") {
+  check_tables_refused({{"1j,2\n3,(4)", "line 2, column 2: '(4)' is not a number"},
+                        {"1j,2\n3,1+j", "line 2, column 2: '1+j' is not a number"},
+                        {"1j,2\n3,(1+2j", "line 2, column 2: '(1+2j' is not a number"},
+                        {"1j,2\n3,1+2+3j", "line 2, column 2: '1+2+3j' is not a number"},
+                        {"0,1\n(1+2j),(3+4j)", "line 1: '0,1' is ambiguous"}});
+  CHECK_REFUSED(read_vector<float>("1\n2+0j"), "line 2, column 1: '2+0j' is a complex number that f32 cannot hold");
+  CHECK_REFUSED(read_vector<std::complex<float>>("1+1e39j"), "that c64 cannot hold");
 }
 
 }  // namespace

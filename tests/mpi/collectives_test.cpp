@@ -3,6 +3,7 @@
 
 #include <cfenv>
 #include <cmath>
+#include <complex>
 #include <future>
 #include <limits>
 #include <numeric>
@@ -59,12 +60,27 @@ TEST_CASE("each reduction works on each type of 32 or 64 bits") {
   using enum DType;
   using enum mpi::Reduction;
   for (const DType type : {i32, i64, u32, u64, f32, f64}) {
-    for (const auto& [reduction, expected] : {std::pair{sum, Values{4, 13}}, {min, {1, 5}}, {max, {3, 8}}}) {
+    for (const auto& [reduction, expected] :
+         {std::pair{sum, Values{4, 13}}, {min, {1, 5}}, {max, {3, 8}}, {prod, {3, 40}}}) {
       const Context context = holding(convert(array_of(own_rank() == 0 ? Values{1, 8} : Values{3, 5}), type));
       mpi::all_reduce(context, {"x"}, reduction);
       CHECK(elements_of<std::int64_t>(convert(context.to_host("x"), i64)) == expected);
     }
   }
+}
+
+TEST_CASE_TEMPLATE("complex numbers have sums and products, but no order", Complex, std::complex<float>,
+                   std::complex<double>) {
+  using enum mpi::Reduction;
+  const auto reduced_by = [](mpi::Reduction reduction) {
+    const Context context = holding(array_of<Complex>({own_rank() == 0 ? Complex(1, 2) : Complex(3, -1), {0, 1}}));
+    mpi::all_reduce(context, {"x"}, reduction);
+    return elements_of<Complex>(context.to_host("x"));
+  };
+  CHECK(reduced_by(sum) == std::vector<Complex>{{4, 1}, {0, 2}});
+  CHECK(reduced_by(prod) == std::vector<Complex>{{5, 5}, -1});
+  CHECK_REFUSED(reduced_by(min), "complex numbers have no min or max");
+  CHECK_REFUSED(reduced_by(max), "complex numbers have no min or max");
 }
 
 /// The reduction of `a` on one rank and `b` on the other, which must be the same both ways round.
@@ -133,7 +149,8 @@ TEST_CASE("a broadcast takes any type, and its root's array may be read-only") {
   CHECK(elements_of<std::uint8_t>(context.to_host("x")) == std::vector<std::uint8_t>{7, 9});
   CHECK_REFUSED(mpi::broadcast(context, {"x"}, 1), "rank 0 cannot take part: 'x' is read-only");
   CHECK_REFUSED(mpi::broadcast(context, {"x"}, 2), "the root is 2, but the ranks are 0 to 1");
-  CHECK_REFUSED(mpi::all_reduce(holding(Array(DType::f16, {2})), {"x"}), "'x' is f16, and only types of 32 or 64 bits");
+  CHECK_REFUSED(mpi::all_reduce(holding(Array(DType::f16, {2})), {"x"}),
+                "'x' is f16, and only types of 32 bits or more");
 }
 
 TEST_CASE("a collective keeps to its communicator") {

@@ -1,3 +1,4 @@
+import itertools
 import os
 
 import numpy as np
@@ -20,8 +21,10 @@ def assert_agrees(*arguments, backend="tcc", **keywords):
 
 def random_operand(rng, shape):
     """Holds small whole numbers, so that every order of summing gives the same result."""
-    dtype = rng.choice(["?", "i1", "u1", "i2", "i4", "u4", "i8", "f4", "f4", "f8"])
+    dtype = rng.choice(["?", "i1", "u1", "i2", "i4", "u4", "i8", "f4", "f4", "f8", "c8", "c16"])
     values = rng.integers(0, 3, shape).astype(dtype)
+    if values.dtype.kind == "c":
+        values += 1j * rng.integers(-1, 2, shape)
     if not shape:
         return values
     return [values, np.asfortranarray(values), values[::-1], np.repeat(values, 2, -1)[..., ::2]][rng.integers(4)]
@@ -94,6 +97,75 @@ def test_order_sets_the_layout():
     assert arrayjit.einsum("ij,kj", A, B.T, order="A").flags.c_contiguous
 
 
+@pytest.mark.parametrize("seed", range(FIRST_SEED, FIRST_SEED + SEEDS // 3))
+def test_by_default_the_result_is_laid_out_as_numpys_is(seed):
+    rng = np.random.default_rng(seed)
+    terms = ["".join(rng.permutation(list("ijklm"))[: rng.integers(1, 5)]) for _ in range(rng.integers(2, 4))]
+    operands = [np.ones([2] * len(term)).transpose(rng.permutation(len(term))) for term in terms]
+    labels = rng.permutation(sorted(set("".join(terms))))
+    subscripts = ",".join(terms) + "->" + "".join(labels[: rng.integers(2, 6)])
+    ours, theirs = arrayjit.einsum(subscripts, *operands, backend="tcc"), np.einsum(subscripts, *operands)
+    assert ours.strides == theirs.strides
+    np.testing.assert_array_equal(ours, theirs)
+
+
+def outcome(einsum, *arguments, **keywords):
+    """The result's type and values, or the kind of the error."""
+    try:
+        result = einsum(*arguments, **keywords)
+    except (TypeError, ValueError) as error:
+        assert isinstance(error, arrayjit.Error) == (einsum is arrayjit.einsum)
+        return TypeError if isinstance(error, TypeError) else ValueError
+    return result.dtype, result.tolist()
+
+
+@pytest.mark.filterwarnings("ignore:Casting complex")
+@pytest.mark.parametrize("casting", ["no", "equiv", "safe", "same_kind", "unsafe"])
+def test_casting_allows_what_numpys_does(casting):
+    types = ["i2", "f4", "f8", "c8"]
+    for first, dtype, out in itertools.product([*types, ">f4"], [None, *types], [None, *types]):
+        ours, theirs = (
+            outcome(
+                einsum,
+                "i,i",
+                A[1].astype(first),
+                np.float32(A[0]),
+                out=out and np.zeros((), out),
+                dtype=dtype,
+                casting=casting,
+            )
+            for einsum in (arrayjit.einsum, np.einsum)
+        )
+        assert ours == theirs, (first, dtype, out)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "keywords"),
+    [
+        ((), {}),
+        (("ij,jk", A, A), {}),
+        (("i,i", [[1], [2, 3]], [1]), {}),
+        (("i,i", ["a"], ["b"]), {}),
+        ((A, [0, 52]), {}),
+        ((A, [0, 1.5]), {}),
+        ((A, 0), {}),
+        (("ij,ij", A, A), {"order": "Z"}),
+        (("ij,ij", A, A), {"order": 1}),
+        (("ij,ij", A, A), {"casting": "any"}),
+        (("ij,ij", A, A), {"casting": 1}),
+        (("ij,ij", A, A), {"dtype": "nothing"}),
+        (("ij,ij", A, A), {"out": 0.0}),
+        (("ij,ij", A, A), {"out": [0.0]}),
+        (("ij,ij", A, A), {"out": np.zeros(2)}),
+        (("ij,ij", A, A), {"out": np.broadcast_to(0.0, ())}),
+    ],
+)
+def test_an_error_is_of_the_kind_that_numpy_raises(arguments, keywords):
+    kind = outcome(np.einsum, *arguments, **keywords)
+    assert kind in (TypeError, ValueError)
+    assert outcome(arrayjit.einsum, *arguments, **keywords) is kind
+
+
 @pytest.mark.parametrize(("dtype", "casting"), [("f8", "safe"), ("f4", "same_kind"), ("i2", "unsafe")])
 def test_out_is_filled_and_returned(dtype, casting):
     out = np.zeros((4, 2), dtype).T
@@ -106,7 +178,8 @@ def test_out_is_filled_and_returned(dtype, casting):
     [
         (("ij,jk", A, A), {}, "3 on axis 1 of operand 0"),
         (("ij,jk", A, "text"), {}, "operand 1.* not str"),
-        (("ij", A * 1j), {}, "operand 0.* complex128"),
+        (("ij", A.astype(object)), {}, "operand 0.* object"),
+        (("ij", A * 1j), {"dtype": "f8"}, "complex c128 of operand 0"),
         (("ij",), {}, "operand"),
         ((A,), {}, "give subscripts"),
         ((A, [0, 52]), {}, "operand 0 is 52"),

@@ -18,8 +18,8 @@ COPY = "in x; out y; y[i] = x[i]"
 BUMP = "inout w; w[i] += 1"
 EXTREMES = "in x; out low, high; low = min[i](x[i]); high = max[i](x[i])"
 
-TYPES = ["?", "i1", "i2", "i4", "i8", "q", "u1", "u2", "u4", "u8", "Q", "f2", "f4", "f8"]
-TYPES += [ml_dtypes.bfloat16, ml_dtypes.float8_e5m2]
+TYPES = ["?", "i1", "i2", "i4", "i8", "q", "u1", "u2", "u4", "u8", "Q", "f2", "f4", "f8", "c8", "c16"]
+TYPES += [ml_dtypes.bfloat16, ml_dtypes.float8_e5m2, ml_dtypes.float8_e4m3fn]
 
 
 def jit(source):
@@ -55,6 +55,26 @@ def test_one_result_is_an_array(backend):
     assert type(y) is np.ndarray
     assert y.dtype == np.float32
     assert y.tolist() == [0.5, 1, 1.5]
+
+
+def test_complex_data_comes_from_numbers_lists_and_arrays_of_any_layout():
+    shift = jit("in x: c64[N]; in s: c64; out y; y[i] = x[i] + s")
+    assert shift(x=[1, 2j], s=1 - 1j).tolist() == [2 - 1j, 1 + 1j]
+    z = np.arange(6001, dtype="f4")[1:].view("c8")  # Aligned only as its parts are.
+    for x in (z, z[::-2], z.real, z.astype(">c8"), z.astype("c16")[::2], OnlyDLPack(z), memoryview(z)):
+        expected = (z if isinstance(x, OnlyDLPack) else np.asarray(x)) + 1j
+        np.testing.assert_array_equal(shift(x=x, s=np.complex64(1j)), expected.astype("c8"), strict=True)
+    assert jit(BUMP)(w=z) is z
+    assert z[:2].tolist() == [2 + 2j, 4 + 4j]
+
+
+def test_f8e4m3_rounds_and_overflows_as_in_ml_dtypes():
+    x = np.arange(1 << 16, dtype="u2").view("f2")
+    with np.errstate(invalid="ignore"):
+        expected = x.astype("f4").astype(ml_dtypes.float8_e4m3fn)
+    y, back = jit("in x; out y: f8e4m3[65536]; out back; y[i] = x[i]; back[i] = f32(y[i])")(x=x)
+    np.testing.assert_array_equal(y.view("u1") & 0x7F, expected.view("u1") & 0x7F)
+    np.testing.assert_array_equal(back, expected.astype("f4"))
 
 
 def test_the_backend_is_the_one_asked_for():
@@ -141,7 +161,10 @@ def test_buffers_and_dlpack_share_their_memory(wrap):
     [
         (SCALE, {"x": "text"}, "'x'.* not str"),
         (SCALE, {"x": None}, "'x'.* not NoneType"),
-        (SCALE, {"x": np.zeros(2, complex)}, "'x'.* complex128"),
+        (SCALE, {"x": np.zeros(2, complex)}, "'x'.* complex"),
+        (SCALE, {"x": [1], "gain": 2j}, "'gain'.* complex"),
+        (SCALE, {"x": np.zeros(2, np.clongdouble)}, "'x'.* no type"),
+        (COPY, {"x": [1j, 2**53 + 1]}, "'x'.* would round"),
         (SCALE, {"x": [[1], [2, 3]]}, "'x'"),
         (SCALE, {"x": [1e300]}, "'x'"),
         (SCALE, {"x": [2**63, -1]}, "'x'.* neither i64 nor u64"),

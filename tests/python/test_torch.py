@@ -6,14 +6,22 @@ import arrayjit
 torch = pytest.importorskip("torch")
 
 BUMP = "inout w; w[i, j] += 1"
+FLOATS = ["float32", "float64", "float16", "bfloat16", "float8_e5m2", "float8_e4m3fn"]
 
 
-@pytest.mark.parametrize("name", ["float32", "float64", "float16", "bfloat16", "float8_e5m2", "int64", "uint8", "bool"])
+@pytest.mark.parametrize("name", [*FLOATS, "int64", "uint8", "bool"])
 def test_a_tensor_is_updated_where_it_lies(name):
     w = torch.zeros(2, 3).to(getattr(torch, name))
     result = arrayjit.jit("inout w; w[i, j] = w[i, j] == 0")(w=w)
     assert (result.dtype.name, result.ctypes.data) == (name, w.data_ptr())
     assert w.float().tolist() == [[1] * 3] * 2
+
+
+@pytest.mark.parametrize("dtype", [torch.complex64, torch.complex128])
+def test_a_complex_tensor_is_updated_where_it_lies(dtype):
+    w = torch.full((2, 1), 2j, dtype=dtype)
+    arrayjit.jit(BUMP)(w=w)
+    assert w.tolist() == [[1 + 2j]] * 2
 
 
 def test_views_of_tensors():
@@ -32,7 +40,8 @@ def test_out_may_be_a_tensor():
     ("w", "message"),
     [
         (torch.zeros(2, 2, requires_grad=True), "'w'.*detach"),
-        (torch.zeros(2, 2, dtype=torch.complex64), "'w'.* no type"),
+        (torch.zeros(2, 2, dtype=torch.float8_e5m2fnuz), "'w'.* no type"),
+        (torch.ones(2, 2, dtype=torch.complex64).conj(), "'w'.*conj"),
         (torch.ones(2, 2, dtype=torch.complex64).conj().imag, "'w'.*resolve_neg"),
         (torch.zeros(2, 2, device="meta"), "'w'"),
     ],

@@ -22,8 +22,8 @@ struct ReadOptions {
   /// The member of an archive. May be left out if the archive has only one.
   std::optional<std::string> key{};
 
-  /// The type to `convert` to. Text is parsed straight into it; without one, text gives f64, and an integer that
-  /// f64 would round is an error.
+  /// The type to `convert` to. Text is parsed straight into it; without one, text gives f64, or c128 if a cell is
+  /// complex, and an integer that f64 would round is an error. A NumPy file of bf16 or an 8-bit float needs its type.
   std::optional<DType> type{};
 
   /// The rank wanted of a text table, otherwise 2: one row or column serves as a vector, and one cell as a scalar.

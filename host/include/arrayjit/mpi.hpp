@@ -16,14 +16,14 @@
 /// if they differ, or one rank cannot take part, all throw `Error` and no array changes.
 namespace arrayjit::mpi {
 
-enum class Reduction : std::uint8_t { sum, min, max };
+enum class Reduction : std::uint8_t { sum, min, max, prod };
 
 /// Gives the named arrays, on every rank, the elements that they have on `root`.
 ARRAYJIT_API void broadcast(const Context& context, const std::vector<std::string>& names, int root = 0,
                             MPI_Comm communicator = MPI_COMM_WORLD);
 
-/// Replaces each element of the named arrays by its reduction over all ranks. Their types have 32 or 64 bits.
-/// As in the language, integer sums wrap, and `min` and `max` pass NaN on.
+/// Replaces each element of the named arrays by its reduction over all ranks. Their types have 32 bits or more.
+/// As in the language, integer sums and products wrap, `min` and `max` pass NaN on, and complex numbers have no order.
 ARRAYJIT_API void all_reduce(const Context& context, const std::vector<std::string>& names,
                              Reduction reduction = Reduction::sum, MPI_Comm communicator = MPI_COMM_WORLD);
 

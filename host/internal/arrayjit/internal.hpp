@@ -12,6 +12,8 @@
 
 #include "arrayjit/array.hpp"
 #include "arrayjit/backends.hpp"
+#include "arrayjit/einsum.hpp"
+#include "arrayjit/error.hpp"
 #include "arrayjit/export.hpp"
 #include "arrayjit/jit.hpp"
 #include "arrayjit/options.hpp"
@@ -22,6 +24,26 @@ namespace arrayjit::internal {
 
 /// Far above any machine's processors, and few enough that a mistyped count cannot use up the system's threads.
 inline constexpr int max_threads = 4096;
+
+// ---- einsum --------------------------------------------------------------------------------------------------------
+
+// Faults in its arguments, which Python tells apart as NumPy does.
+class ARRAYJIT_API ValueError : public Error {
+public:
+  using Error::Error;
+};
+
+class ARRAYJIT_API TypeError : public Error {
+public:
+  using Error::Error;
+};
+
+/// How a new result lies in memory: NumPy's orders "C", "F" and "K".
+enum class ResultOrder : std::uint8_t { rows, columns, like_operands };
+
+/// As the public `einsum`, whose order is `rows`.
+ARRAYJIT_API Array einsum_in_order(std::string_view subscripts, const std::vector<Array>& operands,
+                                   const EinsumOutput& output, const Options& options, ResultOrder order);
 
 // ---- Bindings ------------------------------------------------------------------------------------------------------
 

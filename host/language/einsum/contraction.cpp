@@ -27,7 +27,7 @@ LabelSet set_of(const Labels& labels) {
 class ContractionBuilder {
 public:
   ContractionBuilder(const Notation& notation, DType result)
-      : notation_(notation), type_(result), working_type_(is_float(result) ? compute_type(result) : DType::i64) {
+      : notation_(notation), type_(result), working_type_(is_inexact(result) ? compute_type(result) : DType::i64) {
     for (const auto& [label, extent] : notation.extents) {
       indices_.emplace(label,
                        build::Index(label < 0 ? fmt::format("_{}", -label) : fmt::format("{:c}", label), extent));

@@ -9,6 +9,12 @@ __version__: str
 class Error(Exception):
     """A fault in a program, its data, the config or a backend."""
 
+class BadValue(Error, ValueError):
+    """An argument has a wrong value."""
+
+class BadType(Error, TypeError):
+    """An argument has a wrong type."""
+
 class Binding:
     """A program with its arrays in place on a device. One thread at a time may use it."""
 
@@ -59,6 +65,7 @@ def einsum(
     operands: Sequence[object],
     out: object,
     dtype: DTypeLike | None,
+    order: str,
     backend: str | None,
     threads: int | None,
     /,

@@ -18,7 +18,8 @@ constexpr bool counts_up(std::initializer_list<Enum> values) {
 }
 
 static_assert(counts_up({DType::boolean, DType::i8, DType::i16, DType::i32, DType::i64, DType::u8, DType::u16,
-                         DType::u32, DType::u64, DType::f8e5m2, DType::f16, DType::bf16, DType::f32, DType::f64}));
+                         DType::u32, DType::u64, DType::f8e5m2, DType::f16, DType::bf16, DType::f32, DType::f64,
+                         DType::f8e4m3, DType::c64, DType::c128}));
 static_assert(counts_up({LogLevel::error, LogLevel::warning, LogLevel::info, LogLevel::debug}));
 static_assert(counts_up({MemoryMode::virtual_array, MemoryMode::local, MemoryMode::on_device, MemoryMode::hosted}));
 static_assert(counts_up({Merge::copy, Merge::streaming}));

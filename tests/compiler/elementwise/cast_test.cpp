@@ -12,7 +12,9 @@ namespace {
 
 std::vector<DType> all_types() {
   std::vector<DType> types;
-  for (int type = 0; type <= static_cast<int>(DType::f64); ++type) types.push_back(static_cast<DType>(type));
+  for (const TypeTraits& traits : type_traits) {
+    if (!is_complex(traits.type)) types.push_back(traits.type);
+  }
   return types;
 }
 
@@ -40,11 +42,12 @@ Column cast_inputs(DType type) {
     const bool far_from_limits = (exponent > -125 && exponent < -26) || (exponent > 65 && exponent < 127);
     if (far_from_limits) continue;
     add_near(std::ldexp(1.0L, exponent));
-    for (const int digits : {1, 3, 8, 11, 24, 53}) {
+    for (const int digits : {1, 3, 4, 8, 11, 24, 53}) {
       for (const long double halves : {-0.5L, 1.0L, 3.0L})
         add_near(std::ldexp(1 + std::ldexp(halves, -digits), exponent));
     }
   }
+  add_near(464);  // The tie between the greatest f8e4m3 and its NaN.
   for (std::uint64_t n = 0; n < 1000; ++n) values.push_back(scattered_bits(type, n));
   return values;
 }
@@ -70,7 +73,7 @@ TEST_CASE("every cast rounds once, saturates or wraps as the oracle does") {
 
 TEST_CASE("every narrow float widens exactly") {
   const std::vector formulas{cast_formula(DType::f8e5m2, DType::f32), cast_formula(DType::f16, DType::f32),
-                             cast_formula(DType::bf16, DType::f32)};
+                             cast_formula(DType::bf16, DType::f32), cast_formula(DType::f8e4m3, DType::f32)};
   const Kernels kernels(fused_vectors, formulas);
   for (std::size_t at = 0; at < formulas.size(); ++at) {
     Column patterns(std::size_t{1} << (8 * size_of(formulas[at].inputs[0])));
