@@ -164,6 +164,8 @@ def test_buffers_and_dlpack_share_their_memory(wrap):
         (SCALE, {"x": np.zeros(2, complex)}, "'x'.* complex"),
         (SCALE, {"x": [1], "gain": 2j}, "'gain'.* complex"),
         (SCALE, {"x": np.zeros(2, np.clongdouble)}, "'x'.* no type"),
+        ("in s: f8e4m3 = 500; out y; y = s", {}, "default of s is 500, which f8e4m3 cannot hold"),
+        ("in s: f8e4m3 = inf; out y; y = s", {}, "default of s is inf, which f8e4m3 cannot hold"),
         (COPY, {"x": [1j, 2**53 + 1]}, "'x'.* would round"),
         (SCALE, {"x": [[1], [2, 3]]}, "'x'"),
         (SCALE, {"x": [1e300]}, "'x'"),

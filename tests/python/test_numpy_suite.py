@@ -19,14 +19,13 @@ with mock.patch.object(np, "einsum", arrayjit.einsum):  # Some of the tests take
 globals().update({name: value for name, value in vars(suite).items() if name.lower().startswith("test")})
 
 
-def with_types(codes):
+def with_type(lacking):
     def einsum(*arguments, **keywords):
-        if not any(isinstance(each, np.ndarray | np.generic) and each.dtype.char in codes for each in arguments):
-            return arrayjit.einsum(*arguments, **keywords)
         try:
             return arrayjit.einsum(*arguments, **keywords)
-        except TypeError as error:
-            assert "arrayjit has no type for elements" in str(error)
+        except arrayjit.Error as error:
+            if not str(error).endswith(f"arrayjit has no type for elements of {np.dtype(lacking)}"):
+                raise
         return NUMPYS(*arguments, **keywords)
 
     return einsum
@@ -47,13 +46,13 @@ def with_paths(*arguments, optimize):
 
 
 LACKING = {
-    "test_einsum_object_errors": with_types("O"),
-    "test_einsum_sums_object": with_types("O"),
-    "test_object_loop": with_types("O"),
-    "test_einsum_sums_longdouble": with_types("g"),
-    "test_einsum_sums_clongdouble": with_types("G"),
-    "test_different_paths[g]": with_types("g"),
-    "test_different_paths[G]": with_types("G"),
+    "test_einsum_object_errors": with_type(object),
+    "test_einsum_sums_object": with_type(object),
+    "test_object_loop": with_type(object),
+    "test_einsum_sums_longdouble": with_type(np.longdouble),
+    "test_einsum_sums_clongdouble": with_type(np.clongdouble),
+    "test_different_paths[g]": with_type(np.longdouble),
+    "test_different_paths[G]": with_type(np.clongdouble),
     "test_einsum_views": with_views,
     "test_path_type_input_invalid": with_paths,
 }

@@ -211,7 +211,8 @@ bool overflows(const Constant& constant, DType type) {
   if (is_complex(type))
     return overflows(as_real(constant), part_type(type)) || overflows(as_complex(constant).imag(), part_type(type));
   const double real = as_real(constant);
-  if (type == DType::f64 || !std::isfinite(real)) return false;
+  if (std::isinf(real)) return type == DType::f8e4m3;
+  if (type == DType::f64 || std::isnan(real)) return false;
   return !std::isfinite(type == DType::f32 ? static_cast<float>(real)
                                            : narrow_float_value(type, narrow_float_bits(type, real)));
 }
