@@ -50,6 +50,10 @@ bool reads(const Program& program, ExprId root, ArrayId array) {
   return std::any_of(loads.begin(), loads.end(), [&](ExprId load) { return program[load].array() == array; });
 }
 
+bool reads(const Program& program, const Statement& statement, ArrayId array) {
+  return std::ranges::any_of(loads_in(program, statement), [&](ExprId load) { return program[load].array() == array; });
+}
+
 std::optional<ExprId> previous_in(const Program& program, ExprId root) {
   std::optional<ExprId> found;
   visit(program, root, [&](ExprId id) {
@@ -120,6 +124,22 @@ void redirect_loads(Program& program, Statement& statement, ArrayId from, ArrayI
     const Expr& expr = program[id];
     return expr.op == Op::load && expr.array() == from ? program.load(to, expr.operands) : id;
   });
+}
+
+Statement with_new_indices(Program& program, Statement statement) {
+  std::map<ExprId, ExprId> renamed;
+  const auto rename = [&](IndexId index) {
+    const auto [entry, is_new] = renamed.try_emplace(program.index(index));
+    if (is_new) entry->second = program.index(program.indices.add(program.indices[index]));
+    return program[entry->second].index();
+  };
+  for (IndexId& index : statement.indices) index = rename(index);
+  visit(program, statement, [&](ExprId id) {
+    if (binds_indices(program[id].op)) std::ranges::for_each(bound_indices(program, id), rename);
+    return program.contains_reduction(id);
+  });
+  replace(program, statement, std::move(renamed));
+  return statement;
 }
 
 ExprId new_intermediate(Program& program, std::string name, const Indices& indices, DType type) {

@@ -37,6 +37,7 @@ std::vector<ExprId> loads_in(const Program& program, const Statement& statement)
 /// Its loads, and then the place that it writes.
 std::vector<ExprId> accesses_of(Program& program, const Statement& statement);
 bool reads(const Program& program, ExprId root, ArrayId array);
+bool reads(const Program& program, const Statement& statement, ArrayId array);
 /// The `Op::previous` that a colliding update combines with. Passes must leave it in the update's value, even where its
 /// subscripts are constant or its contents do not matter: schedules find the place, and what to swap, by it.
 std::optional<ExprId> previous_in(const Program& program, ExprId root);
@@ -70,6 +71,8 @@ ExprId clamped(Program& program, ExprId value, std::int64_t low, std::int64_t hi
 ExprId with_like_terms_cancelled(Program& program, ExprId root);
 /// Makes the loads of one array read another.
 void redirect_loads(Program& program, Statement& statement, ArrayId from, ArrayId to);
+/// The same statement, sharing no index with the original.
+Statement with_new_indices(Program& program, Statement statement);
 
 /// `array[indices] = array[indices]`, over new indices: a start for any statement about a whole array.
 Statement copy_of(Program& program, ArrayId array);

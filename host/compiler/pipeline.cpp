@@ -1,6 +1,7 @@
 #include "compiler/pipeline.hpp"
 
 #include "compiler/control/lower.hpp"
+#include "compiler/transform/transforms.hpp"
 
 namespace arrayjit::compiler {
 namespace {
@@ -36,14 +37,15 @@ void place_in_module(std::vector<ScheduledRoutine>& routines) {
 }  // namespace
 
 ScheduledProgram run_pipeline(const Program& source, const Target& target) {
-  require_types(source, target);
   ScheduledProgram result{source, {}, {}};
   Program& program = result.program;
+  lower_complex(program);
+  require_types(program, target);
   const auto checks = static_cast<std::int64_t>(program.checks.size());
   result.status = program.arrays.add({"status", Role::inout, DType::u64, {checks}});
 
   const std::size_t spare_depth = add_scalars_for_counters(program);
-  for (const language::Routine& routine : source.routines)
+  for (const language::Routine& routine : program.routines)
     result.routines.push_back(schedule_routine(program, target, routine, result.status, spare_depth));
   place_in_module(result.routines);
   return result;

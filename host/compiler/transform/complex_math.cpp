@@ -1,0 +1,131 @@
+#include "compiler/transform/complex_math.hpp"
+
+#include <limits>
+#include <optional>
+#include <stdexcept>
+
+namespace arrayjit::compiler {
+namespace {
+
+constexpr double infinity = std::numeric_limits<double>::infinity();
+constexpr double not_a_number = std::numeric_limits<double>::quiet_NaN();
+
+Complex where(Real condition, Complex yes, Complex no) {
+  return {where(condition, yes.re, no.re), where(condition, yes.im, no.im)};
+}
+
+Complex times(Complex a, Complex b) {
+  const auto product = [](Real x, Real y) { return x.is(0) || y.is(0) ? std::nullopt : std::optional(x * y); };
+  const auto join = [&](Op op, std::optional<Real> x, std::optional<Real> y) {
+    if (!y) return x.value_or(a.re.like(0));
+    return x ? apply(op, *x, *y) : op == Op::add ? *y : -*y;
+  };
+  return {join(Op::subtract, product(a.re, b.re), product(a.im, b.im)),
+          join(Op::add, product(a.re, b.im), product(a.im, b.re))};
+}
+
+/// An even power of two that moves a number away from both ends of the range, and its square root.
+struct Scale {
+  Real factor;
+  Real root;
+};
+
+Scale scale_for(Complex z) {
+  const bool is_wide = z.re.type() == DType::f64;
+  const Real size = max(abs(z.re), abs(z.im));
+  const Real is_huge = size > (is_wide ? 0x1p1021 : 0x1p125);
+  const Real is_tiny = size < (is_wide ? 0x1p-960 : 0x1p-96);
+  const auto choose = [&](double down, double up) { return where(is_huge, down, where(is_tiny, up, size.like(1))); };
+  return {choose(0x1p-2, 0x1p64), choose(0x1p-1, 0x1p32)};
+}
+
+/// Smith's method, which never squares the divisor.
+Complex quotient(Complex a, Complex b) {
+  if (b.im.is(0)) return {a.re / b.re, a.im.is(0) && !b.re.is(0) && b.re.expr().op == Op::constant ? a.im : a.im / b.re};
+  const Real above = scale_for(a).factor;
+  const Real below = scale_for(b).factor;
+  a = {a.re * above, a.im * above};
+  b = {b.re * below, b.im * below};
+  // A quarter turn of both leaves the quotient as it is, and makes the divisor's real part its larger.
+  const Real turns = abs(b.re) < abs(b.im);
+  a = where(turns, {a.im, -a.re}, a);
+  b = where(turns, {b.im, -b.re}, b);
+  const Real slope = where(equal(b.re, 0), 0, b.im / b.re);
+  const Real divisor = b.re + b.im * slope;
+  const Real rescale = below / above;
+  return {(a.re + a.im * slope) / divisor * rescale, (a.im - a.re * slope) / divisor * rescale};
+}
+
+Complex square_root(Complex z) {
+  const auto [factor, root] = scale_for(z);
+  const Real x = z.re * factor;
+  const Real larger = sqrt(0.5 * (where(x < 0, -x, x) + apply(Op::hypot, x, z.im * factor))) / root;
+  const Real signed_larger = apply(Op::copysign, larger, z.im);
+  const Real divisor = 2 * where(x < 0, signed_larger, larger);
+  const Real smaller = where(equal(larger, 0), z.im, z.im / divisor);
+  return where(equal(abs(z.im), infinity), {x.like(infinity), z.im},
+               where(x < 0, Complex{smaller, signed_larger}, {larger, smaller}));
+}
+
+Complex exponential(Complex z) {
+  if (z.im.is(0)) return {exp(z.re), z.im};
+  if (z.re.is(0)) return {cos(z.im), sin(z.im)};
+  const Real size = exp(z.re);
+  return {size * cos(z.im), where(equal(z.im, 0) && !(size < infinity), z.im, size * sin(z.im))};
+}
+
+/// Takes the larger part out of the modulus, which then neither overflows nor loses digits near 1.
+Complex logarithm(Complex z) {
+  const Real turns = abs(z.re) < abs(z.im);
+  const Real larger = abs(where(turns, z.im, z.re));
+  const Real slope = where(equal(larger, 0) || equal(larger, infinity), 0, where(turns, z.re, z.im) / larger);
+  return {log(larger) + 0.5 * apply(Op::log1p, slope * slope), apply(Op::atan2, z.im, z.re)};
+}
+
+Real is_zero(Complex z) { return equal(z.re, 0) && equal(z.im, 0); }
+
+Complex power(Complex base, Complex exponent) {
+  const Real zero = base.re.like(0);
+  const Real of_zero = where(exponent.re > 0, zero, not_a_number);
+  return where(is_zero(base), where(is_zero(exponent), {zero.like(1), zero}, {of_zero, of_zero}),
+               exponential(times(exponent, logarithm(base))));
+}
+
+}  // namespace
+
+Complex operate(Op op, std::span<const Complex> operands) {
+  const Complex a = operands.front();
+  const Complex b = operands.back();
+  switch (op) {
+    case Op::negate: return {-a.re, -a.im};
+    case Op::add:
+    case Op::subtract: return {apply(op, a.re, b.re), apply(op, a.im, b.im)};
+    case Op::multiply: return times(a, b);
+    case Op::divide: return quotient(a, b);
+    case Op::power: return power(a, b);
+    case Op::sqrt: return square_root(a);
+    case Op::exp: return exponential(a);
+    case Op::log: return logarithm(a);
+    default: throw std::logic_error("not an operation on complex numbers");
+  }
+}
+
+/// A reduction has one real result, so the moduli are multiplied and the angles added. Whole quarter turns are counted
+/// apart, which keeps the angles small, and a product of real numbers real.
+Complex product_of(Complex term, const std::function<Real(Reducer, Real)>& over) {
+  Program& program = term.re.program();
+  const auto count = [&](int number) { return Real(program, program.integer(number, DType::i32)); };
+  const Real is_upright = abs(term.re) < abs(term.im);
+  const Complex level = where(is_upright, {term.im, -term.re}, term);
+  const Real is_backward = level.re < 0;
+  const Real quarters = over(Reducer::sum, where(is_upright, count(1), count(0)) + where(is_backward, count(2), count(0)));
+  const Real angle = over(Reducer::sum, apply(Op::atan2, where(is_backward, -level.im, level.im), abs(level.re)));
+  const Real modulus = over(Reducer::prod, apply(Op::hypot, term.re, term.im));
+
+  const Real turn = apply(Op::modulo, quarters, count(4));
+  Complex result{modulus * cos(angle), where(equal(angle, 0) && !(modulus < infinity), 0, modulus * sin(angle))};
+  result = where(equal(turn, count(1)) || equal(turn, count(3)), {0 - result.im, result.re}, result);
+  return where(turn < count(2), result, {0 - result.re, 0 - result.im});
+}
+
+}  // namespace arrayjit::compiler

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <functional>
+
+#include "compiler/transform/real.hpp"
+
+/// The operations on complex numbers, as formulas of their parts.
+namespace arrayjit::compiler {
+
+/// As in C, a part that is the constant zero is absent from a product: a real times an infinity brings no NaN.
+struct Complex {
+  Real re;
+  Real im;
+};
+
+/// Any of those that `takes_complex` names, if its result is complex too. `select` aside.
+Complex operate(Op op, std::span<const Complex> operands);
+
+/// The product of many values of `term`. `over` makes a reduction of a real body, over the same points.
+Complex product_of(Complex term, const std::function<Real(Reducer, Real)>& over);
+
+}  // namespace arrayjit::compiler

@@ -1,0 +1,287 @@
+#include "compiler/control/flow.hpp"
+#include "compiler/plan/checks.hpp"
+#include "compiler/plan/passes.hpp"
+#include "compiler/transform/complex_math.hpp"
+#include "compiler/transform/transforms.hpp"
+#include "core/types.hpp"
+
+namespace arrayjit::compiler {
+namespace {
+
+bool has_complex_values(const Program& program, std::span<const Node> nodes) {
+  bool found = false;
+  visit_all(program, nodes, [&](ExprId id) { found = found || is_complex(program[id].type); });
+  return found;
+}
+
+/// Whether each factor of a product is the same for many of a sum's results, as in a product of matrices.
+bool is_contraction(const Program& program, const Expr& product, std::span<const Binding> bindings) {
+  constexpr std::int64_t least_reuse = 8;
+  const auto is_reused = [&](ExprId factor, ExprId other) {
+    return std::ranges::any_of(program.free_indices(other), [&](IndexId index) {
+      return std::ranges::count(bindings, index, &Binding::index) == 0 && !program.depends_on(factor, index) &&
+             program.indices[index].extent >= least_reuse;
+    });
+  };
+  return product.op == Op::multiply && is_reused(product.operands[0], product.operands[1]) &&
+         is_reused(product.operands[1], product.operands[0]);
+}
+
+/// Gives the statement that makes the copy.
+Statement read_from_copy(Program& program, Statement& reader, ArrayId array) {
+  Statement copy = copy_of(program, array);
+  copy.target = add_like(program, array, Role::tmp, ".before");
+  redirect_loads(program, reader, array, copy.target);
+  return copy;
+}
+
+/// Loops that take the updates of a colliding statement in turn. `depth` counts the `For`s around it.
+Block in_turn(Program& program, Statement update, std::size_t depth) {
+  Block block;
+  if (reads(program, update, update.target)) block.emplace_back(read_from_copy(program, update, update.target));
+  update.value = replace(program, update.value, {{*previous_in(program, update.value), place_of(program, update)}});
+  update.collides = false;
+  Block* innermost = &block;
+  for (const IndexId index : std::exchange(update.indices, {})) {
+    const auto [name, extent] = program.indices[index];
+    const CounterId counter = program.counters.add({name, program.range(program.index(index)), depth++});
+    replace(program, update, {{program.index(index), program.counter(counter)}});
+    innermost = &std::get<For>(innermost->emplace_back(For{counter, program.integer(0), program.integer(extent), false, {}})).body;
+  }
+  innermost->emplace_back(std::move(update));
+  return block;
+}
+
+/// What must be done while a complex number is still one value. A long product is contracted in pairs, since its parts
+/// are no products. And a colliding product changes both parts at once, which no statement on reals can.
+void prepare_products(Program& program, Block& block, std::size_t depth) {
+  for (Node& node : std::exchange(block, {})) {
+    for_each_body(node, [&](Block& body) { prepare_products(program, body, depth + (std::holds_alternative<For>(node) ? 1 : 0)); });
+    Block prepared = {node};
+    if (const auto* statement = std::get_if<Statement>(&node); statement != nullptr && has_complex_values(program, {&node, 1})) {
+      const Expr& value = program[statement->value];
+      const Op update = value.op == Op::cast ? program[value.operands[0]].op : value.op;
+      if (statement->collides && is_complex(value.type) && (update == Op::multiply || update == Op::divide)) {
+        prepared = in_turn(program, *statement, depth);
+      } else if (!statement->guard && !has_checks(program, *statement)) {
+        Statements parts = {*statement};
+        contract_pairwise(program, parts);
+        if (parts[0].value != statement->value) hoist_invariants(program, parts);
+        prepared.assign(parts.begin(), parts.end());
+      }
+    }
+    std::ranges::move(prepared, std::back_inserter(block));
+  }
+}
+
+class PairLowering {
+public:
+  explicit PairLowering(Program& program) : program_(program) {}
+
+  void lower() && {
+    for (const ArrayId array : program_.arrays.ids()) {
+      if (is_complex(program_.arrays[array].type)) declare(array);
+    }
+    for (language::Routine& routine : program_.routines) {
+      for_each_node(routine.body, [&](Node& node) { for_each_head(node, [&](ExprId& head) { head = real(head).id(); }); });
+      change_runs(routine.body, [&](Statements& run) {
+        for (Statement& statement : std::exchange(run, {})) lower(std::move(statement), run);
+      });
+    }
+  }
+
+private:
+  void declare(ArrayId id) {
+    language::ArrayDecl& array = program_.arrays[id];
+    array.type = part_type(array.type);
+    if (array.role == Role::tmp) {
+      language::ArrayDecl other = array;
+      other.name += ".imag";
+      imaginary_[id] = program_.arrays.add(std::move(other));
+      return;
+    }
+    interleaved_.insert(id);
+    array.shape.push_back(2);
+    if (!array.layout) return;
+    for (std::int64_t& stride : array.layout->strides) stride *= 2;
+    array.layout->strides.push_back(1);
+    array.layout->size *= 2;
+    array.layout->offset *= 2;
+  }
+
+  // ---- Expressions
+
+  /// The array and the subscripts of one part of an element.
+  std::pair<ArrayId, std::vector<ExprId>> place_of_part(ArrayId array, std::vector<ExprId> subscripts, int part) {
+    if (!interleaved_.contains(array)) return {part == 0 ? array : imaginary_.at(array), std::move(subscripts)};
+    subscripts.push_back(program_.integer(part));
+    return {array, std::move(subscripts)};
+  }
+
+  std::vector<ExprId> real(std::vector<ExprId> ids) {
+    for (ExprId& id : ids) id = real(id).id();
+    return ids;
+  }
+
+  /// For an expression that is not complex itself.
+  Real real(ExprId id) {
+    if (const auto found = reals_.find(id); found != reals_.end()) return found->second;
+    return reals_.emplace(id, compute_real(program_[id])).first->second;
+  }
+
+  Real compute_real(Expr expr) {
+    if (expr.operands.empty() || !is_complex(program_[expr.operands[0]].type)) {
+      expr.operands = real(std::move(expr.operands));
+      return {program_, program_.add(std::move(expr))};
+    }
+    const Complex a = pair(expr.operands.front());
+    if (expr.op == Op::real || expr.op == Op::imag) return expr.op == Op::real ? a.re : a.im;
+    const Complex b = expr.op == Op::cast ? Complex{a.re.like(0), a.re.like(0)} : pair(expr.operands.back());
+    const Real are_equal = equal(a.re, b.re) && equal(a.im, b.im);
+    return expr.op == Op::equal ? are_equal : !are_equal;
+  }
+
+  Complex pair(ExprId id) {
+    if (const auto found = pairs_.find(id); found != pairs_.end()) return found->second;
+    return pairs_.emplace(id, compute_pair(program_[id])).first->second;
+  }
+
+  Complex compute_pair(const Expr& expr) {
+    const DType type = part_type(expr.type);
+    const std::vector<ExprId>& operands = expr.operands;
+    const auto each_part = [&](const auto& make) { return Complex{make(0), make(1)}; };
+    const auto part_of = [&](ExprId id, int part) { return part == 0 ? pair(id).re : pair(id).im; };
+    switch (expr.op) {
+      case Op::complex: return each_part([&](int part) { return real(operands[part]); });
+      case Op::previous: return each_part([&](int) { return Real(program_, program_.add({Op::previous, type})); });
+      case Op::load:
+        return each_part([&](int part) {
+          auto [array, subscripts] = place_of_part(expr.array(), real(operands), part);
+          return Real(program_, program_.load(array, std::move(subscripts)));
+        });
+      case Op::cast:
+        if (is_complex(program_[operands[0]].type))
+          return each_part([&](int part) { return cast(part_of(operands[0], part), type); });
+        return {cast(real(operands[0]), type), {program_, program_.real(0, type)}};
+      case Op::select:
+        return each_part([&](int part) { return where(real(operands[0]), part_of(operands[1], part), part_of(operands[2], part)); });
+      case Op::reduce: return reduce(expr);
+      default: break;
+    }
+    std::vector<Complex> pairs;
+    pairs.reserve(operands.size());
+    for (const ExprId operand : operands) pairs.push_back(pair(operand));
+    return operate(expr.op, pairs);
+  }
+
+  Complex reduce(const Expr& reduction) {
+    std::vector<Binding> bindings = program_.bindings(reduction);
+    for (Binding& binding : bindings) binding.limit = real(binding.limit).id();
+    const Complex term = pair(reduction.operands[0]);
+    if (reduction.reducer() == Reducer::sum) return {sum(bindings, term.re), sum(bindings, term.im)};
+    return product_of(term, [&](Reducer reducer, Real body) {
+      return Real(program_, program_.reduce(reducer, bindings, body.id()));
+    });
+  }
+
+  /// The two products in a part of a complex contraction are summed apart, so that each gets the register tiles.
+  Real sum(std::span<const Binding> bindings, Real term) {
+    const auto whole = [&](Real body) { return Real(program_, program_.reduce(Reducer::sum, bindings, body.id())); };
+    const bool is_masked = term.expr().op == Op::select && Real(program_, term.expr().operands[2]).is(0);
+    const Expr& both = is_masked ? program_[term.expr().operands[1]] : term.expr();
+    if ((both.op != Op::add && both.op != Op::subtract) || !is_contraction(program_, program_[both.operands[0]], bindings))
+      return whole(term);
+    const auto half = [&](ExprId product) {
+      return whole(is_masked ? where(Real(program_, term.expr().operands[0]), Real(program_, product), 0) : Real(program_, product));
+    };
+    return apply(both.op, half(both.operands[0]), half(both.operands[1]));
+  }
+
+  /// One formula for both parts of a value, if they differ only in which parts of interleaved arrays they read.
+  std::optional<ExprId> alike(ExprId re, ExprId im, ExprId part) {
+    if (re == im) return re;
+    if (re == program_.integer(0) && im == program_.integer(1)) return part;
+    Expr expr = program_[re];
+    const Expr& other = program_[im];
+    if (expr.op != other.op || expr.type != other.type || expr.payload != other.payload || binds_indices(expr.op)) return std::nullopt;
+    const auto [entry, is_new] = alike_.try_emplace({re, im, part});
+    if (!is_new) return entry->second;
+    for (std::size_t i = 0; i < expr.operands.size(); ++i) {
+      const std::optional<ExprId> operand = alike(expr.operands[i], other.operands[i], part);
+      if (!operand) return std::nullopt;
+      expr.operands[i] = *operand;
+    }
+    return entry->second = program_.add(std::move(expr));
+  }
+
+  /// `re` where the index `part` is 0, and otherwise `im`. The operation of a colliding update stays outermost.
+  ExprId by_part(ExprId re, ExprId im, ExprId part, bool collides) {
+    if (const std::optional<ExprId> one = alike(re, im, part)) return *one;
+    if (!collides) return program_.apply(Op::select, {program_.apply(Op::less, {part, program_.integer(1)}), re, im});
+    Expr update = program_[re];
+    update.operands.back() = by_part(update.operands.back(), program_[im].operands.back(), part, update.op == Op::cast);
+    return program_.add(std::move(update));
+  }
+
+  // ---- Statements
+
+  void lower(Statement statement, Statements& lowered) {
+    const ExprId value = statement.value;
+    statement.subscripts = real(std::move(statement.subscripts));
+    if (statement.guard) statement.guard = real(*statement.guard).id();
+    if (!is_complex(program_[value].type)) {
+      statement.value = real(value).id();
+    } else if (interleaved_.contains(statement.target) && !statement.indices.empty()) {
+      statement.indices.push_back(program_.indices.add({"part", 2}));
+      statement.subscripts.push_back(program_.index(statement.indices.back()));
+      statement.value = by_part(pair(value).re.id(), pair(value).im.id(), statement.subscripts.back(), statement.collides);
+    } else {
+      return assign_apart(statement, pair(value), lowered);
+    }
+    lowered.push_back(std::move(statement));
+  }
+
+  /// The second statement must see the target as it was before the first. So either its value is computed early, or
+  /// it reads a copy of the target, whichever is less to store.
+  void assign_apart(const Statement& statement, Complex value, Statements& lowered) {
+    const auto assigning = [&](int part, Real of_part) {
+      Statement one = statement;
+      std::tie(one.target, one.subscripts) = place_of_part(statement.target, statement.subscripts, part);
+      one.value = of_part.id();
+      return one;
+    };
+    const Statement first = assigning(0, value.re);
+    Statement second = assigning(1, value.im);
+    if (reads(program_, second, first.target)) {
+      if (statement.collides || reads(program_, assigning(1, value.im.like(0)), first.target) ||
+          iterations(program_, statement.indices) > static_cast<double>(program_.arrays[first.target].elements())) {
+        lowered.push_back(read_from_copy(program_, second, first.target));
+      } else {
+        Statement early = define_intermediate(program_, program_.arrays[first.target].name + ".next", second.indices, second.value);
+        early.guard = second.guard;
+        second.value = place_of(program_, early);
+        lowered.push_back(with_new_indices(program_, early));
+      }
+    }
+    lowered.push_back(first);
+    lowered.push_back(with_new_indices(program_, second));
+  }
+
+  Program& program_;
+  std::set<ArrayId> interleaved_;
+  std::map<ArrayId, ArrayId> imaginary_;  ///< For each of the other complex arrays.
+  std::map<ExprId, Real> reals_;
+  std::map<ExprId, Complex> pairs_;
+  std::map<std::tuple<ExprId, ExprId, ExprId>, std::optional<ExprId>> alike_;
+};
+
+}  // namespace
+
+void lower_complex(Program& program) {
+  const auto is_affected = [&](const language::Routine& routine) { return has_complex_values(program, routine.body); };
+  if (std::ranges::none_of(program.routines, is_affected)) return;
+  for (language::Routine& routine : program.routines) prepare_products(program, routine.body, 0);
+  PairLowering(program).lower();
+}
+
+}  // namespace arrayjit::compiler

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "compiler/indices.hpp"
+
+/// The transforms from a checked program to one that the passes can take, in the order they run.
+namespace arrayjit::compiler {
+
+/// Replaces each complex value by a pair of reals. Arrays keep their ids. One that callers see keeps its memory too, and
+/// gains a last axis for its two parts. An intermediate keeps its real parts, and a new one takes the others.
+void lower_complex(Program& program);
+
+}  // namespace arrayjit::compiler
