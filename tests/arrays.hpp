@@ -15,9 +15,10 @@
 
 namespace arrayjit {
 
+/// All but the complex ones.
 inline const std::vector<DType> every_dtype{DType::boolean, DType::i8,   DType::i16, DType::i32, DType::i64,
                                             DType::u8,      DType::u16,  DType::u32, DType::u64, DType::f8e5m2,
-                                            DType::f16,     DType::bf16, DType::f32, DType::f64};
+                                            DType::f16,     DType::bf16, DType::f32, DType::f64, DType::f8e4m3};
 
 /// An array that owns a copy of the values: a vector, unless a shape is given.
 template <typename T>
