@@ -76,6 +76,13 @@ Value Evaluator::compute(ExprId id) {
       if (range.low < 0) value = select(value < 0, value + period, value);
       return range.high < period ? value : select(value < period, value, value - period);
     }
+    case Op::shift_left:
+    case Op::shift_right: {
+      // A count that stays below the width needs no guard.
+      if (!program.range(expr.operands[1]).within({0, 8 * static_cast<std::int64_t>(size_of(expr.type)) - 1})) break;
+      const Value value = (*this)(expr.operands[0]);
+      return call(expr.op == Op::shift_left ? AJ_OP_SHL : AJ_OP_SHR, value, (*this)(expr.operands[1]));
+    }
     case Op::checked:
     case Op::reduce: throw std::logic_error("a check or reduction was left for the evaluator");
     default: break;
