@@ -206,6 +206,7 @@ compiler::Target Plugin::target(const std::string& architecture) const {
   target.fast_fma = (described.flags & AJ_TARGET_FAST_FMA) != 0;
   target.prefetch = offers(described, AJ_OP_PREFETCH);
   target.gathers = offers(described, AJ_OP_GATHER) && target.vector_bytes != 0;
+  target.popcount = offers(described, AJ_OP_POPCOUNT);
   target.streams = offers(described, AJ_OP_STREAM);
   target.breaks = (described.flags & AJ_TARGET_BREAKS) != 0 || described.max_workgroup != 0;
   target.f64 = (described.types & (1U << AJ_F64)) != 0;

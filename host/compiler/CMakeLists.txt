@@ -24,6 +24,7 @@ arrayjit_part(compiler
     gpu/atomic.cpp gpu/choose_fold.cpp gpu/choose_group.cpp gpu/contraction.cpp gpu/describe.cpp gpu/emit_fold.cpp
     gpu/emit_steps.cpp gpu/mapping.cpp gpu/tiles.cpp gpu/workgroup.cpp
     emit/evaluate.cpp emit/frame.cpp emit/hull.cpp emit/match.cpp emit/pick.cpp emit/reduction.cpp
+    elementwise/bits.cpp plan/fields.cpp plan/words.cpp
     elementwise/arithmetic.cpp elementwise/cast.cpp elementwise/elementwise.cpp elementwise/exponent.cpp
     elementwise/exponential.cpp elementwise/floats.cpp elementwise/gamma.cpp elementwise/logarithm.cpp
     elementwise/pairs.cpp elementwise/power.cpp elementwise/random.cpp elementwise/roots.cpp elementwise/trigonometry.cpp

@@ -49,6 +49,7 @@ int operation_cost(Op op, DType type) {
     case Op::min:
     case Op::max: return real ? 3 : 1;
     case Op::sign: return real ? 5 : 2;
+    case Op::popcount: return 7;
     case Op::divide: return divide;
     case Op::sqrt: return root;
     case Op::floor_divide: return real ? 30 + 3 * divide : integer_divide;

@@ -75,6 +75,7 @@ private:
   static std::string constant(const Expr& expr) {
     if (expr.type == DType::boolean) return expr.integer() != 0 ? "true" : "false";
     if (expr.type == DType::f32) return fmt::format("{}", static_cast<float>(expr.real()));
+    if (expr.type == DType::u64) return fmt::format("{}", expr.payload);
     return is_float(expr.type) ? fmt::format("{}", expr.real()) : fmt::format("{}", expr.integer());
   }
 

@@ -23,6 +23,7 @@ struct Target {
   bool streams = false;  ///< It can store past the caches.
   bool gathers = false;  ///< It can load a vector from anywhere in an array.
   bool breaks = false;   ///< It can leave a loop early.
+  bool popcount = false;
   bool f64 = true;
   std::int64_t l1_bytes = std::int64_t{32} << 10;
   std::int64_t l2_bytes = std::int64_t{512} << 10;

@@ -137,6 +137,11 @@ struct Catalogue {
         [](const Operands&, int lane) { return lane; });
   }
 
+  void add_popcount() const {
+    add("popcount", instruction(AJ_OP_POPCOUNT, 1),
+        [type = type](const Operands& in, int lane) { return std::popcount(truncated(in.a[lane], type)); });
+  }
+
   /// `plain` computes in `Real`, and its result is rounded to this type.
   template <typename Real>
   void real(const std::string& name, const Build& build, std::function<Real(Real, Real, Real)> plain,
@@ -290,6 +295,7 @@ std::vector<Operation> operations_on(DType type, const compiler::Target& target)
     catalogue.add_comparisons();
     if (is_signed_integer(type)) catalogue.add_integer_arithmetic<std::int64_t>();
     if (is_unsigned_integer(type)) catalogue.add_integer_arithmetic<std::uint64_t>();
+    if (is_integer(type) && target.popcount) catalogue.add_popcount();
     if (type == DType::f32) catalogue.add_float_arithmetic<float>();
     if (type == DType::f64) catalogue.add_float_arithmetic<double>();
   }

@@ -49,12 +49,12 @@ inline std::string op_name(int op) {
       "log",      "log2",    "log1p", "sin",    "cos",     "tan",  "atan2", "tanh",     "erf", "pow"};
   static constexpr std::array vector = {"broadcast", "iota", "extract", "insert", "shuffle", "any"};
   static constexpr std::array workgroup = {"thread", "workgroup_buffer", "barrier", "atomic_swap_if", "break_if"};
-  static constexpr std::array optional = {"prefetch", "atomic_add", "subgroup_shuffle", "stream", "gather"};
+  static constexpr std::array optional = {"prefetch", "atomic_add", "subgroup_shuffle", "stream", "gather", "popcount"};
   static_assert(scalar.size() == AJ_OP_POW && vector.size() == AJ_OP_ANY - AJ_OP_BROADCAST + 1);
   if (op >= AJ_OP_CONSTANT && op <= AJ_OP_POW) return scalar[op - AJ_OP_CONSTANT];
   if (op >= AJ_OP_BROADCAST && op <= AJ_OP_ANY) return vector[op - AJ_OP_BROADCAST];
   if (op >= AJ_OP_THREAD && op <= AJ_OP_BREAK_IF) return workgroup[op - AJ_OP_THREAD];
-  if (op >= AJ_OP_PREFETCH && op <= AJ_OP_GATHER) return optional[op - AJ_OP_PREFETCH];
+  if (op >= AJ_OP_PREFETCH && op <= AJ_OP_POPCOUNT) return optional[op - AJ_OP_PREFETCH];
   return "opcode" + std::to_string(op);
 }
 

@@ -103,6 +103,22 @@ Value vector_binary(aj_op op, const Value& a, const Value& b) {
   }
 }
 
+/// A vector looks up each half of each byte in a table, and then adds the bytes of each lane.
+Value count_bits(const Value& a) {
+  if (a.shape.lanes == 1) return a.apply(popcnt, {a.operand});
+  std::string counts(a.operand.bytes, 0);
+  for (std::size_t at = 0; at < counts.size(); ++at) counts[at] = static_cast<char>(std::popcount(at % 16));
+  const Operand table = a.builder->constant(Bank::vector, counts);
+  const Value x = a.as_unsigned();
+  const auto look_up = [&](const Value& halves) {
+    return x.apply(vpshufb, {table, (halves & 0x0f0f'0f0f'0f0f'0f0f).operand});
+  };
+  const Value bytes = look_up(x) + look_up(x >> 4);
+  if (a.is_wide()) return a.apply(vpsadbw, {bytes.operand, x.bits(0).operand});
+  const Value pairs = x.apply(vpmaddubsw, {bytes.operand, x.bits(0x0101'0101).operand});
+  return a.apply(vpmaddwd, {pairs.operand, x.bits(0x0001'0001).operand});
+}
+
 Value rounded(const Value& a, int mode) {
   constexpr int raises_nothing = 8;
   const Operand how = immediate(mode + raises_nothing);
@@ -142,6 +158,7 @@ Value binary_where(const Value& mask, aj_op op, const Value& a, const Value& b, 
 }
 
 Value unary(aj_op op, const Value& a) {
+  if (op == AJ_OP_POPCOUNT && !a.shape.is_float()) return count_bits(a.held());
   if (op == AJ_OP_NEG && !a.shape.is_float()) return a.shape.lanes == 1 ? a.update(neg, {}) : a.bits(0) - a;
   if (!a.shape.is_float()) refuse_operation(op, a.shape);
   const Value x = a.held();

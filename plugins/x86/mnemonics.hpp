@@ -26,7 +26,7 @@
   /* General registers. */ \
   X(add, "+rx") X(sub, "+rx") X(and_, "+rx") X(or_, "+rx") X(xor_, "+rx") X(neg, "+r") X(lea, "=rm") \
   X(imul, "+ro") X(multiply_by, "=ron") X(shl, "+ri") X(shr, "+ri") X(sar, "+ri") \
-  X(shlx, "=ror") X(shrx, "=ror") X(sarx, "=ror") \
+  X(shlx, "=ror") X(shrx, "=ror") X(sarx, "=ror") X(popcnt, "=ro") \
   X(zero_extend, "=ro") X(movzx, "=ro") X(movsx, "=ro") X(sign_extend, "=ro") \
   X(cmp, "?rx") X(test, "?rr") X(set_if, "=ri") X(move_if, "+roi") \
   /* Floats. */ \
@@ -53,6 +53,7 @@
   X(vpmaxsd, "=%vvo") X(vpmaxud, "=%vvo") X(vpmaxsq, "=%vvo") X(vpmaxuq, "=%vvo") \
   X(vandps, "=%vvo") X(vandpd, "=%vvo") X(vorps, "=%vvo") X(vorpd, "=%vvo") X(vxorps, "=%vvo") X(vxorpd, "=%vvo") \
   X(vpand, "=%vvo") X(vpor, "=%vvo") X(vpxor, "=%vvo") \
+  X(vpsadbw, "=%vvo") X(vpmaddubsw, "=vvo") X(vpmaddwd, "=%vvo") \
   X(vpslld, "=vvi") X(vpsllq, "=vvi") X(vpsrld, "=vvi") X(vpsrlq, "=vvi") X(vpsrad, "=vvi") X(vpsraq, "=vvi") \
   X(vpsllvd, "=vvo") X(vpsllvq, "=vvo") X(vpsrlvd, "=vvo") X(vpsrlvq, "=vvo") X(vpsravd, "=vvo") X(vpsravq, "=vvo") \
   /* Conditions in AVX2... */ \

@@ -78,7 +78,7 @@ public:
 
   aj_target target(const std::string& name) override {
     aj_target target = sdk::vector_cpu_target(sdk::find_architecture(levels_, name), nullptr);
-    target.optional_ops |= AJ_OPTIONAL_OP_BIT(AJ_OP_STREAM);
+    target.optional_ops |= AJ_OPTIONAL_OP_BIT(AJ_OP_STREAM) | AJ_OPTIONAL_OP_BIT(AJ_OP_POPCOUNT);
     if (gathers_quickly()) target.optional_ops |= AJ_OPTIONAL_OP_BIT(AJ_OP_GATHER);
     target.flags |= AJ_TARGET_BREAKS;
     return target;

@@ -97,6 +97,7 @@ private:
       case AJ_OP_SHR: return give(binary(op, value(a), shape.is_float() ? source(b) : value(b)));
       case AJ_OP_REM: return shape.is_float() ? call("fmod", a, b) : give(binary(op, value(a), value(b)));
       case AJ_OP_NEG:
+      case AJ_OP_POPCOUNT:
       case AJ_OP_SQRT:
       case AJ_OP_FLOOR:
       case AJ_OP_CEIL:

@@ -59,7 +59,7 @@ Mnemonic by_float(Shape shape, const std::array<Mnemonic, 4>& choices);
 Value binary(aj_op op, const Value& a, const Value& b);
 /// With AVX-512, for floats. FMA adds the product to `otherwise`, which is not in memory.
 Value binary_where(const Value& mask, aj_op op, const Value& a, const Value& b, const Value& otherwise);
-/// SQRT to ROUND, and NEG.
+/// SQRT to ROUND, NEG and POPCOUNT.
 Value unary(aj_op op, const Value& a);
 
 inline Value operator+(const Value& a, const Value& b) { return binary(AJ_OP_ADD, a, b); }

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <numbers>
 #include <stdexcept>
@@ -39,6 +40,20 @@ Wide integer_result(Op op, Wide a, Wide b) {
     case Op::min: return a < b ? a : b;
     case Op::max: return a > b ? a : b;
     default: throw std::logic_error("not an operation on integers");
+  }
+}
+
+Wide bits_result(Op op, Wide a, Wide b, int width) {
+  const bool is_inside = b >= 0 && b < width;
+  switch (op) {
+    case Op::bit_and: return a & b;
+    case Op::bit_or: return a | b;
+    case Op::bit_xor: return a ^ b;
+    case Op::bit_not: return ~a;
+    case Op::shift_left: return is_inside ? a << b : 0;
+    case Op::shift_right: return a >> (is_inside ? b : width);
+    case Op::popcount: return std::popcount(static_cast<std::uint64_t>(a) << (64 - width));
+    default: throw std::logic_error("not an operation on bits");
   }
 }
 
@@ -162,7 +177,10 @@ Scalar operate(Op op, std::span<const Scalar> operands) {
     throw std::logic_error("operands must share a 32- or 64-bit type");
   if (a.type == DType::f32) return real(float_result<float, double>(op, a.real(), b.real(), c.real()), a.type);
   if (a.type == DType::f64) return real(float_result<double, long double>(op, a.real(), b.real(), c.real()), a.type);
-  return integer(static_cast<std::uint64_t>(integer_result(op, widened(a), widened(b))), a.type);
+  const Wide result = kind_of(op) == language::OpKind::bits
+                          ? bits_result(op, widened(a), widened(b), 8 * static_cast<int>(size_of(a.type)))
+                          : integer_result(op, widened(a), widened(b));
+  return integer(static_cast<std::uint64_t>(result), a.type);
 }
 
 }  // namespace arrayjit::oracle

@@ -6,6 +6,7 @@
 #include <stdexcept>
 
 #include "compiler/elementwise/arithmetic.hpp"
+#include "compiler/elementwise/bits.hpp"
 #include "compiler/elementwise/floats.hpp"
 #include "compiler/elementwise/math.hpp"
 #include "compiler/elementwise/random.hpp"
@@ -128,6 +129,7 @@ Value emit_operation(Op op, std::span<const Value> operands, const Target& targe
   if (op == Op::fma) return fma(operands[0], operands[1], operands[2]);
   const Value a = operands[0];
   const Value b = operands.size() > 1 ? operands[1] : Value{};
+  if (kind_of(op) == language::OpKind::bits) return emit_bits(op, a, b, target);
   return a.builder().expand(static_cast<int>(op), {a, b},
                             [&] { return b ? emit_binary(op, a, b, target) : emit_unary(op, a, target); });
 }

@@ -16,19 +16,22 @@ struct Split {
   std::int64_t divisor;
 };
 
-/// A split of one of `candidates` that would rid some subscript of a division.
+/// A split of one of `candidates` that would rid some subscript of a division. The largest divisor goes first, since
+/// its factors can then split the remainder.
 std::optional<Split> find_split(const Program& program, ExprId root, const Indices& candidates) {
   std::optional<Split> split;
   for (const ExprId load : loads_in(program, root)) {
     visit(program, load, [&](ExprId id) {
       const auto divisor = divisor_of(program, id);
-      if (split || !divisor) return !split;
+      if (!divisor) return true;
       const language::Affine rest = divided(affine_form(program, program[id].operands[0]), *divisor).second;
       if (rest.constant != 0 || rest.terms.size() != 1 || rest.terms.begin()->second != 1) return true;
       const auto index = as_index(program, rest.terms.begin()->first);
-      if (index && contains(candidates, *index) && program.indices[*index].extent >= 2 * *divisor)
-        split = {*index, *divisor};
-      return !split;
+      if (!index || !contains(candidates, *index) || program.indices[*index].extent < 2 * *divisor) return true;
+      const bool is_coarser = split && split->index == *index && *divisor % split->divisor == 0 &&
+                              program.indices[*index].extent % *divisor == 0;
+      if (!split || is_coarser) split = {*index, *divisor};
+      return true;
     });
   }
   return split;

@@ -1,3 +1,4 @@
+#include <bit>
 #include <limits>
 
 #include "compiler/plan/passes.hpp"
@@ -15,6 +16,35 @@ bool has_small_operands(const Program& program, const Expr& expr) {
                      [&](ExprId operand) { return is_small_i64(program, operand); });
 }
 
+bool is_same_in_i32(const Program& program, const Expr& expr) {
+  if (expr.op == Op::popcount && program.range(expr.operands[0]).low < 0) return false;
+  return (kind_of(expr.op) == OpKind::arithmetic || kind_of(expr.op) == OpKind::bits) &&
+         has_small_operands(program, expr);
+}
+
+/// Few processors convert unsigned lanes directly.
+bool is_small_unsigned_to_float(const Program& program, const Expr& expr) {
+  if (expr.op != Op::cast || !is_float(expr.type)) return false;
+  const DType from = program[expr.operands[0]].type;
+  return (from == DType::u32 || from == DType::u64) &&
+         program.range(expr.operands[0]).within(language::range_of(DType::i32));
+}
+
+/// Drops a mask that keeps every bit that may be set.
+ExprId without_idle_mask(const Program& program, ExprId id) {
+  const std::vector<ExprId>& operands = program[id].operands;
+  const Expr& mask = program[operands[1]];
+  const bool is_idle = mask.op == Op::constant && std::has_single_bit(mask.payload + 1) &&
+                       program.range(operands[0]).within({0, mask.integer()});
+  return is_idle ? operands[0] : id;
+}
+
+/// The `popcount` of 64 bits that an expression only converts, if any. Narrowing it would move lanes for nothing.
+std::optional<ExprId> wide_count_in(const Program& program, ExprId id) {
+  while (program[id].op == Op::cast && is_integer(program[id].type)) id = program[id].operands[0];
+  return program[id].op == Op::popcount && size_of(program[id].type) == 8 ? std::optional(id) : std::nullopt;
+}
+
 class Narrower {
 public:
   Narrower(Program& program, const Target& target) : program_(program), target_(target) {}
@@ -22,6 +52,11 @@ public:
   /// Narrows the operands of the operations that give the same result either way.
   ExprId at_root(ExprId id) {
     if (program_[id].op == Op::reduce) return narrowed_reduction(id);
+    if (program_[id].op == Op::bit_and) return without_idle_mask(program_, id);
+    if (const auto count = wide_count_in(program_, id); count && size_of(program_[id].type) == 8)
+      return program_.cast(*count, program_[id].type);
+    if (is_small_unsigned_to_float(program_, program_[id]))
+      return program_.cast(program_.cast(program_[id].operands[0], DType::i32), program_[id].type);
     Expr expr = with_bound_clamped(program_[id]);
     const bool compares = kind_of(expr.op) == OpKind::comparison;
     const bool leaves_i64 = expr.op == Op::cast && expr.type != DType::u64;
@@ -100,7 +135,7 @@ private:
     const language::Interval terms = program_.range(sum.operands[0]);
     const double most = std::max(-static_cast<double>(terms.low), static_cast<double>(terms.high)) *
                         iterations(program_, bound_indices(program_, id));
-    if (most > std::numeric_limits<std::int32_t>::max()) return id;
+    if (most > std::numeric_limits<std::int32_t>::max() || wide_count_in(program_, sum.operands[0])) return id;
 
     Expr narrow = sum;
     narrow.type = DType::i32;
@@ -124,7 +159,7 @@ private:
       result = program_.integer(expr.integer(), DType::i32);
     } else if (expr.op == Op::select) {
       result = program_.apply(Op::select, {expr.operands[0], as_i32(expr.operands[1]), as_i32(expr.operands[2])});
-    } else if (kind_of(expr.op) == OpKind::arithmetic && has_small_operands(program_, expr)) {
+    } else if (is_same_in_i32(program_, expr)) {
       std::vector<ExprId> operands = expr.operands;
       for (ExprId& operand : operands) operand = as_i32(operand);
       result = program_.apply(expr.op, std::move(operands));

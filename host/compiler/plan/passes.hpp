@@ -80,6 +80,9 @@ bool reduce_before_gathering(Program& program, Statements& statements);
 /// It runs before hoisting too, which would take the formula apart.
 void store_windowed_operands(Program& program, Statements& statements);
 
+/// Packs the narrow operands of a sum such as `sum[k](popcount(a[i, k] ^ b[j, k]))` into words, if each is reused.
+void count_bits_by_words(Program& program, Statements& statements);
+
 /// Looks up a costly function of one byte, such as a gamma curve, in a table of its 256 values.
 void tabulate_bytes(Program& program, Statements& statements);
 
@@ -98,6 +101,10 @@ void break_hazards(Program& program, Statements& statements);
 /// Counts an index in two where subscripts divide it, as in `x[i // 4, i % 4]`, so that they step evenly again.
 /// A GPU's threads each work out their own address, and have no need of it.
 void split_by_divisors(Program& program, Statements& statements);
+
+/// Writes out the few fields of a packed element in each term of a sum, as of `(q[o, k // 2] >> 4 * (k % 2)) * x[k]`,
+/// so that vectors run along the elements. The other operands are copied, to lie field by field.
+void unroll_fields(Program& program, Statements& statements, const Target& target);
 
 /// Does in i32 the integer arithmetic that fits, which then fills the same vector lanes as f32, and in f32 the sums of
 /// products that are exact there.

@@ -28,6 +28,7 @@ Plan plan_routine(Program& program, Statements statements, const SoleUses& later
   solve_equalities(program, statements, target);
   if (scan_running_reductions(program, statements, target)) inline_producers(program, statements, plan.inlined);
   if (reduce_before_gathering(program, statements)) inline_producers(program, statements, plan.inlined);
+  count_bits_by_words(program, statements);
   if (!target.workgroups) {
     tabulate_bytes(program, statements);
     store_windowed_operands(program, statements);
@@ -38,6 +39,7 @@ Plan plan_routine(Program& program, Statements statements, const SoleUses& later
     fuse_keys(program, final, target, orderings);
     break_hazards(program, final);
     if (!target.workgroups) split_by_divisors(program, final);
+    if (!target.workgroups) unroll_fields(program, final, target);
     narrow_integers(program, final, target);
     accumulate_collisions(program, final, target);
     if (target.workgroups) widen_atomic_updates(program, final);

@@ -1,11 +1,32 @@
 // The types of operations on bits.
 
 #include <algorithm>
+#include <bit>
 
 #include "language/check/numbers.hpp"
 #include "language/fail.hpp"
+#include "language/ir/rewrite.hpp"
 
 namespace arrayjit::language {
+namespace {
+
+/// Writes `i << 2`, `i >> 2` and `i & 3` as `*`, `//` and `%`, in which all that is known of subscripts is stated.
+ExprId as_index_arithmetic(Program& program, ExprId id) {
+  const Op op = program[id].op;
+  if (program[id].type != DType::i64 || program[id].operands.size() != 2) return id;
+  ExprId value = program[id].operands[0];
+  ExprId constant = program[id].operands[1];
+  if (op == Op::bit_and && program[value].op == Op::constant) std::swap(value, constant);
+  if (program[constant].op != Op::constant || reads_arrays(program, value)) return id;
+  const std::uint64_t number = program[constant].payload;
+  const bool is_mask = op == Op::bit_and && std::has_single_bit(number + 1);
+  const std::uint64_t bits = is_mask ? std::popcount(number) : number;
+  if (bits > 62 || (!is_mask && op != Op::shift_left && op != Op::shift_right)) return id;
+  const Op arithmetic = is_mask ? Op::modulo : op == Op::shift_left ? Op::multiply : Op::floor_divide;
+  return program.apply(arithmetic, {value, program.integer(std::int64_t{1} << bits)});
+}
+
+}  // namespace
 
 Value Numbers::apply_to_bits(Op op, std::vector<Value> operands, Location place) {
   for (const Value& operand : operands) {
@@ -24,9 +45,10 @@ Value Numbers::apply_to_bits(Op op, std::vector<Value> operands, Location place)
     if (op == Op::bit_not) return apply(Op::logical_not, std::move(operands), place);
   }
   if (const std::optional<Constant> constant = folded(op, operands, place)) return *constant;
-  if (op == Op::shift_left || op == Op::shift_right) return shift(op, operands[0], operands[1]);
+  if (op == Op::shift_left || op == Op::shift_right)
+    return as_index_arithmetic(program_, shift(op, operands[0], operands[1]));
   const ExprId result = apply_in(common_integer_type(operands, place), op, operands);
-  return op == Op::popcount ? program_.cast(result, DType::i32) : result;
+  return op == Op::popcount ? program_.cast(result, DType::i32) : as_index_arithmetic(program_, result);
 }
 
 ExprId Numbers::shift(Op op, const Value& value, const Value& count) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 
 #include "core/types.hpp"
 #include "language/ir/program.hpp"
@@ -32,6 +33,34 @@ Interval power_range(Interval base, Interval exponent) {
   return power;
 }
 
+/// The least 2^n - 1 such that the range lies within it and its complement.
+std::int64_t mask_over(Interval a) {
+  const auto most = static_cast<std::uint64_t>(std::max<std::int64_t>({0, a.high, ~a.low}));
+  return static_cast<std::int64_t>((std::uint64_t{1} << std::bit_width(most)) - 1);
+}
+
+Interval bitwise_range(Op op, Interval a, Interval b) {
+  if (op == Op::bit_and && (a.low >= 0 || b.low >= 0))
+    return {0, std::min(a.low >= 0 ? a.high : b.high, b.low >= 0 ? b.high : a.high)};
+  const auto [fewer, more] = std::minmax({mask_over(a), mask_over(b)});
+  if (a.low < 0 || b.low < 0) return {~more, more};
+  return {op == Op::bit_or ? std::max(a.low, b.low) : 0, std::max(a.high, b.high) | fewer};
+}
+
+Interval left_shift_range(Interval a, Interval count) {
+  if (count.high < 0) return {0, 0};
+  if (count.high > 62) return {};
+  return a * Interval{count.low < 0 ? 0 : std::int64_t{1} << count.low, std::int64_t{1} << count.high};
+}
+
+Interval right_shift_range(DType type, Interval a, Interval count) {
+  const std::int64_t least = std::clamp<std::int64_t>(count.low, 0, 63);
+  const std::int64_t most = count.within({0, 63}) ? count.high : 63;
+  if (type == DType::u64 && a.low < 0)
+    return least == 0 ? Interval{} : Interval{0, static_cast<std::int64_t>(~std::uint64_t{0} >> least)};
+  return {std::min(a.low >> least, a.low >> most), std::max(a.high >> least, a.high >> most)};
+}
+
 /// The range in unbounded arithmetic.
 Interval exact_range(const Program& program, const Expr& expr) {
   const auto operand = [&](std::size_t i) { return program.range(expr.operands[i]); };
@@ -60,6 +89,15 @@ Interval exact_range(const Program& program, const Expr& expr) {
     case Op::floor_divide: return quotient_range(operand(0), operand(1));
     case Op::modulo: return remainder_range(operand(0), operand(1));
     case Op::power: return power_range(operand(0), operand(1));
+    case Op::bit_and:
+    case Op::bit_or:
+    case Op::bit_xor: return bitwise_range(expr.op, operand(0), operand(1));
+    case Op::bit_not: return {~operand(0).high, ~operand(0).low};
+    case Op::shift_left: return left_shift_range(operand(0), operand(1));
+    case Op::shift_right: return right_shift_range(expr.type, operand(0), operand(1));
+    case Op::popcount:
+      if (operand(0).low < 0) return {0, static_cast<std::int64_t>(8 * size_of(expr.type))};
+      return {0, std::popcount(static_cast<std::uint64_t>(mask_over(operand(0))))};
     case Op::min: return {std::min(operand(0).low, operand(1).low), std::min(operand(0).high, operand(1).high)};
     case Op::max:
       // A u64 of 2^63 or more stands here as a negative number, and yet is the greater.

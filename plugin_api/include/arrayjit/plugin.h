@@ -159,7 +159,9 @@ typedef enum aj_op {
   AJ_OP_STREAM = 131,
   /* Since 1.1. Lane i is the element of buffer a, of 32 or 64 bits, at offset b plus lane i of the I32 vector c.
    * Offer it only where it is faster than what the host does without it: a LOAD for each lane. */
-  AJ_OP_GATHER = 132
+  AJ_OP_GATHER = 132,
+  /* Since 1.1. Integers: how many bits of a are set. Else: shifts, masks and sums. */
+  AJ_OP_POPCOUNT = 133
 } aj_op;
 
 #define AJ_OPTIONAL_OP_BIT(op) (UINT64_C(1) << ((op)-AJ_OP_PREFETCH))
