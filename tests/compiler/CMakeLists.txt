@@ -5,7 +5,7 @@ target_link_libraries(arrayjit_simulator PUBLIC arrayjit_compiler)
 target_compile_options(arrayjit_simulator PRIVATE -O2)
 
 arrayjit_test(compiler
-  SOURCES bounds_test.cpp dice.cpp execute.cpp generator.cpp generator_functions.cpp generator_loops.cpp
+  SOURCES bits_test.cpp bounds_test.cpp dice.cpp execute.cpp generator.cpp generator_functions.cpp generator_loops.cpp
     generator_ranges.cpp generator_terms.cpp gpu_test.cpp loops_test.cpp memory_test.cpp order_test.cpp paths.cpp plan_test.cpp
     random_test.cpp ranges_test.cpp running_test.cpp scatter_test.cpp schedule_test.cpp spellings_test.cpp
   USES arrayjit_api arrayjit_oracle arrayjit_simulator arrayjit_test_harness

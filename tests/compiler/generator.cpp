@@ -110,8 +110,9 @@ std::string Generator::update() {
     const std::size_t anchor = declare("in", data(place.type, {index.size}));
     value += fmt::format(" + {}({}[{}])", name_of(place.type), arrays_[anchor].name, index.name);
   }
-  const std::string_view op =
+  std::string_view op =
       parts.collides || dice_.one_in(2) ? dice_.one_of<Forms>({"+=", "+=", "+=", "-=", "*=", "max=", "min="}) : "=";
+  if (op != "=" && !is_float(target.type) && dice_.one_in(3)) op = dice_.one_of<Forms>({"&=", "|=", "^="});
   // A wider value would make the order of colliding updates matter.
   if (op != "=" && !is_float(target.type)) value = fmt::format("{}({})", name_of(target.type), value);
   return fmt::format("{}{} {} {}\n", target.name, bracketed(parts.subscripts), op, value);

@@ -20,7 +20,9 @@ inline constexpr Forms arithmetic_forms{
     "where($c, $x, $x)", "where($m, $x, $k)", "($x + $T($i))", "$T($c)"};
 inline constexpr Forms integer_forms{
     "($x // $x)", "($x % $x)", "($x // $k)", "($x % $k)", "($k // $x)", "($x ** relu($l))", "($x ** 11)",
-    "$T(($i - $i * 3) // 2 % 7)", "$T($i * 1000000007 * $i)"};
+    "$T(($i - $i * 3) // 2 % 7)", "$T($i * 1000000007 * $i)", "($x & $x)", "($x | $x)", "($x ^ $x)", "(~$x)",
+    "($x & 15)", "($x << $l)", "($x >> $l)", "($x << $k)", "($x >> ($n & 31))", "$T(popcount($x))",
+    "$T(popcount($l ^ $l))", "($l >> 4 * ($j % 2) & 15)", "$T(($i - 3 ^ $i) >> 1 << $i)"};
 /// Each has just one right result.
 inline constexpr Forms float_forms{
     "($x / $x)", "($x / 4)", "($x / $k)", "($x // $x)", "($x % $x)", "($x % $k)", "floor($x)", "ceil($x / 2)",
@@ -32,7 +34,7 @@ inline constexpr Forms math_forms{
     "(abs($x) ** $l)", "($l ** $l)", "(abs($x) ** 1.5)", "($l ** -0.5)", "$T(normal($i, $n))"};
 inline constexpr Forms condition_forms{
     "($x < $x)", "($x >= $k)", "($l > 0)", "($x == $l)", "($x != $k)", "isnan($x)", "bool($y)", "($m)", "($m)",
-    "($i % 2 == 0)", "($c and $c)", "($c or $c)", "(not $c)"};
+    "($i % 2 == 0)", "($c and $c)", "($c or $c)", "(not $c)", "($c ^ $c)", "($c & ~$c | $c)", "($n & 1 == 0)"};
 inline constexpr Forms mask_forms{
     "$i <= $i", "$i < $i + 3", "$i > $i", "$i >= 2 * $i - 5", "$i < 4 * step + 2", "$i == $i", "$j < $d", "$j >= $d"};
 /// The bodies of reductions that schedules have special ways with.

@@ -120,6 +120,18 @@ TEST_CASE_FIXTURE(Building, "built declarations are those of the text") {
                 {{{"loose", {DType::i8, {2}}}, {"total", {DType::f32, {}}}}, {}});
 }
 
+TEST_CASE_FIXTURE(Building, "built operators on bits are those of the text") {
+  const Variable y = program.out("y", DType::i32, {n});
+  y(i) = (~ids(i) & (ids(i ^ 1) | 3)) << (popcount(ids(i)) >> 1);
+  y(i) &= ids(i);
+  y(ids(i) & 3) |= 1;
+  y(i) ^= 5;
+  y(i) <<= 2;
+  y(i) >>= ids(i);
+  check_same_as(R"(out y: i32[N]; y[i] = (~ids[i] & (ids[i ^ 1] | 3)) << (popcount(ids[i]) >> 1)
+      y[i] &= ids[i]; y[ids[i] & 3] |= 1; y[i] ^= 5; y[i] <<= 2; y[i] >>= ids[i])");
+}
+
 TEST_CASE_FIXTURE(Building, "built routines and updates are those of the text") {
   const Variable y = program.out("y", DType::f32, {4});
   program.routine("count");

@@ -18,9 +18,10 @@ TEST_CASE("numbers are written as in C or Python") {
   CHECK(value("1. + .5 + 25e-2 + 1E1") == "f32(11.75)");
   CHECK(value("f64(5e-324)") == "f64(5e-324)");
   CHECK(value("-9223372036854775808") == "i64(-9223372036854775808)");
-  CHECK(value("9223372036854775808") == "this number is outside the range of i64");
+  CHECK(value("9223372036854775808") == "u64(9223372036854775808)");
+  CHECK(value("18446744073709551616") == "this number is outside the range of u64");
   CHECK(value("1e999") == "this number is outside the range of f64");
-  for (const char* number : {"2x", "1.2.3", "1e", "0x10"}) CHECK(value(number).starts_with("malformed number"));
+  for (const char* number : {"2x", "1.2.3", "1e", "0o10"}) CHECK(value(number).starts_with("malformed number"));
 }
 
 TEST_CASE("a newline ends a statement, except inside brackets") {
@@ -62,9 +63,6 @@ TEST_CASE("the caret lines up under tabs and letters of several bytes") {
 }
 
 TEST_CASE("habits from other languages get advice") {
-  CHECK(value("2 ^ 3") == "unexpected '^'; there are no operators on bits, and a power is written '**'");
-  CHECK(value("2 & 3") ==
-        "unexpected '&'; there are no operators on bits, and 'and', 'or' and 'not' are only for conditions");
   CHECK(value("2 && 3") == "unexpected '&&'; did you mean 'and'?");
   CHECK(value("2 \u2212 3") == "unexpected '\u2212'; did you mean '-'?");
   CHECK(value("2\u00a0+ 3") == "unexpected character U+00A0");

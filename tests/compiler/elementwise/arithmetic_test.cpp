@@ -88,7 +88,11 @@ TEST_CASE("exact operations agree with the oracle at every edge") {
     add({Op::negate, Op::abs, Op::sign}, {type}, type);
     add({Op::add, Op::subtract, Op::multiply, Op::floor_divide, Op::modulo, Op::min, Op::max}, {type, type}, type);
     add({is_float(type) ? Op::divide : Op::power}, {type, type}, type);
-    if (!is_float(type)) continue;
+    if (!is_float(type)) {
+      add({Op::bit_and, Op::bit_or, Op::bit_xor, Op::shift_left, Op::shift_right}, {type, type}, type);
+      add({Op::bit_not, Op::popcount}, {type}, type);
+      continue;
+    }
     add({Op::sqrt, Op::floor, Op::ceil, Op::round, Op::trunc}, {type}, type);
     add({Op::fma}, {type, type, type}, type);
   }
@@ -117,6 +121,7 @@ TEST_CASE("the short cuts for a constant operand change no result") {
     } else {
       add({Op::floor_divide, Op::modulo}, {0, 1, -1, 8, 7, -7}, 1);
       add({Op::power}, {0, 13, -3}, 1);
+      add({Op::shift_left, Op::shift_right}, {0, 31, 32, 64, -1}, 1);
     }
   }
   cases.push_back({Op::uniform, {DType::u64}, DType::f32, scalar_of(DType::u64, 0x123456789abc), 0});
