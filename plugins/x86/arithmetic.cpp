@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <bit>
 #include <stdexcept>
 
@@ -106,7 +107,7 @@ Value vector_binary(aj_op op, const Value& a, const Value& b) {
 /// A vector looks up each half of each byte in a table, and then adds the bytes of each lane.
 Value count_bits(const Value& a) {
   if (a.shape.lanes == 1) return a.apply(popcnt, {a.operand});
-  std::string counts(a.operand.bytes, 0);
+  std::string counts(std::max(a.shape.bytes(), piece_bytes), 0);
   for (std::size_t at = 0; at < counts.size(); ++at) counts[at] = static_cast<char>(std::popcount(at % 16));
   const Operand table = a.builder->constant(Bank::vector, counts);
   const Value x = a.as_unsigned();

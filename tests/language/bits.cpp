@@ -15,7 +15,7 @@ TEST_CASE("operators on bits compute in the type that arithmetic would") {
   CHECK(value("w >> -n", given) == "u32(15625000)");
   CHECK(value("popcount(b)", given) == "i32(31)");
   CHECK(value("popcount(n)", given) == "i32(61)");
-  CHECK(value("popcount(-1)") == "i32(64)");
+  CHECK(value("popcount(-1) + b", given) == "i32(61)");
 }
 
 TEST_CASE("on bool they give bool") {

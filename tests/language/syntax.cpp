@@ -69,7 +69,7 @@ TEST_CASE("habits from other languages get advice") {
   CHECK(value("1 < 2 < 3") == "comparisons do not chain; write 'a < b and b < c'");
   CHECK(value("x[0][0]", "x = f32[[1]]") == "subscripts go in one pair of brackets: x[i, j]");
   CHECK(value("x(0)", "x = f32[1]") == "x is an array, and subscripts go in square brackets: x[...]");
-  CHECK(run("out y; y = 1; y %= 2") == "1:17: expected one of = += -= *= /= max= min=, but found '%'");
+  CHECK(run("out y; y = 1; y %= 2") == "1:17: expected one of = += -= *= /= &= |= ^= max= min=, but found '%'");
   CHECK(run("inuot x") == "1:1: unknown keyword 'inuot'; did you mean 'inout'?");
   CHECK(run("in x: float").starts_with("1:7: unknown type 'float'; the types are bool i8"));
 }
