@@ -12,7 +12,7 @@ arrayjit_part(compiler
     plan/accumulate.cpp plan/bands.cpp plan/checks.cpp plan/divisibility.cpp plan/divisors.cpp plan/equalities.cpp
     plan/fuse_multiply_adds.cpp plan/gathers.cpp plan/group.cpp plan/hazards.cpp plan/hoist.cpp plan/inline.cpp
     plan/inliner.cpp plan/masks.cpp plan/merge.cpp plan/narrow.cpp plan/needs.cpp plan/pairwise.cpp plan/plan.cpp plan/recompute.cpp
-    plan/rotations.cpp plan/rows.cpp plan/scans.cpp plan/simplify.cpp plan/slots.cpp plan/split.cpp plan/symmetry.cpp plan/tables.cpp
+    plan/rotations.cpp plan/rows.cpp plan/scans.cpp plan/simplify.cpp plan/slots.cpp plan/split.cpp plan/statistics.cpp plan/symmetry.cpp plan/tables.cpp
     plan/versions.cpp plan/weights.cpp plan/widen.cpp plan/windows.cpp
     plan/orderings.cpp plan/sorts.cpp
     order/emit_cpu.cpp order/emit_gpu.cpp order/keys.cpp order/merge_sort.cpp order/network.cpp

@@ -95,7 +95,8 @@ int operation_cost(Op op, DType type) {
 double own_cost(const Program& program, ExprId id) {
   const Expr& expr = program[id];
   constexpr int steps_across_lanes = 5;
-  if (expr.op == Op::scan) return 2 * steps_across_lanes;
+  if (expr.op == Op::scan)
+    return steps_across_lanes * (expr.reducer() == Reducer::logsumexp ? operation_cost(Op::logaddexp, expr.type) : 2);
   if ((expr.op == Op::floor_divide || expr.op == Op::modulo) && is_integer(expr.type)) {
     const Expr& divisor = program[expr.operands[1]];
     if (divisor.op == Op::constant && divisor.integer() > 0 && std::has_single_bit(divisor.payload)) return 1;

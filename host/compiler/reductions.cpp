@@ -5,6 +5,7 @@
 #include "compiler/access.hpp"
 #include "compiler/cost.hpp"
 #include "compiler/margins.hpp"
+#include "compiler/ranges.hpp"
 #include "core/types.hpp"
 
 namespace arrayjit::compiler {
@@ -22,6 +23,7 @@ bool has_data(const Program& program, ExprId id) {
 Op combining_op(Reducer reducer) {
   if (reducer == Reducer::sum) return Op::add;
   if (reducer == Reducer::prod) return Op::multiply;
+  if (reducer == Reducer::logsumexp) return Op::logaddexp;
   return reducer == Reducer::max || reducer == Reducer::argmax ? Op::max : Op::min;
 }
 
@@ -32,6 +34,17 @@ std::optional<ExprId> product_in(const Program& program, ExprId term) {
   return program[inner].op == Op::multiply && program.free_indices(inner) == program.free_indices(term)
              ? std::optional(inner)
              : std::nullopt;
+}
+
+std::optional<Deviations> deviations_in(Program& program, ExprId reduction) {
+  if (!program[reduction].is_centred) return std::nullopt;
+  const ExprId square = masked_terms(program, reduction).value;
+  if (program[square].op != Op::multiply) return std::nullopt;
+  const std::vector<ExprId>& factors = program[square].operands;
+  if (factors[0] != factors[1] || program[factors[0]].op != Op::subtract) return std::nullopt;
+  const ExprId term = program[factors[0]].operands[0];
+  const ExprId mean = program[factors[0]].operands[1];
+  return Deviations{term, mean, square, replace(program, square, {{mean, program.integer(0, program[mean].type)}})};
 }
 
 std::vector<DType> partial_types(const Program& program, ExprId reduction) {

@@ -12,6 +12,15 @@ Op combining_op(Reducer reducer);
 /// the term's indices, so no schedule computes it apart.
 std::optional<ExprId> product_in(const Program& program, ExprId term);
 
+/// The parts of a sum that `is_centred`.
+struct Deviations {
+  ExprId term;
+  ExprId mean;
+  ExprId square;     ///< Of the difference between those.
+  ExprId uncentred;  ///< The same, with zero for the mean.
+};
+std::optional<Deviations> deviations_in(Program& program, ExprId reduction);
+
 /// The types of a partial result. A position is as narrow as will do, so as to fill the same lanes as its value.
 std::vector<DType> partial_types(const Program& program, ExprId reduction);
 /// Memory for partial results: a load for each part.

@@ -92,6 +92,11 @@ ExprId assuming(Program& program, ExprId root, ExprId condition, bool holds) {
 std::vector<Running> running_parts(Program& program, ExprId reduction) {
   const Expr& expr = program[reduction];
   if (expr.op != Op::reduce || program.free_indices(reduction).empty()) return {};
+  if (const auto deviations = deviations_in(program, reduction)) {
+    const auto running =
+        running_of(program, replace(program, reduction, {{deviations->square, deviations->uncentred}}));
+    return running ? std::vector{*running} : std::vector<Running>{};
+  }
   if (const auto running = running_of(program, reduction)) return {*running};
   const ExprId body = expr.operands[0];
   if (gives_position(expr.reducer()) || node_count(program, body) > most_searched_nodes) return {};

@@ -15,7 +15,8 @@ struct Running {
 };
 
 /// The running reductions whose results combine to that of `reduction`; none if it is not of that kind. There are two
-/// if the terms beyond a mask still count, as in `sum[j](x[j] * (j <= i))`.
+/// if the terms beyond a mask still count, as in `sum[j](x[j] * (j <= i))`. For a sum that `is_centred`, it gives
+/// that of the uncentred squares, from which `expand_statistics` takes the range.
 std::vector<Running> running_parts(Program& program, ExprId reduction);
 
 /// For a checked statement: whether planning will find one in it, and so take linear time over that.

@@ -31,7 +31,10 @@ inline constexpr Forms float_forms{
 inline constexpr Forms math_forms{
     "exp($x)", "exp(-abs($x))", "exp2($l)", "expm1($l)", "log(abs($x) + 1)", "log($l)", "log2(abs($x))",
     "log1p(abs($x))", "sin($x)", "cos($x)", "tan($l)", "atan2($x, $l)", "tanh($x)", "erf($x)", "sigmoid($x)",
-    "(abs($x) ** $l)", "($l ** $l)", "(abs($x) ** 1.5)", "($l ** -0.5)", "$T(normal($i, $n))"};
+    "(abs($x) ** $l)", "($l ** $l)", "(abs($x) ** 1.5)", "($l ** -0.5)", "$T(normal($i, $n))",
+    "asin(tanh($x))", "acos($l / 4)", "atan($x)", "sinh($l)", "cosh($x)", "asinh($x)", "acosh(abs($x) + 1)",
+    "atanh($l / 4)", "log10(abs($x))", "cbrt($x)", "hypot($x, $l)", "erfc($x)", "lgamma($l)", "lgamma(abs($x) + 2)",
+    "softplus($x)", "logaddexp($x, $l)", "copysign($x, $l)"};
 inline constexpr Forms condition_forms{
     "($x < $x)", "($x >= $k)", "($l > 0)", "($x == $l)", "($x != $k)", "isnan($x)", "bool($y)", "($m)", "($m)",
     "($i % 2 == 0)", "($c and $c)", "($c or $c)", "(not $c)", "($c ^ $c)", "($c & ~$c | $c)", "($n & 1 == 0)"};
@@ -46,7 +49,7 @@ inline constexpr Forms limit_forms{
     "$i + 1", "$i + 1", "$i", "$i - 2", "2 * $i + 1", "40 - $i", "$i // 2", "7 * step"};
 inline constexpr Forms reducers{
     "sum", "sum", "sum", "sum", "sum", "sum", "sum", "sum", "max", "max", "min", "argmax", "argmin", "mean", "prod",
-    "any", "all"};
+    "any", "all", "logsumexp", "var"};
 /// In these, {0} is an index, {1} the size that it stays below, and {2} an index outside it.
 inline constexpr Forms range_forms{
     "1 <= {0} < {1} - 1", "1 <= {0} < {1}", "2 < {0} < {1}", "{1} // 2 <= {0} < {1}", "{2} <= {0} < {1}",

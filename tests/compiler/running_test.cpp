@@ -53,6 +53,39 @@ TEST_CASE("every reducer runs in both directions, with or without its own term")
   }
 }
 
+TEST_CASE("logsumexp and var run too, through masks, further indices and loops") {
+  for (const char* reducer : {"logsumexp", "var"}) {
+    for (const char* range : {"j < i + 1", "j < i", "i <= j < N", "3 <= j < i", "i < j < N - 2", "j < i + 1, c < 5"}) {
+      const char* column = std::string_view(range).ends_with('5') ? "c" : "r";
+      runs(fmt::format("in x: f32[N, 5]; out y; y[i < N, r < 5] = {}[{}](x[j, {}] / 3 + r)", reducer, range, column),
+           70, 1e-5);
+    }
+    runs(
+        fmt::format("in x: f64[N]; out y: f64[N]; for 1 <= t < N {{ y[t] = y[t - 1] / 2 + {}[j < t](x[j]) }}", reducer),
+        70, 1e-12);
+  }
+}
+
+TEST_CASE("a running var does not cancel, and a running logsumexp does not overflow") {
+  runs("in x: f32[N]; out a, b; a[i < N] = var[j < i + 1](x[j] + 1000); b[i < N] = var[i <= j < N - 1](x[j] - 1000)",
+       150, 1e-5);
+  runs("in x: f32[3, N]; out y; y[r, i < N] = logsumexp[j < i + 1](x[r, j] + 50 * j)", 70, 1e-6,
+       [](oracle::Arrays& inputs) {
+         const auto x = inputs.at("x").values<float>();
+         std::fill_n(x.begin(), 40, -std::numeric_limits<float>::infinity());
+         x[70 + 20] = x[70 + 50] = std::numeric_limits<float>::infinity();
+         x[140 + 30] = std::numeric_limits<float>::quiet_NaN();
+       });
+}
+
+TEST_CASE("logsumexp and var compute costly terms once") {
+  const auto cost = [](const char* reducer) {
+    return most_cost_of_element(fmt::format(
+        "in a, b: f32[200, 200]; out y, z; y[i] = {}[j](sum[k](a[i, k] * b[k, j])); z[i, j] = a[i, j]", reducer));
+  };
+  for (const char* reducer : {"logsumexp", "var"}) CHECK(cost(reducer) < 1.2 * cost("max"));
+}
+
 TEST_CASE("a running argmax is the first among equals, and the first NaN") {
   const std::string text =
       "in x: f32[3, N]; out a, b, c; a[r, i < N] = argmax[j < i + 1](x[r, j]); b[r, i < N] = argmin[i <= j < N](x[r, "

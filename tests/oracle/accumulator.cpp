@@ -43,6 +43,7 @@ Accumulator::Accumulator(Reducer reducer, DType type)
   const long double farthest = std::numeric_limits<double>::infinity() * (seeks_greatest ? -1 : 1);
   const Scalar start = real(reducer == Reducer::sum || reducer == Reducer::prod ? precise_ : farthest, DType::f64);
   so_far_ = {reducer == Reducer::prod && is_float(type) ? start : cast(start, type)};
+  if (reducer == Reducer::logsumexp) precise_ = low_ = high_ = -std::numeric_limits<long double>::infinity();
 }
 
 void Accumulator::add(const Bounded& term) {
@@ -51,6 +52,8 @@ void Accumulator::add(const Bounded& term) {
     add_to_search(term);
   } else if (reducer_ == Reducer::max || reducer_ == Reducer::min) {
     so_far_ = operate(reducer_ == Reducer::max ? Op::max : Op::min, so_far_, term);
+  } else if (reducer_ == Reducer::logsumexp) {
+    add_to_logsumexp(term);
   } else if (!is_float(type_)) {
     so_far_ = operate(reducer_ == Reducer::sum ? Op::add : Op::multiply, so_far_, term);
   } else if (reducer_ == Reducer::sum) {
@@ -82,6 +85,13 @@ void Accumulator::add_to_float_product(const Bounded& term) {
   (size > 0 ? growth_ : decay_) += size;
 }
 
+void Accumulator::add_to_logsumexp(const Bounded& term) {
+  precise_ = log_add_exp<long double>(precise_, term.value.real());
+  low_ = log_add_exp<long double>(low_, term.low());
+  high_ = log_add_exp<long double>(high_, term.high());
+  leeway_ = std::max(leeway_, term.leeway);
+}
+
 /// The first extreme wins, or the first NaN.
 void Accumulator::add_to_search(const Bounded& term) {
   const auto is_nan = [](const Bounded& x) { return std::isnan(exact_value(x.value)); };
@@ -98,6 +108,7 @@ Bounded Accumulator::result() const {
   if (!is_float(type_)) return so_far_;
   if (has_nan_) return {real(std::nan(""), type_)};
   if (reducer_ == Reducer::max || reducer_ == Reducer::min) return so_far_;
+  if (reducer_ == Reducer::logsumexp) return logsumexp();
   Bounded total = reducer_ == Reducer::sum ? float_sum() : float_product();
   total.is_rounded_product = so_far_.is_rounded_product || (reducer_ == Reducer::prod && total.leeway == Leeway::some);
   return total;
@@ -128,6 +139,21 @@ Bounded Accumulator::float_product() const {
   if (digits_ < precision.digits || (product.low() == 0 && product.high() == 0)) return product;
   const auto roundings = static_cast<double>(2 * count_);  // A backend's, and those of `so_far_`.
   return roundings < std::ldexp(1.0, precision.digits - 2) ? widened(product, roundings) : anything(value);
+}
+
+/// Each term may cost a `logaddexp`, whose error is in the last place of 1 or of its result.
+Bounded Accumulator::logsumexp() const {
+  const Scalar value = real(precise_, type_);
+  if (leeway_ == Leeway::any) return anything(value);
+  if (!std::isfinite(precise_)) return {value};
+  const long double size = std::max({1.0L, std::abs(low_), std::abs(high_)});
+  const long double error = std::ldexp(size * 4 * (count_ + 1), 1 - Precision(type_).digits);
+  return between(value, low_ - error, high_ + error);
+}
+
+Bounded with_running_means(const Bounded& sum, double count) {
+  // A mean is off by up to `count` roundings of the terms' range, which is at most twice the root of the sum.
+  return widened(sum, 4 * count * std::sqrt(count));
 }
 
 Bounded as_factor(const Bounded& divisor) {

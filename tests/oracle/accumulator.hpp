@@ -19,8 +19,10 @@ private:
   void add_to_float_sum(const Bounded& term);
   void add_to_float_product(const Bounded& term);
   void add_to_search(const Bounded& term);
+  void add_to_logsumexp(const Bounded& term);
   Bounded float_sum() const;
   Bounded float_product() const;
+  Bounded logsumexp() const;
 
   language::Reducer reducer_;
   DType type_;
@@ -28,12 +30,12 @@ private:
   Bounded so_far_;    ///< An integer result, an extreme, or a product of floats in f64.
   Bounded position_;  ///< Of that extreme.
 
-  // For sums and products of floats.
+  // For sums and products of floats, and logsumexp.
   long double precise_;
   bool has_nan_ = false;
   Leeway leeway_ = Leeway::none;  ///< The most of any term.
 
-  // For sums, which start from the zero that changes nothing.
+  // For sums, which start from the zero that changes nothing. The first two serve logsumexp too.
   long double low_ = -0.0;
   long double high_ = -0.0;
   long double magnitude_ = 0;                    ///< Of the finite terms.
@@ -44,6 +46,9 @@ private:
   double decay_ = 0;
   double digits_ = 0;
 };
+
+/// The sum in a `var` of `count` terms, with room for means that are updated term by term.
+Bounded with_running_means(const Bounded& sum, double count);
 
 /// The reciprocal of a divisor, with room for dividing by it, or by a product that it is in.
 Bounded as_factor(const Bounded& divisor);

@@ -72,11 +72,6 @@ T floored(Op op, T a, T b) {
   return std::floor(quotient) + (quotient - std::floor(quotient) > T{0.5} ? 1 : 0);
 }
 
-template <typename T>
-T log_add_exp(T a, T b) {
-  return std::max(a, b) + std::log1p(a == b ? 1 : std::exp(-std::abs(a - b)));
-}
-
 /// Computed in `Precise`, which is wider than the operands.
 template <typename Precise>
 Precise transcendental(Op op, Precise a, Precise b) {

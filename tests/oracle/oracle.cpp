@@ -274,11 +274,14 @@ private:
     if (program_[id].reducer() == Reducer::sum) accumulator.add({cast(integer(0, DType::i64), type)});
     const std::vector<Factor> factors = is_regrouped(id) ? factors_of(body) : std::vector<Factor>{};
     Elements values(factors.size());
+    double count = 0;
     for_each_point(program_.bindings(id), [&] {
+      ++count;
       for (std::size_t i = 0; i < factors.size(); ++i) values[i] = evaluate(factors[i]);
       accumulator.add(factors.empty() ? evaluate(body) : regrouped(evaluate(body), values));
     });
     const Bounded total = accumulator.result();
+    if (program_[id].is_centred) return with_running_means(total, count);
     // A factor that is taken out of the sum gives its sign to a zero.
     const bool is_either_zero = !factors.empty() && total.leeway != Leeway::any && total.low() == 0;
     return is_either_zero ? between(total.value, -0.0, total.high()) : total;

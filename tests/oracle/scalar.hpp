@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <bit>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -36,5 +38,10 @@ Scalar operate(language::Op op, std::span<const Scalar> operands);
 /// Reads or writes element `position` of dense memory.
 Scalar load(const void* data, DType type, std::size_t position);
 void store(void* data, std::size_t position, Scalar value);
+
+template <typename T>
+T log_add_exp(T a, T b) {
+  return std::max(a, b) + std::log1p(a == b ? 1 : std::exp(-std::abs(a - b)));
+}
 
 }  // namespace arrayjit::oracle

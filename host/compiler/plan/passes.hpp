@@ -10,6 +10,13 @@ namespace arrayjit::compiler {
 /// so later passes may move, copy or drop any of them; loads that might stray are guarded as they are emitted.
 void extract_checks(Program& program, Statements& statements, ArrayId status);
 
+/// Prepares `logsumexp` and `var`, which read their terms twice, and stores those if they are costly. Over a range that
+/// grows or shrinks, a `var` becomes running sums, and a `logsumexp` is left to be scanned. Any other is expanded.
+void expand_statistics(Program& program, Statements& statements);
+
+/// Writes every `logsumexp` as a maximum and a sum of exponentials, which is quicker than a `logaddexp` for each term.
+void expand_logsumexps(Program& program, Statements& statements);
+
 /// Replaces each sort by a formula, which may read the result of an ordering. Sorts of the same values share one.
 order::Orderings lower_sorts(Program& program, Statements& statements, const Target& target);
 

@@ -103,6 +103,8 @@ constexpr auto reductions = std::to_array<Reduction>({
     {"sum", Reducer::sum},
     {"prod", Reducer::prod},
     {"mean", Reducer::sum},
+    {"var", Reducer::sum},
+    {"logsumexp", Reducer::logsumexp},
     {"max", Reducer::max},
     {"min", Reducer::min},
     {"any", Reducer::max},

@@ -16,7 +16,7 @@ void check_call(const Source& source, const Term& call);
 /// Throws unless the reduction has a known name, and binds as many indices as it can.
 void check_reduction(const Source& source, const Term& reduction);
 
-/// The operation that a reduction is built on: `mean` is a sum, `any` a max and `all` a min.
+/// The operation that a reduction is built on: `mean` and `var` are sums, `any` a max and `all` a min.
 Reducer reducer_named(std::string_view name);
 
 /// Applies any function, cast or operator but `pad`, whose argument is not a value.

@@ -86,6 +86,7 @@ private:
   Value ranked(const Term& term);
   Value reduction(const Term& reduction);
   ExprId mean(std::span<const Range> ranges, const Value& body, Location place);
+  ExprId variance(std::span<const Range> ranges, const Value& body, Location place);
   Value count(std::span<const Range> ranges, Location place);
   ExprId position(const Term& reduction, Range range, ExprId body);
 

@@ -32,11 +32,12 @@ Value Expressions::reduction(const Term& reduction) {
 
   const Reducer reducer = reducer_named(reduction.name);
   if (reduction.name == "mean") return mean(ranges, body, reduction.place);
+  if (reduction.name == "var") return variance(ranges, body, reduction.place);
   if (reduction.name == "any" || reduction.name == "all") {
     const ExprId truth = numbers_.convert(numbers_.truth(body), DType::i32);
     return program_.apply(Op::less, {program_.integer(0, DType::i32), reduce(reducer, ranges, truth)});
   }
-  const DType type = numbers_.type_of(body);
+  const DType type = reducer == Reducer::logsumexp ? numbers_.float_type_of(body) : numbers_.type_of(body);
   const bool accumulates = reducer == Reducer::sum || reducer == Reducer::prod;
   if (!accumulates) numbers_.require_order(body, reduction.name, reduction.place);
   const ExprId typed_body = numbers_.convert(body, accumulates ? sum_type(type) : compute_type(type));
@@ -69,6 +70,20 @@ ExprId Expressions::mean(std::span<const Range> ranges, const Value& body, Locat
   const bool is_exact = !is_float(numbers_.type_of(body)) && size_of(numbers_.type_of(body)) < size_of(DType::i64);
   const ExprId sum = reduce(Reducer::sum, ranges, numbers_.convert(body, is_exact ? DType::i64 : type));
   return program_.apply(Op::divide, {program_.cast(sum, type), numbers_.convert(count(ranges, place), type)});
+}
+
+/// In two passes, since the mean of squares less the square of the mean would cancel.
+ExprId Expressions::variance(std::span<const Range> ranges, const Value& body, Location place) {
+  const DType type = numbers_.float_type_of(body);
+  const ExprId term = numbers_.convert(body, type);
+  if (is_complex(type)) {
+    const auto of = [&](Op part) { return variance(ranges, numbers_.apply(part, {term}, place), place); };
+    return program_.apply(Op::add, {of(Op::real), of(Op::imag)});
+  }
+  const ExprId deviation = program_.apply(Op::subtract, {term, substitute(program_, mean(ranges, term, place), {})});
+  Expr squares = program_[reduce(Reducer::sum, ranges, program_.apply(Op::multiply, {deviation, deviation}))];
+  squares.is_centred = true;
+  return program_.apply(Op::divide, {program_.add(std::move(squares)), numbers_.convert(count(ranges, place), type)});
 }
 
 /// The number of points in a reduction.

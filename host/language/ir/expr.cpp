@@ -116,6 +116,7 @@ std::string_view name_of(Reducer reducer) {
     case Reducer::min: return "min";
     case Reducer::argmax: return "argmax";
     case Reducer::argmin: return "argmin";
+    case Reducer::logsumexp: return "logsumexp";
   }
   throw std::logic_error("not a reducer");
 }

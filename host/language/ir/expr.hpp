@@ -165,8 +165,9 @@ bool takes_complex(Op op);
 inline bool sorts(Op op) { return op == Op::sort || op == Op::argsort; }
 inline bool binds_indices(Op op) { return op == Op::reduce || sorts(op); }
 
-/// The arg- forms bind one index and give i64; the others have the type of their body.
-enum class Reducer : std::uint8_t { sum, prod, max, min, argmax, argmin };
+/// The arg- forms bind one index and give i64; the others have the type of their body. That of `logsumexp`,
+/// which combines terms as `logaddexp` does, is a real float.
+enum class Reducer : std::uint8_t { sum, prod, max, min, argmax, argmin, logsumexp };
 
 std::string_view name_of(Reducer reducer);
 inline bool gives_position(Reducer reducer) { return reducer == Reducer::argmax || reducer == Reducer::argmin; }
@@ -188,6 +189,9 @@ struct Expr {
   bool is_fused = false;  ///< The body is a product, to be added without rounding it first.
   bool is_pinned =
       false;  ///< It is computed in several places, and every schedule must combine its terms in one order.
+  /// It is the sum in a `var`: its terms are `(x - m) * (x - m)`, where `m` is the mean of `x` over the same range.
+  /// Only its speed depends on this being known.
+  bool is_centred = false;
 
   /// A constant integer or bool, extended to 64 bits as its type demands.
   std::int64_t integer() const { return static_cast<std::int64_t>(payload); }

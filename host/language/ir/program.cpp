@@ -99,7 +99,7 @@ ExprId Program::reduce(Reducer reducer, std::span<const Binding> bindings, ExprI
 ExprId identity_of(Program& program, Reducer reducer, DType type) {
   if (reducer == Reducer::sum || reducer == Reducer::prod)
     return program.integer(reducer == Reducer::sum ? 0 : 1, type);
-  const bool seeks_most = reducer == Reducer::max || reducer == Reducer::argmax;
+  const bool seeks_most = reducer == Reducer::max || reducer == Reducer::argmax || reducer == Reducer::logsumexp;
   const double infinity = std::numeric_limits<double>::infinity();
   if (is_float(type)) return program.real(seeks_most ? -infinity : infinity, type);
   if (is_unsigned_integer(type)) return program.integer(seeks_most ? 0 : -1, type);
