@@ -10,11 +10,12 @@ namespace arrayjit::compiler {
 /// so later passes may move, copy or drop any of them; loads that might stray are guarded as they are emitted.
 void extract_checks(Program& program, Statements& statements, ArrayId status);
 
-/// Prepares `logsumexp` and `var`, which read their terms twice, and stores those if they are costly. Over a range that
-/// grows or shrinks, a `var` becomes running sums, and a `logsumexp` is left to be scanned. Any other is expanded.
-void expand_statistics(Program& program, Statements& statements);
+/// Makes `logsumexp` and `var` two passes over their terms, which are stored if they are costly. Over a range that
+/// grows or shrinks, a `var` becomes running sums instead, and a `logsumexp` stays as it is if a later pass `will_scan`
+/// it.
+void expand_statistics(Program& program, Statements& statements, bool will_scan);
 
-/// Writes every `logsumexp` as a maximum and a sum of exponentials, which is quicker than a `logaddexp` for each term.
+/// For nests: writes each `logsumexp` as a maximum and a sum of exponentials, with no further statements.
 void expand_logsumexps(Program& program, Statements& statements);
 
 /// Replaces each sort by a formula, which may read the result of an ordering. Sorts of the same values share one.

@@ -7,7 +7,7 @@ namespace arrayjit::compiler {
 Plan plan_routine(Program& program, Statements statements, const SoleUses& later, ArrayId status, const Target& target,
                   const Heuristics& heuristics) {
   extract_checks(program, statements, status);
-  expand_statistics(program, statements);
+  expand_statistics(program, statements, true);
   const order::Orderings orderings = lower_sorts(program, statements, target);
   solve_equalities(program, statements, target);
   contract_pairwise(program, statements);
@@ -18,7 +18,7 @@ Plan plan_routine(Program& program, Statements statements, const SoleUses& later
   separate_versions(program, statements);
   remove_dead_statements(program, statements);
   scan_running_reductions(program, statements, target);
-  expand_logsumexps(program, statements);
+  expand_statistics(program, statements, false);
   limit_masked_reductions(program, statements, target);
   skip_indivisible_terms(program, statements);
   if (!target.workgroups) flush_faint_weights(program, statements);

@@ -23,30 +23,37 @@ ExprId shifted_exp(Program& program, ExprId term, ExprId shift) {
                                     shifted_exp(program, expr.operands[2], shift)});
 }
 
-ExprId as_max_and_sum(Program& program, ExprId logsumexp) {
+/// The greatest term, but finite, so that infinite terms give an infinity and not NaN.
+ExprId shift_for(Program& program, ExprId logsumexp) {
   const DType type = program[logsumexp].type;
-  const ExprId body = program[logsumexp].operands[0];
-  const std::vector<Binding> bindings = program.bindings(logsumexp);
-  // The shift is finite, so that infinite terms give an infinity and not NaN.
   const double largest = type == DType::f32 ? std::numeric_limits<float>::max() : std::numeric_limits<double>::max();
-  ExprId shift = substitute(program, program.reduce(Reducer::max, bindings, body), {});
-  shift = program.apply(Op::max, {shift, program.real(-largest, type)});
-  shift = program.apply(Op::min, {shift, program.real(largest, type)});
-  const ExprId sum = program.reduce(Reducer::sum, bindings, shifted_exp(program, body, shift));
+  const ExprId greatest = program.reduce(Reducer::max, program.bindings(logsumexp), program[logsumexp].operands[0]);
+  const ExprId at_least = program.apply(Op::max, {substitute(program, greatest, {}), program.real(-largest, type)});
+  return program.apply(Op::min, {at_least, program.real(largest, type)});
+}
+
+ExprId as_log_of_sum(Program& program, ExprId logsumexp, ExprId shift) {
+  const ExprId term = shifted_exp(program, program[logsumexp].operands[0], shift);
+  const ExprId sum = program.reduce(Reducer::sum, program.bindings(logsumexp), term);
   return program.apply(Op::add, {program.apply(Op::log, {sum}), shift});
 }
 
 /// Rewrites the reductions of one statement, and appends to `output` the statements that it then needs.
 class StatisticsExpander {
 public:
-  StatisticsExpander(Program& program, const Statement& statement, Statements& output)
-      : program_(program), loops_(statement.indices), name_(program.arrays[statement.target].name), output_(output) {}
+  StatisticsExpander(Program& program, const Statement& statement, Statements& output, bool will_scan)
+      : program_(program),
+        loops_(statement.indices),
+        name_(program.arrays[statement.target].name),
+        output_(output),
+        will_scan_(will_scan) {}
 
   ExprId operator()(ExprId id) {
     if (is_logsumexp(program_[id])) {
-      if (!running_parts(program_, id).empty()) return id;
+      if (will_scan_ && !running_parts(program_, id).empty()) return id;
       const ExprId term = masked_terms(program_, id).value;
-      return as_max_and_sum(program_, replace(program_, id, {{term, kept(id, term)}}));
+      id = replace(program_, id, {{term, kept(id, term)}});
+      return as_log_of_sum(program_, id, store(".shift", shift_for(program_, id), {}, term));
     }
     if (!program_[id].is_centred) return id;
     const ExprId plain = program_.reduce(Reducer::sum, program_.bindings(id), program_[id].operands[0]);
@@ -70,13 +77,13 @@ private:
     return place_of(program_, output_.back());
   }
 
-  /// `term`, from an intermediate if it is costly, and if most of that would be read.
+  /// `term`, from an intermediate if it is costly. A window, whose ends both move, would read little of that.
   ExprId kept(ExprId reduction, ExprId term) {
     const Indices bound = bound_indices(program_, reduction);
     const auto moves = [&](ExprId condition) { return !except(program_.free_indices(condition), bound).empty(); };
     const bool pays = (program_.contains_reduction(term) || cost_of(program_, term) > cheap_cost) &&
                       iterations(program_, bound) <= oversize_of(program_) &&
-                      std::ranges::none_of(masked_terms(program_, reduction).conditions, moves);
+                      std::ranges::count_if(masked_terms(program_, reduction).conditions, moves) < 2;
     return pays ? store(".terms", term, bound, term) : term;
   }
 
@@ -140,21 +147,23 @@ private:
   Indices loops_;
   std::string name_;
   Statements& output_;
+  bool will_scan_;
 };
 
 }  // namespace
 
-void expand_statistics(Program& program, Statements& statements) {
+void expand_statistics(Program& program, Statements& statements, bool will_scan) {
   for (Statement& statement : std::exchange(statements, {})) {
-    rewrite(program, statement, StatisticsExpander(program, statement, statements));
+    rewrite(program, statement, StatisticsExpander(program, statement, statements, will_scan));
     statements.push_back(std::move(statement));
   }
 }
 
 void expand_logsumexps(Program& program, Statements& statements) {
   for (Statement& statement : statements)
-    rewrite(program, statement,
-            [&](ExprId id) { return is_logsumexp(program[id]) ? as_max_and_sum(program, id) : id; });
+    rewrite(program, statement, [&](ExprId id) {
+      return is_logsumexp(program[id]) ? as_log_of_sum(program, id, shift_for(program, id)) : id;
+    });
 }
 
 }  // namespace arrayjit::compiler
