@@ -53,7 +53,7 @@ TEST_CASE("a size may be zero, but not negative, fractional, circular or overflo
   CHECK(run(program, "x = f32[1, 2]") == "y = f32[]");
   CHECK(run(program, "x = f32[1]") == "1:26: a size cannot be negative, but this one is -1, with N = 1");
   CHECK(run("size N = 1", "N = -1") == "1:6: size N is given as -1, but cannot be negative");
-  CHECK(run("size N = 4 / 2") == "1:12: a size is made of whole numbers, size names and + - * //");
+  CHECK(run("size N = 4 / 2") == "1:12: a size is made of whole numbers, size names and + - * // **");
   CHECK(run("size A = B; size B = A") ==
         "1:6: size A has no value: the defaults of sizes depend on each other in a circle");
   CHECK(run("size A = 4294967296 * 4294967296") ==

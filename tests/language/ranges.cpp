@@ -146,7 +146,7 @@ TEST_CASE("a range is written in one way, and only where an index is introduced"
   CHECK(value("sum[0.5 <= j < 3](j)").starts_with("a range is an integer, but this is f32"));
   CHECK(value("sum[j < n](j)", "n = f32(2)").starts_with("n is a scalar of type f32, so it cannot be a range"));
   CHECK(run("in x; out y; y[i] = x[0 <= i < 2]").starts_with("1:28: the range of i goes where it is introduced"));
-  CHECK(run("in x: f32[1 <= N < 3]") == "1:16: a size is made of whole numbers, size names and + - * //");
+  CHECK(run("in x: f32[1 <= N < 3]") == "1:16: a size is made of whole numbers, size names and + - * // **");
 }
 
 TEST_CASE("'/=' divides, and every update that lands on an element counts") {

@@ -83,8 +83,7 @@ TEST_CASE("an open bracket is blamed, not the statement after it") {
 
 TEST_CASE("calls and reductions are checked by name and count") {
   CHECK(value("sqtr(2)") == "unknown function 'sqtr'; did you mean 'sqrt'?");
-  for (const std::string name :
-       {"acos", "asin", "atan", "sinh", "cosh", "erfc", "log10", "gelu", "sqr", "fmax", "isinf"})
+  for (const std::string name : {"erfi", "sinc", "gamma", "gelu", "sqr", "fmax"})
     CHECK(value(name + "(2)") == "unknown function '" + name + "'");
   CHECK(value("cumsum[i < 2](i)") == "unknown reduction 'cumsum'");
   CHECK(value("atan2(1)") == "atan2 takes 2 arguments, not 1");
