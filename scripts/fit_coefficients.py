@@ -335,7 +335,9 @@ def main() -> None:
         polynomial("asin", "asin(s) = s + s^3 P(s^2) for |s| <= 1/2.", asin_goal, (zero, half**2), (5, 12)),
         polynomial("sinh", "sinh(x) = x + x^3 P(x^2) for |x| <= 1.", sinh_goal, (zero, ONE), (3, 7)),
         polynomial("sin_pi", "sin(pi r) / pi = r + r^3 P(r^2) for |r| <= 1/2.", sin_pi_goal, (zero, half**2), (4, 8)),
-        polynomial("cbrt", "m^(-2/3) = P(m - 1) for a mantissa m, to half the precision.", cbrt_goal, mantissas, (6, 12)),
+        polynomial(
+            "cbrt", "m^(-2/3) = P(m - 1) for a mantissa m, to half the precision.", cbrt_goal, mantissas, (6, 12)
+        ),
         polynomial(
             "scaled_erfc",
             "(1 + 2 x) exp(x^2) erfc(x) = 1 + t P(t - 1/2) for t = x / (x + 3), until erfc vanishes.",
