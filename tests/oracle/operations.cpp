@@ -76,7 +76,8 @@ T floored(Op op, T a, T b) {
 template <typename Precise>
 Precise transcendental(Op op, Precise a, Precise b) {
   switch (op) {
-    case Op::power: return std::pow(a, b);
+    // An exponent this large is even, and glibc's powl takes -inf to the power of -2^63 for inf.
+    case Op::power: return std::pow(std::abs(b) >= 0x1p63 ? std::abs(a) : a, b);
     case Op::exp: return std::exp(a);
     case Op::exp2: return std::exp2(a);
     case Op::expm1: return std::expm1(a);
