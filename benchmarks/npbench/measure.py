@@ -1,7 +1,7 @@
 """Checks and times one kernel.
 
 A program takes NPBench's arguments by their names. Its `inout` arrays are those that the kernel updates, and its `out`
-arrays are those that the kernel returns, in order. A complex array has a last axis of two reals.
+arrays are those that the kernel returns, in order.
 """
 
 import copy
@@ -13,10 +13,9 @@ import time
 import warnings
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 import arrayjit
 
@@ -35,11 +34,6 @@ class Failure(Exception):
     """Why a version has no time."""
 
 
-def as_reals(value: object) -> NDArray[Any]:
-    array = np.asarray(value)
-    return array[..., None].view(array.real.dtype) if np.iscomplexobj(array) else array
-
-
 class Program:
     def __init__(self, name: str) -> None:
         text = PROGRAMS[name].read_text(encoding="utf-8")
@@ -54,8 +48,7 @@ class Program:
         }
 
     def arguments(self, values: Values) -> Values:
-        taken = {name: values[name] for name in self.mentioned & values.keys()}
-        return {name: as_reals(value) if np.ndim(value) else value for name, value in taken.items()}
+        return {name: values[name] for name in self.mentioned & values.keys()}
 
 
 def median_ms(call: Callable[[Values], object], inputs: Values) -> float:
@@ -74,7 +67,7 @@ def median_ms(call: Callable[[Values], object], inputs: Values) -> float:
 
 
 def relative_error(name: str, result: object, expected: object) -> float:
-    ours, theirs = as_reals(result).astype(float), as_reals(expected).astype(float)
+    ours, theirs = np.asarray(result, complex), np.asarray(expected, complex)
     if ours.shape != theirs.shape:
         raise Failure(f"{name} has the shape {ours.shape}, and not {theirs.shape}")
     return 0 if np.array_equal(ours, theirs) else float(np.linalg.norm(ours - theirs) / np.linalg.norm(theirs))

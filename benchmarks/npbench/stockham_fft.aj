@@ -1,22 +1,15 @@
 # Stockham's transform of R ** K points, in K passes that need no reordering.
 size R = 2
-in K: i64
-in x: f64[N, 2]
-inout y: f64[N, 2]
+in x: c128[R ** K]
+inout y: c128[R ** K]
+size N = R ** K
 
-root_re[n < N] = cos(-2 * pi * n / N)
-root_im[n < N] = sin(-2 * pi * n / N)
-re[n] = x[n, 0]
-im[n] = x[n, 1]
+root[n < N] = exp(-2j * pi * n / N)
+y[n] = x[n]
 stride = N // R
 for pass < K {
   first[m < N // R] = m // stride * stride
-  turn[q < R, r < R, m] = r * (q * (N // R) + first[m]) % N
-  from[r < R, m] = m + first[m] * (R - 1) + r * stride
-  next_re[q, m] = sum[r](root_re[turn[q, r, m]] * re[from[r, m]] - root_im[turn[q, r, m]] * im[from[r, m]])
-  next_im[q, m] = sum[r](root_re[turn[q, r, m]] * im[from[r, m]] + root_im[turn[q, r, m]] * re[from[r, m]])
-  re[q * (N // R) + m] = next_re[q, m]
-  im[q * (N // R) + m] = next_im[q, m]
+  next[q < R, m] = sum[r < R](root[r * (q * (N // R) + first[m]) % N] * y[m + first[m] * (R - 1) + r * stride])
+  y[q * (N // R) + m] = next[q, m]
   stride = stride // R
 }
-y[n, part] = where(part == 0, re[n], im[n])

@@ -45,6 +45,12 @@ Array Dice::array(DType type, const Shape& shape, std::int64_t low, std::int64_t
 }
 
 Array Dice::array(DType type, const Shape& shape, Flavour flavour) {
+  if (is_complex(type)) {
+    Shape with_parts = shape;
+    with_parts.push_back(2);
+    const auto parts = std::make_shared<Array>(array(part_type(type), with_parts, flavour));
+    return {type, shape, {}, parts->writable_data(), parts};
+  }
   if (type == DType::boolean) return array(type, shape, 0, 2);
   if (flavour == Flavour::wild) {
     return filled(type, shape, [&] {
@@ -63,7 +69,7 @@ Array Dice::array(DType type, const Shape& shape, Flavour flavour) {
 }
 
 void Dice::sprinkle(const Array& array) {
-  const DType type = array.dtype();
+  const DType type = part_type(array.dtype());
   for (std::int64_t left = std::min<std::int64_t>(array.size() / 8, 1 + below(6)); left > 0; --left) {
     const std::int64_t position = one_in(8) ? array.size() - 1 : below(array.size());
     const bool spoils = is_float(type) && one_in(2);

@@ -144,9 +144,9 @@ oracle::Arrays whole_inputs(const language::Program& program, unsigned seed) {
     if (declared.role != language::Role::in && declared.role != language::Role::inout) continue;
     const Array array(declared.type, declared.shape);
     const std::int64_t lowest = is_unsigned_integer(declared.type) ? 0 : -3;
-    for (std::int64_t i = 0; i < array.size(); ++i) {
+    for (std::int64_t i = 0; i < array.size() * (is_complex(declared.type) ? 2 : 1); ++i) {
       const oracle::Scalar number = oracle::integer(lowest + random() % (4 - lowest), DType::i64);
-      oracle::store(array.writable_data(), i, oracle::cast(number, declared.type));
+      oracle::store(array.writable_data(), i, oracle::cast(number, part_type(declared.type)));
     }
     inputs.emplace(declared.name, array);
   }
@@ -212,9 +212,11 @@ void agrees_in(const std::vector<Setting>& settings, const std::string& text, do
 }
 
 std::string first_difference(const oracle::Arrays& got, const oracle::Arrays& expected, double tolerance) {
-  for (const auto& [name, want] : expected) {
+  for (const auto& [name, whole] : expected) {
+    const Array want = oracle::as_parts(whole);
+    const Array have = oracle::as_parts(got.at(name));
     for (std::int64_t i = 0; i < want.size(); ++i) {
-      const long double a = oracle::exact_value(oracle::load(got.at(name).data(), want.dtype(), i));
+      const long double a = oracle::exact_value(oracle::load(have.data(), want.dtype(), i));
       const long double b = oracle::exact_value(oracle::load(want.data(), want.dtype(), i));
       const bool is_same = (a == b && std::signbit(a) == std::signbit(b)) || (std::isnan(a) && std::isnan(b));
       if (is_same || (std::isfinite(b) && std::abs(a - b) < tolerance * (1 + std::abs(b)))) continue;

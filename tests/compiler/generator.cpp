@@ -51,6 +51,12 @@ Place Generator::top_of(const Scope& scope) {
   return {scope, type, static_cast<int>(1 + dice_.below(style_.is_large() ? 2 : 3))};
 }
 
+Place Generator::top_for(DType target, const Scope& scope) {
+  Place place = top_of(scope);
+  if (!dice_.one_in(4)) place.type = compute_type(target);
+  return place;
+}
+
 /// Declares an array with an axis for each index, and gives its element.
 std::string Generator::new_target(const Scope& scope, DType type) {
   Element element;
@@ -63,7 +69,12 @@ std::string Generator::definition() {
   const int rank =
       style_.is_large() ? dice_.one_of({0, 0, 1, 1, 2, 2, 2, 3}) : dice_.one_of({0, 1, 1, 2, 2, 2, 2, 3, 4});
   const Scope axes = more_indices(counters_, rank);
-  const Place place = top_of(joined(counters_, axes));
+  Place place = top_of(joined(counters_, axes));
+  if (style_.has_complex && !dice_.one_in(3)) {
+    place.type = complex_type(style_.type);
+    const std::string value = complex_term(place);
+    return fmt::format("{} = {}\n", new_target(axes, dice_.one_in(6) ? DType::c64 : place.type), value);
+  }
   const std::string value = style_.is_large() && !dice_.one_in(4) ? reduction(place) : term(place);
   return fmt::format("{} = {}\n", new_target(axes, storage_type(place.type)), value);
 }
@@ -94,7 +105,7 @@ std::string Generator::normalization() {
 std::string Generator::update() {
   if (dice_.one_in(3)) {
     const Shape shape = arrays_[written_.back()].shape;
-    written_.push_back(declare("inout", data(style_.type, shape)));
+    written_.push_back(declare("inout", data(style_.has_complex ? complex_type(style_.type) : style_.type, shape)));
   }
   const std::size_t array = dice_.one_in(2) ? written_.back() : dice_.one_of(written_);
   const Known target = arrays_[array];
@@ -102,19 +113,19 @@ std::string Generator::update() {
   for (const std::int64_t size : target.shape) parts.room /= std::max<std::int64_t>(size, 1);
   for (const std::int64_t& size : target.shape) add_target_subscript(parts, size, &size == &target.shape.back());
 
-  Place place = top_of(parts.scope);
-  if (!dice_.one_in(4)) place.type = compute_type(target.type);
+  const Place place = top_for(target.type, parts.scope);
   written_.push_back(array);
   std::string value = term(place);
   for (const Index& index : parts.unranged) {
     const std::size_t anchor = declare("in", data(place.type, {index.size}));
     value += fmt::format(" + {}({}[{}])", name_of(place.type), arrays_[anchor].name, index.name);
   }
+  const Forms real_updates{"+=", "+=", "+=", "-=", "*=", "max=", "min="};
   std::string_view op =
-      parts.collides || dice_.one_in(2) ? dice_.one_of<Forms>({"+=", "+=", "+=", "-=", "*=", "max=", "min="}) : "=";
-  if (op != "=" && !is_float(target.type) && dice_.one_in(3)) op = dice_.one_of<Forms>({"&=", "|=", "^="});
+      parts.collides || dice_.one_in(2) ? dice_.one_of(is_complex(target.type) ? complex_updates : real_updates) : "=";
+  if (op != "=" && !is_inexact(target.type) && dice_.one_in(3)) op = dice_.one_of<Forms>({"&=", "|=", "^="});
   // A wider value would make the order of colliding updates matter.
-  if (op != "=" && !is_float(target.type)) value = fmt::format("{}({})", name_of(target.type), value);
+  if (op != "=" && !is_inexact(target.type)) value = fmt::format("{}({})", name_of(target.type), value);
   return fmt::format("{}{} {} {}\n", target.name, bracketed(parts.subscripts), op, value);
 }
 

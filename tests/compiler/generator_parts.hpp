@@ -39,7 +39,8 @@ struct Style {
         has_math(dice.one_in(4)),
         has_odd_subscripts(!dice.one_in(3)),
         gathers_out_of_range(dice.one_in(30)),
-        has_routines(dice.one_in(10)) {
+        has_routines(dice.one_in(10)),
+        has_complex(is_float(type) && dice.one_in(4)) {
     sizes[0] = is_large() && dice.one_in(4) ? 1 + dice.below(3) : dice.one_of(awkward_sizes);
     do sizes[1] = sizes[0] <= 3 && dice.one_in(2) ? 1 + dice.below(5) : dice.one_of(awkward_sizes);
     while (sizes[0] * sizes[1] > work);
@@ -62,6 +63,7 @@ struct Style {
   bool has_odd_subscripts;
   bool gathers_out_of_range;
   bool has_routines;
+  bool has_complex;
   std::array<std::int64_t, 3> sizes{};  ///< So few that axes often match.
 };
 
@@ -157,6 +159,7 @@ private:
   std::string stored_term(DType type, const Place& place);
   std::string term(const Place& place);
   std::string reduction(const Place& place);
+  std::string complex_term(const Place& place);
   std::string load_from(std::size_t array, Scope unused, const Place& place);
   std::string reduced(std::string_view reducer, const std::vector<std::string>& ranges, const Place& inside);
   std::string read(std::size_t array, const Element& element, DType type);
@@ -164,6 +167,7 @@ private:
   // In generator.cpp.
   std::string routine();
   Place top_of(const Scope& scope);
+  Place top_for(DType target, const Scope& scope);
   std::string new_target(const Scope& scope, DType type);
   std::string definition();
   std::string normalization();

@@ -213,8 +213,7 @@ std::string Generator::ranged_update() {
     written_.push_back(new_state(axes, text));
   }
   const Known target = arrays_[dice_.one_in(2) ? written_.back() : dice_.one_of(written_)];
-  Place place = top_of(counters_);
-  if (!dice_.one_in(4)) place.type = compute_type(target.type);
+  Place place = top_for(target.type, counters_);
   std::vector<std::string> subscripts;
   bool collides = false;
   for (const std::int64_t size : target.shape) {
@@ -238,6 +237,10 @@ std::string Generator::ranged_update() {
 }
 
 std::string Generator::assignment(const Known& target, const std::string& element, bool collides, const Place& place) {
+  if (is_complex(target.type)) {
+    const char* op = collides || dice_.one_in(2) ? dice_.one_of(complex_updates) : "=";
+    return fmt::format("{} {} {}\n", element, op, term(place));
+  }
   if (is_float(target.type) && dice_.one_in(collides ? 3 : 8)) {
     const char* divisor = dice_.one_of<Forms>({"where($c, $T(2), $T(0.5) + $T(-1.5))", "abs($l) + 1", "$x"});
     return fmt::format("{} /= {}\n", element, expand(divisor, place));

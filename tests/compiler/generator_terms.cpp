@@ -23,7 +23,7 @@ std::size_t Generator::declare(std::string_view role, const Array& data) {
 }
 
 Array Generator::data(DType usual, const Shape& shape) {
-  const DType type = storage_type(usual);
+  const DType type = is_complex(usual) && !dice_.one_in(6) ? usual : storage_type(part_type(usual));
   Array array = dice_.array(type, shape, style_.has_wild_inputs && dice_.one_in(3) ? Flavour::wild : style_.flavour);
   if (style_.has_specials && !dice_.one_in(3)) dice_.sprinkle(array);
   return array;
@@ -125,6 +125,8 @@ std::string Generator::read(std::size_t array, const Element& element, DType typ
   arrays_[array].is_read = true;
   std::string text = arrays_[array].name + bracketed(element.subscripts);
   if (element.strays) text = guarded(text, element);
+  if (is_complex(arrays_[array].type) && !is_complex(type))
+    return fmt::format("{}({}({}))", name_of(type), dice_.one_in(2) ? "real" : "imag", text);
   return arrays_[array].type != type ? fmt::format("{}({})", name_of(type), text) : text;
 }
 
@@ -160,6 +162,8 @@ std::string Generator::part(char kind, const Place& place) {
     case 'o': return place.scope.size() < 2 ? "step" : place.scope[dice_.below(place.scope.size() - 1)].name;
     case 'm': return expand(dice_.one_of(mask_forms), place);
     case 'n': return term({place.scope, dice_.one_of({DType::i32, DType::u64}), inside.depth});
+    case 'z': return term({place.scope, complex_type(place.type), inside.depth});
+    case 'r': return term({place.scope, part_type(place.type), inside.depth});
     case 'y': return stored_term(dice_.one_of(every_dtype), inside);
     default: return std::string(name_of(place.type));
   }
@@ -169,7 +173,7 @@ std::string Generator::part(char kind, const Place& place) {
 std::string Generator::length(Place place) {
   const std::int64_t size = place.scope.empty() ? steps : place.scope.back().size;
   if (!place.scope.empty()) place.scope.pop_back();
-  if (dice_.one_in(3)) return fmt::format("i8({})", term(place));
+  if (dice_.one_in(3)) return fmt::format("i8({})", term({place.scope, part_type(place.type), place.depth}));
   if (!place.scope.empty() && dice_.one_in(2)) {
     const Index row = dice_.one_of(place.scope);
     return fmt::format("i32({})", gathered(row, size + 1, 2));
@@ -186,18 +190,36 @@ std::string Generator::constant(DType type) {
 
 /// A term of any type, narrow ones too.
 std::string Generator::stored_term(DType type, const Place& place) {
-  const DType computed = dice_.one_in(2) ? compute_type(type) : place.type;
+  const DType computed = dice_.one_in(2) ? compute_type(type) : part_type(place.type);
   return fmt::format("{}({})", name_of(type), term({place.scope, computed, place.depth}));
 }
 
 std::string Generator::term(const Place& place) {
   if (place.depth <= 0 || dice_.one_in(8)) return load(place);
+  if (is_complex(place.type)) return complex_term(place);
+  if (style_.has_complex && is_float(place.type) && dice_.one_in(3)) return expand(dice_.one_of(part_forms), place);
   if (kind_ == ProgramKind::functions && dice_.one_in(5)) return formula_call(place);
   if (dice_.below(5) < 2) return reduction(place);
   if (style_.mixes_types && dice_.one_in(5)) return expand("$T($y)", place);
   if (style_.has_math && is_float(place.type) && dice_.one_in(2)) return expand(dice_.one_of(math_forms), place);
   const Forms& dividing = is_float(place.type) ? float_forms : integer_forms;
   return expand(dice_.one_of(style_.divides && dice_.one_in(2) ? dividing : arithmetic_forms), place);
+}
+
+std::string Generator::complex_term(const Place& place) {
+  const Scope bound = dice_.below(5) < 2 ? more_indices(place.scope, dice_.one_of({1, 1, 2})) : Scope{};
+  if (bound.empty()) return expand(dice_.one_of(complex_forms), place);
+  Place inside = place;
+  std::vector<std::string> ranges;
+  for (const Index& index : bound) {
+    const bool is_plain = kind_ == ProgramKind::formulas || index.size == 0 || !dice_.one_in(3);
+    ranges.push_back(is_plain ? ranged(index)
+                              : fmt::format("min({}, {}) <= {}", part('i', inside), index.size, ranged(index)));
+    inside.scope.push_back(index);
+  }
+  const std::string_view reducer = dice_.one_of<Forms>({"sum", "sum", "sum", "sum", "mean", "prod"});
+  const char* body = reducer == "prod" ? "where($j % 16 == $i % 4, $x, 1)" : dice_.one_of(complex_body_forms);
+  return fmt::format("{}{}({})", reducer, bracketed(ranges), expand(body, inside));
 }
 
 std::string Generator::reduction(const Place& place) {

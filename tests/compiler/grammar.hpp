@@ -9,6 +9,7 @@
 ///     $l  a load             $c  a condition       $j  the innermost index
 ///     $y  a term of any type $m  a mask            $o  an index outside that
 ///     $n  an integer term    $T  the type's name   $d  a length along $j, from the data
+///     $z  a complex term     $r  a real term, beside a complex one
 namespace arrayjit::testing::grammar {
 
 using Forms = std::initializer_list<const char*>;
@@ -35,6 +36,13 @@ inline constexpr Forms math_forms{
     "asin(tanh($x))", "acos($l / 4)", "atan($x)", "sinh($l)", "cosh($x)", "asinh($x)", "acosh(abs($x) + 1)",
     "atanh($l / 4)", "log10(abs($x))", "cbrt($x)", "hypot($x, $l)", "erfc($x)", "lgamma($l)", "lgamma(abs($x) + 2)",
     "softplus($x)", "logaddexp($x, $l)", "copysign($x, $l)"};
+inline constexpr Forms complex_forms{
+    "($x + $x)", "($x - $x)", "($x * $x)", "($l * $l)", "($x * $r)", "($r + $x)", "(-$x)", "conj($x)", "($x * 2j)", "$T($r)",
+    "complex($r, $r)", "($x / $l)", "($x / $r)", "($r / $l)", "($x ** 3)", "($l ** -2)", "($l ** $l)", "exp($l)",
+    "exp(1j * $r)", "log($l)", "sqrt($l)", "sqrt($x)", "where($r > 0, $x, $x)", "where($m, $x, 0)"};
+inline constexpr Forms complex_body_forms{"$x", "$l", "$l * $l", "$l * $l", "$l * conj($l)", "$l * $r", "$l * $l * $l"};
+inline constexpr Forms complex_updates{"+=", "+=", "+=", "-=", "*=", "/="};
+inline constexpr Forms part_forms{"real($z)", "imag($z)", "abs($z)", "angle($z)", "$T($z == $z)", "$T(bool($z))"};
 inline constexpr Forms condition_forms{
     "($x < $x)", "($x >= $k)", "($l > 0)", "($x == $l)", "($x != $k)", "isnan($x)", "bool($y)", "($m)", "($m)",
     "($i % 2 == 0)", "($c and $c)", "($c or $c)", "(not $c)", "($c ^ $c)", "($c & ~$c | $c)", "($n & 1 == 0)"};

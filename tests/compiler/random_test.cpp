@@ -86,7 +86,7 @@ private:
 
 std::string first_forbidden(const oracle::Arrays& results, const oracle::Permitted& permitted) {
   for (const auto& [name, elements] : permitted) {
-    const Array result = results.at(name).dense();
+    const Array result = oracle::as_parts(results.at(name)).dense();
     if (result.size() != std::ssize(elements)) return name + " has the wrong size";
     for (std::size_t i = 0; i < elements.size(); ++i) {
       const oracle::Scalar got = oracle::load(result.data(), result.dtype(), i);

@@ -34,8 +34,11 @@ Array read_literal(const std::string& text) {
   }
   std::vector<oracle::Scalar> elements;
   std::istringstream words(blanked);
-  for (std::string word; words >> word;) elements.push_back(read_element(word, type));
-  counts.push_back(static_cast<std::int64_t>(elements.size()));
+  counts.push_back(0);
+  for (std::string word; words >> word; ++counts.back()) {
+    elements.push_back(read_element(word, part_type(type)));
+    if (is_complex(type)) elements.push_back(read_element(word.substr(word.find_last_of("+-")), part_type(type)));
+  }
 
   Shape shape;
   for (std::size_t axis = 1; axis < counts.size(); ++axis) shape.push_back(counts[axis] / counts[axis - 1]);
@@ -54,7 +57,13 @@ std::string show_element(oracle::Scalar element) {
 }
 
 std::string show_axes(const Array& array, std::span<const std::int64_t> axes, std::size_t& position) {
-  if (axes.empty()) return show_element(oracle::load(array.data(), array.dtype(), position++));
+  if (axes.empty()) {
+    const auto next = [&] { return show_element(oracle::load(array.data(), part_type(array.dtype()), position++)); };
+    const std::string real = next();
+    if (!is_complex(array.dtype())) return real;
+    const std::string imaginary = next();
+    return real + (imaginary.starts_with('-') ? "" : "+") + imaginary + "j";
+  }
   std::string list;
   for (std::int64_t i = 0; i < axes[0]; ++i) list += (i > 0 ? ", " : "") + show_axes(array, axes.subspan(1), position);
   return "[" + list + "]";

@@ -1,4 +1,5 @@
-add_library(arrayjit_oracle STATIC accumulator.cpp bounds.cpp operations.cpp oracle.cpp ranking.cpp scalar.cpp threefry.cpp)
+add_library(arrayjit_oracle STATIC accumulator.cpp bounds.cpp complex.cpp
+  operations.cpp oracle.cpp ranking.cpp scalar.cpp threefry.cpp)
 target_include_directories(arrayjit_oracle PUBLIC ..)
 target_link_libraries(arrayjit_oracle PUBLIC arrayjit_language)
 # Tests put millions of operations through it, in debug builds too.

@@ -66,6 +66,7 @@ public:
     for (const IndexId index : statement.indices) bindings.push_back({index, no_limit});
     const Expr* const update = rounding_update(statement);
     std::map<std::size_t, Accumulator> collisions;
+    std::map<std::size_t, PairAccumulator> complex_collisions;
     Leeway placement = Leeway::none;
     statement_start_ = ++clock_;
     may_feed_sum_ = program_.arrays[statement.target].role == Role::tmp || program_.contains_reduction(statement.value);
@@ -76,6 +77,7 @@ public:
         if (takes_part.value.bits == 0) return;
       }
       const std::size_t position = locate(statement.target, statement.subscripts, placement);
+      if (is_complex(type)) return assign_pair(statement, position, changes, complex_collisions);
       Bounded& element = changes.try_emplace(changes.end(), position, target[position])->second;
       previous_ = element;
       if (update != nullptr) return collide(*update, position, collisions);
@@ -83,6 +85,7 @@ public:
       if (element.value.type != type) throw std::logic_error("a statement's value must have its target's type");
     });
     for (const auto& [position, updates] : collisions) changes[position] = cast(updates.result(), type);
+    for (const auto& [position, updates] : complex_collisions) put(changes, position, updates.result(), type);
     for (const auto& [position, element] : changes) {
       target[position] = element;
       target[position].is_rounded_product = false;
@@ -121,16 +124,17 @@ private:
   /// Arrays that the program must set start as all ones, so that a missing zero shows.
   static Elements starting_value(const ArrayDecl& array, const Arrays& inputs) {
     constexpr std::uint64_t ones = ~std::uint64_t{0};
-    Elements elements(array.elements(), {load(&ones, array.type, 0)});
+    const DType type = part_type(array.type);
+    Elements elements(array.elements() * (is_complex(array.type) ? 2 : 1), {load(&ones, type, 0)});
     if (array.role == Role::out || array.role == Role::tmp) return elements;
     const auto given = inputs.find(array.name);
     if (given == inputs.end() || given->second.shape() != array.shape) {
       throw Error("input " + array.name + " must be given, as " + describe(array.type, array.shape));
     }
-    const Array dense = given->second.dense();
+    const Array dense = as_parts(is_complex(array.type) ? convert(given->second, array.type) : given->second).dense();
     for (std::size_t i = 0; i < elements.size(); ++i) {
       const Scalar element = load(dense.data(), dense.dtype(), i);
-      elements[i] = {element.type == array.type ? element : cast(element, array.type)};
+      elements[i] = {element.type == type ? element : cast(element, type)};
     }
     return elements;
   }
@@ -152,6 +156,26 @@ private:
     const Bounded term = evaluate(update.operands[1]);
     entry->second.add(update.op == Op::subtract ? operate(Op::negate, std::array{as_addend(term)})
                       : update.op == Op::divide ? as_factor(term)
+                                                : term);
+  }
+
+  static void put(std::map<std::size_t, Bounded>& changes, std::size_t position, const Pair& value, DType type) {
+    for (const int part : {0, 1}) changes[2 * position + part] = cast(value[part], part_type(type));
+  }
+
+  void assign_pair(const Statement& statement, std::size_t position, std::map<std::size_t, Bounded>& changes,
+                   std::map<std::size_t, PairAccumulator>& collisions) {
+    const Expr& value = program_[statement.value];
+    if (!statement.collides) return put(changes, position, pair(statement.value), value.type);
+    const Expr& update = value.op == Op::cast ? program_[value.operands[0]] : value;
+    const Reducer reducer = update.op == Op::multiply || update.op == Op::divide ? Reducer::prod : Reducer::sum;
+    const auto [entry, is_first] = collisions.try_emplace(position, reducer, part_type(value.type));
+    const Elements& target = arrays_[statement.target];
+    if (is_first) entry->second.add({target[2 * position], target[2 * position + 1]});
+    const Pair term = pair(update.operands[1]);
+    const Pair one{{{real(1, term[0].value.type)}, {real(0, term[0].value.type)}}};
+    entry->second.add(update.op == Op::subtract ? operate_on_pairs(Op::negate, {&term, 1})
+                      : update.op == Op::divide ? operate_on_pairs(Op::divide, std::array{one, term})
                                                 : term);
   }
 
@@ -211,8 +235,63 @@ private:
     return value;
   }
 
+  Pair pair(ExprId id) {
+    const Bounded real_part = evaluate(id);
+    return {real_part, imaginary_parts_.at(id)};
+  }
+
+  Pair compute_pair(ExprId id) {
+    const Expr& expr = program_[id];
+    const DType type = part_type(expr.type);
+    const std::vector<ExprId>& operands = expr.operands;
+    const auto both_depending_on = [](Leeway cause, const Pair& z) {
+      return Pair{depending_on(cause, z[0]), depending_on(cause, z[1])};
+    };
+    switch (expr.op) {
+      case Op::complex: return {evaluate(operands[0]), evaluate(operands[1])};
+      case Op::cast: {
+        if (!is_complex(program_[operands[0]].type)) return {cast(evaluate(operands[0]), type), {real(0, type)}};
+        const Pair z = pair(operands[0]);
+        return {cast(z[0], type), cast(z[1], type)};
+      }
+      case Op::load: {
+        Leeway placement = Leeway::none;
+        const Bounded* const parts = &arrays_[expr.array()][2 * locate(expr.array(), operands, placement)];
+        return both_depending_on(placement, {parts[0], parts[1]});
+      }
+      case Op::select: {
+        const Bounded condition = evaluate(operands[0]);
+        return both_depending_on(condition.leeway, pair(operands[condition.value.bits != 0 ? 1 : 2]));
+      }
+      case Op::reduce: {
+        PairAccumulator accumulator(expr.reducer(), type);
+        for_each_point(program_.bindings(id), [&] { accumulator.add(pair(operands[0])); });
+        return accumulator.result();
+      }
+      default: return operate_on_pairs(expr.op, std::array{pair(operands.front()), pair(operands.back())});
+    }
+  }
+
+  /// A part of a complex number, or whether it is another, which for a cast is zero.
+  Bounded from_pair(const Expr& expr) {
+    const Pair a = pair(expr.operands[0]);
+    if (expr.op == Op::real || expr.op == Op::imag) return a[expr.op == Op::real ? 0 : 1];
+    const Bounded zero{real(0, a[0].value.type)};
+    const Pair b = expr.op == Op::cast ? Pair{zero, zero} : pair(expr.operands[1]);
+    const Bounded are_equal = operate(Op::logical_and, std::array{operate(Op::equal, std::array{a[0], b[0]}),
+                                                                  operate(Op::equal, std::array{a[1], b[1]})});
+    return expr.op == Op::equal ? are_equal : operate(Op::logical_not, std::array{are_equal});
+  }
+
+  /// Of a complex value, the real part.
   Bounded compute(ExprId id) {
     const Expr& expr = program_[id];
+    if (is_complex(expr.type)) {
+      const Pair value = compute_pair(id);
+      imaginary_parts_[id] = value[1];
+      return value[0];
+    }
+    if (!expr.operands.empty() && is_complex(program_[expr.operands[0]].type)) return from_pair(expr);
     const auto operand = [&](std::size_t i) { return evaluate(expr.operands[i]); };
     const auto choose = [&](std::size_t if_true, std::size_t if_false) {
       const Bounded condition = operand(0);
@@ -340,6 +419,7 @@ private:
   Leeway course_ = Leeway::none;  ///< Whether rounding may have changed which statements or terms were taken.
   std::vector<Stamped> memory_;   ///< By expression.
   std::map<ExprId, std::pair<Ranking, std::uint64_t>> rankings_;  ///< By sort: the latest, and when it was made.
+  std::map<ExprId, Bounded> imaginary_parts_;                     ///< Of the complex values in `memory_`.
   std::uint64_t clock_ = 0;
   std::uint64_t statement_start_ = 0;
   Bounded previous_;

@@ -7,14 +7,14 @@
 
 #include "arrayjit/array.hpp"
 #include "language/language.hpp"
-#include "oracle/bounds.hpp"
+#include "oracle/complex.hpp"
 
 /// A plain interpreter of the language, which tests hold every backend against.
 namespace arrayjit::oracle {
 
 using Arrays = std::map<std::string, Array>;
 using Integers = std::map<std::string, std::int64_t>;
-/// The elements of each result, in row-major order.
+/// The elements of each result, in row-major order. A complex one is two, as in memory.
 using Permitted = std::map<std::string, std::vector<Bounded>>;
 
 language::Signature signature_of(const Arrays& inputs, const Integers& sizes = {});

@@ -168,7 +168,7 @@ private:
         for (const IndexId index : bound_) bytes /= work_.varies(operand, index) ? work_.length(index) : 1;
         bytes_per_term += bytes;
       }
-      const bool streams = packing == nullptr && operand.pattern == Pattern::contiguous && operand.is_far;
+      const bool streams = packing == nullptr && operand.is_swept && operand.is_far;
       if (streams && tile.lanes_are_results && strip < work_.lengths.at(*tile.axis) && operand.widest_step > 0) {
         terms = std::min(terms, target_.l1_bytes / operand.widest_step);
       }

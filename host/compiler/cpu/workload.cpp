@@ -44,9 +44,12 @@ void Workload::face(const RegisterTile& tile) {
     operand.pattern = varies(operand, tile.axis) ? Pattern::contiguous : Pattern::uniform;
     operand.gathering = 0;
     operand.widest_step = 0;
+    operand.is_swept = varies(operand, tile.axis);
     for (const ExprId access : data_accesses(program, operand.expr)) {
       const Pattern pattern = pattern_of(program, access, *tile.axis, tile.width, lengths);
       operand.pattern = worse_of(operand.pattern, pattern);
+      if (pattern != Pattern::uniform && pattern != Pattern::contiguous)
+        operand.is_swept = operand.is_swept && step_of(program, access, *tile.axis) == 2;
       if (pattern == Pattern::scattered) {
         operand.gathering = std::max(operand.gathering, gather_cost(program, target, access, *tile.axis, tile.width));
       }

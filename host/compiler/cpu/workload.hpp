@@ -16,6 +16,7 @@ struct Operand {
   bool is_in_memory = false;           ///< Or in L3.
   Pattern pattern = Pattern::uniform;  ///< The worst among its loads, along the axis being tried.
   double gathering = 0;                ///< The instructions for the worst of those loads, if it is scattered.
+  bool is_swept = false;               ///< Whether vectors along that axis take most of each cache line that they meet.
   std::int64_t widest_step = 0;        ///< In bytes, from one term to the next.
 
   double bytes() const { return element_bytes * elements; }

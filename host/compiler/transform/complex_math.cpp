@@ -1,6 +1,7 @@
 #include "compiler/transform/complex_math.hpp"
 
 #include <limits>
+#include <numbers>
 #include <optional>
 #include <stdexcept>
 
@@ -41,7 +42,8 @@ Scale scale_for(Complex z) {
 
 /// Smith's method, which never squares the divisor.
 Complex quotient(Complex a, Complex b) {
-  if (b.im.is(0)) return {a.re / b.re, a.im.is(0) && !b.re.is(0) && b.re.expr().op == Op::constant ? a.im : a.im / b.re};
+  if (b.im.is(0))
+    return {a.re / b.re, a.im.is(0) && !b.re.is(0) && b.re.expr().op == Op::constant ? a.im : a.im / b.re};
   const Real above = scale_for(a).factor;
   const Real below = scale_for(b).factor;
   a = {a.re * above, a.im * above};
@@ -70,8 +72,11 @@ Complex square_root(Complex z) {
 Complex exponential(Complex z) {
   if (z.im.is(0)) return {exp(z.re), z.im};
   if (z.re.is(0)) return {cos(z.im), sin(z.im)};
-  const Real size = exp(z.re);
-  return {size * cos(z.im), where(equal(z.im, 0) && !(size < infinity), z.im, size * sin(z.im))};
+  // The modulus overflows a little before the parts do.
+  const Real is_huge = z.re > (z.re.type() == DType::f64 ? 700 : 80);
+  const Real size = exp(where(is_huge, z.re - 1, z.re));
+  const Real rest = where(is_huge, z.re.like(std::numbers::e), 1);
+  return {size * cos(z.im) * rest, where(equal(z.im, 0) && !(size < infinity), z.im, size * sin(z.im) * rest)};
 }
 
 /// Takes the larger part out of the modulus, which then neither overflows nor loses digits near 1.
@@ -118,7 +123,8 @@ Complex product_of(Complex term, const std::function<Real(Reducer, Real)>& over)
   const Real is_upright = abs(term.re) < abs(term.im);
   const Complex level = where(is_upright, {term.im, -term.re}, term);
   const Real is_backward = level.re < 0;
-  const Real quarters = over(Reducer::sum, where(is_upright, count(1), count(0)) + where(is_backward, count(2), count(0)));
+  const Real quarters =
+      over(Reducer::sum, where(is_upright, count(1), count(0)) + where(is_backward, count(2), count(0)));
   const Real angle = over(Reducer::sum, apply(Op::atan2, where(is_backward, -level.im, level.im), abs(level.re)));
   const Real modulus = over(Reducer::prod, apply(Op::hypot, term.re, term.im));
 
