@@ -9,35 +9,35 @@
 namespace arrayjit::example {
 namespace {
 
-constexpr std::array all_types{"bool", "u8",  "u16",    "i8",  "i16",  "i32", "u32",
-                               "i64",  "u64", "f8e5m2", "f16", "bf16", "f32", "f64"};
+constexpr std::array all_types{"bool", "u8",     "u16",    "i8",  "i16",  "i32", "u32", "i64",
+                               "u64",  "f8e4m3", "f8e5m2", "f16", "bf16", "f32", "f64"};
 
 // A row has the result for each of `all_types`, or "-" where that is refused.
 // clang-format off
-constexpr const char* computed =      "i32 i32 i32 i32 i32 i32 u32 i64 u64 f32 f32 f32 f32 f64";
+constexpr const char* computed =      "i32 i32 i32 i32 i32 i32 u32 i64 u64 f32 f32 f32 f32 f32 f64";
 constexpr const char* with_unsigned = computed;
-constexpr const char* with_signed =   "i32 i32 i32 i32 i32 i32 i64 i64 -   f32 f32 f32 f32 f64";
-constexpr const char* with_u32 =      "u32 u32 u32 i64 i64 i64 u32 i64 u64 f32 f32 f32 f32 f64";
-constexpr const char* with_i64 =      "i64 i64 i64 i64 i64 i64 i64 i64 -   f32 f32 f32 f32 f64";
-constexpr const char* with_u64 =      "u64 u64 u64 -   -   -   u64 -   u64 f32 f32 f32 f32 f64";
-constexpr const char* with_float =    "f32 f32 f32 f32 f32 f32 f32 f32 f32 f32 f32 f32 f32 f64";
-constexpr const char* float_needed =  "f32 f32 f32 f32 f32 f64 f64 f64 f64 f32 f32 f32 f32 f64";
-constexpr const char* with_wide =     "f64 f64 f64 f64 f64 f64 f64 f64 f64 f32 f32 f32 f32 f64";
-constexpr const char* with_f64 =      "f64 f64 f64 f64 f64 f64 f64 f64 f64 f64 f64 f64 f64 f64";
+constexpr const char* with_signed =   "i32 i32 i32 i32 i32 i32 i64 i64 -   f32 f32 f32 f32 f32 f64";
+constexpr const char* with_u32 =      "u32 u32 u32 i64 i64 i64 u32 i64 u64 f32 f32 f32 f32 f32 f64";
+constexpr const char* with_i64 =      "i64 i64 i64 i64 i64 i64 i64 i64 -   f32 f32 f32 f32 f32 f64";
+constexpr const char* with_u64 =      "u64 u64 u64 -   -   -   u64 -   u64 f32 f32 f32 f32 f32 f64";
+constexpr const char* with_float =    "f32 f32 f32 f32 f32 f32 f32 f32 f32 f32 f32 f32 f32 f32 f64";
+constexpr const char* float_needed =  "f32 f32 f32 f32 f32 f64 f64 f64 f64 f32 f32 f32 f32 f32 f64";
+constexpr const char* with_wide =     "f64 f64 f64 f64 f64 f64 f64 f64 f64 f32 f32 f32 f32 f32 f64";
+constexpr const char* with_f64 =      "f64 f64 f64 f64 f64 f64 f64 f64 f64 f64 f64 f64 f64 f64 f64";
 constexpr const char* f64_if_needed = with_wide;
-constexpr const char* summed =        "i64 i64 i64 i64 i64 i64 i64 i64 u64 f32 f32 f32 f32 f64";
-constexpr const char* with_2_to_31 =  "i64 i64 i64 i64 i64 i64 u32 i64 u64 f32 f32 f32 f32 f64";
+constexpr const char* summed =        "i64 i64 i64 i64 i64 i64 i64 i64 u64 f32 f32 f32 f32 f32 f64";
+constexpr const char* with_2_to_31 =  "i64 i64 i64 i64 i64 i64 u32 i64 u64 f32 f32 f32 f32 f32 f64";
 // clang-format on
 
 /// For each of `all_types`, the row of results when it meets each of them.
 constexpr std::array meetings{with_unsigned, with_unsigned, with_unsigned, with_signed, with_signed,
                               with_signed,   with_u32,      with_i64,      with_u64,    with_float,
-                              with_float,    with_float,    with_float,    with_f64};
+                              with_float,    with_float,    with_float,    with_float,  with_f64};
 
 /// The same where a float is needed.
 constexpr std::array quotients{float_needed, float_needed, float_needed, float_needed, float_needed,
                                with_wide,    with_wide,    with_wide,    with_wide,    with_float,
-                               with_float,   with_float,   with_float,   with_f64};
+                               with_float,   with_float,   with_float,   with_float,   with_f64};
 
 std::string result_type(const std::string& declarations, const std::string& expression) {
   try {
