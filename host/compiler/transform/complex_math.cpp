@@ -42,8 +42,7 @@ Scale scale_for(Complex z) {
 
 /// Smith's method, which never squares the divisor.
 Complex quotient(Complex a, Complex b) {
-  if (b.im.is(0))
-    return {a.re / b.re, a.im.is(0) && !b.re.is(0) && b.re.expr().op == Op::constant ? a.im : a.im / b.re};
+  if (b.im.is(0)) return {a.re / b.re, a.im.is(0) && !b.re.is(0) && b.re.is_constant() ? a.im : a.im / b.re};
   const Real above = scale_for(a).factor;
   const Real below = scale_for(b).factor;
   a = {a.re * above, a.im * above};
@@ -96,6 +95,25 @@ Complex power(Complex base, Complex exponent) {
                exponential(times(exponent, logarithm(base))));
 }
 
+/// A reduction has one real result, so the moduli are multiplied and the angles added. Whole quarter turns are counted
+/// apart, which keeps the angles small, and a product of real numbers real.
+Complex polar_product(Complex term, const Reducing& over) {
+  Program& program = term.re.program();
+  const auto count = [&](int number) { return Real(program, program.integer(number, DType::i32)); };
+  const Real is_upright = abs(term.re) < abs(term.im);
+  const Complex level = where(is_upright, {term.im, -term.re}, term);
+  const Real is_backward = level.re < 0;
+  const Real quarters =
+      over(Reducer::sum, where(is_upright, count(1), count(0)) + where(is_backward, count(2), count(0)));
+  const Real angle = over(Reducer::sum, apply(Op::atan2, where(is_backward, -level.im, level.im), abs(level.re)));
+  const Real modulus = over(Reducer::prod, apply(Op::hypot, term.re, term.im));
+
+  const Real turn = apply(Op::modulo, quarters, count(4));
+  Complex result{modulus * cos(angle), where(equal(angle, 0) && !(modulus < infinity), 0, modulus * sin(angle))};
+  result = where(equal(turn, count(1)) || equal(turn, count(3)), {0 - result.im, result.re}, result);
+  return where(turn < count(2), result, {0 - result.re, 0 - result.im});
+}
+
 }  // namespace
 
 Complex operate(Op op, std::span<const Complex> operands) {
@@ -115,23 +133,19 @@ Complex operate(Op op, std::span<const Complex> operands) {
   }
 }
 
-/// A reduction has one real result, so the moduli are multiplied and the angles added. Whole quarter turns are counted
-/// apart, which keeps the angles small, and a product of real numbers real.
-Complex product_of(Complex term, const std::function<Real(Reducer, Real)>& over) {
+Complex product_of(Complex term, const Reducing& over) {
+  const Complex product = polar_product(term, over);
   Program& program = term.re.program();
-  const auto count = [&](int number) { return Real(program, program.integer(number, DType::i32)); };
-  const Real is_upright = abs(term.re) < abs(term.im);
-  const Complex level = where(is_upright, {term.im, -term.re}, term);
-  const Real is_backward = level.re < 0;
-  const Real quarters =
-      over(Reducer::sum, where(is_upright, count(1), count(0)) + where(is_backward, count(2), count(0)));
-  const Real angle = over(Reducer::sum, apply(Op::atan2, where(is_backward, -level.im, level.im), abs(level.re)));
-  const Real modulus = over(Reducer::prod, apply(Op::hypot, term.re, term.im));
-
-  const Real turn = apply(Op::modulo, quarters, count(4));
-  Complex result{modulus * cos(angle), where(equal(angle, 0) && !(modulus < infinity), 0, modulus * sin(angle))};
-  result = where(equal(turn, count(1)) || equal(turn, count(3)), {0 - result.im, result.re}, result);
-  return where(turn < count(2), result, {0 - result.re, 0 - result.im});
+  if (program.gradients.size() == 0) return product;
+  // A zero has no angle, so the derivative by it must come from a term that is otherwise nothing.
+  const Real zero = term.re.like(0);
+  const Real is_only = equal(over(Reducer::sum, cast(is_zero(term), zero.type())), 1);
+  const Complex zeros = where(is_zero(term), term, {zero, zero});
+  const Complex rest = polar_product(where(is_zero(term), {zero.like(1), zero}, term), over);
+  const Complex model =
+      where(is_only, times(rest, {over(Reducer::sum, zeros.re), over(Reducer::sum, zeros.im)}), product);
+  return {{program, surrogate(program, product.re.id(), model.re.id())},
+          {program, surrogate(program, product.im.id(), model.im.id())}};
 }
 
 }  // namespace arrayjit::compiler

@@ -16,7 +16,9 @@ struct Complex {
 /// Any of those that `takes_complex` names, if its result is complex too. `select` aside.
 Complex operate(Op op, std::span<const Complex> operands);
 
-/// The product of many values of `term`. `over` makes a reduction of a real body, over the same points.
-Complex product_of(Complex term, const std::function<Real(Reducer, Real)>& over);
+/// Makes a reduction of a real body, always over the same points.
+using Reducing = std::function<Real(Reducer, Real)>;
+
+Complex product_of(Complex term, const Reducing& over);
 
 }  // namespace arrayjit::compiler

@@ -3,6 +3,7 @@
 #include <concepts>
 
 #include "compiler/expressions.hpp"
+#include "core/types.hpp"
 
 /// Lets a transform write its formulas as they would be written in a program.
 namespace arrayjit::compiler {
@@ -17,12 +18,12 @@ public:
   const Expr& expr() const { return (*program_)[id_]; }
   DType type() const { return expr().type; }
 
+  bool is_constant() const { return expr().op == Op::constant && is_float(type()); }
   /// Whether it is that constant. The two zeros are equal.
-  bool is(double number) const { return expr().op == Op::constant && expr().real() == number; }
+  bool is(double number) const { return is_constant() && expr().real() == number; }
 
-  /// Something that meets this value, as a value too.
+  /// A constant of the same type.
   Real like(double number) const { return {*program_, program_->real(number, type())}; }
-  static Real like(Real other) { return other; }
 
 private:
   Program* program_;
@@ -70,5 +71,8 @@ inline Real sin(Real x) { return apply(Op::sin, x); }
 inline Real cos(Real x) { return apply(Op::cos, x); }
 inline Real max(Real a, Real b) { return apply(Op::max, a, b); }
 inline Real min(Real a, Real b) { return apply(Op::min, a, b); }
+
+/// What has one value and is differentiated as another.
+ExprId surrogate(Program& program, ExprId value, ExprId model);
 
 }  // namespace arrayjit::compiler

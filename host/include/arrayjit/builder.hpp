@@ -291,6 +291,7 @@ inline Expr uniform(const Expr& key, const Expr& counter) { return call("uniform
 inline Expr normal(const Expr& key, const Expr& counter) { return call("normal", {key, counter}); }
 inline Expr pad(const Element& element, const Expr& other) { return call("pad", {element, other}); }
 inline Expr merged(const Element& element) { return call("merged", {element}); }
+inline Expr grad(const Expr& loss, const Expr& element) { return call("grad", {loss, element}); }
 inline Expr cast(DType type, const Expr& x) { return call(name_of(type), {x}); }
 
 /// The indices of a reduction, outermost first: `k`, `{i, j}` or a vector.

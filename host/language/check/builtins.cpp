@@ -84,14 +84,16 @@ constexpr auto builtins = std::to_array<Builtin>({
      }},
     {"clamp", 3,
      [](const Application& x) {
-       return x.apply(Op::min, {x.apply(Op::max, {x[0], x[1]}), x[2]});
+       const Value raised = x.numbers.choose(Op::max, x[0], x[1], Tie::first, x.place);
+       return x.numbers.choose(Op::min, raised, x[2], Tie::first, x.place);
      }},
     {"relu", 1,
      [](const Application& x) {
-       return x.apply(Op::max, {x[0], Constant{std::int64_t{0}}});
+       return x.numbers.choose(Op::max, x[0], Constant{std::int64_t{0}}, Tie::second, x.place);
      }},
     {"pad", 2, nullptr},
     {"merged", 1, nullptr},
+    {"grad", 2, nullptr},
 });
 
 struct Reduction {
@@ -208,9 +210,11 @@ void check_reduction(const Source& source, const Term& reduction) {
 Reducer reducer_named(std::string_view name) { return find_reduction(name)->reducer; }
 
 Value apply_builtin(Numbers& numbers, std::string_view name, std::vector<Value> arguments, Location place) {
-  while (takes_more(name) && arguments.size() > 2) {
-    arguments[0] = apply_builtin(numbers, name, {arguments[0], arguments.back()}, place);
-    arguments.pop_back();
+  if (takes_more(name) && arguments.size() > 2) {
+    Value chosen = arguments[0];
+    for (const Value& next : std::span(arguments).subspan(1))
+      chosen = numbers.choose(name == "min" ? Op::min : Op::max, chosen, next, Tie::pooled, place);
+    return chosen;
   }
   if (const Builtin* builtin = find_function(builtins, name, arguments.size()))
     return builtin->apply({numbers, std::move(arguments), place});

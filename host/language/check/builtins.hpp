@@ -19,7 +19,7 @@ void check_reduction(const Source& source, const Term& reduction);
 /// The operation that a reduction is built on: `mean` and `var` are sums, `any` a max and `all` a min.
 Reducer reducer_named(std::string_view name);
 
-/// Applies any function, cast or operator but `pad`, whose argument is not a value.
+/// Applies any function, cast or operator but `pad`, `merged` and `grad`, whose arguments are not values.
 Value apply_builtin(Numbers& numbers, std::string_view name, std::vector<Value> arguments, Location place);
 
 }  // namespace arrayjit::language

@@ -17,6 +17,11 @@ DType default_float(const Syntax& syntax, const Signature& signature) {
   return DType::f32;
 }
 
+void find_differentiated(const Term& term, std::set<std::string>& names) {
+  if (term.kind == Term::Kind::call && term.name == "grad") names.insert(unconverted(term.operands[1]).name);
+  for (const Term& operand : term.operands) find_differentiated(operand, names);
+}
+
 /// An empty axis does not excuse the others, whose strides must still be computed.
 bool is_addressable(DType type, const Shape& shape) {
   auto bytes = static_cast<std::int64_t>(size_of(type));
@@ -36,6 +41,8 @@ Environment::Environment(const Syntax& syntax, const Signature& signature, Progr
       recurrences_(program),
       sizes_(resolve_sizes(syntax, signature)) {
   for (const Declaration& declaration : syntax.declarations) declare(declaration, signature);
+  for (const RoutineSyntax& routine : syntax.routines)
+    for_each_assignment(routine.body, [&](const Assignment& one) { find_differentiated(one.value, differentiated_); });
 }
 
 void Environment::declare(const Declaration& declaration, const Signature& signature) {

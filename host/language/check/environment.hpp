@@ -62,6 +62,8 @@ public:
   void widen(ArrayId array, DType type, Location place);
   /// The scalars of this routine that have no declared type, and have so far been assigned only a constant.
   std::map<ArrayId, Constant>& named_constants() { return named_constants_; }
+  /// Whether a `grad` is taken by an array of this name, which then cannot be folded away as a constant.
+  bool is_differentiated(const std::string& name) const { return differentiated_.contains(name); }
 
   /// Sets the array to zeros, ahead of any block that is open in its routine or call, unless it has values already.
   void ensure_values(ArrayId array);
@@ -91,6 +93,7 @@ private:
   std::map<std::string, ArrayId> parameters_;
   std::map<std::string, ArrayId> intermediates_;
   std::map<ArrayId, Constant> named_constants_;
+  std::set<std::string> differentiated_;
   std::set<ArrayId> undefined_;  ///< Parameters that hold their place in the program, but have no type yet.
   std::set<ArrayId> unset_;      ///< Arrays that no statement has touched.
 };

@@ -56,6 +56,7 @@ Value Expressions::value(const Term& term) {
       return program_.load(array, kept_inside(term, array, subscripts_to_read(term, array)));
     }
     case Term::Kind::call:
+      if (term.name == "grad") return gradient(term);
       return term.name == "pad" ? pad(term) : term.name == "merged" ? merged(term.operands[0]) : call(term);
     case Term::Kind::reduction:
     case Term::Kind::ranked: return reduction_once(term);
@@ -155,6 +156,31 @@ Value Expressions::merged(const Term& argument) {
          program_.arrays[merged->original].name, element.name);
   }
   return converted(argument, program_.load(merged->array, kept_inside(element, merged->array, subscripts(element))));
+}
+
+Value Expressions::gradient(const Term& call) {
+  const Source& source = *program_.source;
+  std::vector<ExprId> loads;
+  for (const Term& operand : call.operands) {
+    const Term& element = unconverted(operand);
+    if (element.kind != Term::Kind::element) {  // A function has been given something else.
+      fail(source, start_of(operand), "grad takes the name of a scalar and an element of an array: grad(loss, w[i])");
+    }
+    const ArrayId array = array_to_read(element);
+    const DType type = program_.arrays[array].type;
+    if (loads.empty() && !element.operands.empty())
+      fail(source, element.place,
+           "grad differentiates a scalar, and {0} has axes; assign a sum of {0}, or one element, to a scalar first",
+           element.name);
+    if (!is_float(type)) {
+      fail(source, element.place, "grad needs floats, but {} is {}; {}", element.name, name_of(type),
+           !is_complex(type) ? "cast it, or write its numbers with a decimal point"
+           : loads.empty()   ? "take real(...) or abs(...) of a complex loss"
+                             : "make a complex array from two real ones, and take the grad by those");
+    }
+    loads.push_back(program_.load(array, kept_inside(element, array, subscripts(element))));
+  }
+  return program_.gradient(loads[0], loads[1], {call.place});
 }
 
 /// `inner` as the types of the parameters that it is passed through.

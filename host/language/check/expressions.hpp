@@ -63,6 +63,7 @@ private:
   Value guarded(const Term& term, const Value& condition, bool holds);
   Value pad(const Term& call);
   Value merged(const Term& argument);
+  Value gradient(const Term& call);
   Value converted(const Term& argument, const Value& inner);
   ArrayId array_to_read(const Term& element);
   std::vector<ExprId> subscripts_to_read(const Term& element, ArrayId array);

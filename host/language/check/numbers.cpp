@@ -156,6 +156,14 @@ Value Numbers::apply(Op op, std::vector<Value> operands, Location place) {
   return apply_in(type, op, operands);
 }
 
+Value Numbers::choose(Op op, const Value& a, const Value& b, Tie tie, Location place) {
+  const Value choice = apply(op, {a, b}, place);
+  if (!is_typed(choice) || !is_float(type_of(choice))) return choice;
+  Expr expr = program_[std::get<ExprId>(choice)];
+  expr.payload = static_cast<std::uint64_t>(tie);
+  return program_.add(std::move(expr));
+}
+
 std::optional<Constant> Numbers::folded(Op op, std::span<const Value> operands, Location place) const {
   if (std::ranges::any_of(operands, is_typed)) return std::nullopt;
   std::vector<Constant> constants;

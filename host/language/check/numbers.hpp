@@ -60,6 +60,8 @@ public:
   /// Any operation but a cast or one of structure. Constants give a constant. Errors point at `place`.
   Value apply(Op op, std::vector<Value> operands, Location place);
 
+  /// A `min` or a `max`, with a rule for its derivative.
+  Value choose(Op op, const Value& a, const Value& b, Tie tie, Location place);
   /// Throws if a value is complex. `user` names what would compare it.
   void require_order(const Value& value, std::string_view user, Location place) const;
   /// Throws if a value is complex and `type` is not. `holder` names what has that type.

@@ -231,6 +231,11 @@ private:
     if (call.name == "merged" && call.operands[0].kind != Term::Kind::element) {
       fail(source_, start_of(call.operands[0]), "the argument of merged is an element of an array: merged(g[i])");
     }
+    for (const Term& operand : call.operands) {
+      if (call.name == "grad" && operand.kind != Term::Kind::element)
+        fail(source_, start_of(operand),
+             "grad takes the name of a scalar and an element of an array: grad(loss, w[i])");
+    }
   }
 
   void reduction(Term& reduction, Context context) {

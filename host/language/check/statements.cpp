@@ -182,7 +182,7 @@ void add_statement(const Assignment& assignment, Environment& environment) {
   }
 
   environment.named_constants().erase(statement.target);
-  if (!known && target.operands.empty() && !is_typed(operand))
+  if (!known && target.operands.empty() && !is_typed(operand) && !environment.is_differentiated(target.name))
     environment.named_constants()[statement.target] = std::get<Constant>(operand);
 
   if (!is_update && covers_target(program, statement)) environment.overwrite(statement.target);

@@ -20,6 +20,8 @@ constexpr auto op_traits = std::to_array<OpTraits>({
     {Op::reduce, "reduce", OpKind::structure},
     {Op::sort, "sort", OpKind::structure},
     {Op::argsort, "argsort", OpKind::structure},
+    {Op::gradient, "grad", OpKind::structure},
+    {Op::surrogate, "surrogate", OpKind::structure},
     {Op::compensated_add, "compensated_add", OpKind::structure},
     {Op::match, "match", OpKind::structure},
     {Op::scan, "scan", OpKind::structure},

@@ -15,6 +15,7 @@ enum class ArrayId : std::uint32_t {};
 enum class CheckId : std::uint32_t {};
 enum class CounterId : std::uint32_t {};
 enum class ExprId : std::uint32_t {};
+enum class GradientId : std::uint32_t {};
 enum class IndexId : std::uint32_t {};
 enum class RunIndexId : std::uint32_t {};
 
@@ -36,6 +37,10 @@ enum class Op : std::uint8_t {
   /// that rank among the body's, in ascending order, where the zeros are equal, NaN is last, and ties keep their order.
   sort,
   argsort,  ///< Likewise, but gives that value's index.
+  /// Operands: the load of a scalar, and that of the element by which it is differentiated. It stands for no value of
+  /// theirs, and lasts until `differentiate`.
+  gradient,
+  surrogate,  ///< Only inside `differentiate`: its first operand, which is differentiated as if it were the second.
 
   // Made by the compiler, as the whole value of a colliding statement.
   /// Operands: a `previous` sum, a term, and the `previous` of another element, to which the rounding error is added.
@@ -172,6 +177,14 @@ enum class Reducer : std::uint8_t { sum, prod, max, min, argmax, argmin, logsume
 std::string_view name_of(Reducer reducer);
 inline bool gives_position(Reducer reducer) { return reducer == Reducer::argmax || reducer == Reducer::argmin; }
 
+/// Which operand of a `min` or a `max` of floats gets the derivative when they are equal. It is the payload.
+enum class Tie : std::uint8_t {
+  shared,
+  first,
+  second,
+  pooled,  ///< One step of a choice among three or more, which all share equally.
+};
+
 /// `base` to a positive power, by squaring.
 template <typename T, typename Multiply>
 T multiply_out(T base, std::uint64_t exponent, const Multiply& multiply) {
@@ -202,6 +215,7 @@ struct Expr {
   CounterId counter() const { return static_cast<CounterId>(payload); }
   ArrayId array() const { return static_cast<ArrayId>(payload); }
   CheckId check() const { return static_cast<CheckId>(payload); }
+  GradientId gradient() const { return static_cast<GradientId>(payload); }
   Reducer reducer() const { return static_cast<Reducer>(payload); }
 
   auto operator<=>(const Expr&) const = default;

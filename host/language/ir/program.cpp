@@ -96,6 +96,13 @@ ExprId Program::reduce(Reducer reducer, std::span<const Binding> bindings, ExprI
               static_cast<std::uint64_t>(reducer)});
 }
 
+ExprId Program::gradient(ExprId loss, ExprId element, Gradient use) {
+  return add({Op::gradient,
+              compute_type((*this)[element].type),
+              {loss, element},
+              static_cast<std::uint64_t>(gradients.add(use))});
+}
+
 ExprId identity_of(Program& program, Reducer reducer, DType type) {
   if (reducer == Reducer::sum || reducer == Reducer::prod)
     return program.integer(reducer == Reducer::sum ? 0 : 1, type);

@@ -69,6 +69,12 @@ struct Check {
   std::string after_value;
 };
 
+/// A use of `grad`.
+struct Gradient {
+  Location place;
+  bool may_be_unrelated = false;  ///< Whether a loss that does not depend on the array gives zeros, and not an error.
+};
+
 /// For every value of `indices`: `target[subscripts] = value`, where loads see arrays as they were before.
 struct Statement {
   ArrayId target;
@@ -142,6 +148,7 @@ public:
   Table<RunIndexId, Index> run_indices;
   Table<CounterId, Counter> counters;
   Table<CheckId, Check> checks;  ///< In order of evaluation, so that the first to fail is the cause of the rest.
+  Table<GradientId, Gradient> gradients;
   std::vector<Routine> routines;
 
   /// References stay valid as expressions are added.
@@ -169,6 +176,8 @@ public:
   /// Any operation but a cast or one of structure, with its result type worked out.
   ExprId apply(Op op, std::vector<ExprId> operands);
   ExprId reduce(Reducer reducer, std::span<const Binding> bindings, ExprId body);
+  /// The derivative of the load `loss` by the load `element`.
+  ExprId gradient(ExprId loss, ExprId element, Gradient use);
 
 private:
   struct Entry {
