@@ -113,8 +113,10 @@ ExprId Recall::recall_anew(ExprId id) {
   }
   for (ExprId& operand : expr.operands) operand = recall(operand);
   if (expr.op == Op::load) return tape_.save_whole(expr.array()).at(program_, expr.operands);
-  const ExprId again = program_.add(expr);
-  if (!binds_indices(expr.op) || !may_be_saved) return again;
+  if (!binds_indices(expr.op)) return program_.add(expr);
+  // Its value goes into the adjoints of its own terms, where its indices are free.
+  const ExprId again = substitute(program_, program_.add(expr), {});
+  if (!may_be_saved) return again;
 
   // The copy is made without the masks around the reduction, so a further gradient must not pass through it.
   const ExprId constant = surrogate(program_, without_checks(program_, id), program_.integer(0, expr.type));
