@@ -55,7 +55,12 @@ public:
     }
     if (covers_target(program_, statement_)) {
       adjoints_.held.erase(adjoints_.original(statement_.target));
-      return pullback_.send(statement_.value, {program_, place_of(program_, seed_)}, points_);
+      // A loss starts from 1, which then need not be multiplied by.
+      const auto* latest = backward_.empty() ? nullptr : std::get_if<Statement>(&backward_.back());
+      const bool is_known = latest != nullptr && latest->target == seed_.target && covers_target(program_, *latest) &&
+                            program_[latest->value].op == Op::constant;
+      return pullback_.send(statement_.value, {program_, is_known ? latest->value : place_of(program_, seed_)},
+                            points_);
     }
     Statement clearing = seed_;
     clearing.value = program_.real(0, program_.arrays[seed_.target].type);

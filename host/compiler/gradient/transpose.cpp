@@ -1,6 +1,7 @@
 #include "compiler/gradient/transpose.hpp"
 
 #include "compiler/access.hpp"
+#include "compiler/gradient/derivatives.hpp"
 #include "compiler/ranges.hpp"
 #include "language/ir/collisions.hpp"
 
@@ -36,6 +37,7 @@ public:
   Statement statement() && {
     keep_what_data_moves();
     for (std::size_t axis = 0; axis < subscripts_.size(); ++axis) solve(axis);
+    pad_one_factor();
 
     Statement result{array_, own_, subscripts_, term_};
     result.collides = language::unrecoverable_index(program_, own_, subscripts_).has_value();
@@ -137,12 +139,34 @@ private:
     std::ranges::for_each(points_.conditions, solve_in);
     subscripts_[axis] = program_.index(position);
     own_.push_back(position);
+    std::ranges::for_each(borders_, solve_in);
     if (!rest.terms.empty())
-      points_.conditions.push_back(program_.apply(Op::equal, {expression_of(program_, rest), program_.integer(0)}));
+      borders_.push_back(program_.apply(Op::equal, {expression_of(program_, rest), program_.integer(0)}));
     for (const auto& [index, value] : solved) {
       std::erase(summed_, index);
-      require_below(with_like_terms_cancelled(program_, value), program_.indices[index].extent, points_.conditions);
+      require_below(with_like_terms_cancelled(program_, value), program_.indices[index].extent, borders_);
     }
+  }
+
+  /// The adjoint of a convolution is the convolution of a padded array, and is scheduled best if it is written so.
+  void pad_one_factor() {
+    std::vector<ExprId> factors = program_[term_].operands;
+    const auto is_bordered = [&](ExprId factor) {
+      return std::ranges::any_of(borders_, [&](ExprId border) {
+        return depends_on_any(program_, factor, except(program_.free_indices(border), summed_));
+      });
+    };
+    const auto is_summed = [&](ExprId border) { return depends_on_any(program_, border, summed_); };
+    if (program_[term_].op == Op::multiply && !is_keeping_zeros(program_[term_]) &&
+        std::ranges::count_if(factors, is_bordered) == 1) {
+      const auto others = std::ranges::stable_partition(borders_, is_summed);
+      ExprId& padded = *std::ranges::find_if(factors, is_bordered);
+      padded = masked(padded, {borders_.begin(), others.begin()});
+      term_ = program_.apply(Op::multiply, std::move(factors));
+      borders_.erase(borders_.begin(), others.begin());
+      points_.has_more = true;
+    }
+    points_.conditions.insert(points_.conditions.end(), borders_.begin(), borders_.end());
   }
 
   void require_below(ExprId value, std::int64_t end, std::vector<ExprId>& conditions) {
@@ -183,6 +207,7 @@ private:
   std::vector<ExprId> subscripts_;
   ExprId term_;
   Points points_;
+  std::vector<ExprId> borders_;  ///< The conditions under which the solved indices are in their ranges.
   Indices summed_;
   Indices own_;        ///< Those of the statement.
   Indices scattered_;  ///< Those among them that it takes over from the points.
