@@ -7,7 +7,7 @@ arrayjit_part(compiler
     ranges.cpp running.cpp schedule.cpp workspace.cpp
     transform/complex_math.cpp transform/lower_complex.cpp transform/real.cpp
     gradient/activity.cpp gradient/adjoints.cpp gradient/derivatives.cpp gradient/differentiate.cpp gradient/loops.cpp
-    gradient/pullback.cpp gradient/statements.cpp gradient/tape.cpp gradient/transpose.cpp
+    gradient/pullback.cpp gradient/shifts.cpp gradient/statements.cpp gradient/tape.cpp gradient/transpose.cpp
     control/endless.cpp control/flow.cpp control/heads.cpp control/invariants.cpp control/lower.cpp
     control/placement.cpp control/rounds.cpp control/runs.cpp control/twins.cpp control/work.cpp
     nest/choose_nest.cpp nest/choose_sweep.cpp nest/describe.cpp nest/emit_nest.cpp nest/emit_sweep.cpp nest/prepare.cpp

@@ -126,6 +126,14 @@ void redirect_loads(Program& program, Statement& statement, ArrayId from, ArrayI
   });
 }
 
+Statement read_from_copy(Program& program, Statement& reader, ArrayId array) {
+  Statement copy = copy_of(program, array);
+  const language::ArrayDecl like = program.arrays[array];
+  copy.target = program.arrays.add({like.name + ".before", Role::tmp, like.type, like.shape});
+  redirect_loads(program, reader, array, copy.target);
+  return copy;
+}
+
 Statement with_new_indices(Program& program, Statement statement) {
   std::map<ExprId, ExprId> renamed;
   const auto rename = [&](IndexId index) {

@@ -71,6 +71,8 @@ ExprId clamped(Program& program, ExprId value, std::int64_t low, std::int64_t hi
 ExprId with_like_terms_cancelled(Program& program, ExprId root);
 /// Makes the loads of one array read another.
 void redirect_loads(Program& program, Statement& statement, ArrayId from, ArrayId to);
+/// Makes a statement read a copy of an array, and gives the statement that makes the copy.
+Statement read_from_copy(Program& program, Statement& reader, ArrayId array);
 /// The same statement, sharing no index with the original.
 Statement with_new_indices(Program& program, Statement statement);
 

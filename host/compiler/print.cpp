@@ -34,15 +34,16 @@ public:
     }
     switch (expr.op) {
       case Op::constant: return constant(expr);
-      case Op::index: return program_.indices[expr.index()].name;
+      case Op::index: return name_of_index(expr.index());
       case Op::run_index: return program_.run_indices[expr.run_index()].name;
       case Op::counter: return program_.counters[expr.counter()].name;
       case Op::load:
       case Op::previous: return element(expr.array(), expr.operands);
       case Op::cast: return fmt::format("{}({})", name_of(expr.type), print(expr.operands[0]));
-      case Op::reduce:
-        return fmt::format("{}[{}]({})", name_of(expr.reducer()), fmt::join(ranges_of(id), ", "),
-                           print(expr.operands[0]));
+      case Op::reduce: {
+        const std::vector<std::string> ranges = ranges_of(id);
+        return fmt::format("{}[{}]({})", name_of(expr.reducer()), fmt::join(ranges, ", "), print(expr.operands[0]));
+      }
       case Op::sort:
       case Op::argsort: {
         const std::string rank = print(expr.operands[3]);
@@ -56,8 +57,12 @@ public:
   std::vector<std::string> ranges_of(ExprId reduction) {
     std::vector<std::string> ranges;
     for (const auto& [index, limit] : program_.bindings(reduction)) {
+      // Passes bring together indices that had the same name in different statements.
+      std::string& name = bound_names_[index] = program_.indices[index].name;
+      const auto has_it = [&](IndexId other) { return name_of_index(other) == name; };
+      while (std::ranges::any_of(program_.free_indices(reduction), has_it)) name += '\'';
       const bool is_whole = program_[limit].op == Op::constant;
-      ranges.push_back(program_.indices[index].name + (is_whole ? "" : " < " + print(limit)));
+      ranges.push_back(name_of_index(index) + (is_whole ? "" : " < " + print(limit)));
     }
     if (const auto start = start_of(program_, reduction)) ranges[0] = print(*start) + " <= " + ranges[0];
     return ranges;
@@ -72,6 +77,10 @@ public:
   }
 
 private:
+  const std::string& name_of_index(IndexId index) const {
+    return bound_names_.contains(index) ? bound_names_.at(index) : program_.indices[index].name;
+  }
+
   static std::string constant(const Expr& expr) {
     if (expr.type == DType::boolean) return expr.integer() != 0 ? "true" : "false";
     if (expr.type == DType::f32) return fmt::format("{}", static_cast<float>(expr.real()));
@@ -95,6 +104,7 @@ private:
 
   const Program& program_;
   int printed_ = 0;
+  std::map<IndexId, std::string> bound_names_;
 };
 
 }  // namespace

@@ -44,6 +44,10 @@ void redirect(Program& program, std::span<Node> nodes, ArrayId from, ArrayId to,
 /// A new intermediate with the name, type and shape of another array.
 ArrayId add_like(Program& program, ArrayId array, Role role, std::string_view suffix = {});
 
+/// A statement as loops over some of its indices, which leave no two updates of one element in a round. The loops have
+/// the ranges that its guard says. `depth` counts the `For`s around it.
+Block in_turn(Program& program, Statement statement, const Indices& looped, std::size_t depth);
+
 inline bool is_statement(const Node& node) { return std::holds_alternative<Statement>(node); }
 
 /// Cuts a block into *runs* of consecutive statements, and single loops and branches.

@@ -6,6 +6,7 @@
 #include "compiler/plan/hazards.hpp"
 #include "compiler/plan/passes.hpp"
 #include "compiler/plan/rows.hpp"
+#include "compiler/ranges.hpp"
 #include "compiler/running.hpp"
 #include "core/types.hpp"
 #include "language/limits.hpp"
@@ -227,7 +228,14 @@ Indices share_rows(Program& program, const Target& target, For& loop) {
   if (!is_possible || statements.empty()) return {};
 
   Indices rows = share_row_indices(program, statements, true);
-  std::erase_if(rows, [&](IndexId row) { return program.indices[row].extent <= 1; });
+  // Where each round has its own segment of a row, every tile would have to try all the rounds.
+  const auto starts_from_data = [&](const Statement& statement, IndexId row) {
+    std::vector<ExprId> conditions = statement.guard ? conjuncts_of(program, *statement.guard) : std::vector<ExprId>{};
+    return reads_arrays(program, take_range(program, conditions, row).start);
+  };
+  std::erase_if(rows, [&](IndexId row) {
+    return program.indices[row].extent <= 1 || std::ranges::all_of(statements, [&](const Statement& one) { return starts_from_data(one, row); });
+  });
   const double count = iterations(program, rows);
   const double turn = most_work / (target.workgroups ? count : 1);
   const bool fills_machine = count >= target.processors * (target.workgroups ? threads_to_fill : 2);

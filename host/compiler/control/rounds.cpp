@@ -11,6 +11,8 @@ public:
   /// Leaves the loop alone, and gives false, if its rounds must be taken in order.
   bool merge(const Arrays& live) {
     const language::Counter counter = program_.counters[loop_.counter];
+    // A segment from data is mostly short, and as a statement it would be launched for its whole axis.
+    if (counter.depth > 0 && reads_arrays(program_, loop_.start)) return false;
     const Effects effects = effects_of(program_, loop_.body);
     if (!counter.range.within({-most_rounds, most_rounds}) || !has_uniform_course(effects.written)) return false;
     const std::int64_t rounds = counter.range.high - counter.range.low + 1;

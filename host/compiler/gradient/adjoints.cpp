@@ -36,7 +36,7 @@ void Adjoints::add(ArrayId array, const std::vector<ExprId>& subscripts, ExprId 
     const ExprId before = update.collides ? program.add({Op::previous, type}) : place_of(program, update);
     update.value = program.apply(Op::add, {before, update.value});
   }
-  backward.emplace_back(std::move(update));
+  std::ranges::move(in_turn_if_ragged(program, std::move(update)), std::back_inserter(backward));
 }
 
 void Adjoints::settle(const std::map<ArrayId, ArrayId>& places, Block& backward) {

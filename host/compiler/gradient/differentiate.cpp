@@ -5,6 +5,7 @@
 #include "compiler/gradient/activity.hpp"
 #include "compiler/gradient/adjoints.hpp"
 #include "compiler/gradient/derivatives.hpp"
+#include "compiler/gradient/shifts.hpp"
 #include "compiler/transform/transforms.hpp"
 #include "core/types.hpp"
 #include "language/fail.hpp"
@@ -306,6 +307,7 @@ void tidy(Program& program, Block& block, std::map<CounterId, CounterId> counter
 void differentiate(Program& program) {
   if (program.gradients.size() == 0) return;
   for (language::Routine& routine : program.routines) {
+    freeze_idle_shifts(program, routine.body);
     Arrays results;
     while (true) {
       BackwardPass pass(program, results);

@@ -219,6 +219,18 @@ Statement transposed(Program& program, ExprId place, ExprId term, Points points)
   return Transposition(program, place, term, std::move(points)).statement();
 }
 
+Block in_turn_if_ragged(Program& program, Statement update) {
+  if (!update.collides || !update.guard) return {std::move(update)};
+  const Indices sparse = sparse_indices(program, {update.indices, conjuncts_of(program, *update.guard)});
+  if (sparse.empty()) return {std::move(update)};
+  // An index that is a whole subscript can stay in the statement, unless a range depends on it.
+  Indices looped = update.indices;
+  std::erase_if(looped, [&](IndexId index) {
+    return contains(update.subscripts, program.index(index)) && !program.depends_on(*update.guard, index);
+  });
+  return in_turn(program, std::move(update), looped, 0);
+}
+
 Indices sparse_indices(const Program& program, const Points& points) {
   Indices sparse;
   for (const ExprId condition : points.conditions) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "compiler/expressions.hpp"
+#include "compiler/control/flow.hpp"
 
 namespace arrayjit::compiler {
 
@@ -16,6 +16,9 @@ struct Points {
 /// the element that the load `place` names gains `term`. Wherever the subscripts can be solved for their indices, each
 /// element gathers its own terms, so that none collide.
 Statement transposed(Program& program, ExprId place, ExprId term, Points points);
+
+/// An update whose ranges come from data, as a sparse product's transpose has, as loops over just those ranges.
+Block in_turn_if_ragged(Program& program, Statement update);
 
 /// The indices whose extents say little of how many values they take, since their ranges come from data.
 Indices sparse_indices(const Program& program, const Points& points);

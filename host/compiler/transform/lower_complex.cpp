@@ -27,31 +27,6 @@ bool is_contraction(const Program& program, const Expr& product, std::span<const
          is_reused(product.operands[1], product.operands[0]);
 }
 
-/// Gives the statement that makes the copy.
-Statement read_from_copy(Program& program, Statement& reader, ArrayId array) {
-  Statement copy = copy_of(program, array);
-  copy.target = add_like(program, array, Role::tmp, ".before");
-  redirect_loads(program, reader, array, copy.target);
-  return copy;
-}
-
-/// Loops that take the updates of a colliding statement in turn. `depth` counts the `For`s around it.
-Block in_turn(Program& program, Statement update, std::size_t depth) {
-  Block block;
-  if (reads(program, update, update.target)) block.emplace_back(read_from_copy(program, update, update.target));
-  update.value = replace(program, update.value, {{*previous_in(program, update.value), place_of(program, update)}});
-  update.collides = false;
-  Block* innermost = &block;
-  for (const IndexId index : std::exchange(update.indices, {})) {
-    const auto [name, extent] = program.indices[index];
-    const CounterId counter = program.counters.add({name, program.range(program.index(index)), depth++});
-    replace(program, update, {{program.index(index), program.counter(counter)}});
-    innermost = &std::get<For>(innermost->emplace_back(For{counter, program.integer(0), program.integer(extent), false, {}})).body;
-  }
-  innermost->emplace_back(std::move(update));
-  return block;
-}
-
 /// What must be done while a complex number is still one value. A long product is contracted in pairs, since its parts
 /// are no products. And a colliding product changes both parts at once, which no statement on reals can.
 void prepare_products(Program& program, Block& block, std::size_t depth) {
@@ -62,7 +37,7 @@ void prepare_products(Program& program, Block& block, std::size_t depth) {
       const Expr& value = program[statement->value];
       const Op update = value.op == Op::cast ? program[value.operands[0]].op : value.op;
       if (statement->collides && is_complex(value.type) && (update == Op::multiply || update == Op::divide)) {
-        prepared = in_turn(program, *statement, depth);
+        prepared = in_turn(program, *statement, statement->indices, depth);
       } else if (!statement->guard && !has_checks(program, *statement)) {
         Statements parts = {*statement};
         contract_pairwise(program, parts);
