@@ -36,6 +36,8 @@ struct Target {
   double work_for_launch = 20'000;
   /// A kernel with loops returns after about this many, a tenth of a second, so that Ctrl-C is heeded.
   double work_before_return = 1e8;
+  /// A loop that saves no more than this for its backward pass is not worth running twice.
+  double modest_bytes = 64 << 20;
 
   /// Those of a vector of the narrowest types that see arithmetic.
   int most_lanes() const { return vector_bytes == 0 ? 1 : vector_bytes / 4; }

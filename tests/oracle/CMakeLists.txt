@@ -1,5 +1,5 @@
 add_library(arrayjit_oracle STATIC accumulator.cpp bounds.cpp complex.cpp
-  operations.cpp oracle.cpp ranking.cpp scalar.cpp threefry.cpp)
+  operations.cpp oracle.cpp ranking.cpp recorder.cpp scalar.cpp slopes.cpp tape.cpp threefry.cpp)
 target_include_directories(arrayjit_oracle PUBLIC ..)
 target_link_libraries(arrayjit_oracle PUBLIC arrayjit_language)
 # Tests put millions of operations through it, in debug builds too.

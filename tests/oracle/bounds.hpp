@@ -22,6 +22,7 @@ struct Bounded {
   bool is_rounded_product = false;  ///< An add may see it as it was before rounding.
   double least = 0;                 ///< With `Leeway::some`.
   double most = 0;
+  std::uint32_t node = 0;  ///< Its place on the `Tape`, unless no `grad` can depend on it.
 
   double low() const { return leeway == Leeway::some ? least : value.real(); }
   double high() const { return leeway == Leeway::some ? most : value.real(); }

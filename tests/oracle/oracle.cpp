@@ -9,6 +9,7 @@
 #include "core/types.hpp"
 #include "oracle/accumulator.hpp"
 #include "oracle/ranking.hpp"
+#include "oracle/recorder.hpp"
 
 namespace arrayjit::oracle {
 namespace {
@@ -17,14 +18,19 @@ using namespace language;
 
 using Elements = std::vector<Bounded>;
 
-/// `value`, unless rounding may have changed the way to it.
-Bounded depending_on(Leeway cause, const Bounded& value) {
-  return cause == Leeway::none ? value : anything(value.value);
+/// What combines two terms of a reduction.
+Op step_of(Reducer reducer) {
+  switch (reducer) {
+    case Reducer::sum: return Op::add;
+    case Reducer::prod: return Op::multiply;
+    case Reducer::logsumexp: return Op::logaddexp;
+    default: return reducer == Reducer::max || reducer == Reducer::argmax ? Op::max : Op::min;
+  }
 }
 
 class Interpreter {
 public:
-  Interpreter(const Program& program, const Arrays& inputs, const Integers& run_indices) : program_(program) {
+  Interpreter(const Program& program, const Arrays& inputs, const Integers& run_indices) : program_(program), recorder_(program) {
     for (const ArrayDecl& array : program.arrays) arrays_.add(starting_value(array, inputs));
     for (std::size_t i = 0; i < program.indices.size(); ++i) counters_.add({});
     for (const auto& [name, extent] : program.run_indices) {
@@ -34,6 +40,11 @@ public:
       }
       run_indices_.add(given->second);
     }
+  }
+
+  void execute(const Routine& routine) {
+    for (const ArrayId id : program_.arrays.ids()) recorder_.detach(id, arrays_[id]);
+    execute(routine.body);
   }
 
   void execute(const Block& block) {
@@ -64,7 +75,11 @@ public:
     std::vector<Binding> bindings;
     bindings.reserve(statement.indices.size());
     for (const IndexId index : statement.indices) bindings.push_back({index, no_limit});
-    const Expr* const update = rounding_update(statement);
+    const Expr& value = program_[statement.value];
+    const Expr& update = value.op == Op::cast ? program_[value.operands[0]] : value;
+    const bool floats_collide = statement.collides && is_float(update.type);
+    updates_.clear();
+    complex_updates_.clear();
     std::map<std::size_t, Accumulator> collisions;
     std::map<std::size_t, PairAccumulator> complex_collisions;
     Leeway placement = Leeway::none;
@@ -80,18 +95,26 @@ public:
       if (is_complex(type)) return assign_pair(statement, position, changes, complex_collisions);
       Bounded& element = changes.try_emplace(changes.end(), position, target[position])->second;
       previous_ = element;
-      if (update != nullptr) return collide(*update, position, collisions);
+      if (floats_collide) {
+        updates_.try_emplace(position, 1, element).first->second.push_back(evaluate(update.operands[1]));
+        // The order of these changes their rounding.
+        if (update.op != Op::min && update.op != Op::max) return collide(update, position, collisions);
+      }
       element = evaluate(statement.value);
       if (element.value.type != type) throw std::logic_error("a statement's value must have its target's type");
     });
     for (const auto& [position, updates] : collisions) changes[position] = cast(updates.result(), type);
-    for (const auto& [position, updates] : complex_collisions) put(changes, position, updates.result(), type);
+    for (const auto& [position, terms] : updates_) changes[position] = recorder_.fold(update.op, terms, changes[position]);
+    for (const auto& [position, updates] : complex_collisions)
+      put(changes, position, recorder_.follow(update.op, complex_updates_[position], updates.result()), type);
     for (const auto& [position, element] : changes) {
       target[position] = element;
       target[position].is_rounded_product = false;
     }
-    if (placement == Leeway::none) return;
-    for (Bounded& element : target) element = anything(element.value);
+    if (placement != Leeway::none) {
+      for (Bounded& element : target) element = depending_on(placement, element);
+    }
+    recorder_.assign(statement.target, target);
   }
 
   Permitted results() && {
@@ -139,13 +162,8 @@ private:
     return elements;
   }
 
-  /// The operation of a colliding statement on floats, if the order of its updates changes their rounding.
-  const Expr* rounding_update(const Statement& statement) const {
-    const Expr& value = program_[statement.value];
-    const Expr& update = value.op == Op::cast ? program_[value.operands[0]] : value;
-    if (!statement.collides || !is_float(update.type)) return nullptr;
-    return update.op == Op::min || update.op == Op::max ? nullptr : &update;
-  }
+  Bounded depending_on(Leeway cause, const Bounded& value) { return recorder_.depending_on(cause, value); }
+  Bounded converted(const Bounded& x, DType type) { return recorder_.follow(Op::cast, {&x, 1}, cast(x, type)); }
 
   /// The updates of one element are a reduction, whose first term is what it held.
   void collide(const Expr& update, std::size_t position, std::map<std::size_t, Accumulator>& collisions) {
@@ -159,8 +177,8 @@ private:
                                                 : term);
   }
 
-  static void put(std::map<std::size_t, Bounded>& changes, std::size_t position, const Pair& value, DType type) {
-    for (const int part : {0, 1}) changes[2 * position + part] = cast(value[part], part_type(type));
+  void put(std::map<std::size_t, Bounded>& changes, std::size_t position, const Pair& value, DType type) {
+    for (const int part : {0, 1}) changes[2 * position + part] = converted(value[part], part_type(type));
   }
 
   void assign_pair(const Statement& statement, std::size_t position, std::map<std::size_t, Bounded>& changes,
@@ -171,8 +189,9 @@ private:
     const Reducer reducer = update.op == Op::multiply || update.op == Op::divide ? Reducer::prod : Reducer::sum;
     const auto [entry, is_first] = collisions.try_emplace(position, reducer, part_type(value.type));
     const Elements& target = arrays_[statement.target];
-    if (is_first) entry->second.add({target[2 * position], target[2 * position + 1]});
-    const Pair term = pair(update.operands[1]);
+    std::vector<Pair>& terms = complex_updates_[position];
+    if (is_first) entry->second.add(terms.emplace_back(Pair{target[2 * position], target[2 * position + 1]}));
+    const Pair term = terms.emplace_back(pair(update.operands[1]));
     const Pair one{{{real(1, term[0].value.type)}, {real(0, term[0].value.type)}}};
     entry->second.add(update.op == Op::subtract ? operate_on_pairs(Op::negate, {&term, 1})
                       : update.op == Op::divide ? operate_on_pairs(Op::divide, std::array{one, term})
@@ -244,15 +263,15 @@ private:
     const Expr& expr = program_[id];
     const DType type = part_type(expr.type);
     const std::vector<ExprId>& operands = expr.operands;
-    const auto both_depending_on = [](Leeway cause, const Pair& z) {
+    const auto both_depending_on = [&](Leeway cause, const Pair& z) {
       return Pair{depending_on(cause, z[0]), depending_on(cause, z[1])};
     };
     switch (expr.op) {
       case Op::complex: return {evaluate(operands[0]), evaluate(operands[1])};
       case Op::cast: {
-        if (!is_complex(program_[operands[0]].type)) return {cast(evaluate(operands[0]), type), {real(0, type)}};
+        if (!is_complex(program_[operands[0]].type)) return {converted(evaluate(operands[0]), type), {real(0, type)}};
         const Pair z = pair(operands[0]);
-        return {cast(z[0], type), cast(z[1], type)};
+        return {converted(z[0], type), converted(z[1], type)};
       }
       case Op::load: {
         Leeway placement = Leeway::none;
@@ -265,10 +284,14 @@ private:
       }
       case Op::reduce: {
         PairAccumulator accumulator(expr.reducer(), type);
-        for_each_point(program_.bindings(id), [&] { accumulator.add(pair(operands[0])); });
-        return accumulator.result();
+        std::vector<Pair> terms;
+        for_each_point(program_.bindings(id), [&] { accumulator.add(terms.emplace_back(pair(operands[0]))); });
+        return recorder_.follow(step_of(expr.reducer()), terms, accumulator.result());
       }
-      default: return operate_on_pairs(expr.op, std::array{pair(operands.front()), pair(operands.back())});
+      default: {
+        const std::array values{pair(operands.front()), pair(operands.back())};
+        return recorder_.follow(expr.op, values, operate_on_pairs(expr.op, values));
+      }
     }
   }
 
@@ -308,7 +331,8 @@ private:
       case Op::previous: read_previous_ = true; return previous_;
       case Op::checked: return pass_check(expr.check(), operand(0));
       case Op::reduce: return reduce(id);
-      case Op::cast: return cast(operand(0), expr.type);
+      case Op::gradient: return gradient(program_[expr.operands[0]], program_[expr.operands[1]]);
+      case Op::cast: return converted(operand(0), expr.type);
       case Op::select: return choose(1, 2);
       case Op::logical_and: return choose(1, 0);
       case Op::logical_or: return choose(0, 1);
@@ -316,8 +340,26 @@ private:
     }
     std::array<Bounded, 3> operands{};
     for (std::size_t i = 0; i < expr.operands.size(); ++i) operands[i] = operand(i);
-    const Bounded result = operate(expr.op, std::span(operands).first(expr.operands.size()));
-    return expr.op == Op::exp && may_be_weight(expr.operands[0]) ? or_zero_if_subnormal(result) : result;
+    const auto given = std::span(operands).first(expr.operands.size());
+    Bounded result = operate(expr.op, given);
+    if (expr.op == Op::exp && may_be_weight(expr.operands[0])) result = or_zero_if_subnormal(result);
+    if (expr.op != Op::min && expr.op != Op::max) return recorder_.follow(expr.op, given, result);
+    return recorder_.fold(expr.op, rivals_in(expr), result, static_cast<Tie>(expr.payload));
+  }
+
+  /// All the arguments of a `min` or a `max`.
+  Elements rivals_in(const Expr& choice) {
+    const Expr& first = program_[choice.operands[0]];
+    const bool pools = static_cast<Tie>(choice.payload) == Tie::pooled && first.op == choice.op && first.payload == choice.payload;
+    Elements rivals = pools ? rivals_in(first) : Elements{evaluate(choice.operands[0])};
+    rivals.push_back(evaluate(choice.operands[1]));
+    return rivals;
+  }
+
+  Bounded gradient(const Expr& loss, const Expr& element) {
+    Leeway placement = Leeway::none;
+    const std::size_t position = locate(element.array(), element.operands, placement);
+    return depending_on(placement, recorder_.gradient(arrays_[loss.array()][0], element.array(), position));
   }
 
   /// Whether this could be the exponent of a softmax whose weights are only summed.
@@ -353,17 +395,21 @@ private:
     if (program_[id].reducer() == Reducer::sum) accumulator.add({cast(integer(0, DType::i64), type)});
     const std::vector<Factor> factors = is_regrouped(id) ? factors_of(body) : std::vector<Factor>{};
     Elements values(factors.size());
-    double count = 0;
+    Elements terms;
     for_each_point(program_.bindings(id), [&] {
-      ++count;
       for (std::size_t i = 0; i < factors.size(); ++i) values[i] = evaluate(factors[i]);
-      accumulator.add(factors.empty() ? evaluate(body) : regrouped(evaluate(body), values));
+      terms.push_back(evaluate(body));
+      accumulator.add(factors.empty() ? terms.back() : regrouped(terms.back(), values));
     });
-    const Bounded total = accumulator.result();
-    if (program_[id].is_centred) return with_running_means(total, count);
+    Bounded total = accumulator.result();
     // A factor that is taken out of the sum gives its sign to a zero.
     const bool is_either_zero = !factors.empty() && total.leeway != Leeway::any && total.low() == 0;
-    return is_either_zero ? between(total.value, -0.0, total.high()) : total;
+    if (program_[id].is_centred) {
+      total = with_running_means(total, static_cast<double>(terms.size()));
+    } else if (is_either_zero) {
+      total = between(total.value, -0.0, total.high());
+    }
+    return recorder_.fold(step_of(program_[id].reducer()), terms, total);
   }
 
   Bounded ranked(ExprId id) {
@@ -377,7 +423,9 @@ private:
       time = clock_;
     }
     const std::int64_t at = rank.value.integer();
-    return depending_on(rank.leeway, expr.op == Op::sort ? ranking.value(at) : ranking.position(at));
+    if (expr.op == Op::argsort) return depending_on(rank.leeway, ranking.position(at));
+    const Bounded source = depending_on(ranking.position(at).leeway, ranking.term(at));
+    return depending_on(rank.leeway, recorder_.follow(Op::cast, {&source, 1}, ranking.value(at)));
   }
 
   struct Factor {
@@ -412,6 +460,7 @@ private:
   }
 
   const Program& program_;
+  Recorder recorder_;
   Table<ArrayId, Elements> arrays_;
   Table<RunIndexId, std::int64_t> run_indices_;
   Table<IndexId, Stamped> counters_;
@@ -420,6 +469,9 @@ private:
   std::vector<Stamped> memory_;   ///< By expression.
   std::map<ExprId, std::pair<Ranking, std::uint64_t>> rankings_;  ///< By sort: the latest, and when it was made.
   std::map<ExprId, Bounded> imaginary_parts_;                     ///< Of the complex values in `memory_`.
+  // By position in a colliding statement's target: what it held, and then its updates.
+  std::map<std::size_t, Elements> updates_;
+  std::map<std::size_t, std::vector<Pair>> complex_updates_;
   std::uint64_t clock_ = 0;
   std::uint64_t statement_start_ = 0;
   Bounded previous_;
@@ -437,7 +489,7 @@ Signature signature_of(const Arrays& inputs, const Integers& sizes) {
 
 Permitted permitted_results(const Program& program, const Arrays& inputs, const Integers& run_indices) {
   Interpreter interpreter(program, inputs, run_indices);
-  for (const Routine& routine : program.routines) interpreter.execute(routine.body);
+  for (const Routine& routine : program.routines) interpreter.execute(routine);
   return std::move(interpreter).results();
 }
 

@@ -13,6 +13,8 @@ public:
   explicit Ranking(std::vector<Bounded> values);
 
   Bounded value(std::size_t rank) const;
+  /// The one that was given, with its own bounds.
+  const Bounded& term(std::size_t rank) const { return values_[order_.at(rank)]; }
   Bounded position(std::size_t rank) const;
 
 private:
