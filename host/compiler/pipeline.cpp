@@ -40,7 +40,7 @@ ScheduledProgram run_pipeline(const Program& source, const Target& target) {
   ScheduledProgram result{source, {}, {}};
   Program& program = result.program;
   lower_complex(program);
-  differentiate(program);
+  differentiate(program, target);
   require_types(program, target);
   const auto checks = static_cast<std::int64_t>(program.checks.size());
   result.status = program.arrays.add({"status", Role::inout, DType::u64, {checks}});

@@ -88,6 +88,7 @@ Setting with_tiny_caches(const Machine& machine, int vector_bytes, int registers
   target.l3_bytes = 3072;  // So that small results are streamed.
   target.work_for_launch = 10 * vector_bytes;
   target.work_before_return = 2000;
+  target.modest_bytes = 4 * vector_bytes;
   return {fmt::format("{} with tiny caches and {}-byte vectors", machine.plugin.name(), target.vector_bytes), &machine,
           target};
 }
@@ -125,7 +126,10 @@ const std::vector<Setting>& quick_settings() {
 const std::vector<Setting>& gpu_settings() {
   const auto gpu = [](const char* name, int processors, compiler::WorkgroupLimits workgroups) {
     compiler::Target target{.fast_fma = true, .processors = processors, .workgroups = workgroups};
-    if (processors < 128) target.work_before_return = 4000;
+    if (processors < 128) {
+      target.work_before_return = 4000;
+      target.modest_bytes = 100;
+    }
     return Setting{name, nullptr, target};
   };
   static const std::vector<Setting> all{

@@ -7,6 +7,16 @@ namespace arrayjit::testing::grammar {
 Generator::Generator(unsigned seed, ProgramKind kind, bool writes_out)
     : dice_(seed), style_(dice_), kind_(kind), writes_out_(writes_out) {
   if (kind == ProgramKind::formulas) return;
+  if (kind == ProgramKind::gradients) {
+    // The interpreter keeps every operation, and bounds no gradient that has met an infinity.
+    while (style_.is_large() || style_.has_wild_inputs || style_.type != DType::f64) style_ = Style(dice_);
+    style_.has_specials = dice_.one_in(8);
+    style_.mixes_types = dice_.one_in(6);
+    style_.has_math = dice_.one_in(2);
+    if (dice_.one_in(2)) style_.flavour = Flavour::noise;
+    run_indices_ = {{"step", dice_.below(steps)}};
+    return;
+  }
   // Rounding builds up from round to round, until the interpreter can bound nothing.
   if (dice_.one_in(3)) style_.type = dice_.one_of({DType::i32, DType::i32, DType::i64});
   style_.gathers_out_of_range = dice_.one_in(12);
@@ -14,16 +24,24 @@ Generator::Generator(unsigned seed, ProgramKind kind, bool writes_out)
 
 RandomProgram Generator::program() {
   std::string statements = routine();
+  if (kind_ == ProgramKind::gradients) {
+    statements = differentiated(statements);
+    return {declarations() + statements, inputs_, run_indices_};
+  }
   if (style_.has_routines) statements = fmt::format("routine a {{\n{}}}\nroutine b {{\n{}}}\n", statements, routine());
+  return {declarations() + statements, inputs_, {{"step", dice_.below(steps)}}};
+}
+
+std::string Generator::declarations() const {
   std::string text = fmt::format("index step < {}\n", steps);
   for (const Known& array : arrays_)
     text += fmt::format("{} {}: {}\n", array.role, array.name, describe(array.type, array.shape));
-  return {text + functions_ + statements, inputs_, {{"step", dice_.below(steps)}}};
+  return text + functions_;
 }
 
 std::string Generator::routine() {
   std::string text;
-  if (kind_ == ProgramKind::formulas) {
+  if (kind_ == ProgramKind::formulas || (kind_ == ProgramKind::gradients && dice_.one_in(3))) {
     text = definition();
     for (std::int64_t left = dice_.below(style_.is_large() ? 2 : 5); left > 0; --left)
       text += dice_.one_in(5) ? normalization() : dice_.one_in(2) ? update() : definition();
@@ -32,7 +50,7 @@ std::string Generator::routine() {
     for (std::int64_t left = style_.is_large() ? 1 : dice_.one_of({1, 1, 2, 3}); left > 0; --left) {
       const std::size_t first_new = arrays_.size();
       const std::string statements = statement();
-      const bool is_called = kind_ == ProgramKind::functions && !dice_.one_in(4);
+      const bool is_called = kind_ >= ProgramKind::functions && dice_.one_in(4) == (kind_ == ProgramKind::gradients);
       const std::string call = is_called ? as_call(statements, first_new) : statements;
       text += writes_out_ ? statements : call;
     }

@@ -19,6 +19,7 @@ enum class ProgramKind : std::uint8_t {
   loops,      ///< With loops and branches, and the ranges that they need.
   mixed,      ///< With all of those.
   functions,  ///< And with functions.
+  gradients,  ///< With all but `while`, in f64, and then a loss and its gradients.
 };
 
 /// A valid program of awkward sizes and its data, the same for each seed everywhere. A few gather out of range.

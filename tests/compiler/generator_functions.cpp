@@ -5,9 +5,7 @@
 #include "compiler/generator_parts.hpp"
 
 namespace arrayjit::testing::grammar {
-namespace {
 
-/// Whether `text` has `name` as a whole word, or a line of it starts so.
 bool mentions(const std::string& text, const std::string& name, bool as_target) {
   for (std::size_t at = text.find(name); at != std::string::npos; at = text.find(name, at + 1)) {
     const bool is_word = (at == 0 || std::isalnum(text[at - 1]) == 0) && std::isalnum(text[at + name.size()]) == 0;
@@ -16,8 +14,6 @@ bool mentions(const std::string& text, const std::string& name, bool as_target) 
   }
   return false;
 }
-
-}  // namespace
 
 std::string Generator::formula_call(const Place& place) {
   const std::string name = fmt::format("g{}", ++indices_);

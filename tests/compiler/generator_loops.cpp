@@ -10,13 +10,6 @@ namespace {
 constexpr std::int64_t most_rounds = 400;
 constexpr int most_nesting = 3;
 
-/// An element with bare subscripts, but for the one called `moved`, to which `shift` is added.
-Element element_at(const Scope& axes, const std::string& moved = "", std::string_view shift = "") {
-  Element element;
-  for (const Index& index : axes) element.add(index.name + std::string(index.name == moved ? shift : ""), index.size);
-  return element;
-}
-
 }  // namespace
 
 std::string Generator::statement() {
@@ -67,8 +60,16 @@ std::string Generator::loop(const Index& counter, const std::string& range, cons
   return fmt::format("for {} {}\n", range, braced(text));
 }
 
-/// A scalar counts its rounds, and stops it if nothing else does.
+/// A scalar counts its rounds, and stops it if nothing else does. No gradient passes through that, but it does
+/// through an `if` in a `for`.
 std::string Generator::while_loop(const std::function<std::string()>& body) {
+  if (kind_ == ProgramKind::gradients) {
+    const Index counter = new_counter();
+    return loop(counter, ranged(counter), [&] {
+      const std::string goes_on = condition();
+      return fmt::format("if {} {}\n", goes_on, braced(body()));
+    });
+  }
   const std::int64_t rounds = new_counter().size;
   const std::string count = arrays_[declare(dice_.one_in(2) ? "out" : "tmp", DType::i64, {})].name;
   counters_.push_back({count, rounds});

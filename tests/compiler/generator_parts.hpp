@@ -102,6 +102,16 @@ struct Element {
   }
 };
 
+/// An element with bare subscripts, but for the one called `moved`, to which `shift` is added.
+inline Element element_at(const Scope& axes, const std::string& moved = "", std::string_view shift = "") {
+  Element element;
+  for (const Index& index : axes) element.add(index.name + std::string(index.name == moved ? shift : ""), index.size);
+  return element;
+}
+
+/// Whether `text` has `name` as a whole word, or a line of it starts so.
+bool mentions(const std::string& text, const std::string& name, bool as_target);
+
 std::string bracketed(const auto& parts) { return parts.empty() ? "" : fmt::format("[{}]", fmt::join(parts, ", ")); }
 
 inline std::string braced(const std::string& lines) {
@@ -165,6 +175,7 @@ private:
   std::string read(std::size_t array, const Element& element, DType type);
 
   // In generator.cpp.
+  std::string declarations() const;
   std::string routine();
   Place top_of(const Scope& scope);
   Place top_for(DType target, const Scope& scope);
@@ -211,6 +222,15 @@ private:
   std::string formula_call(const Place& place);
   std::string as_call(const std::string& statements, std::size_t first_new);
 
+  // In generator_gradients.cpp.
+  Scope axes_of(std::size_t array);
+  std::string overwritten(std::size_t array, std::string_view form);
+  std::string loss(const std::string& name, const std::vector<std::size_t>& parts);
+  std::vector<std::size_t> with_slopes(const std::string& statements, const std::string& name,
+                                       std::vector<std::size_t> candidates);
+  std::string gradients(const std::string& name, const std::vector<std::size_t>& arrays);
+  std::string differentiated(std::string text);
+
   Dice dice_;
   Style style_;
   ProgramKind kind_;
@@ -220,6 +240,7 @@ private:
   std::deque<Known> arrays_;
   std::vector<std::size_t> written_;  ///< The arrays that statements have written and that may be read, latest last.
   oracle::Arrays inputs_;
+  oracle::Integers run_indices_;
   std::string functions_;  ///< Their definitions.
   bool writes_out_;
   int open_ranges_ = 0;  ///< Around the term in hand, that come from data and may have no axis to bound them.

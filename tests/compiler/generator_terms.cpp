@@ -198,7 +198,7 @@ std::string Generator::term(const Place& place) {
   if (place.depth <= 0 || dice_.one_in(8)) return load(place);
   if (is_complex(place.type)) return complex_term(place);
   if (style_.has_complex && is_float(place.type) && dice_.one_in(3)) return expand(dice_.one_of(part_forms), place);
-  if (kind_ == ProgramKind::functions && dice_.one_in(5)) return formula_call(place);
+  if (kind_ >= ProgramKind::functions && dice_.one_in(5)) return formula_call(place);
   if (dice_.below(5) < 2) return reduction(place);
   if (style_.mixes_types && dice_.one_in(5)) return expand("$T($y)", place);
   if (style_.has_math && is_float(place.type) && dice_.one_in(2)) return expand(dice_.one_of(math_forms), place);

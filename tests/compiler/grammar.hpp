@@ -81,6 +81,8 @@ inline constexpr Forms range_masks{
 inline constexpr Forms step_forms{
     "{0} + $x", "{0} + $l", "$l - {0}", "{0} * $T(-1) + $l * $l", "max({0}, $x)", "min({0} + $l, $x)",
     "where($c, {0}, $x)", "where({0} > $l, {0} - 1, {0} + 2)", "{0} // 2 + $l", "{0} * $T(0.5) + $x"};
+/// What an element {0} adds to a loss, with a weight {1}.
+inline constexpr Forms loss_forms{"{0} * {1}", "{0} * {1}", "{0}", "({0} - {1}) ** 2", "{0} * {0} * {1}", "hypot({0}, 2)"};
 /// The bodies of functions of p and q.
 inline constexpr Forms formula_forms{
     "p + q * p", "max(p, q) - p", "where(p > q, p, q)", "where(q > 0, p, -p)", "p", "$T(sum[k < 3](p * $T(k) + q))"};

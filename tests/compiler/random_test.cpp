@@ -2,7 +2,7 @@
 //
 //     ARRAYJIT_FIRST_SEED=1000 ARRAYJIT_SEEDS=500 ctest --test-dir build -R random --verbose
 //
-// ARRAYJIT_PROGRAMS chooses their kind: formulas, ranges, sorts, loops, mixed or functions.
+// ARRAYJIT_PROGRAMS chooses their kind: formulas, ranges, sorts, loops, mixed, functions or gradients.
 // There is a test for each backend, such as random_cc or pocl_random, so -R chooses among them. That is why the cases
 // here are skipped unless they are asked for.
 
@@ -33,14 +33,15 @@ unsigned from_environment(const char* name, unsigned fallback) {
   return text == nullptr ? fallback : static_cast<unsigned>(std::stoul(text));
 }
 
-/// Unless one kind is asked for, about half have only formulas, and the rest have everything.
+/// Unless one kind is asked for, about half have only formulas, and the rest have everything, some with gradients.
 ProgramKind kind_of_program(unsigned seed) {
   const char* name = std::getenv("ARRAYJIT_PROGRAMS");
   const std::map<std::string, ProgramKind> kinds{
-      {"formulas", ProgramKind::formulas}, {"ranges", ProgramKind::ranges}, {"sorts", ProgramKind::sorts},
-      {"loops", ProgramKind::loops},       {"mixed", ProgramKind::mixed},   {"functions", ProgramKind::functions}};
+      {"formulas", ProgramKind::formulas},  {"ranges", ProgramKind::ranges}, {"sorts", ProgramKind::sorts},
+      {"loops", ProgramKind::loops},        {"mixed", ProgramKind::mixed},   {"functions", ProgramKind::functions},
+      {"gradients", ProgramKind::gradients}};
   if (name != nullptr) return kinds.at(name);
-  return seed % 11 < 6 ? ProgramKind::formulas : ProgramKind::functions;
+  return seed % 11 < 6 ? ProgramKind::formulas : seed % 11 < 9 ? ProgramKind::functions : ProgramKind::gradients;
 }
 
 /// Counts what the programs reached, since agreement on NaN, or in one plain loop, would say little.
@@ -55,25 +56,25 @@ public:
   void add_failed_check() { ++counts_["programs that must fail a check"]; }
 
   /// Each array counts as one, whatever its size.
-  void add_result(const std::vector<oracle::Bounded>& elements) {
+  void add_result(const std::string& kind, const std::vector<oracle::Bounded>& elements) {
     if (elements.empty()) return;
     const auto add_share = [&](const char* name, const auto& holds) {
-      counts_[name] += static_cast<double>(std::count_if(elements.begin(), elements.end(), holds)) /
-                       static_cast<double>(elements.size());
+      counts_[kind + name] += static_cast<double>(std::count_if(elements.begin(), elements.end(), holds)) /
+                              static_cast<double>(elements.size());
     };
-    ++counts_["results"];
-    add_share("results held to the bit", [](const auto& x) { return x.leeway == Leeway::none; });
-    add_share("results held to bounds", [](const auto& x) { return x.leeway == Leeway::some; });
-    add_share("results held, and finite", [](const auto& x) { return is_finite(x); });
-    add_share("results held, finite and not zero",
-              [](const auto& x) { return is_finite(x) && exact_value(x.value) != 0; });
+    ++counts_[kind];
+    add_share(" held to the bit", [](const auto& x) { return x.leeway == Leeway::none; });
+    add_share(" held to bounds", [](const auto& x) { return x.leeway == Leeway::some; });
+    add_share(" held, and finite", [](const auto& x) { return is_finite(x); });
+    add_share(" held, finite and not zero", [](const auto& x) { return is_finite(x) && exact_value(x.value) != 0; });
   }
 
   void report() {
     for (const auto& [name, count] : counts_) fmt::print("{:8.0f} {}\n", count, name);
     constexpr double enough_to_judge = 12;
-    if (counts_["results"] >= enough_to_judge)
-      CHECK(counts_["results held, finite and not zero"] > counts_["results"] / 2);
+    for (const std::string kind : {"results", "gradients"}) {
+      if (counts_[kind] >= enough_to_judge) CHECK(counts_[kind + " held, finite and not zero"] > counts_[kind] / 2);
+    }
   }
 
 private:
@@ -119,7 +120,8 @@ void check_trial(const RandomProgram& random, const Trial& trial, Coverage& cove
     CHECK_REFUSED(trial.run(), "is out of range for");
     return;
   }
-  for (const auto& [name, elements] : permitted) coverage.add_result(elements);
+  for (const auto& [name, elements] : permitted)
+    coverage.add_result(name.starts_with("by_") ? "gradients" : "results", elements);
   CHECK(first_forbidden(trial.run(), permitted) == "");
 }
 
@@ -272,7 +274,9 @@ TEST_CASE("random programs are right on made-up CPUs" * doctest::test_suite("ran
                "loops of launches",
                "masked tails",
                "pauses",
+               "replayed loops",
                "scans",
+               "segments",
                "sorts",
                "swapped buffers"});
 }
@@ -296,11 +300,27 @@ TEST_CASE("random programs are right on x86 with few registers" * doctest::test_
 }
 
 TEST_CASE("random programs are right on simulated GPUs" * doctest::test_suite("random_gpus") * doctest::skip()) {
-  try_in_turn(
-      gpu_settings(), 60,
-      {"atomic adds", "atomic swaps", "barriers", "blocks of terms", "early stops", "fused rows", "hashed updates",
-       "locals in registers", "locals in workgroup memory", "recomputed reductions", "register tiles", "several groups",
-       "staged operands", "teams of threads", "transposes", "loops inside rows", "loops of launches", "sorts"});
+  try_in_turn(gpu_settings(), 60,
+              {"atomic adds",
+               "atomic swaps",
+               "barriers",
+               "blocks of terms",
+               "early stops",
+               "fused rows",
+               "hashed updates",
+               "locals in registers",
+               "locals in workgroup memory",
+               "recomputed reductions",
+               "register tiles",
+               "several groups",
+               "staged operands",
+               "teams of threads",
+               "transposes",
+               "loops inside rows",
+               "loops of launches",
+               "replayed loops",
+               "segments",
+               "sorts"});
 }
 
 }  // namespace

@@ -30,7 +30,8 @@ Op step_of(Reducer reducer) {
 
 class Interpreter {
 public:
-  Interpreter(const Program& program, const Arrays& inputs, const Integers& run_indices) : program_(program), recorder_(program) {
+  Interpreter(const Program& program, const Arrays& inputs, const Integers& run_indices)
+      : program_(program), recorder_(program) {
     for (const ArrayDecl& array : program.arrays) arrays_.add(starting_value(array, inputs));
     for (std::size_t i = 0; i < program.indices.size(); ++i) counters_.add({});
     for (const auto& [name, extent] : program.run_indices) {
@@ -104,7 +105,8 @@ public:
       if (element.value.type != type) throw std::logic_error("a statement's value must have its target's type");
     });
     for (const auto& [position, updates] : collisions) changes[position] = cast(updates.result(), type);
-    for (const auto& [position, terms] : updates_) changes[position] = recorder_.fold(update.op, terms, changes[position]);
+    for (const auto& [position, terms] : updates_)
+      changes[position] = recorder_.fold(update.op, terms, changes[position]);
     for (const auto& [position, updates] : complex_collisions)
       put(changes, position, recorder_.follow(update.op, complex_updates_[position], updates.result()), type);
     for (const auto& [position, element] : changes) {
@@ -350,7 +352,8 @@ private:
   /// All the arguments of a `min` or a `max`.
   Elements rivals_in(const Expr& choice) {
     const Expr& first = program_[choice.operands[0]];
-    const bool pools = static_cast<Tie>(choice.payload) == Tie::pooled && first.op == choice.op && first.payload == choice.payload;
+    const bool pools =
+        static_cast<Tie>(choice.payload) == Tie::pooled && first.op == choice.op && first.payload == choice.payload;
     Elements rivals = pools ? rivals_in(first) : Elements{evaluate(choice.operands[0])};
     rivals.push_back(evaluate(choice.operands[1]));
     return rivals;

@@ -3,6 +3,8 @@
 #include <array>
 #include <limits>
 
+#include "core/types.hpp"
+
 namespace arrayjit::oracle {
 namespace {
 
@@ -83,8 +85,8 @@ Variable Tape::record(Op op, Variable a, Variable b) {
   const double y = value_of(op, a.value(), b.value());
   const bool is_sum = op == Op::add || op == Op::subtract;
   const bool is_step = op == Op::sign || op == Op::floor_divide;
-  const bool is_exact = is_step || (y == 0 && (op == Op::multiply ? is_zero(a) || is_zero(b)
-                                                                  : is_zero(a) && (!is_sum || is_zero(b))));
+  const bool is_exact =
+      is_step || (y == 0 && (op == Op::multiply ? is_zero(a) || is_zero(b) : is_zero(a) && (!is_sum || is_zero(b))));
   const double size = is_sum && std::isfinite(y) ? std::abs(a.value()) + std::abs(b.value()) : std::abs(y);
   double error = inherited_error(op, a, b, y) + (is_exact ? 0 : own_error(size, type));
   if (std::isnan(error + y - y)) error = unknown;
@@ -92,8 +94,8 @@ Variable Tape::record(Op op, Variable a, Variable b) {
 }
 
 Bounded Tape::settle(Bounded x, Variable formula) {
-  const double error = x.leeway != Leeway::any ? error_of(x)
-                                               : formula.error() + own_error(std::abs(x.value.real()), x.value.type);
+  const double error =
+      x.leeway != Leeway::any ? error_of(x) : formula.error() + own_error(std::abs(x.value.real()), x.value.type);
   x.node = add({Op::cast, x.value.type, true, formula.node, 0, x.value.real(), error}).node;
   return x;
 }
@@ -147,7 +149,7 @@ Bounded Tape::derivative(std::uint32_t loss, std::uint32_t by) {
     if (nodes_[sweep.next].varies) pull_back(sweep, sweep.next);
   }
   const Variable total{this, sweep.adjoints[by]};
-  const Scalar value = real(total.value() + 0.0, nodes_[by].type);
+  const Scalar value = real(total.value() + 0.0, compute_type(nodes_[by].type));
   if (by < sweep.doubted) return doubt(anything(value), total.node);
   const double low = total.value() - total.error();
   return settle(between(value, low == 0 ? -0.0 : low, total.value() + total.error() + 0.0), total);

@@ -78,12 +78,12 @@ public:
     return !variables_.empty();
   }
 
-  void insert() {
+  void insert(const Target& target) {
     for (auto& [array, variable] : variables_) variable.born = birth_of(array);
     Adjoints adjoints(program_);
     const std::vector<Arrays> newly_varied = find_varied(adjoints.varied);
     Arrays copies;
-    Tape tape(program_, copies);
+    Tape tape(program_, target, copies);
     Block backward;
     adjoints.add(loss_, {}, program_.real(1, compute_type(program_.arrays[loss_].type)), {}, backward);
 
@@ -304,7 +304,7 @@ void tidy(Program& program, Block& block, std::map<CounterId, CounterId> counter
 
 }  // namespace
 
-void differentiate(Program& program) {
+void differentiate(Program& program, const Target& target) {
   if (program.gradients.size() == 0) return;
   for (language::Routine& routine : program.routines) {
     freeze_idle_shifts(program, routine.body);
@@ -312,7 +312,7 @@ void differentiate(Program& program) {
     while (true) {
       BackwardPass pass(program, results);
       if (!pass.take_requests(routine.body)) break;
-      pass.insert();
+      pass.insert(target);
     }
     tidy(program, routine.body, {});
   }

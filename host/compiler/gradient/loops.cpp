@@ -14,9 +14,7 @@
 namespace arrayjit::compiler {
 namespace {
 
-/// A loop that saves no more than this is not worth running twice.
-constexpr double modest_bytes = 64 << 20;
-/// Running it twice must at least halve the memory.
+/// Running a loop twice must at least halve the memory.
 constexpr double least_saving = 2;
 /// A loop with no known end is cut into this many segments, and each of those again, as often as it takes.
 constexpr std::int64_t most_segments = 256;
@@ -131,6 +129,7 @@ private:
     const double each = std::min(taped / static_cast<double>(rounds), state);
     const double length = std::ceil(std::sqrt(replayed / std::max(each, 1.0)));
     const double least = std::min(taped, least_saving * replayed);
+    const double modest_bytes = tape_.target().modest_bytes;
 
     if (least > modest_bytes && least_saving * 2 * length * each <= least && length < static_cast<double>(rounds)) {
       const std::int64_t segment =

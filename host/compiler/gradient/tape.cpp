@@ -21,7 +21,12 @@ ExprId Tape::Place::at(Program& program, const std::vector<ExprId>& subscripts) 
 }
 
 Tape::Tape(Tape& outer, const Arrays& written, std::optional<RoundAxis> axis)
-    : program_(outer.program_), copies_(outer.copies_), outer_(&outer), axes_(outer.axes_), overwritten_(written) {
+    : program_(outer.program_),
+      target_(outer.target_),
+      copies_(outer.copies_),
+      outer_(&outer),
+      axes_(outer.axes_),
+      overwritten_(written) {
   if (axis) axes_.push_back(*axis);
 }
 

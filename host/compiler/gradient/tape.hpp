@@ -1,6 +1,7 @@
 #pragma once
 
 #include "compiler/control/flow.hpp"
+#include "compiler/target.hpp"
 #include "compiler/transform/real.hpp"
 
 /// Keeping the values of the forward pass that the backward pass needs.
@@ -18,11 +19,12 @@ struct RoundAxis {
 class Tape {
 public:
   /// For a block whose arrays change only within it. `copies` gets each array that holds saved values.
-  Tape(Program& program, Arrays& copies) : program_(program), copies_(copies) {}
+  Tape(Program& program, const Target& target, Arrays& copies) : program_(program), target_(target), copies_(copies) {}
   /// For a body of the node in hand of `outer`. A branch has no axis.
   Tape(Tape& outer, const Arrays& written, std::optional<RoundAxis> axis);
 
   Program& program() const { return program_; }
+  const Target& target() const { return target_; }
 
   /// Moves on to the node before, which writes these arrays.
   void step_back(const Arrays& written);
@@ -48,7 +50,7 @@ public:
 
   const Arrays& copies() const { return copies_; }
   /// For a block that is run again inside the backward pass.
-  Tape afresh() const { return {program_, copies_}; }
+  Tape afresh() const { return {program_, target_, copies_}; }
   /// How many times the block is run for one backward pass, at most.
   double runs() const;
 
@@ -56,6 +58,7 @@ private:
   std::pair<Place, Place> add_copy(const std::string& name, DType type, const Shape& shape);
 
   Program& program_;
+  const Target& target_;
   Arrays& copies_;
   Tape* outer_ = nullptr;
   std::vector<RoundAxis> axes_;

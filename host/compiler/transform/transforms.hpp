@@ -1,6 +1,7 @@
 #pragma once
 
 #include "compiler/indices.hpp"
+#include "compiler/target.hpp"
 
 /// The transforms from a checked program to one that the passes can take, in the order they run.
 namespace arrayjit::compiler {
@@ -11,6 +12,6 @@ void lower_complex(Program& program);
 
 /// Replaces each `grad` by a load from an array, which a backward pass after its loss fills. Throws at one that is
 /// taken through what has no derivative.
-void differentiate(Program& program);
+void differentiate(Program& program, const Target& target);
 
 }  // namespace arrayjit::compiler
