@@ -1,5 +1,7 @@
 #include "compiler/access.hpp"
 
+#include "compiler/division.hpp"
+
 #include <cmath>
 #include <limits>
 #include <utility>
@@ -85,6 +87,20 @@ language::Affine offset_form(const Program& program, ExprId access) {
   language::Affine form{{}, layout.offset};
   for (std::size_t axis = 0; axis < layout.strides.size(); ++axis) {
     form.add(affine_form(program, expr.operands[axis]), layout.strides[axis]);
+  }
+  // Digits that lie side by side, as in `x[i // 4, i % 4]`, are their whole number again.
+  for (const auto& [low, step] : form.terms) {
+    const std::optional<std::int64_t> base = program[low].op == Op::modulo ? divisor_of(program, low) : std::nullopt;
+    const auto high = std::ranges::find_if(form.terms, [&, low = low](const auto& term) {
+      return base && program[term.first].op == Op::floor_divide &&
+             program[term.first].operands == program[low].operands;
+    });
+    if (high == form.terms.end() || high->second % *base != 0 || high->second / *base != step) continue;
+    language::Affine whole = form;
+    whole.terms.erase(low);
+    whole.terms.erase(high->first);
+    whole.add(affine_form(program, program[low].operands[0]), step);
+    return whole;
   }
   return form;
 }

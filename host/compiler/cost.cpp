@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "compiler/access.hpp"
 #include "core/types.hpp"
 
 namespace arrayjit::compiler {
@@ -20,9 +21,9 @@ double cost_with(const Program& program, ExprId root, std::map<ExprId, double>& 
     if (is_access(expr)) {
       cost += 1;
       // Affine subscripts are free: they become a pointer that the loop advances.
-      for (const ExprId subscript : expr.operands) {
-        for (const auto& term : affine_form(program, subscript).terms) cost += cost_with(program, term.first, known);
-      }
+      const auto is_bare = [&](ExprId subscript) { return program[subscript].operands.empty(); };
+      if (std::ranges::all_of(expr.operands, is_bare)) return false;
+      for (const auto& term : offset_form(program, id).terms) cost += cost_with(program, term.first, known);
       return false;
     }
     cost += own_cost(program, id);

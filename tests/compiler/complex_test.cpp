@@ -111,5 +111,15 @@ TEST_CASE("complex products get register tiles, and long ones are contracted in 
             "in a, b: c64[12, 12]; out y; y[i, l] = sum[j, k](a[i, j] * b[j, k] * conj(a[k, l]))", 1e-6);
 }
 
+TEST_CASE("a complex factor that lies along memory is read as one row of reals") {
+  for (const char* statement : {"y[i, j] = sum[k](a[i, k] * b[k, j])", "y[i, j] = sum[k](a[i, k] * conj(b[k, j])) + 1j",
+                                "y[j] = sum[k](v[k] * b[k, j])", "y[i] = sum[k](conj(a[i, k]) * v[k])",
+                                "y[i, r < 3] = sum[k](a[i, k] * b[k, 2 * r])"}) {
+    const std::string text = std::string("in a: c64[9, 11]; in b: c64[11, 13]; in v: c64[11]; out y\n") + statement;
+    CHECK(compiler::explain_plan(checked(text), quick_settings()[0].target).find(".parts // 2") != std::string::npos);
+    agrees_in(cpus_and_a_gpu(), text, 1e-6);
+  }
+}
+
 }  // namespace
 }  // namespace arrayjit::testing

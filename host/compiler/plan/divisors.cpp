@@ -27,7 +27,9 @@ std::optional<Split> find_split(const Program& program, ExprId root, const Indic
       const language::Affine rest = divided(affine_form(program, program[id].operands[0]), *divisor).second;
       if (rest.constant != 0 || rest.terms.size() != 1 || rest.terms.begin()->second != 1) return true;
       const auto index = as_index(program, rest.terms.begin()->first);
-      if (!index || !contains(candidates, *index) || program.indices[*index].extent < 2 * *divisor) return true;
+      if (!index || !contains(candidates, *index) || program.indices[*index].extent < 2 * *divisor ||
+          step_of(program, load, *index) == 1)
+        return true;
       const bool is_coarser = split && split->index == *index && *divisor % split->divisor == 0 &&
                               program.indices[*index].extent % *divisor == 0;
       if (!split || is_coarser) split = {*index, *divisor};

@@ -1,7 +1,7 @@
 #include "compiler/control/flow.hpp"
 #include "compiler/plan/checks.hpp"
 #include "compiler/plan/passes.hpp"
-#include "compiler/transform/complex_math.hpp"
+#include "compiler/transform/complex_products.hpp"
 #include "compiler/transform/transforms.hpp"
 #include "core/types.hpp"
 
@@ -14,26 +14,16 @@ bool has_complex_values(const Program& program, std::span<const Node> nodes) {
   return found;
 }
 
-/// Whether each factor of a product is the same for many of a sum's results, as in a product of matrices.
-bool is_contraction(const Program& program, const Expr& product, std::span<const Binding> bindings) {
-  constexpr std::int64_t least_reuse = 8;
-  const auto is_reused = [&](ExprId factor, ExprId other) {
-    return std::ranges::any_of(program.free_indices(other), [&](IndexId index) {
-      return std::ranges::count(bindings, index, &Binding::index) == 0 && !program.depends_on(factor, index) &&
-             program.indices[index].extent >= least_reuse;
-    });
-  };
-  return product.op == Op::multiply && is_reused(product.operands[0], product.operands[1]) &&
-         is_reused(product.operands[1], product.operands[0]);
-}
-
 /// What must be done while a complex number is still one value. A long product is contracted in pairs, since its parts
 /// are no products. And a colliding product changes both parts at once, which no statement on reals can.
 void prepare_products(Program& program, Block& block, std::size_t depth) {
   for (Node& node : std::exchange(block, {})) {
-    for_each_body(node, [&](Block& body) { prepare_products(program, body, depth + (std::holds_alternative<For>(node) ? 1 : 0)); });
+    for_each_body(node, [&](Block& body) {
+      prepare_products(program, body, depth + (std::holds_alternative<For>(node) ? 1 : 0));
+    });
     Block prepared = {node};
-    if (const auto* statement = std::get_if<Statement>(&node); statement != nullptr && has_complex_values(program, {&node, 1})) {
+    if (const auto* statement = std::get_if<Statement>(&node);
+        statement != nullptr && has_complex_values(program, {&node, 1})) {
       const Expr& value = program[statement->value];
       const Op update = value.op == Op::cast ? program[value.operands[0]].op : value.op;
       if (statement->collides && is_complex(value.type) && (update == Op::multiply || update == Op::divide)) {
@@ -58,7 +48,8 @@ public:
       if (is_complex(program_.arrays[array].type)) declare(array);
     }
     for (language::Routine& routine : program_.routines) {
-      for_each_node(routine.body, [&](Node& node) { for_each_head(node, [&](ExprId& head) { head = real(head).id(); }); });
+      for_each_node(routine.body,
+                    [&](Node& node) { for_each_head(node, [&](ExprId& head) { head = real(head).id(); }); });
       change_runs(routine.body, [&](Statements& run) {
         for (Statement& statement : std::exchange(run, {})) lower(std::move(statement), run);
       });
@@ -139,7 +130,8 @@ private:
           return each_part([&](int part) { return cast(part_of(operands[0], part), type); });
         return {cast(real(operands[0]), type), {program_, program_.real(0, type)}};
       case Op::select:
-        return each_part([&](int part) { return where(real(operands[0]), part_of(operands[1], part), part_of(operands[2], part)); });
+        return each_part(
+            [&](int part) { return where(real(operands[0]), part_of(operands[1], part), part_of(operands[2], part)); });
       case Op::reduce: return reduce(expr);
       default: break;
     }
@@ -153,23 +145,10 @@ private:
     std::vector<Binding> bindings = program_.bindings(reduction);
     for (Binding& binding : bindings) binding.limit = real(binding.limit).id();
     const Complex term = pair(reduction.operands[0]);
-    if (reduction.reducer() == Reducer::sum) return {sum(bindings, term.re), sum(bindings, term.im)};
+    if (reduction.reducer() == Reducer::sum) return {sum_of_part(bindings, term.re), sum_of_part(bindings, term.im)};
     return product_of(term, [&](Reducer reducer, Real body) {
       return Real(program_, program_.reduce(reducer, bindings, body.id()));
     });
-  }
-
-  /// The two products in a part of a complex contraction are summed apart, so that each gets the register tiles.
-  Real sum(std::span<const Binding> bindings, Real term) {
-    const auto whole = [&](Real body) { return Real(program_, program_.reduce(Reducer::sum, bindings, body.id())); };
-    const bool is_masked = term.expr().op == Op::select && Real(program_, term.expr().operands[2]).is(0);
-    const Expr& both = is_masked ? program_[term.expr().operands[1]] : term.expr();
-    if ((both.op != Op::add && both.op != Op::subtract) || !is_contraction(program_, program_[both.operands[0]], bindings))
-      return whole(term);
-    const auto half = [&](ExprId product) {
-      return whole(is_masked ? where(Real(program_, term.expr().operands[0]), Real(program_, product), 0) : Real(program_, product));
-    };
-    return apply(both.op, half(both.operands[0]), half(both.operands[1]));
   }
 
   /// One formula for both parts of a value, if they differ only in which parts of interleaved arrays they read.
@@ -178,7 +157,8 @@ private:
     if (re == program_.integer(0) && im == program_.integer(1)) return part;
     Expr expr = program_[re];
     const Expr& other = program_[im];
-    if (expr.op != other.op || expr.type != other.type || expr.payload != other.payload || binds_indices(expr.op)) return std::nullopt;
+    if (expr.op != other.op || expr.type != other.type || expr.payload != other.payload || binds_indices(expr.op))
+      return std::nullopt;
     const auto [entry, is_new] = alike_.try_emplace({re, im, part});
     if (!is_new) return entry->second;
     for (std::size_t i = 0; i < expr.operands.size(); ++i) {
@@ -200,8 +180,24 @@ private:
 
   // ---- Statements
 
+  /// Gives statements of their own to the sums of products that are better off so.
+  void sum_ahead(const Statement& statement, Statements& lowered) {
+    visit(program_, statement.value, [&](ExprId id) {
+      const Expr& expr = program_[id];
+      if (expr.op != Op::reduce) return program_.contains_reduction(id) && expr.op != Op::select && !sorts(expr.op);
+      const Expr& term = program_[expr.operands[0]];
+      if (!is_complex(expr.type) || expr.reducer() != Reducer::sum || term.op != Op::multiply) return false;
+      const std::optional<Complex> sum =
+          sum_along_memory(program_.bindings(id), pair(term.operands[0]), pair(term.operands[1]),
+                           program_.arrays[statement.target].name, lowered);
+      if (sum) pairs_.insert_or_assign(id, *sum);
+      return false;
+    });
+  }
+
   void lower(Statement statement, Statements& lowered) {
     const ExprId value = statement.value;
+    if (!statement.guard && !statement.collides && !has_checks(program_, statement)) sum_ahead(statement, lowered);
     statement.subscripts = real(std::move(statement.subscripts));
     if (statement.guard) statement.guard = real(*statement.guard).id();
     if (!is_complex(program_[value].type)) {
@@ -209,7 +205,8 @@ private:
     } else if (interleaved_.contains(statement.target) && !statement.indices.empty()) {
       statement.indices.push_back(program_.indices.add({"part", 2}));
       statement.subscripts.push_back(program_.index(statement.indices.back()));
-      statement.value = by_part(pair(value).re.id(), pair(value).im.id(), statement.subscripts.back(), statement.collides);
+      statement.value =
+          by_part(pair(value).re.id(), pair(value).im.id(), statement.subscripts.back(), statement.collides);
     } else {
       return assign_apart(statement, pair(value), lowered);
     }
@@ -232,7 +229,8 @@ private:
           iterations(program_, statement.indices) > static_cast<double>(program_.arrays[first.target].elements())) {
         lowered.push_back(read_from_copy(program_, second, first.target));
       } else {
-        Statement early = define_intermediate(program_, program_.arrays[first.target].name + ".next", second.indices, second.value);
+        Statement early =
+            define_intermediate(program_, program_.arrays[first.target].name + ".next", second.indices, second.value);
         early.guard = second.guard;
         second.value = place_of(program_, early);
         lowered.push_back(with_new_indices(program_, early));
