@@ -33,16 +33,10 @@ routine gradient {
   label[n < B]   = train_labels[order[part * B + n]]
   hidden[n, h]   = relu(sum[i](x[n, i] * w1[i, h]) + b1[h])
   score[n, c]    = sum[h](hidden[n, h] * w2[h, c]) + b2[c]
-  e[n, c]        = exp(score[n, c] - max[k](score[n, k]))
-  p[n, c]        = e[n, c] / sum[k](e[n, k])
-  loss           = -mean[n](log(sum[c](where(c == label[n], p[n, c], 0))))
+  loss           = mean[n](logsumexp[c](score[n, c]) - score[n, label[n]])
 
-  d_score[n, c]  = (p[n, c] - (c == label[n])) / (P * B)
-  d_hidden[n, h] = where(hidden[n, h] > 0, sum[c](d_score[n, c] * w2[h, c]), 0)
-  g1[i, h]       = sum[n](x[n, i] * d_hidden[n, h])
-  gb1[h]         = sum[n](d_hidden[n, h])
-  g2[h, c]       = sum[n](hidden[n, h] * d_score[n, c])
-  gb2[c]         = sum[n](d_score[n, c])
+  g1[i, h] = grad(loss, w1[i, h]) / P;  gb1[h] = grad(loss, b1[h]) / P
+  g2[h, c] = grad(loss, w2[h, c]) / P;  gb2[c] = grad(loss, b2[c]) / P
 }
 
 # Each adds the other replica's gradient to its own. The sum is the same either way round, so the replicas stay equal.
