@@ -33,6 +33,11 @@ public:
     };
     if (!statement_.collides && (read == statement_.subscripts || std::ranges::all_of(statement_.indices, is_pinned)))
       return false;
+    return may_meet(read);
+  }
+
+  /// Whether any point may write what any reads.
+  bool may_meet(const std::vector<ExprId>& read) const {
     for (std::size_t axis = 0; axis < read.size(); ++axis) {
       if (is_below(read[axis], statement_.subscripts[axis]) || is_below(statement_.subscripts[axis], read[axis]))
         return false;
@@ -104,6 +109,13 @@ std::vector<ExprId> hazards_of(Program& program, const Statement& statement) {
 }  // namespace
 
 bool has_hazard(Program& program, const Statement& statement) { return !hazards_of(program, statement).empty(); }
+
+bool may_read_what_it_writes(Program& program, const Statement& statement) {
+  const Overlap overlap(program, statement);
+  return std::ranges::any_of(loads_in(program, statement), [&](ExprId load) {
+    return program[load].array() == statement.target && overlap.may_meet(program[load].operands);
+  });
+}
 
 bool may_copy_target(const Program& program, const Statement& statement) {
   const auto reads_target = [&](ExprId root) { return reads(program, root, statement.target); };

@@ -1,5 +1,7 @@
 #include "compiler/control/flow.hpp"
+#include "compiler/control/work.hpp"
 #include "compiler/plan/checks.hpp"
+#include "compiler/plan/hazards.hpp"
 #include "compiler/plan/passes.hpp"
 #include "compiler/transform/complex_products.hpp"
 #include "compiler/transform/transforms.hpp"
@@ -36,6 +38,28 @@ void prepare_products(Program& program, Block& block, std::size_t depth) {
       }
     }
     std::ranges::move(prepared, std::back_inserter(block));
+  }
+}
+
+/// A loop works on whole vectors of real parts, and of imaginary ones. So where it does enough to repay that, it gets
+/// an intermediate in place of each complex result that it writes.
+void work_in_intermediates(Program& program, Block& block) {
+  for (Node& node : std::exchange(block, {})) {
+    Statements after;
+    for (const ArrayId array : is_statement(node) ? Arrays{} : effects_of(program, {&node, 1}).written) {
+      const language::ArrayDecl declared = program.arrays[array];
+      if (!is_complex(declared.type) || declared.role == Role::tmp ||
+          most_work_of(program, {&node, 1}) < static_cast<double>(declared.elements()))
+        continue;
+      Statement copy = copy_of(program, array);
+      copy.target = program.arrays.add({declared.name + ".work", Role::tmp, declared.type, declared.shape});
+      redirect(program, {&node, 1}, array, copy.target);
+      after.push_back(copy_of(program, copy.target));
+      after.back().target = array;
+      block.emplace_back(std::move(copy));
+    }
+    block.push_back(std::move(node));
+    block.insert(block.end(), after.begin(), after.end());
   }
 }
 
@@ -169,12 +193,21 @@ private:
     return entry->second = program_.add(std::move(expr));
   }
 
-  /// `re` where the index `part` is 0, and otherwise `im`. The operation of a colliding update stays outermost.
-  ExprId by_part(ExprId re, ExprId im, ExprId part, bool collides) {
+  /// `re` where the index `part` is 0, and otherwise `im`. The choice goes inside an update, which then still reads
+  /// just the element that it writes.
+  ExprId by_part(ExprId re, ExprId im, ExprId part) {
     if (const std::optional<ExprId> one = alike(re, im, part)) return *one;
-    if (!collides) return program_.apply(Op::select, {program_.apply(Op::less, {part, program_.integer(1)}), re, im});
     Expr update = program_[re];
-    update.operands.back() = by_part(update.operands.back(), program_[im].operands.back(), part, update.op == Op::cast);
+    const Expr& other = program_[im];
+    const bool adds = (update.op == Op::add || update.op == Op::subtract) && update.op == other.op;
+    const bool rounds = update.op == Op::cast && other.op == Op::cast &&
+                        program_[update.operands[0]].type == DType::f64 &&
+                        program_[other.operands[0]].type == DType::f64;
+    const std::optional<ExprId> before = adds ? alike(update.operands[0], other.operands[0], part) : std::nullopt;
+    if (!before && !rounds)
+      return program_.apply(Op::select, {program_.apply(Op::less, {part, program_.integer(1)}), re, im});
+    update.operands.back() = by_part(update.operands.back(), other.operands.back(), part);
+    if (before) update.operands.front() = *before;
     return program_.add(std::move(update));
   }
 
@@ -205,8 +238,7 @@ private:
     } else if (interleaved_.contains(statement.target) && !statement.indices.empty()) {
       statement.indices.push_back(program_.indices.add({"part", 2}));
       statement.subscripts.push_back(program_.index(statement.indices.back()));
-      statement.value =
-          by_part(pair(value).re.id(), pair(value).im.id(), statement.subscripts.back(), statement.collides);
+      statement.value = by_part(pair(value).re.id(), pair(value).im.id(), statement.subscripts.back());
     } else {
       return assign_apart(statement, pair(value), lowered);
     }
@@ -224,7 +256,7 @@ private:
     };
     const Statement first = assigning(0, value.re);
     Statement second = assigning(1, value.im);
-    if (reads(program_, second, first.target)) {
+    if (may_read_what_it_writes(program_, assigning(0, value.im))) {
       if (statement.collides || reads(program_, assigning(1, value.im.like(0)), first.target) ||
           iterations(program_, statement.indices) > static_cast<double>(program_.arrays[first.target].elements())) {
         lowered.push_back(read_from_copy(program_, second, first.target));
@@ -253,7 +285,10 @@ private:
 void lower_complex(Program& program) {
   const auto is_affected = [&](const language::Routine& routine) { return has_complex_values(program, routine.body); };
   if (std::ranges::none_of(program.routines, is_affected)) return;
-  for (language::Routine& routine : program.routines) prepare_products(program, routine.body, 0);
+  for (language::Routine& routine : program.routines) {
+    prepare_products(program, routine.body, 0);
+    work_in_intermediates(program, routine.body);
+  }
   PairLowering(program).lower();
 }
 
