@@ -10,6 +10,7 @@
 #include "arrayjit/internal.hpp"
 #include "core/layout.hpp"
 #include "core/nearest.hpp"
+#include "core/types.hpp"
 #include "runtime/calls/call.hpp"
 #include "runtime/handles.hpp"
 #include "runtime/streams/transfer.hpp"
@@ -24,6 +25,12 @@ constexpr double device_operations_per_hashed_element = 250'000;
 
 bool is_result(const language::ArrayDecl& array) {
   return array.role == language::Role::out || array.role == language::Role::inout;
+}
+
+Array as_batch_for(const language::ArrayDecl& input, const Array& array) {
+  if (array.shape() == input.shape) return converted(input.name, array, input.type);
+  throw Error(fmt::format("the shape of {} is fixed once bound, but it was given {}; bind again for another shape",
+                          describe_named(input.name, input.type, input.shape), describe(array.dtype(), array.shape())));
 }
 
 }  // namespace
@@ -104,12 +111,12 @@ std::optional<std::size_t> BindingState::index_named(std::string_view name) cons
   return found == indices.end() ? std::nullopt : std::optional(found - indices.begin());
 }
 
-Array BindingState::scalar_value(const Parameter& parameter, const Argument& value) const {
-  const auto scalar = linked_.context->find(parameter.name);
-  if (parameter.kind != Parameter::Kind::in || !scalar->shape.empty()) {
-    throw Error(fmt::format("'{}' is fixed once bound: only scalar inputs and indices can change", parameter.name));
+language::ArrayId BindingState::settable_input(std::string_view name) const {
+  const Parameter& parameter = find_parameter(*parameters_, name);
+  for (const language::ArrayId id : program().arrays.ids()) {
+    if (program().arrays[id].role == language::Role::in && program().arrays[id].name == parameter.name) return id;
   }
-  return scalar_argument(parameter.name, value, scalar->type);
+  throw Error(fmt::format("'{}' is fixed once bound: only an in or an index can change", name));
 }
 
 template <typename Work>
@@ -145,37 +152,72 @@ void BindingState::copy_or_refuse_change(language::ArrayId id, CopiedArray& copi
   copied.mark_clean();
 }
 
+void BindingState::take_over(language::ArrayId id) {
+  const language::ArrayDecl declared = program().arrays[id];
+  std::shared_ptr<Module> module = module_;
+  if (declared.layout) {  // The strides of the bound array are compiled in.
+    module = std::make_shared<Module>(enter_compiler([&] {
+      language::Checked dense = module_->lowered()->checked;
+      dense.program.arrays[id].layout.reset();
+      return std::make_shared<const Batch>(module_->lowered()->session, std::move(dense));
+    }));
+  }
+  const auto own =
+      std::make_shared<const DeviceArray>(stream().device()->allocate(declared.type, declared.shape, declared.name));
+  linked_ = link(child_of(linked_.context, {{declared.name, own}}), module);
+  module_ = std::move(module);
+  copied_.erase(id);
+  views_.erase(id);
+  taken_over_.insert(id);
+}
+
+void BindingState::store_batch(language::ArrayId id, const Array& batch) {
+  finish();  // A stream that has failed would pass over the copy.
+  if (!taken_over_.contains(id)) take_over(id);
+  reporting_once([&] { from_host(stream(), batch, *linked_.context->at(program().arrays[id].name)); });
+  finish();  // The caller may now fill its array again.
+}
+
 void BindingState::run(std::string_view name, const Arguments& values) {
   const LinkedRoutine& routine = routine_named(name);
   // All is checked before anything is kept, so that a refused call changes nothing.
   std::vector<std::int64_t> indices = indices_;
   std::map<std::string, Array> scalars;
+  std::map<language::ArrayId, Array> batches;
   for (const auto& [key, value] : values) {
     if (const auto position = index_named(key)) {
       indices[*position] = integer_argument(key, value);
+      continue;
+    }
+    const language::ArrayId id = settable_input(key);
+    const language::ArrayDecl& declared = program().arrays[id];
+    if (declared.shape.empty()) {
+      scalars.emplace(key, scalar_argument(key, value, declared.type));
     } else {
-      scalars.emplace(key, scalar_value(find_parameter(*parameters_, key), value));
+      batches.emplace(id, as_batch_for(declared, value.array()));
     }
   }
   routine.check(indices);
   const double share = share_repaid_by(routine);
-  const auto is_set = [&](const auto& entry) { return scalars.contains(program().arrays[entry.first].name); };
+  const auto is_set = [&](const auto& entry) { return values.contains(program().arrays[entry.first].name); };
   for (auto& entry : copied_) {
     auto& [id, copied] = entry;
     if (is_watching_ && routine.uses(id) && !is_set(entry) && copied.finds_change(share))
       copy_or_refuse_change(id, copied);
   }
 
+  for (const auto& [id, batch] : batches) store_batch(id, batch);
+  const LinkedRoutine& relinked = batches.empty() ? routine : routine_named(name);
   std::erase_if(copied_, is_set);
   for (auto& [id, copied] : copied_) {
-    if (routine.uses(id)) copied.count_run(routine.writes(id));
+    if (relinked.uses(id)) copied.count_run(relinked.writes(id));
   }
   indices_ = std::move(indices);
   for (const auto& [key, scalar] : scalars) scalars_.insert_or_assign(key, scalar);
   scalars.merge(std::exchange(unsent_, {}));
   reporting_once([&] {
     for (const auto& [key, scalar] : scalars) from_host(stream(), scalar, *linked_.context->at(key));
-    routine.run(indices_);
+    relinked.run(indices_);
   });
 }
 

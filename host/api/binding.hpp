@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -45,7 +46,11 @@ private:
   void reporting_once(Work work);
   const LinkedRoutine& routine_named(std::string_view name) const;
   std::optional<std::size_t> index_named(std::string_view name) const;
-  Array scalar_value(const Parameter& parameter, const Argument& value) const;
+  /// The `in` of that name, which a run may set.
+  language::ArrayId settable_input(std::string_view name) const;
+  /// Makes kernels read an `in` from dense memory of the binding's own, whose elements are still to be set.
+  void take_over(language::ArrayId id);
+  void store_batch(language::ArrayId id, const Array& batch);
   /// The part of hashing the copied arrays that it uses which one run repays.
   double share_repaid_by(const LinkedRoutine& routine) const;
   void copy_or_refuse_change(language::ArrayId id, CopiedArray& copied);
@@ -57,6 +62,7 @@ private:
   std::shared_ptr<Module> module_;
   std::map<language::ArrayId, CopiedArray> copied_;
   std::map<language::ArrayId, Array> views_;  ///< Strided, and used in place.
+  std::set<language::ArrayId> taken_over_;
   bool is_watching_ = true;
   std::vector<std::int64_t> indices_;
   std::map<std::string, Array> scalars_;  ///< The latest value of each that `run` has set.

@@ -182,6 +182,24 @@ Array einsum(std::string_view subscripts, const std::vector<Array>& operands, co
   return internal::einsum_in_order(subscripts, operands, output, options, internal::ResultOrder::rows);
 }
 
+std::string internal::einsum_source(std::string_view subscripts, const std::vector<ArrayType>& operands, DType result) {
+  std::vector<Shape> shapes;
+  std::vector<DType> types;
+  for (const auto& [type, shape] : operands) {
+    shapes.push_back(shape);
+    types.push_back(type);
+  }
+  auto notation =
+      runtime::failing_as<ValueError>([&] { return language::read_notation(subscripts, shapes, std::nullopt); });
+  for (std::size_t i = 0; i < shapes.size(); ++i) {
+    const language::Labels written = std::exchange(notation.operands[i], {});
+    for (std::size_t axis = 0; axis < written.size(); ++axis) {
+      if (shapes[i][axis] != 1) notation.operands[i].push_back(written[axis]);
+    }
+  }
+  return language::contraction(notation, types, result).text();
+}
+
 Array internal::einsum_in_order(std::string_view subscripts, const std::vector<Array>& operands,
                                 const EinsumOutput& output, const Options& options, ResultOrder order) {
   return runtime::enter([&] {

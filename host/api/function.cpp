@@ -5,8 +5,11 @@
 #include "api/cache_key.hpp"
 #include "api/entry.hpp"
 #include "api/recent.hpp"
+#include "arrayjit/internal.hpp"
 #include "arrayjit/jit.hpp"
+#include "language/derive/definition.hpp"
 #include "runtime/calls/call.hpp"
+#include "runtime/calls/outputs.hpp"
 #include "runtime/handles.hpp"
 
 namespace arrayjit {
@@ -40,10 +43,20 @@ CacheKey key_of(const language::Signature& signature, const Views& views) {
 
 class FunctionState {
 public:
+  FunctionState(language::Definition definition, std::shared_ptr<const Backend> backend)
+      : definition_(std::make_shared<const language::Definition>(std::move(definition))),
+        parameters_(definition_, &definition_->parameters),
+        backend_(std::move(backend)) {}
+
   FunctionState(std::shared_ptr<const language::Syntax> syntax, const Options& options)
-      : syntax_(std::move(syntax)),
-        parameters_(std::make_shared<const std::vector<Parameter>>(language::parameters(*syntax_))),
-        backend_(start_backend(options)) {}
+      : FunctionState(language::Definition(std::move(syntax)), start_backend(options)) {}
+
+  static Function derive(const Function& from, const language::Derivation& derivation) {
+    const FunctionState& state = *from.state_;
+    return Function(enter([&] {
+      return std::make_shared<FunctionState>(language::derive(*state.definition_, derivation), state.backend_);
+    }));
+  }
 
   const std::vector<Parameter>& parameters() const { return *parameters_; }
   const Backend& backend() const { return *backend_; }
@@ -71,6 +84,10 @@ public:
   }
 
   std::shared_ptr<BindingState> bind(const Arguments& arguments) {
+    for (const auto& [name, argument] : arguments) {
+      if (find_parameter(*parameters_, name).kind == Parameter::Kind::out)
+        throw Error(fmt::format("'{}' is an out, which a binding keeps in memory of its own", name));
+    }
     const std::shared_ptr<Module> module = module_to_call(arguments);
     return std::make_shared<BindingState>(parameters_, module, backend_->device()->make_stream(), arguments);
   }
@@ -79,22 +96,14 @@ public:
     const std::shared_ptr<Module> module = module_to_call(arguments);
     const language::Checked& checked = module->lowered()->checked;
     Inputs inputs(checked, arguments);
-    Results results;
-    for (std::size_t i = 0; i < checked.program.arrays.size(); ++i) {
-      const language::ArrayDecl& declared = checked.program.arrays[static_cast<language::ArrayId>(i)];
-      const Array*& array = inputs.by_id()[i];
-      if (declared.role == language::Role::inout) results.emplace(declared.name, *array);
-      if (declared.role == language::Role::out) {
-        array = &results.emplace(declared.name, new_result(declared.name, declared.type, declared.shape)).first->second;
-      }
-    }
+    Outputs outputs(checked.program, arguments, inputs.by_id());
     runtime::call(*backend_, module, inputs.by_id(), given_indices(checked.program, arguments));
-    return results;
+    return std::move(outputs).deliver();
   }
 
 private:
   language::Checked check(const language::Signature& signature, const Views& views) const {
-    language::Checked checked = language::check(*syntax_, signature);
+    language::Checked checked = language::check(*definition_, signature);
     declare_views(views, checked.program);
     return checked;
   }
@@ -114,7 +123,7 @@ private:
     return calls_.get(key.bytes(), [&] {
       // Ahead of the missing inputs, since one that is missing is often there under a misspelt name.
       const language::Signature signature = signature_of(*parameters_, arguments);
-      require_inputs(*parameters_, arguments);
+      require_inputs(definition_->written_parameters, arguments);
       return module_for(signature, views);
     });
   }
@@ -124,7 +133,7 @@ private:
     std::shared_ptr<Module> module;
   };
 
-  std::shared_ptr<const language::Syntax> syntax_;
+  std::shared_ptr<const language::Definition> definition_;
   BindingState::Parameters parameters_;
   std::shared_ptr<const Backend> backend_;
   Recent<Slot> slots_{remembered_modules};
@@ -151,6 +160,18 @@ Results Function::operator()(const Arguments& arguments) const {
 
 Binding Function::bind(const Arguments& arguments) const {
   return runtime::Handles::make<Binding>(runtime::enter([&] { return state_->bind(arguments); }));
+}
+
+Function Function::vjp(const std::vector<std::string>& inputs) const {
+  return runtime::FunctionState::derive(*this, {language::Derivation::Kind::vjp, inputs});
+}
+
+Function internal::vjp(const Function& function, const std::vector<std::string>& inputs, const std::string& prefix) {
+  return runtime::FunctionState::derive(function, {language::Derivation::Kind::vjp, inputs, prefix});
+}
+
+Function internal::vmap(const Function& function, const std::vector<std::string>& inputs) {
+  return runtime::FunctionState::derive(function, {language::Derivation::Kind::vmap, inputs});
 }
 
 void Function::compile(const Arguments& arguments) const {

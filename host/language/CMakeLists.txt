@@ -11,6 +11,8 @@ arrayjit_part(language
     check/control.cpp check/domain.cpp check/environment.cpp check/expand.cpp check/expressions.cpp check/functions.cpp
     check/names.cpp check/numbers.cpp check/parameters.cpp check/ranges.cpp check/recurrences.cpp check/reductions.cpp
     check/resolve.cpp check/resolve_terms.cpp check/sizes.cpp check/statements.cpp check/storage.cpp
+    # A checked program to its vjp or its vmap
+    derive/definition.cpp derive/vjp.cpp derive/vmap.cpp
     # The checked program
     ir/affine.cpp ir/collisions.cpp ir/expr.cpp ir/interval.cpp ir/memory_modes.cpp ir/program.cpp ir/rewrite.cpp
     ir/source.cpp

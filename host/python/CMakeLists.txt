@@ -4,7 +4,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind 2.15 CONFIG REQUIRED HINTS ${nanobind_folder})
 
 nanobind_add_module(arrayjit_python NB_DOMAIN arrayjit NB_SUPPRESS_WARNINGS NOMINSIZE
-  arrays.cpp binding.cpp function.cpp lists.cpp module.cpp torch.cpp values.cpp)
+  arrays.cpp binding.cpp function.cpp lists.cpp module.cpp torch.cpp values.cpp xla.cpp)
 target_link_libraries(arrayjit_python PRIVATE arrayjit::arrayjit arrayjit_internal Python::NumPy)
 target_compile_definitions(arrayjit_python PRIVATE ARRAYJIT_PYTHON_VERSION="${PROJECT_VERSION}")
 # A RUNPATH would hide the interpreter's own RPATH. Under conda, the system's C++ runtime would then be loaded in place of
@@ -16,7 +16,8 @@ add_dependencies(arrayjit_python arrayjit_cli)
 set(package ${PROJECT_BINARY_DIR}/python/arrayjit)
 set_target_properties(arrayjit_python PROPERTIES
   OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY $<1:${package}> INSTALL_RPATH $ORIGIN/lib)
-foreach(file __init__.py __main__.py _core.pyi _einsum.py _jit.py _results.py py.typed)
+foreach(file __init__.py __main__.py _core.pyi _einsum.py _jit.py _operators.py _results.py _signature.py jax.py
+    py.typed torch.py)
   configure_file(arrayjit/${file} ${package}/${file} COPYONLY)
 endforeach()
 file(CREATE_LINK ../../bin ${package}/bin SYMBOLIC)

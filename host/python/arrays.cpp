@@ -245,7 +245,7 @@ void add_words(nb::handle value, std::size_t rank, std::vector<std::uint64_t>& w
 }  // namespace
 
 Use use_of(const Parameter& parameter) {
-  if (parameter.kind == Parameter::Kind::inout) return Use::update;
+  if (is_written(parameter)) return Use::update;
   const Spelling* spelling = find_spelling([&](const Spelling& each) { return each.type == parameter.type; });
   if (spelling == nullptr) return Use::read;
   const Code code = spelling->dlpack;
@@ -303,6 +303,8 @@ nb::object to_numpy(Array array) {
 nb::object to_numpy_or_scalar(Array array) {
   return checked(PyArray_Return(ndarray(to_numpy(std::move(array)).release())));
 }
+
+nb::object to_numpy_dtype(DType type) { return checked(reinterpret_cast<PyObject*>(descriptor_of(type))); }
 
 DType to_dtype(nb::handle value) {
   PyArray_Descr* descriptor = asking_python([&] { return descriptor_from(value); });

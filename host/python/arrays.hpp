@@ -23,6 +23,10 @@ enum class Use : std::uint8_t {
   update
 };
 
+inline bool is_written(const Parameter& parameter) {
+  return parameter.kind == Parameter::Kind::out || parameter.kind == Parameter::Kind::inout;
+}
+
 Use use_of(const Parameter& parameter);
 
 /// A NumPy array that shares the memory of anything with the buffer protocol or DLPack. Lists and numbers are copied,
@@ -46,6 +50,8 @@ nb::object to_numpy(Array array);
 
 /// Likewise, but a NumPy scalar if there are no axes.
 nb::object to_numpy_or_scalar(Array array);
+
+nb::object to_numpy_dtype(DType type);
 
 /// For anything that `numpy.dtype` takes.
 DType to_dtype(nb::handle value);

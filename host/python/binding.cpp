@@ -41,7 +41,7 @@ class PythonBinding {
 public:
   PythonBinding(PythonFunction function, const nb::args& positional, const nb::kwargs& keywords)
       : function_(std::move(function)),
-        given_(*function_.function, positional, keywords),
+        given_(function_, positional, keywords),
         binding_(held_without_gil([&] { return function_.function->bind(given_.arguments()); })) {
     for (const Keywords::Held& held : given_.held()) {
       if (held.parameter->kind == Parameter::Kind::in && is_copy_of_mutable(held.array, held.value)) watch(held);
@@ -64,7 +64,8 @@ public:
 
   void run(nb::handle routine, const nb::args& positional, const nb::kwargs& keywords) {
     const std::string_view name = text_of(routine, "a routine's name");
-    const Keywords values(*function_.function, positional, keywords);
+    if (!positional.empty()) throw Error("a run takes its values by name, as in run(routine, x=x)");
+    const Keywords values(function_, positional, keywords);
     given_.tell_autograd();
     complete_results();
     has_run_ = true;
@@ -165,7 +166,7 @@ void LazyResults::complete() {
 void define_binding(nb::module_& module, nb::class_<PythonFunction> function_class) {
   nb::class_<PythonBinding>(module, "Binding", "A program with its arrays in place on a device.")
       .def_prop_ro("routines", &PythonBinding::routines, "Their names, in the order of the file.")
-      .def("run", &PythonBinding::run, "Starts a routine. Keywords set scalar inputs and run-time indices.")
+      .def("run", &PythonBinding::run, "Starts a routine. Keywords set inputs and run-time indices.")
       .def("wait", &PythonBinding::wait, "Waits for every routine that was started, and updates the inout arrays.")
       .def(
           "result", [](PythonBinding& self, nb::handle name) { return self.result(text_of(name, "a result's name")); },

@@ -1,9 +1,13 @@
 #include "function.hpp"
 
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
 
 #include <algorithm>
+#include <array>
 #include <complex>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -16,24 +20,43 @@ namespace arrayjit::python {
 namespace {
 
 /// `make_tuple_type` makes a named tuple's class from its names.
-void make_function(PythonFunction* place, nb::handle source, nb::handle backend, nb::handle threads, nb::handle config,
-                   nb::handle make_tuple_type) {
-  const std::string_view text = text_of(source, "source");
-  const Options options = options_from(backend, threads, config);
-  PythonFunction made{held_without_gil([&] { return jit(text, options); }), {}, {}};
+PythonFunction python_function(std::shared_ptr<const Function> function, nb::handle make_tuple_type) {
+  PythonFunction made{std::move(function), {}, {}, {}};
   nb::list names;
   for (const Parameter& parameter : made.function->parameters()) {
-    if (parameter.kind != Parameter::Kind::out && parameter.kind != Parameter::Kind::inout) continue;
+    if (parameter.kind == Parameter::Kind::in || parameter.kind == Parameter::Kind::inout)
+      made.inputs.push_back(&parameter);
+    if (!is_written(parameter)) continue;
     made.results.push_back(&parameter);
     names.append(parameter.name);
   }
   if (made.results.size() != 1) made.tuple_type = stopping_at_exit([&] { return make_tuple_type(*names); });
-  new (place) PythonFunction(std::move(made));
+  return made;
 }
 
-/// Gives one array, or a named tuple. An `inout` comes back as the array that was given.
+void make_function(PythonFunction* place, nb::handle source, nb::handle name, nb::handle backend, nb::handle threads,
+                   nb::handle config, nb::handle make_tuple_type) {
+  const std::string_view text = text_of(source, "source");
+  Options options = options_from(backend, threads, config);
+  options.source_name = text_of(name, "the source's path");
+  new (place) PythonFunction(python_function(held_without_gil([&] { return jit(text, options); }), make_tuple_type));
+}
+
+/// A vjp whose gradients have that `prefix`, or with None, a vmap.
+void derive_function(PythonFunction* place, const PythonFunction& from, nb::handle inputs, nb::handle prefix,
+                     nb::handle make_tuple_type) {
+  std::vector<std::string> names;
+  for (const nb::handle name : inputs) names.emplace_back(text_of(name, "an input's name"));
+  const auto gradients = nb::cast<std::optional<std::string>>(prefix);
+  const auto derive = [&] {
+    return gradients ? internal::vjp(*from.function, names, *gradients) : internal::vmap(*from.function, names);
+  };
+  new (place) PythonFunction(python_function(held_without_gil(derive), make_tuple_type));
+}
+
+/// Gives one array, or a named tuple. A result for which an array was given comes back as that array.
 nb::object call_function(const PythonFunction& self, const nb::args& positional, const nb::kwargs& keywords) {
-  const Keywords given(*self.function, positional, keywords);
+  const Keywords given(self, positional, keywords);
   given.tell_autograd();
   Results results = without_gil([&] { return (*self.function)(given.arguments()); });
 
@@ -52,20 +75,50 @@ nb::object call_function(const PythonFunction& self, const nb::args& positional,
 }
 
 std::string explain_function(const PythonFunction& self, const nb::args& positional, const nb::kwargs& keywords) {
-  const Keywords given(*self.function, positional, keywords);
+  const Keywords given(self, positional, keywords);
   return without_gil([&] { return self.function->explain(given.arguments()); });
+}
+
+/// The shape and the dtype of each result, by name.
+nb::dict result_types(const PythonFunction& self, const nb::args& positional, const nb::kwargs& keywords) {
+  const Keywords given(self, positional, keywords);
+  const auto types = without_gil([&] { return self.function->array_types(given.arguments()); });
+  nb::dict results;
+  for (const Parameter* result : self.results) {
+    const ArrayType& type = types.at(result->name);
+    results[nb::cast(result->name)] = nb::make_tuple(nb::tuple(nb::cast(type.shape)), to_numpy_dtype(type.dtype));
+  }
+  return results;
+}
+
+/// For each, its name, kind, type, rank, and whether it has a default.
+nb::list list_parameters(const PythonFunction& self) {
+  constexpr std::array kinds{"in", "out", "inout", "size", "index"};
+  nb::list parameters;
+  for (const auto& [name, kind, type, rank, has_default] : self.function->parameters()) {
+    const std::string spelt(type ? name_of(*type) : "");
+    parameters.append(nb::make_tuple(name, kinds.at(static_cast<std::size_t>(kind)), spelt, rank, has_default));
+  }
+  return parameters;
 }
 
 }  // namespace
 
-Keywords::Keywords(const Function& function, const nb::args& positional, const nb::kwargs& keywords) {
-  if (!positional.empty()) throw Error("a program takes its arguments by name, as in f(x=x)");
-  held_.reserve(keywords.size());
-  for (const auto keyword : keywords) {
-    const Parameter& parameter = function.parameter(text_of(keyword.first, "a keyword"));
-    const auto name = [&] { return "'" + parameter.name + "'"; };
-    arguments_.emplace(parameter.name, naming(name, [&] { return argument(parameter, keyword.second); }));
+Keywords::Keywords(const PythonFunction& function, const nb::args& positional, const nb::kwargs& keywords) {
+  if (positional.size() > function.inputs.size()) {
+    throw internal::TypeError("too many arguments by position: " + std::to_string(positional.size()) +
+                              ", where the program's inputs take " + std::to_string(function.inputs.size()) +
+                              "; sizes, indices and outs go by name");
   }
+  held_.reserve(positional.size() + keywords.size());
+  for (std::size_t i = 0; i < positional.size(); ++i) add(*function.inputs[i], positional[i]);
+  for (const auto [name, value] : keywords) add(function.function->parameter(text_of(name, "a keyword")), value);
+}
+
+void Keywords::add(const Parameter& parameter, nb::handle value) {
+  const auto name = [&] { return "'" + parameter.name + "'"; };
+  if (!arguments_.emplace(parameter.name, naming(name, [&] { return argument(parameter, value); })).second)
+    throw internal::TypeError(name() + " is given both by position and by name");
 }
 
 Argument Keywords::argument(const Parameter& parameter, nb::handle value) {
@@ -80,15 +133,17 @@ Argument Keywords::argument(const Parameter& parameter, nb::handle value) {
 
 void Keywords::tell_autograd() const {
   for (const auto& [parameter, value, array] : held_) {
-    if (parameter->kind == Parameter::Kind::inout && !value.is(array) && is_tensor(value))
-      tell_autograd_of_write(value);
+    if (is_written(*parameter) && !value.is(array) && is_tensor(value)) tell_autograd_of_write(value);
   }
 }
 
 nb::class_<PythonFunction> define_function(nb::module_& module) {
   const auto any = nb::arg().none();
   return nb::class_<PythonFunction>(module, "Function")
-      .def("__init__", &make_function, any, any, any, any, any)
+      .def("__init__", &make_function, any, any, any, any, any, any)
+      .def("__init__", &derive_function, nb::arg(), any, any, any)
+      .def("_result_types", &result_types)
+      .def("_parameters", &list_parameters)
       .def("__call__", &call_function, "Runs every routine, and returns one array or a named tuple of them.")
       .def("explain", &explain_function, "What is fused, stored and tiled, and why.")
       .def_prop_ro(

@@ -11,7 +11,14 @@ namespace arrayjit::python {
 
 namespace nb = nanobind;
 
-/// A call's keywords as the library's arguments, with the Python objects that keep their memory alive.
+struct PythonFunction {
+  std::shared_ptr<const Function> function;
+  std::vector<const Parameter*> inputs;   ///< In the order declared.
+  std::vector<const Parameter*> results;  ///< Likewise.
+  nb::object tuple_type;                  ///< Null if there is just one result.
+};
+
+/// A call's arguments by name, as the library takes them, with the Python objects that keep their memory alive.
 class Keywords {
 public:
   struct Held {
@@ -20,25 +27,20 @@ public:
     nb::object array;  ///< The NumPy array that was made of the value.
   };
 
-  Keywords(const Function& function, const nb::args& positional, const nb::kwargs& keywords);
+  Keywords(const PythonFunction& function, const nb::args& positional, const nb::kwargs& keywords);
 
   const Arguments& arguments() const { return arguments_; }
   /// For each argument but Python's own numbers.
   const std::vector<Held>& held() const { return held_; }
-  /// Comes with each write to the `inout`s.
+  /// Comes with each write to the results among them.
   void tell_autograd() const;
 
 private:
+  void add(const Parameter& parameter, nb::handle value);
   Argument argument(const Parameter& parameter, nb::handle value);
 
   std::vector<Held> held_;
   Arguments arguments_;
-};
-
-struct PythonFunction {
-  std::shared_ptr<const Function> function;
-  std::vector<const Parameter*> results;  ///< In the order declared.
-  nb::object tuple_type;                  ///< Null if there is just one result.
 };
 
 nb::class_<PythonFunction> define_function(nb::module_& module);

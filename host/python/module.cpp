@@ -19,6 +19,7 @@
 #include "gil.hpp"
 #include "torch.hpp"
 #include "values.hpp"
+#include "xla.hpp"
 
 namespace arrayjit::python {
 namespace {
@@ -86,6 +87,13 @@ nb::object call_einsum(nb::handle subscripts, nb::handle operands, nb::handle ou
   return out.is_none() ? to_numpy_or_scalar(std::move(result)) : nb::borrow(out);
 }
 
+std::string einsum_source(nb::handle subscripts, const std::vector<Shape>& shapes, nb::handle dtypes,
+                          nb::handle result) {
+  std::vector<ArrayType> operands;
+  for (const Shape& shape : shapes) operands.push_back({to_dtype(dtypes[operands.size()]), shape});
+  return internal::einsum_source(text_of(subscripts, "einsum: subscripts"), operands, to_dtype(result));
+}
+
 nb::object named_as_numpy(nb::handle value, const std::string& name) {
   return naming([&] { return name; }, [&] { return as_numpy(value); });
 }
@@ -105,9 +113,11 @@ void define_module(nb::module_& module) {
   import_numpy();
   define_errors(module);
   define_binding(module, define_function(module));
+  define_xla(module);
   nb::module_::import_("atexit").attr("register")(nb::cpp_function(note_cause_of_exit));
   const auto any = nb::arg().none();
   module.def("einsum", &call_einsum, any, any, any, any, nb::arg(), any, any);
+  module.def("einsum_source", &einsum_source, any, nb::arg(), any, any);
   module.def("as_numpy", &named_as_numpy, any, nb::arg());
   module.def("backends", &usable_plugins, "The names of the plugins that can run programs here.");
   module.attr("__version__") = ARRAYJIT_PYTHON_VERSION;

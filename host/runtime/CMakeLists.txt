@@ -7,7 +7,7 @@ arrayjit_part(runtime
     compiling/backend.cpp compiling/choose_backend.cpp compiling/inventory.cpp compiling/library.cpp
     compiling/module.cpp
     # A module and its arguments to launches
-    calls/arguments.cpp calls/call.cpp calls/context.cpp calls/link.cpp calls/routine.cpp calls/views.cpp
+    calls/arguments.cpp calls/call.cpp calls/context.cpp calls/link.cpp calls/outputs.cpp calls/routine.cpp calls/views.cpp
     # Commands on a device, and their order
     streams/address_map.cpp streams/device.cpp streams/failures.cpp streams/native_queue.cpp streams/ordering.cpp
     streams/scheduler.cpp streams/stream.cpp streams/timeline.cpp streams/trace.cpp streams/transfer.cpp

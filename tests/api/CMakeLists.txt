@@ -21,7 +21,7 @@ deferring_plugin(blocking false true)
 arrayjit_test(api
   SOURCES
     binding_test.cpp built_test.cpp einsum_random_test.cpp einsum_test.cpp fork_test.cpp function_test.cpp
-    recent_test.cpp strides_test.cpp
+    recent_test.cpp strides_test.cpp vjp_test.cpp
   USES arrayjit_api arrayjit_test_plugins)
 
 add_subdirectory(streams)

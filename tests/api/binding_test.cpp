@@ -44,6 +44,25 @@ TEST_CASE("each run of a routine has the scalars and indices that were set last"
   }
 }
 
+TEST_CASE("a run copies a new batch, and leaves the bound array alone") {
+  for (const std::string backend : every_kind_of_backend) {
+    CAPTURE(backend);
+    Accumulator sums(backend);
+    sums.binding.run("add", {{"step", 0}, {"gain", 2}});
+    sums.binding.run("publish");
+    Floats batch(4);
+    for (const float value : {100, 1000}) {
+      batch[0] = value;
+      sums.binding.run("add", {{"rows", view(batch.data(), {2, 2})}});
+      batch[0] = -1;
+    }
+    sums.binding.run("add");
+    CHECK(elements_of<float>(sums.binding.results().at("report")) == Floats{-2, -4});
+    CHECK(sums.total == Floats{4202, 4});
+    CHECK(sums.rows == Floats{1, 2, 10, 20});
+  }
+}
+
 TEST_CASE("the native scheduler does not wait for a plugin's queue, and the sync one does") {
   for (const bool waits : {false, true}) {
     Accumulator sums(waits ? "sync_queued" : "native_queued");

@@ -139,7 +139,21 @@ TEST_CASE("unknown, missing and misplaced arguments are named") {
   const Array x(DType::f32, {2});
   CHECK_REFUSED(function({{"wieghts", x}, {"biases", x}}), "did you mean 'weights'?");
   CHECK_REFUSED(function(), "no value was given for the inputs 'weights', 'biases'");
-  CHECK_REFUSED(function({{"weights", x}, {"biases", x}, {"y", x}}), "'y' is an out");
+  CHECK_REFUSED(function({{"weights", x}, {"biases", x}, {"y", 1}}), "'y' is an out");
+}
+
+TEST_CASE("an array that is given for an out is filled, even if it is strided or is an input") {
+  for (const std::string backend : every_kind_of_backend) {
+    CAPTURE(backend);
+    const Function reverse = jit("in x: f32[N]; out y; y[i < N] = x[N - 1 - i]", on(backend));
+    Floats x = {1, 2}, dense = {0, 0}, spaced = {0, 0, 0};
+    CHECK(reverse({{"x", view_of(x)}, {"y", view_of(dense)}}).at("y").data() == dense.data());
+    reverse({{"x", view_of(x)}, {"y", view(spaced.data(), {2}, {2})}});
+    reverse({{"x", view_of(x)}, {"y", view_of(x)}});
+    CHECK(dense == Floats{2, 1});
+    CHECK(spaced == Floats{2, 0, 1});
+    CHECK(x == Floats{2, 1});
+  }
 }
 
 TEST_CASE("a wrong index stops a call before any routine changes the caller's arrays") {

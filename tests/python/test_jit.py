@@ -181,7 +181,7 @@ def test_buffers_and_dlpack_share_their_memory(wrap):
         (SCALE, {"x": [1], "gain": [1, 2]}, r"\bgain\b"),
         (SCALE, {"x": [1], "gain": 2**64}, "'gain'.* 64 bits"),
         (SCALE, {"x": [1], "gian": 1}, "'gian'.*'gain'"),
-        (SCALE, {"x": [1], "y": [1]}, "'y' is an out"),
+        (SCALE, {"x": [1], "y": [1]}, "'y'.* would have to be copied"),
         (SCALE, {}, "'x'"),
         (BUMP, {"w": read_only(np.zeros(2))}, "'w'.* read-only"),
         (BUMP, {"w": OnlyDLPack(read_only(np.zeros(2)))}, "'w'.* read-only"),
@@ -269,9 +269,9 @@ def test_every_write_to_a_tensor_advances_its_version(wrap, monkeypatch):
     assert w.numpy().tolist() == [4, 5]
 
 
-def test_arguments_need_names():
+def test_sizes_need_names():
     with pytest.raises(arrayjit.Error, match="by name"):
-        jit(SCALE)([1])
+        jit(SCALE)([1], 2, 1)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -57,8 +58,9 @@ public:
   /// In the order of the file. A program without routines has one, called "main".
   std::vector<std::string> routines() const;
 
-  /// Starts a routine, which runs after those started before it. `values` sets scalar inputs and run-time indices,
-  /// for this run and later ones. A failure of the routine is thrown here, or by the next call that waits.
+  /// Starts a routine, which runs after those started before it. `values` sets inputs and run-time indices, for this
+  /// run and later ones. An array among them must have the bound shape. It is copied, once earlier routines have ended.
+  /// A failure of the routine is thrown here, or by the next call that waits.
   void run(std::string_view routine, const Arguments& values = {});
 
   /// Waits for every routine that was started, and brings the caller's `inout` arrays up to date. So does dropping the
@@ -96,11 +98,20 @@ public:
   Function(const Function&) = default;
   Function& operator=(const Function&) = default;
 
-  /// Runs every routine in the order of the file, and waits. An `inout` array is updated in place.
+  /// Runs every routine in the order of the file, and waits. An `inout` array is updated in place. An array that is
+  /// given for an `out` is filled and returned: it has the result's type and shape, and may overlap an `in`.
   Results operator()(const Arguments& arguments = {}) const;
 
   /// Compiles, and puts the arrays on the device, ready for routines to be run by name.
   Binding bind(const Arguments& arguments = {}) const;
+
+  /// The function of the same inputs, and of `d_y` for each float result `y`, that gives `d_a` for each input `a` that
+  /// is named: the derivative by `a` of the sum of every `y * d_y`. It shares this function's backend.
+  Function vjp(const std::vector<std::string>& inputs) const;
+  template <std::convertible_to<std::string>... Names>
+  Function vjp(const Names&... inputs) const {
+    return vjp(std::vector<std::string>{inputs...});
+  }
 
   // These three need no data: an input may be left out where its declaration and the sizes give its shape.
   /// Fills the kernel cache, if the backend uses it.
@@ -121,6 +132,7 @@ public:
   int threads() const;
 
 private:
+  friend runtime::FunctionState;
   friend ARRAYJIT_API Function jit(std::string_view source, const Options& options);
   friend ARRAYJIT_API Function jit(const build::Program& program, const Options& options);
   explicit Function(std::shared_ptr<runtime::FunctionState> state) : state_(std::move(state)) {}

@@ -45,6 +45,18 @@ enum class ResultOrder : std::uint8_t { rows, columns, like_operands };
 ARRAYJIT_API Array einsum_in_order(std::string_view subscripts, const std::vector<Array>& operands,
                                    const EinsumOutput& output, const Options& options, ResultOrder order);
 
+/// The text of a program that computes an einsum as `result`. Its inputs lack the operands' axes of extent 1.
+ARRAYJIT_API std::string einsum_source(std::string_view subscripts, const std::vector<ArrayType>& operands,
+                                       DType result);
+
+// ---- Functions -----------------------------------------------------------------------------------------------------
+
+/// As `Function::vjp`, with another prefix than "d_".
+ARRAYJIT_API Function vjp(const Function& function, const std::vector<std::string>& inputs, const std::string& prefix);
+
+/// Many calls as one: the inputs that are named, and all results, have one more axis in front.
+ARRAYJIT_API Function vmap(const Function& function, const std::vector<std::string>& inputs);
+
 // ---- Bindings ------------------------------------------------------------------------------------------------------
 
 /// As `Binding::wait`, but brings no `inout` up to date.

@@ -3,6 +3,6 @@
 from ._core import Binding, Error, backends
 from ._core import __version__ as __version__
 from ._einsum import einsum
-from ._jit import Function, jit
+from ._jit import ArrayType, Function, jit
 
-__all__ = ["Binding", "Error", "Function", "backends", "einsum", "jit"]
+__all__ = ["ArrayType", "Binding", "Error", "Function", "backends", "einsum", "jit"]

@@ -32,7 +32,7 @@ def einsum(
     It compiles for each new combination of subscripts, types and shapes. The order of contraction is always chosen,
     whatever `optimize` says. `backend` and `threads` are those of `jit`.
     """
-    subscripts, operands = _split(arguments)
+    subscripts, operands = split_arguments(arguments)
     layout = "K" if isinstance(order, str) and order == "K" else _layout(order, operands)
     if isinstance(casting, str) and casting == "safe" and (out is None or optimize is False):
         return _core.einsum(subscripts, operands, out, dtype, layout, backend, threads)
@@ -56,7 +56,7 @@ def einsum(
     return _core.einsum("...", [_cast(result, target.dtype, casting, "the result")], out, None, "K", backend, threads)
 
 
-def _split(arguments: tuple[object, ...]) -> tuple[str, tuple[object, ...]]:
+def split_arguments(arguments: tuple[object, ...]) -> tuple[str, tuple[object, ...]]:
     """The subscripts and the operands. `a, [0, 1], b, [1, 2], [0, 2]` gives `"AB,BC->AC", (a, b)`."""
     first = arguments[0] if arguments else None
     if isinstance(first, str):

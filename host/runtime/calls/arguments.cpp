@@ -58,7 +58,7 @@ language::Signature signature_of(std::span<const Parameter> parameters, const Ar
   for (const auto& [name, argument] : arguments) {
     const Parameter& parameter = find_parameter(parameters, name);
     const Array& array = argument.array();
-    if (parameter.kind == Kind::out) throw Error(fmt::format("'{}' is an out, so it cannot be given a value", name));
+    if (parameter.kind == Kind::out) continue;
     if (parameter.kind == Kind::size) {
       signature.sizes.emplace(name, integer_argument(name, argument));
     } else if (parameter.kind != Kind::index && !(parameter.rank == 0 && array.shape().empty())) {
@@ -181,7 +181,12 @@ Inputs::Inputs(const language::Checked& checked, const Arguments& arguments) : a
 const Array* Inputs::find_or_make(const language::Checked& checked, language::ArrayId id, const Arguments& arguments) {
   const language::ArrayDecl& declared = checked.program.arrays[id];
   const auto given = arguments.find(declared.name);
-  if (given == arguments.end()) return keep(default_argument(checked, id));
+  if (given == arguments.end()) {
+    // Only the checked program says which gradients a vjp takes.
+    if (!checked.defaults.contains(id) || !declared.shape.empty())
+      throw Error(fmt::format("no value was given for the input '{}'", declared.name));
+    return keep(default_argument(checked, id));
+  }
   const Argument& argument = given->second;
   const Array& array = argument.array();
   if (declared.role == language::Role::inout && !argument.is_number()) {

@@ -32,7 +32,7 @@ Views views_among(std::span<const Parameter> parameters, const Arguments& argume
   for (const auto& argument : arguments) {
     const Array& array = argument.second.array();
     auto layout = layout_of_view(array);
-    if (!layout) continue;
+    if (!layout || find_parameter(parameters, argument.first).kind == Parameter::Kind::out) continue;
     const bool has_its_type = find_parameter(parameters, argument.first).type.value_or(array.dtype()) == array.dtype();
     const auto conflicts = [&](const auto& other) {
       return &other != &argument && (is_inout(argument.first) || is_inout(other.first)) &&
