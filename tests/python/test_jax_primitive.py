@@ -102,7 +102,7 @@ def test_what_cannot_be_done_is_refused_with_the_reason():
     with pytest.raises(arrayjit.Error, match="<source>:1:"):
         kernel(p, q[0])
     with pytest.raises(arrayjit.Error, match="the size 'K' must be an int"):
-        jax.jit(lambda k: jit("size K; out y; y = K")(K=k))(1)
+        jax.jit(lambda k: jit("size K = 1; out y; y = K")(K=k))(1)
     pick = jit("in x: f32[N]; index at < N; out y; y = x[at]")
     with pytest.raises(arrayjit.Error, match="the index 'at' has one value"):
         jax.vmap(lambda at: pick(p[0], at=at))(jnp.arange(2))

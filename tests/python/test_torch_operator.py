@@ -172,6 +172,17 @@ def with_tangent(function, p, q):
         return function(torch.autograd.forward_ad.make_dual(p.detach(), p.detach()), q.detach())
 
 
+def bare(p, q):
+    """The operator alone, as an exported graph has it."""
+    call, operands = _operators.match_arguments(jit(KERNEL)._program, (p, q), {})
+    return torch.ops.arrayjit.call(call.key, operands)[0]
+
+
+def test_the_bare_operator_has_a_gradient_and_a_vmap():
+    p, q = points(2)
+    close(*(torch.autograd.grad(torch.vmap(f)(p, q).sum(), (p, q)) for f in (bare, plain_kernel)))
+
+
 def on_a_gpu(function, p, q):
     with torch._subclasses.FakeTensorMode():
         return function(torch.empty(4, 3), torch.empty(5, 3, device="cuda"))
@@ -183,6 +194,8 @@ def on_a_gpu(function, p, q):
         (lambda f, p, q: jit("inout w; w[i] += 1"), "'w' is an inout"),
         (with_tangent, "only reverse mode"),
         (lambda f, p, q: torch.func.jacfwd(f)(p, q), "only reverse mode"),
+        (lambda f, p, q: with_tangent(bare, p, q), "only reverse mode"),
+        (lambda f, p, q: torch.func.jacfwd(bare)(p, q), "exported graph"),
         (on_a_gpu, "'q' is on cuda"),
         (lambda f, p, q: f(p.to_sparse(), q), "'p' is a sparse"),
         (lambda f, p, q: f(p, "text"), "'q'"),

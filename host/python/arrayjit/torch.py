@@ -137,64 +137,73 @@ def _run_fake(key: str, operands: Sequence[torch.Tensor]) -> list[torch.Tensor]:
     return [torch.empty(shape, dtype=_TORCH_TYPES[dtype], device=device) for shape, dtype in types]
 
 
-def _save(context: Any, key: str, operands: Sequence[torch.Tensor], results: Sequence[torch.Tensor]) -> None:
-    context.key = key
-    context.floats = tuple(map(_has_gradient, results))
-    context.save_for_backward(*operands)
-
-
-def _pull_back(context: Any, needed: Sequence[bool], gradients: Sequence[torch.Tensor]) -> list[torch.Tensor | None]:
-    vjp = operator_for(context.key).vjp(tuple(needed), context.floats)
-    return spread(_apply(vjp.key, [*context.saved_tensors, *chosen(gradients, context.floats)]), needed)
-
-
-def _map(key: str, operands: Sequence[torch.Tensor], axes: Sequence[int | None]) -> tuple[torch.Tensor, ...]:
+def _mapped(key: str, operands: Sequence[torch.Tensor], axes: Sequence[int | None]) -> tuple[str, list[torch.Tensor]]:
     vmap = operator_for(key).vmap(tuple(axis is not None for axis in axes))
-    return _apply(vmap.key, [x if axis is None else x.movedim(axis, 0) for x, axis in zip(operands, axes, strict=True)])
+    return vmap.key, [x if axis is None else x.movedim(axis, 0) for x, axis in zip(operands, axes, strict=True)]
 
 
-def _map_operator(_: object, axes: Any, key: str, operands: Sequence[torch.Tensor]) -> tuple[list[Any], list[int]]:
-    results = _map(key, operands, axes[1])
-    return list(results), [0] * len(results)
+def _run_mapped(_: object, axes: Any, key: str, operands: Sequence[torch.Tensor]) -> tuple[list[Any], list[int]]:
+    results = _call(*_mapped(key, operands, axes[1]))
+    return results, [0] * len(results)
 
 
-_library = torch.library.Library("arrayjit", "DEF")
-_library.define("call(str key, Tensor[] operands) -> Tensor[]", tags=[torch.Tag.pt2_compliant_tag])
-_library.impl("call", _run, "CompositeExplicitAutograd")
-_call = torch.ops.arrayjit.call.default
-torch.library.register_fake(_call, _run_fake, lib=_library)
-torch.library.register_vmap(_call, _map_operator, lib=_library)
-torch.library.register_autograd(
-    _call,
-    lambda context, gradients: (None, _pull_back(context, context.needs_input_grad[1], gradients)),
-    setup_context=lambda ctx, inputs, output: _save(ctx, inputs[0], inputs[1], output),
-    lib=_library,
-)
+def _below_autograd(key: str, *operands: torch.Tensor) -> tuple[torch.Tensor, ...]:
+    with torch._C._AutoDispatchBelowAutograd():
+        return tuple(_call(key, operands))
+
+
+def _save(context: Any, arguments: tuple[Any, ...], results: Sequence[torch.Tensor]) -> None:
+    context.key = arguments[0]
+    context.floats = tuple(map(_has_gradient, results))
+    context.save_for_backward(*arguments[1:])
 
 
 class _Call(torch.autograd.Function):  # type: ignore[misc]
-    """The operator's own rule for autograd is closed to `torch.func.grad`, and would drop a tangent in silence."""
+    """The operator's rule for autograd. One from `torch.library.register_autograd` would drop a tangent in silence."""
 
     @staticmethod
-    def forward(*arguments: Any) -> tuple[torch.Tensor, ...]:
-        return tuple(_call(arguments[0], arguments[1:]))
-
-    @staticmethod
-    def setup_context(context: Any, arguments: tuple[Any, ...], results: tuple[torch.Tensor, ...]) -> None:
-        _save(context, arguments[0], arguments[1:], results)
+    def forward(context: Any, *arguments: Any) -> tuple[torch.Tensor, ...]:
+        results = _below_autograd(*arguments)
+        _save(context, arguments, results)
+        return results
 
     @staticmethod
     def backward(context: Any, *gradients: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
-        return None, *_pull_back(context, context.needs_input_grad[1:], gradients)
-
-    @staticmethod
-    def vmap(_: object, axes: tuple[int | None, ...], key: str, *operands: torch.Tensor) -> tuple[Any, int]:
-        return _map(key, operands, axes[1:]), 0
+        needed = context.needs_input_grad[1:]
+        vjp = operator_for(context.key).vjp(needed, context.floats)
+        return None, *spread(_apply(vjp.key, [*context.saved_tensors, *chosen(gradients, context.floats)]), needed)
 
     @staticmethod
     def jvp(*_: object) -> None:
         raise Error("arrayjit has only reverse mode; use backward, grad, vjp or jacrev in place of jvp or jacfwd")
 
 
+class _TransformedCall(_Call):
+    """The same in the form that `torch.func` needs, which is slower to apply."""
+
+    forward = staticmethod(_below_autograd)
+    setup_context = staticmethod(_save)
+
+    @staticmethod
+    def vmap(_: object, axes: tuple[int | None, ...], key: str, *operands: torch.Tensor) -> tuple[Any, int]:
+        return _apply(*_mapped(key, operands, axes[1:])), 0
+
+
 def _apply(key: str, operands: Sequence[torch.Tensor]) -> tuple[torch.Tensor, ...]:
-    return _Call.apply(key, *operands)  # type: ignore[no-any-return]
+    rule = _TransformedCall if torch._C._are_functorch_transforms_active() else _Call
+    return rule.apply(key, *operands)  # type: ignore[no-any-return]
+
+
+def _run_with_autograd(key: str, operands: Sequence[torch.Tensor]) -> list[torch.Tensor]:
+    if torch._C._are_functorch_transforms_active():
+        raise Error("torch.func cannot transform the operator in an exported graph; transform the function itself")
+    return list(_Call.apply(key, *operands))
+
+
+_library = torch.library.Library("arrayjit", "DEF")
+_library.define("call(str key, Tensor[] operands) -> Tensor[]", tags=[torch.Tag.pt2_compliant_tag])
+_library.impl("call", _run, "CompositeExplicitAutograd")
+_library.impl("call", _run_with_autograd, "Autograd")
+_call = torch.ops.arrayjit.call.default
+torch.library.register_fake(_call, _run_fake, lib=_library)
+torch.library.register_vmap(_call, _run_mapped, lib=_library)

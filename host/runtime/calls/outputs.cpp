@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
+#include <vector>
 
 #include "arrayjit/error.hpp"
 #include "core/layout.hpp"
@@ -32,24 +34,26 @@ void check_fillable(const language::ArrayDecl& declared, const Argument& given, 
 }  // namespace
 
 Outputs::Outputs(const language::Program& program, const Arguments& arguments, std::span<const Array*> arrays) {
-  const std::span<const language::ArrayDecl> declared(program.arrays);
-  for (std::size_t i = 0; i < declared.size(); ++i) {
-    if (declared[i].role == language::Role::inout) results_.emplace(declared[i].name, *arrays[i]);
-  }
-  for (std::size_t i = 0; i < declared.size(); ++i) {
-    const language::ArrayDecl& out = declared[i];
-    if (out.role != language::Role::out) continue;
-    const auto given = arguments.find(out.name);
-    if (given == arguments.end()) {
-      arrays[i] = &results_.emplace(out.name, new_result(out.name, out.type, out.shape)).first->second;
-      continue;
+  std::vector<std::size_t> given;
+  std::size_t i = 0;
+  for (const language::ArrayDecl& declared : program.arrays) {
+    if (declared.role == language::Role::inout) results_.emplace(declared.name, *arrays[i]);
+    if (declared.role == language::Role::out && arguments.contains(declared.name)) {
+      given.push_back(i);
+    } else if (declared.role == language::Role::out) {
+      arrays[i] =
+          &results_.emplace(declared.name, new_result(declared.name, declared.type, declared.shape)).first->second;
     }
-    check_fillable(out, given->second, results_);
-    const Array* wanted = &results_.emplace(out.name, given->second.array()).first->second;
+    ++i;
+  }
+  for (const std::size_t id : given) {
+    const language::ArrayDecl& out = program.arrays[static_cast<language::ArrayId>(id)];
+    check_fillable(out, arguments.at(out.name), results_);
+    const Array* wanted = &results_.emplace(out.name, arguments.at(out.name).array()).first->second;
     const auto meets_it = [&](const Array* other) { return other != nullptr && may_overlap(*other, *wanted); };
     const bool is_direct = wanted->is_dense() && std::ranges::none_of(arrays, meets_it);
     if (!is_direct) detours_.push_front({new_result(out.name, out.type, out.shape), wanted});
-    arrays[i] = is_direct ? wanted : &detours_.front().written;
+    arrays[id] = is_direct ? wanted : &detours_.front().written;
   }
 }
 
