@@ -181,7 +181,7 @@ class _Call(torch.autograd.Function):  # type: ignore[misc]
 class _TransformedCall(_Call):
     """The same in the form that `torch.func` needs, which is slower to apply."""
 
-    forward = staticmethod(_below_autograd)
+    forward = staticmethod(_below_autograd)  # type: ignore[assignment]
     setup_context = staticmethod(_save)
 
     @staticmethod
