@@ -1,0 +1,121 @@
+// What `grad` gives at kinks, what it refuses, and the programs that have tripped its backward passes.
+
+#include <doctest/doctest.h>
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "arrays.hpp"
+#include "compiler/execute.hpp"
+#include "compiler/paths.hpp"
+
+namespace arrayjit::testing {
+namespace {
+
+using Slopes = std::vector<double>;
+
+std::vector<Setting> gradient_settings() {
+  return {quick_settings()[0], quick_settings()[2], gpu_settings()[0], gpu_settings()[1]};
+}
+
+void gradients_agree(const std::string& text) { agrees_in(gradient_settings(), text, 1e-10); }
+
+/// Checks the gradient by `x` of the `loss` that some statements assign, in the interpreter too.
+void has_slopes(const std::string& statements, const Slopes& x, const Slopes& expected) {
+  const std::string text = fmt::format("in x: f64[{}]; out g\n{}\ng[i] = grad(loss, x[i])", x.size(), statements);
+  CAPTURE(text);
+  const language::Program program = checked(text);
+  const oracle::Arrays inputs{{"x", array_of(x)}};
+  const auto check = [&](const oracle::Arrays& results) {
+    CHECK(first_difference(results, {{"g", array_of(expected)}}, 1e-14) == "");
+  };
+  check(oracle::interpret(program, inputs));
+  for (const Setting& setting : gradient_settings()) check(execute(program, setting, inputs));
+}
+
+void differentiate(const std::string& statements) {
+  compiler::run_pipeline(checked("in x: f64[3]; in w: f64[3]; out g\n" + statements), {});
+}
+
+TEST_CASE("ties of max and min share a gradient equally") {
+  has_slopes("loss = max[i](x[i])", {2, 1, 2, 2, 2}, {0.25, 0, 0.25, 0.25, 0.25});
+  has_slopes("loss = min[i](x[i])", {0.0, 1, -0.0}, {0.5, 0, 0.5});
+  has_slopes("loss = sum[i](max(x[i], 1) + 10 * min(2, x[i]))", {0, 1, 2, 3}, {10, 10.5, 6, 1});
+  has_slopes("loss = 3 * max(x[0], x[1], x[2], x[3])", {5, 5, 4, 5}, {1, 1, 0, 1});
+  has_slopes("t[i < 1] = x[0]; t[j // 5] max= where(j > 0, x[j], 0); loss = 3 * t[0]", {5, 5, 4, 5, 1},
+             {1, 1, 0, 1, 0});
+  has_slopes("loss = sum[i < 3](max[j < i + 1](x[j]))", {1, 1, 2}, {1.5, 0.5, 1});
+}
+
+TEST_CASE("relu and abs have no slope at zero, and clamp has one at its bounds") {
+  has_slopes("loss = sum[i](relu(x[i]))", {-1, 0, 1}, {0, 0, 1});
+  has_slopes("loss = sum[i](abs(x[i]))", {-1, 0, 1}, {-1, 0, 1});
+  has_slopes("loss = sum[i](clamp(x[i], 0, 2))", {-1, 0, 1, 2, 3}, {0, 1, 1, 1, 0});
+  has_slopes("loss = clamp(x[0], x[1], x[2]) + clamp(x[3], x[1], x[2])", {1, 1, 2, 3}, {1, 0, 1, 0});
+}
+
+TEST_CASE("the first two derivatives of a product are exact with zeros") {
+  has_slopes("loss = prod[i](x[i])", {2, 0, 3}, {0, 6, 0});
+  has_slopes("loss = prod[i](x[i])", {0, 0, 3}, {0, 0, 0});
+  const std::string second = "p = prod[i](x[i]); loss = sum[i]((i + 1) * grad(p, x[i]))";
+  has_slopes(second, {2, 0, 3}, {6, 9, 4});
+  has_slopes(second, {0, 0, 3}, {6, 3, 0});
+}
+
+TEST_CASE("a stable sort says which of two equal values gets a gradient") {
+  has_slopes("loss = sum[r](r * sort[i](x[i])[r])", {4, 1, 4, 1}, {2, 0, 3, 1});
+}
+
+TEST_CASE("comparisons, rounding, integers and random numbers are constants") {
+  has_slopes("loss = sum[i](x[i] + floor(x[i]) + sign(x[i]) + (x[i] > 0) + i32(x[i]) + uniform(i32(x[i]), i))",
+             {0, 1.5}, {1, 1});
+  has_slopes("loss = sum[i](f64(x[i] > 0))", {0, 1.5}, {0, 0});
+}
+
+TEST_CASE("what where does not choose adds nothing, even through an intermediate") {
+  has_slopes("loss = sum[i](where(x[i] > 0, x[i] * sqrt(x[i]), 0))", {-1, 0, 4, NAN}, {0, 0, 3, 0});
+  for (const auto& [formula, slope] : std::map<std::string, double>{
+           {"sqrt(x[i])", 0.5}, {"log(x[i])", 1}, {"1 / x[i]", -1}, {"x[i] ** -0.5", -0.5}, {"exp(1 - x[i])", -1}}) {
+    has_slopes(fmt::format("t[i] = {}; loss = sum[i](where(x[i] > 0, t[i], 0))", formula), {-1000, 0, 1},
+               {0, 0, slope});
+  }
+}
+
+TEST_CASE("a grad by what its loss does not depend on is refused") {
+  CHECK_REFUSED(differentiate("loss = sum[i](x[i])\ng[i] = grad(loss, w[i])"),
+                "p.aj:3:8: error: loss does not depend on w");
+  CHECK_REFUSED(differentiate("t = w[0]; t = x[0]; loss = t; g[i] = grad(loss, w[i])"), "loss does not depend on w");
+  CHECK_REFUSED(differentiate("out loss\nroutine a { loss = x[0] }\nroutine b { g[i] = grad(loss, x[i]) }"),
+                "loss is not assigned before this in its routine");
+  CHECK_REFUSED(differentiate("loss = x[0]; for t < 2 { g[i] = grad(loss, x[i]); loss = x[t] }"),
+                "the loop around this assigns loss only later");
+}
+
+TEST_CASE("a grad is by one value of an array") {
+  CHECK_REFUSED(differentiate("t[i] = x[i]; u = t[0]; t[i] *= 2; loss = u * t[1]; g[i] = grad(loss, t[i])"),
+                "loss also depends on an earlier value of t");
+  CHECK_REFUSED(differentiate("t = x[0]; loss = 0.0; for k < 3 { loss += t; t *= w[k] }\ng = grad(loss, t)"),
+                "loss is computed from values of t that a loop or a branch replaces");
+  CHECK_REFUSED(differentiate("t = 1.0; for k < 3 { t *= x[k]; g[i] = grad(t, x[i]) }"),
+                "t depends on x through earlier rounds of the loop around this grad");
+}
+
+TEST_CASE("a grad through a while is refused, but not one inside it or beside it") {
+  CHECK_REFUSED(differentiate("t = x[0]; while t < 9 { t *= t }\ng[i] = grad(t, x[i])"),
+                "p.aj:3:8: error: t depends on x through a 'while'");
+  has_slopes("t = 2.0; while t < 9 { t *= t }\nloss = t * x[0]", {1}, {16});
+  gradients_agree(R"(inout x: f64[5]; out steps: i32
+    while steps < 4 { loss = sum[i](x[i] ** 2); x[i] -= grad(loss, x[i]) / 4; steps += 1 })");
+}
+
+TEST_CASE("a loop is replayed, or cut into segments, only if it would save much") {
+  const std::string text = R"(in x: f64[9]; in w: f64[100]; out g; u[i] = x[i]
+    for t < 100 { u[i] = sin(u[(i + 1) % 9] + w[t]) + u[i] / 2 }
+    loss = sum[i](u[i]); g[t] = grad(loss, w[t]))";
+  CHECK(!paths_of(compiler::run_pipeline(checked(text), {})).contains("replayed loops"));
+  CHECK(paths_of(compiler::run_pipeline(checked(text), {.modest_bytes = 1000})).contains("segments"));
+  gradients_agree(text);
+}
+
+}  // namespace
+}  // namespace arrayjit::testing

@@ -177,6 +177,14 @@ TEST_CASE_FIXTURE(Building, "built lower bounds and sorts are those of the text"
       y[j] = sort[i](-x[i])[j] + argsort[1 <= row < N - 1](x[row])[ids[j] % 2])");
 }
 
+TEST_CASE_FIXTURE(Building, "a built grad is that of the text") {
+  const Variable loss = program.out("loss");
+  const Variable g = program.out("g");
+  loss() = sum(i, x(i) * x(i));
+  g(j) = grad(loss(), x(ids(j)));
+  check_same_as("out loss; out g; loss = sum[i](x[i] * x[i]); g[j] = grad(loss, x[ids[j]])");
+}
+
 TEST_CASE_FIXTURE(Building, "built loops and branches are those of the text") {
   const Variable y = program.out("y", DType::f32, {n});
   const Variable steps = program.out("steps", DType::i32);
