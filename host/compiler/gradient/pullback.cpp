@@ -159,6 +159,16 @@ Pullback::Flow Pullback::named(ExprId id, const Flow& flow) {
   return {{program, place}, std::move(points)};
 }
 
+Real Pullback::stored(Real value, Points points) {
+  Program& program = value.program();
+  const Indices own = used_by(program, value.id(), points.indices);
+  const Indices others = except(std::exchange(points.indices, own), own);
+  std::erase_if(points.conditions, [&](ExprId condition) { return depends_on_any(program, condition, others); });
+  const ExprId place = new_intermediate(program, recall_.name() + ".all", own, value.type());
+  backward_.emplace_back(transposed(program, place, value.id(), std::move(points)));
+  return {program, place};
+}
+
 void Pullback::open(ExprId id, Flow flow, Pending& pending) {
   Program& program = flow.adjoint.program();
   const Expr& expr = program[id];
@@ -222,7 +232,11 @@ void Pullback::open_reduction(ExprId id, const Flow& flow) {
     for (Binding& binding : bindings) binding.limit = recall_(binding.limit).id();
     const std::optional<ExprId> mask = conjunction_of(program, terms.conditions);
     const Real masked = mask ? where({program, *mask}, body, {program, identity_of(program, by, body.type())}) : body;
-    return Real(program, substitute(program, program.reduce(by, bindings, masked.id()), {}));
+    const Real all(program, substitute(program, program.reduce(by, bindings, masked.id()), {}));
+    // Nothing else would take it out of the loop over a range from data.
+    const bool is_ragged = !except(sparse_indices(program, points), flow.points.indices).empty();
+    return is_ragged && !depends_on_any(program, id, sparse_indices(program, flow.points)) ? stored(all, flow.points)
+                                                                                           : all;
   };
   pull_back({reducer, flow.adjoint, over, [&](Real adjoint, const auto& chosen, const auto& through) {
                Points some = points;

@@ -39,6 +39,7 @@ private:
   void join(Pending& pending, ExprId id, Flow flow);
   bool is_worth_naming(ExprId id, const Flow& flow);
   Flow named(ExprId id, const Flow& flow);
+  Real stored(Real value, Points points);
   void open(ExprId id, Flow flow, Pending& pending);
   void open_reduction(ExprId id, const Flow& flow);
 
