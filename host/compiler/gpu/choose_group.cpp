@@ -60,11 +60,23 @@ void place_barriers(const Program& program, std::vector<Step>& steps) {
   }
 }
 
+/// A local with one element for each row is held in a register, so no statement may loop over it.
+void drop_unit_indices(Program& program, Group& group) {
+  for (Statement& statement : group.statements) {
+    for (const IndexId index : except(statement.indices, group.rows)) {
+      if (program.indices[index].extent != 1) continue;
+      replace(program, statement, {{program.index(index), program.integer(0)}});
+      std::erase(statement.indices, index);
+    }
+  }
+}
+
 }  // namespace
 
 Schedule choose_schedule(Program& program, const Target& target, Group group) {
   // Colliding updates are atomic, so they too can have a thread for each point.
   if (group.statements.size() == 1) group.rows = group.statements[0].indices;
+  drop_unit_indices(program, group);
   Schedule schedule{map_group(program, target, group), 0};
   Mapping& mapping = schedule.mapping;
   Sharing sharing{mapping.team(), mapping.terms_in_step};
