@@ -233,9 +233,12 @@ private:
     if (!statement.guard && !statement.collides && !has_checks(program_, statement)) sum_ahead(statement, lowered);
     statement.subscripts = real(std::move(statement.subscripts));
     if (statement.guard) statement.guard = real(*statement.guard).id();
+    // A gradient must see that nothing is left of a scalar's earlier value.
+    const bool keeps_whole =
+        !statement.indices.empty() || (statement.subscripts.empty() && program_.gradients.size() > 0);
     if (!is_complex(program_[value].type)) {
       statement.value = real(value).id();
-    } else if (interleaved_.contains(statement.target) && !statement.indices.empty()) {
+    } else if (interleaved_.contains(statement.target) && keeps_whole) {
       statement.indices.push_back(program_.indices.add({"part", 2}));
       statement.subscripts.push_back(program_.index(statement.indices.back()));
       statement.value = by_part(pair(value).re.id(), pair(value).im.id(), statement.subscripts.back());
