@@ -58,7 +58,10 @@ void visit(const Program& program, const Statement& statement, const std::functi
 
 bool is_beyond_any_axis(const Program& program, IndexId index) {
   const std::int64_t extent = program.indices[index].extent;
-  const auto is_shorter = [&](const ArrayDecl& array) { return array.elements() < extent - 1; };
+  // An intermediate may be of any size if it is never stored.
+  const auto is_shorter = [&](const ArrayDecl& array) {
+    return array.is_intermediate() || array.elements() < extent - 1;
+  };
   return extent >= std::int64_t{1} << 30 && std::ranges::all_of(program.arrays, is_shorter);
 }
 
