@@ -117,5 +117,34 @@ TEST_CASE("a loop is replayed, or cut into segments, only if it would save much"
   gradients_agree(text);
 }
 
+TEST_CASE("a loop with no known end has a second derivative, and leaves a range from data its own length") {
+  const auto with_three_rounds = [](oracle::Arrays& inputs) { inputs.at("n").values<std::int64_t>()[0] = 3; };
+  agrees_in({quick_settings()[0]}, R"(in n: i64; in x: f64; out g
+    u = x; for t < n { u = sin(u) + 1 }
+    slope = grad(u, x); g = grad(slope, x))",
+            1e-10, with_three_rounds);
+  agrees_in({quick_settings()[0]}, R"(in n: i64; in a: i64[4]; in x: f64[5, 3]; out g
+    for k < n { y[j < 3, i < 5] = logsumexp[a[k] - 9 <= p < a[k + 1]](x[i, k]) }
+    loss = sum[j, i](y[j, i] ** 2); g[i, k] = grad(loss, x[i, k]))",
+            1e-10, with_three_rounds);
+}
+
+TEST_CASE("the ties in a range from data are counted once, and not for each term") {
+  const std::string plan = compiler::explain_plan(checked(R"(in row: i32[6]; in v: f64[33]; out g
+    top[r < 5] = max[row[r] <= p < row[r + 1]](v[p]); loss = sum[r](top[r] ** 2); g[p] = grad(loss, v[p]))"),
+                                                  {});
+  CHECK(plan.find("/ top.all[r]") != std::string::npos);
+}
+
+TEST_CASE("a complex scalar that a round of training assigns keeps nothing of the round before") {
+  gradients_agree(R"(inout w: f64[2]; out z: c128
+    for round < 2 { z = complex(w[0], w[1]) ** 2; loss = abs(z - 1j); w[i] -= grad(loss, w[i]) / 8 })");
+}
+
+TEST_CASE("a scattered adjoint may have an axis of one element") {
+  agrees_in(gpu_settings(), R"(in a: f64[1100, 1]; in at: u32[1100]; in w: f64[1100, 1]; out g, h
+    loss = sum[i, j](a[i, j] * w[at[i], j]); g[i, j] = grad(loss, w[i, j]); h[i, j] = grad(loss, a[i, j]))");
+}
+
 }  // namespace
 }  // namespace arrayjit::testing

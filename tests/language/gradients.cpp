@@ -16,11 +16,11 @@ TEST_CASE("the subscripts in a grad are like any others") {
   const auto slope = [](const std::string& statement) {
     return run("in x: f32[N]; in k; out g; loss = sum[i](x[i] * x[i])\n" + statement, "x = f32[1, 2]; k = i32[1, 2]");
   };
-  CHECK(slope("g[i] = grad(loss, x[N - 1 - i])") == "g = f32[4, 2]");
+  CHECK(slope("g[i < N] = grad(loss, x[N - 1 - i])") == "g = f32[4, 2]");
   CHECK(slope("g = grad(loss, x[k[0]])") == "g = f32(4)");
   CHECK(slope("g = grad(loss, x[k[1]])").find("out of range") != std::string::npos);
   CHECK(slope("g = grad(loss, x[2])").find("out of range") != std::string::npos);
-  CHECK(slope("g = grad(loss, x)").find("1 subscript") != std::string::npos);
+  CHECK(slope("g = grad(loss, x)").starts_with("2:16: x has axes, so it needs subscripts"));
 }
 
 TEST_CASE("a grad sees the values that its loss was computed from") {
@@ -35,7 +35,7 @@ TEST_CASE("a grad sees the values that its loss was computed from") {
 TEST_CASE("a grad takes a float scalar and an element of a float array") {
   const auto refusal = [](const std::string& call) {
     return run("in x; in n; in z; out g; loss = sum[i](x[i]); count = n[0]; wave = z[0]\ng[i < 1] = " + call,
-               "x = f32[1]; n = i32[1]; z = c64[1]");
+               "x = f32[1]; n = i32[1]; z = c64[1+0j]");
   };
   const std::string usage = "grad takes the name of a scalar and an element of an array: grad(loss, w[i])";
   CHECK(refusal("grad(loss)") == "2:12: grad takes 2 arguments, not 1");

@@ -78,11 +78,11 @@ public:
     return !variables_.empty();
   }
 
-  void insert(const Target& target) {
+  /// `copies` holds the arrays in which passes save values.
+  void insert(const Target& target, Arrays& copies) {
     for (auto& [array, variable] : variables_) variable.born = birth_of(array);
     Adjoints adjoints(program_);
     const std::vector<Arrays> newly_varied = find_varied(adjoints.varied);
-    Arrays copies;
     Tape tape(program_, target, copies);
     Block backward;
     adjoints.add(loss_, {}, program_.real(1, compute_type(program_.arrays[loss_].type)), {}, backward);
@@ -309,10 +309,11 @@ void differentiate(Program& program, const Target& target) {
   for (language::Routine& routine : program.routines) {
     freeze_idle_shifts(program, routine.body);
     Arrays results;
+    Arrays copies;
     while (true) {
       BackwardPass pass(program, results);
       if (!pass.take_requests(routine.body)) break;
-      pass.insert(target);
+      pass.insert(target, copies);
     }
     tidy(program, routine.body, {});
   }

@@ -18,6 +18,7 @@ namespace {
 constexpr double least_saving = 2;
 /// A loop with no known end is cut into this many segments, and each of those again, as often as it takes.
 constexpr std::int64_t most_segments = 256;
+constexpr const char* segment_suffix = ".segment";
 
 double bytes_of(const Program& program, ArrayId array) {
   auto bytes = static_cast<double>(size_of(program.arrays[array].type));
@@ -58,11 +59,7 @@ void reverse_block(Block& block, Tape& tape, Adjoints& adjoints, Block& backward
 class ControlReversal {
 public:
   ControlReversal(Node& node, Tape& tape, Adjoints& adjoints)
-      : program_(tape.program()),
-        node_(node),
-        tape_(tape),
-        adjoints_(adjoints),
-        effects_(effects_of(program_, {&node, 1})) {}
+      : program_(tape.program()), node_(node), tape_(tape), adjoints_(adjoints), effects_(effects_in({&node, 1})) {}
 
   void reverse(Block& backward, bool is_last) {
     tape_.step_back(effects_.written);
@@ -83,6 +80,14 @@ public:
   }
 
 private:
+  /// Nodes that both fill an earlier pass's copy and read it need nothing that it held, though they fill it in parts.
+  Effects effects_in(std::span<const Node> nodes) const {
+    Effects effects = effects_of(program_, nodes);
+    std::erase_if(effects.exposed,
+                  [&](ArrayId array) { return tape_.copies().contains(array) && effects.written.contains(array); });
+    return effects;
+  }
+
   /// Names a head that could come out otherwise if it were computed again.
   ExprId recalled(ExprId& head) {
     const auto changes = [&](ExprId load) {
@@ -116,6 +121,11 @@ private:
   Node reverse_loop(For& loop, bool is_last) {
     const std::int64_t rounds = most_rounds(program_, loop);
     For reversed{loop.counter, recalled(loop.start), recalled(loop.end), !loop.is_reversed, {}};
+    // These are made to be replayed. Trying both ways at each level of them would take exponential time.
+    if (program_.counters[loop.counter].name.ends_with(segment_suffix)) {
+      replay(loop, reversed, rounds, is_last);
+      return reversed;
+    }
     For trial = loop;
     reversed.body = reverse_body(trial.body, tape_for(loop, reversed, rounds));
     const Arrays written = effects_of(program_, trial.body).written;
@@ -165,7 +175,7 @@ private:
     const ExprId size = program_.integer(segment);
     const language::Counter inner = program_.counters[loop.counter];
     const CounterId counter =
-        program_.counters.add({inner.name + ".segment", {0, divide_up(rounds, segment) - 1}, inner.depth});
+        program_.counters.add({inner.name + segment_suffix, {0, divide_up(rounds, segment) - 1}, inner.depth});
     const auto head_of = [&](const For& whole) {
       const ExprId length = apply(Op::subtract, apply(Op::max, whole.end, whole.start), whole.start);
       const ExprId count =
@@ -186,7 +196,7 @@ private:
     Tape checkpoints = tape_for(loop, reversed, rounds);
     Block again = loop.body;
     Block restoring;
-    const Effects effects = effects_of(program_, again);
+    const Effects effects = effects_in(again);
     for (const ArrayId array : effects.exposed) {
       if (effects.written.contains(array)) continue;
       const Tape::Place place = tape_.save_whole(array);
@@ -213,6 +223,7 @@ private:
   ArrayId stand_in(Block& block, ArrayId array) {
     const ArrayId own = add_like(program_, array, Role::tmp, ".again");
     program_.arrays[own].mode.reset();
+    if (tape_.copies().contains(array)) tape_.copies().insert(own);
     adjoints_.originals[own] = adjoints_.original(array);
     redirect(program_, block, array, own);
     return own;

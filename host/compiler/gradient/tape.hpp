@@ -48,7 +48,7 @@ public:
   /// Saves a value at each point of its indices. Gives its load for the forward pass, and then for the backward one.
   std::pair<ExprId, ExprId> save(const std::string& name, ExprId value);
 
-  const Arrays& copies() const { return copies_; }
+  Arrays& copies() const { return copies_; }
   /// For a block that is run again inside the backward pass.
   Tape afresh() const { return {program_, target_, copies_}; }
   /// How many times the block is run for one backward pass, at most.
