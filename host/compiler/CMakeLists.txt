@@ -5,7 +5,8 @@ arrayjit_part(compiler
     access.cpp actions.cpp
     compile.cpp cost.cpp division.cpp explain.cpp expressions.cpp margins.cpp pipeline.cpp print.cpp reductions.cpp
     ranges.cpp running.cpp schedule.cpp workspace.cpp
-    transform/complex_math.cpp transform/complex_products.cpp transform/lower_complex.cpp transform/real.cpp
+    transform/complex_math.cpp transform/complex_products.cpp transform/interleave.cpp
+    transform/lower_complex.cpp transform/real.cpp
     gradient/activity.cpp gradient/adjoints.cpp gradient/derivatives.cpp gradient/differentiate.cpp gradient/loops.cpp
     gradient/pullback.cpp gradient/shifts.cpp gradient/statements.cpp gradient/tape.cpp gradient/transpose.cpp
     control/endless.cpp control/flow.cpp control/heads.cpp control/invariants.cpp control/lower.cpp

@@ -14,10 +14,10 @@ void find_interface(const Program& program, const language::Routine& routine, Ke
   Arrays read = effects.exposed;
   for (const ArrayId array : effects.written) {
     if (!effects.replaced.contains(array)) read.insert(array);
-    if (!program.arrays[array].is_intermediate()) lowered.writes.push_back(array);
+    if (program.arrays[array].role != Role::tmp) lowered.writes.push_back(array);
   }
   std::ranges::copy_if(read, std::back_inserter(lowered.reads), [&](ArrayId array) {
-    return !program.arrays[array].is_intermediate() && program.arrays[array].role != Role::merged;
+    return program.arrays[array].role != Role::tmp && program.arrays[array].role != Role::merged;
   });
   std::set<language::RunIndexId> run_indices;
   visit_all(program, routine.body, [&](ExprId id) {
@@ -66,9 +66,9 @@ KernelProgram lower(const Program& program, const Target& target) {
     for (const Group& group : routine.plan.groups) {
       for (const Statement& statement : group.statements) result.work += work_of(scheduled.program, statement);
     }
-    const language::Routine& source = scheduled.program.routines[lowered.routines.size()];
-    if (!std::ranges::all_of(source.body, is_statement)) result.work = most_work_of(scheduled.program, source.body);
-    find_interface(scheduled.program, source, result);
+    const Block& body = scheduled.program.routines[lowered.routines.size()].body;
+    if (!std::ranges::all_of(body, is_statement)) result.work = most_work_of(scheduled.program, body);
+    find_interface(program, program.routines[lowered.routines.size()], result);
     result.actions = std::move(routine.actions);
     result.scalar_count = scheduled.program.run_indices.size();
     result.checks = program.checks.size();

@@ -84,6 +84,20 @@ TEST_CASE("complex zeros and infinities are as in C") {
   CHECK(gives("z[i] ** z[i]", {0, 0}, {1, 0}));
   CHECK(gives("z[i] ** 2.5", {0, 0}, {0, 0}));
   CHECK(gives("prod[k < 3](z[i])", {0, 2}, {0, -8}));
+  CHECK(gives("z[i] ** (i + 2) * 1j ** (i + 1)", {1, 1}, {-2, 0}));
+  CHECK(gives("log(z[i])", {0, NAN}, {NAN, NAN}));
+  CHECK(gives("log(z[i])", {NAN, inf}, {inf, NAN}));
+  CHECK(gives("exp(z[i])", {-inf, inf}, {0, 0}));
+  CHECK(gives("sqrt(c64(real(z[i])) / -1)", {4, 0}, {0, -2}));
+}
+
+TEST_CASE("a long complex product keeps its angle, and a complex scalar is a whole result") {
+  const std::vector<std::complex<float>> terms(100'000, {0.8F, 0.6F});
+  const language::Program program = checked("in z: c64[100000]; out y; y = prod[i](z[i])");
+  const Array y = execute(program, quick_settings()[0], {{"z", array_of(terms)}}).at("y");
+  const Exact want = std::pow(Exact(terms[0]), 100'000.0L);
+  CHECK(std::abs(std::arg(Exact(y.values<std::complex<float>>()[0]) / want)) < 100'000 * 6e-8);
+  CHECK(compiler::lower(program, quick_settings()[0].target).routines[0].reads.size() == 1);
 }
 
 TEST_CASE("a complex statement reads both parts of its target as they were") {

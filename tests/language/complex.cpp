@@ -48,23 +48,24 @@ TEST_CASE("what complex numbers lack is an error that says what to write") {
   const std::string given = "z = c64[1+1j, 2+0j]";
   const std::string no_order = " needs an order, which complex numbers lack; compare real(...) or abs(...)";
   CHECK(value("z[0] < 1", given) == "this comparison" + no_order);
-  CHECK(value("relu(z[0])", given) == "max" + no_order);
+  CHECK(value("relu(z[0])", given) == "this function" + no_order);
   CHECK(value("argmin[i](z[i])", given) == "argmin" + no_order);
   CHECK(value("sort[i](z[i])[0]", given) == "sort" + no_order);
   for (const char* expression : {"sin(z[0])", "floor(z[0])", "z[0] // 2", "sign(2j)"})
     CHECK(value(expression, given).find("does not take complex numbers; give it real(...)") != std::string::npos);
   CHECK(value("z[0] & 1", given).starts_with("& takes integers, not c64"));
-  CHECK(value("z[z[0]]", given).starts_with("a subscript is an integer, but this is c64"));
+  CHECK(value("z[z[0]]", given).starts_with("a subscript is an integer, but this is complex"));
   CHECK(value("complex(z[0], 1)", given).starts_with("the parts of complex(re, im) are real"));
 }
 
 TEST_CASE("a complex value never becomes a real one in silence") {
   const std::string given = "z = c64[1+1j]";
-  const std::string cause = ", but this value is complex; take real(...) or abs(...) of it, or use c64";
-  CHECK(run("in z; out y: f32[1]\ny[i] = z[i]", given) == "2:1: y is f32" + cause);
-  CHECK(run("in z; out y; y = 0.0\ny += z[0]", given) == "2:1: y is f32" + cause);
+  const std::string cause = ", but this value is complex; take real(...) or abs(...) of it";
+  CHECK(run("in z; out y: f32[1]\ny[i] = z[i]", given) == "2:1: y is f32" + cause + ", or declare a complex type");
+  CHECK(run("in z; out y; y = 0.0\ny += z[0]", given) ==
+        "2:1: y is f32" + cause + ", or start from a complex value, such as 0j");
   CHECK(run("in s: f32 = 1j; out y; y = s") == "1:13: s is f32" + cause);
-  CHECK(value("i32(z[0])", given) == "this cast is i32" + cause);
+  CHECK(value("i32(z[0])", given) == "the result of this cast is i32" + cause);
   CHECK(run("in z; out y; def f(x: f32) = x\ny = f(z[0])", given) == "2:7: the parameter is f32" + cause);
 }
 

@@ -41,7 +41,8 @@ TEST_CASE("logsumexp does not overflow, and takes infinities and NaN as SciPy do
   CHECK(of("f32[inf, -inf, inf]") == "f32(inf)");
   CHECK(of("f32[inf, nan]") == "f32(nan)");
   CHECK(value("logsumexp[1 <= i < n](x[i])", "x = f32[1, 2]; n = i32(1)") == "f32(-inf)");
-  CHECK(value("logsumexp[i](x[i] * 1j)", "x = f32[1, 2]") == "logsumexp needs an order, which complex numbers lack; compare real(...) or abs(...)");
+  CHECK(value("logsumexp[i](x[i] * 1j)", "x = f32[1, 2]") ==
+        "logsumexp needs an order, which complex numbers lack; compare real(...) or abs(...)");
 }
 
 TEST_CASE("var divides by the number of terms, and does not cancel") {
@@ -49,6 +50,8 @@ TEST_CASE("var divides by the number of terms, and does not cancel") {
   CHECK(value("var[i, j](x[i, j])", "x = u8[[1, 2], [3, 6]]") == "f32(3.5)");
   CHECK(value("var[n <= i < 3](x[i])", "x = f64[99, 2, 6, 99]; n = i32(1)") == "f64(4)");
   CHECK(value("var[i < 0](x[i])", "x = f32[1]") == "f32(nan)");
+  CHECK(value("var[i < 100000](x[i % 2])", "x = f32[100000008, 100000008]") == "f32(0)");
+  CHECK(value("var[i < 4096](x[i % 2])", "x = f32[100000008, 100000024]") == "f32(64)");
   CHECK(value("var[i](x[i])", "x = f32[1, inf]") == "f32(nan)");
   const language::Program complex = checked("in x: c64[4]; out y; y = var[i](x[i])");
   CHECK(std::ranges::find(complex.arrays, "y", &language::ArrayDecl::name)->type == DType::f32);

@@ -107,7 +107,7 @@ void prepare(Program& program, const Target& target, Block& body, const Indices&
     drop_proved_checks(program, statements);
     for (const Statement& statement : std::exchange(statements, {}))
       std::ranges::move(with_checks_apart(program, statement, status), std::back_inserter(statements));
-    expand_logsumexps(program, statements);
+    expand_statistics_in_place(program, statements);
     simplify(program, statements);
     if (target.fast_fma) fuse_multiply_adds(program, statements);
     remove_dead_statements(program, statements);

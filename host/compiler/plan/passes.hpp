@@ -15,8 +15,8 @@ void extract_checks(Program& program, Statements& statements, ArrayId status);
 /// it.
 void expand_statistics(Program& program, Statements& statements, bool will_scan);
 
-/// For nests: writes each `logsumexp` as a maximum and a sum of exponentials, with no further statements.
-void expand_logsumexps(Program& program, Statements& statements);
+/// For nests: the same two passes over any range, with no further statements.
+void expand_statistics_in_place(Program& program, Statements& statements);
 
 /// Replaces each sort by a formula, which may read the result of an ordering. Sorts of the same values share one.
 order::Orderings lower_sorts(Program& program, Statements& statements, const Target& target);

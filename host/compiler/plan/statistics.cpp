@@ -1,3 +1,5 @@
+#include <ranges>
+
 #include <limits>
 #include <utility>
 
@@ -38,6 +40,31 @@ ExprId as_log_of_sum(Program& program, ExprId logsumexp, ExprId shift) {
   return program.apply(Op::add, {program.apply(Op::log, {sum}), shift});
 }
 
+/// The sum in a `var`, with `term` for its terms. They are measured from the first, so that their mean rounds no more
+/// coarsely than they spread, and equal terms give zero.
+ExprId from_first_term(Program& program, ExprId sum, const Deviations& deviations, ExprId term) {
+  const Expr& mean = program[deviations.mean];
+  if (mean.op != Op::divide) return sum;
+  const auto apply = [&](Op op, ExprId a, ExprId b) { return program.apply(op, {a, b}); };
+  const std::vector<ExprId> conditions = masked_terms(program, sum).conditions;
+  const std::optional<ExprId> is_term = conjunction_of(program, conditions);
+  ExprId origin = is_term ? program.apply(Op::select, {*is_term, term, program.real(0, mean.type)}) : term;
+  Indices inner;
+  for (const IndexId index : bound_indices(program, sum) | std::views::reverse) {
+    std::vector<ExprId> rest = conditions;
+    inner.push_back(index);
+    origin = substitute(program, origin, {{index, take_range(program, rest, index, inner).start}});
+  }
+  const ExprId offset = apply(Op::subtract, term, origin);
+  const ExprId total = substitute(program, replace(program, sum, {{deviations.square, offset}}), {});
+  const ExprId deviation = apply(Op::subtract, offset, apply(Op::divide, total, mean.operands[1]));
+  return replace(program, sum, {{deviations.square, apply(Op::multiply, deviation, deviation)}});
+}
+
+ExprId uncentred(Program& program, ExprId sum) {
+  return program.reduce(Reducer::sum, program.bindings(sum), program[sum].operands[0]);
+}
+
 /// Rewrites the reductions of one statement, and appends to `output` the statements that it then needs.
 class StatisticsExpander {
 public:
@@ -56,11 +83,12 @@ public:
       return as_log_of_sum(program_, id, store(".shift", shift_for(program_, id), {}, term));
     }
     if (!program_[id].is_centred) return id;
-    const ExprId plain = program_.reduce(Reducer::sum, program_.bindings(id), program_[id].operands[0]);
+    const ExprId plain = uncentred(program_, id);
     const std::optional<Deviations> deviations = deviations_in(program_, id);
     if (!deviations) return plain;
     const std::vector<Running> running = running_parts(program_, id);
-    return running.empty() ? with_kept_terms(plain, *deviations) : by_welford(running[0], *deviations);
+    return running.empty() ? from_first_term(program_, plain, *deviations, kept(plain, deviations->term))
+                           : by_welford(running[0], *deviations);
   }
 
 private:
@@ -85,16 +113,6 @@ private:
                       iterations(program_, bound) <= oversize_of(program_) &&
                       std::ranges::count_if(masked_terms(program_, reduction).conditions, moves) < 2;
     return pays ? store(".terms", term, bound, term) : term;
-  }
-
-  ExprId with_kept_terms(ExprId sum, const Deviations& deviations) {
-    const Expr& mean = program_[deviations.mean];
-    if (mean.op != Op::divide) return sum;
-    const ExprId term = kept(sum, deviations.term);
-    if (term == deviations.term) return sum;
-    const ExprId total = substitute(program_, replace(program_, sum, {{deviations.square, term}}), {});
-    const ExprId deviation = apply(Op::subtract, term, apply(Op::divide, total, mean.operands[1]));
-    return replace(program_, sum, {{deviations.square, apply(Op::multiply, deviation, deviation)}});
   }
 
   /// Each step adds `(x - old mean) * (x - new mean)` for its terms. They are measured from those of the first step, so
@@ -159,9 +177,11 @@ void expand_statistics(Program& program, Statements& statements, bool will_scan)
   }
 }
 
-void expand_logsumexps(Program& program, Statements& statements) {
+void expand_statistics_in_place(Program& program, Statements& statements) {
   for (Statement& statement : statements)
     rewrite(program, statement, [&](ExprId id) {
+      if (const auto deviations = deviations_in(program, id))
+        return from_first_term(program, uncentred(program, id), *deviations, deviations->term);
       return is_logsumexp(program[id]) ? as_log_of_sum(program, id, shift_for(program, id)) : id;
     });
 }

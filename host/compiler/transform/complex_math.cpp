@@ -1,9 +1,12 @@
 #include "compiler/transform/complex_math.hpp"
 
+#include <cmath>
 #include <limits>
 #include <numbers>
 #include <optional>
 #include <stdexcept>
+
+#include "language/check/constants.hpp"
 
 namespace arrayjit::compiler {
 namespace {
@@ -42,7 +45,7 @@ Scale scale_for(Complex z) {
 
 /// Smith's method, which never squares the divisor.
 Complex quotient(Complex a, Complex b) {
-  if (b.im.is(0)) return {a.re / b.re, a.im.is(0) && !b.re.is(0) && b.re.is_constant() ? a.im : a.im / b.re};
+  if (b.im.is(0)) return {a.re / b.re, a.im / b.re};
   const Real above = scale_for(a).factor;
   const Real below = scale_for(b).factor;
   a = {a.re * above, a.im * above};
@@ -71,47 +74,89 @@ Complex square_root(Complex z) {
 Complex exponential(Complex z) {
   if (z.im.is(0)) return {exp(z.re), z.im};
   if (z.re.is(0)) return {cos(z.im), sin(z.im)};
-  // The modulus overflows a little before the parts do.
-  const Real is_huge = z.re > (z.re.type() == DType::f64 ? 700 : 80);
-  const Real size = exp(where(is_huge, z.re - 1, z.re));
-  const Real rest = where(is_huge, z.re.like(std::numbers::e), 1);
-  return {size * cos(z.im) * rest, where(equal(z.im, 0) && !(size < infinity), z.im, size * sin(z.im) * rest)};
+  // The modulus overflows before the parts do.
+  const bool is_wide = z.re.type() == DType::f64;
+  const double step = is_wide ? 640 : 80;
+  const Real is_huge = z.re > step;
+  const Real size = exp(where(is_huge, z.re - step, z.re));
+  const Real rest = where(is_huge, z.re.like(std::exp(step)), 1);
+  const Real angle = where(equal(z.re, -infinity) && !(abs(z.im) < infinity), 0, z.im);
+  return {size * cos(angle) * rest, where(equal(angle, 0) && !(size < infinity), angle, size * sin(angle) * rest)};
 }
 
 /// Takes the larger part out of the modulus, which then neither overflows nor loses digits near 1.
 Complex logarithm(Complex z) {
   const Real turns = abs(z.re) < abs(z.im);
   const Real larger = abs(where(turns, z.im, z.re));
-  const Real slope = where(equal(larger, 0) || equal(larger, infinity), 0, where(turns, z.re, z.im) / larger);
-  return {log(larger) + 0.5 * apply(Op::log1p, slope * slope), apply(Op::atan2, z.im, z.re)};
+  const Real smaller = where(turns, z.re, z.im);
+  const Real slope = where(equal(larger, 0), smaller, smaller / larger);
+  const Real is_infinite = equal(abs(z.re), infinity) || equal(abs(z.im), infinity);
+  return {where(is_infinite, infinity, log(larger) + 0.5 * apply(Op::log1p, slope * slope)),
+          apply(Op::atan2, z.im, z.re)};
 }
 
 Real is_zero(Complex z) { return equal(z.re, 0) && equal(z.im, 0); }
 
-Complex power(Complex base, Complex exponent) {
+/// By squaring, for a count from 0 to `most`.
+Complex whole_power(Complex base, Real count, std::int64_t most) {
+  Program& program = count.program();
+  const auto integer = [&](std::int64_t number) { return Real(program, program.integer(number, count.type())); };
+  Complex result{base.re.like(1), base.re.like(0)};
+  for (std::int64_t bit = 1; bit <= most; bit *= 2, base = times(base, base))
+    result = where(equal(apply(Op::bit_and, count, integer(bit)), integer(0)), result, times(result, base));
+  return result;
+}
+
+Complex any_power(Complex base, Complex exponent) {
   const Real zero = base.re.like(0);
   const Real of_zero = where(exponent.re > 0, zero, not_a_number);
   return where(is_zero(base), where(is_zero(exponent), {zero.like(1), zero}, {of_zero, of_zero}),
                exponential(times(exponent, logarithm(base))));
 }
 
-/// A reduction has one real result, so the moduli are multiplied and the angles added. Whole quarter turns are counted
-/// apart, which keeps the angles small, and a product of real numbers real.
+/// A small integer is multiplied out, so that the powers of `1j` are exact.
+Complex power(Complex base, Complex exponent) {
+  constexpr std::int64_t most = language::most_multiplied_complex_power;
+  Program& program = base.re.program();
+  const Expr& count = exponent.re.expr();
+  if (!exponent.im.is(0) || count.op != Op::cast || is_float(program[count.operands[0]].type))
+    return any_power(base, exponent);
+  const auto [low, high] = program.range(count.operands[0]);
+  const Real size = min(abs(exponent.re), exponent.re.like(most));
+  const Complex one{base.re.like(1), base.re.like(0)};
+  const Complex factor = low < 0 ? where(exponent.re < 0, quotient(one, base), base) : base;
+  const Complex product = whole_power(factor, cast(size, DType::i32), low < 0 ? most : std::min(high, most));
+  return low >= -most && high <= most ? product : where(abs(exponent.re) > most, any_power(base, exponent), product);
+}
+
+/// A reduction has one real result, so the moduli are multiplied and the angles added. Angles are counted in integers
+/// that wrap at a whole turn, whose sum loses nothing and has quarter turns exact: a product of reals stays real.
 Complex polar_product(Complex term, const Reducing& over) {
   Program& program = term.re.program();
-  const auto count = [&](int number) { return Real(program, program.integer(number, DType::i32)); };
+  const DType real = term.re.type();
+  const DType whole = real == DType::f64 ? DType::i64 : DType::i32;
+  const auto count = [&](std::int64_t number) { return Real(program, program.integer(number, whole)); };
+  const std::int64_t quarter = std::int64_t{1} << (8 * size_of(whole) - 2);
+  const long double per_radian = static_cast<long double>(quarter) * 2 / std::numbers::pi_v<long double>;
+  const Real rounded = term.re.like(static_cast<double>(per_radian));
+
   const Real is_upright = abs(term.re) < abs(term.im);
   const Complex level = where(is_upright, {term.im, -term.re}, term);
   const Real is_backward = level.re < 0;
-  const Real quarters =
-      over(Reducer::sum, where(is_upright, count(1), count(0)) + where(is_backward, count(2), count(0)));
-  const Real angle = over(Reducer::sum, apply(Op::atan2, where(is_backward, -level.im, level.im), abs(level.re)));
-  const Real modulus = over(Reducer::prod, apply(Op::hypot, term.re, term.im));
+  const Real tilt = apply(Op::atan2, where(is_backward, -level.im, level.im), abs(level.re));
+  // The factor's rounding would lean the same way in every term.
+  const Real small = tilt * static_cast<double>(per_radian - rounded.expr().real());
+  const Real steps(program, program.apply(Op::fma, {tilt.id(), rounded.id(), small.id()}));
+  const Real turned = where(is_upright, count(quarter), count(0)) + where(is_backward, count(-quarter * 2), count(0));
+  const Real total = over(Reducer::sum, cast(apply(Op::round, steps), whole) + turned);
 
-  const Real turn = apply(Op::modulo, quarters, count(4));
+  const Real quarters = apply(Op::floor_divide, total + count(quarter / 2), count(quarter));
+  Real angle = cast(total - quarters * count(quarter), real) / rounded;
+  if (program.gradients.size() > 0) angle = {program, surrogate(program, angle.id(), over(Reducer::sum, tilt).id())};
+  const Real modulus = over(Reducer::prod, apply(Op::hypot, term.re, term.im));
   Complex result{modulus * cos(angle), where(equal(angle, 0) && !(modulus < infinity), 0, modulus * sin(angle))};
-  result = where(equal(turn, count(1)) || equal(turn, count(3)), {0 - result.im, result.re}, result);
-  return where(turn < count(2), result, {0 - result.re, 0 - result.im});
+  result = where(equal(abs(quarters), count(1)), {0 - result.im, result.re}, result);
+  return where(quarters < count(0), {0 - result.re, 0 - result.im}, result);
 }
 
 }  // namespace

@@ -1,12 +1,15 @@
 #include "compiler/transform/complex_products.hpp"
 
 #include "compiler/access.hpp"
+#include "compiler/transform/interleave.hpp"
 
 namespace arrayjit::compiler {
 namespace {
 
 /// A factor that fewer terms or results share than this gains nothing from being arranged for them.
 constexpr double least_reuse = 8;
+/// A sum of fewer terms has them in the cache for its second part.
+constexpr double long_sum = 64;
 /// A shorter row fills no vector.
 constexpr std::int64_t shortest_row = 8;
 
@@ -58,6 +61,30 @@ std::optional<Row> as_row(Complex z) {
   return Row{z.re.id(), *index, is_conjugate};
 }
 
+Complex parts_of(Program& program, IndexId part, ExprId value) {
+  const auto at = [&](int which) {
+    return Real(program, substitute(program, value, {{part, program.integer(which)}}));
+  };
+  return {at(0), at(1)};
+}
+
+ExprId store_sums(Program& program, const std::string& name, const Indices& indices, ExprId sum, Statements& before) {
+  const Statement definition = define_intermediate(program, name + ".sums", indices, sum);
+  before.push_back(with_new_indices(program, definition));
+  return place_of(program, definition);
+}
+
+/// Whether a term is two products whose factors are each the same for many results, as in a product of matrices.
+bool is_contraction(const Program& program, const Expr& term, std::span<const Binding> bindings) {
+  if ((term.op != Op::add && term.op != Op::subtract) || program[term.operands[0]].op != Op::multiply) return false;
+  const std::vector<ExprId>& factors = program[term.operands[0]].operands;
+  const auto is_reused = [&](ExprId factor, ExprId other) {
+    const Indices results = except(program.free_indices(other), indices_of(bindings));
+    return iterations(program, except(results, program.free_indices(factor))) >= least_reuse;
+  };
+  return is_reused(factors[0], factors[1]) && is_reused(factors[1], factors[0]);
+}
+
 class RowProduct {
 public:
   RowProduct(std::span<const Binding> bindings, const Row& row, Complex other, std::string name, Statements& before)
@@ -73,9 +100,10 @@ public:
 
   /// Both parts of the other factor meet the row, and the four real sums are then put together.
   Complex along_results() {
-    const ExprId sums = store(by_part(other_) * reals());
+    const ExprId sums = store(by_part(other_, part_) * reals());
     const auto times_other = [&](int part) {
       return parts_of(
+          program_, part_,
           substitute(program_, sums, {{along_, expression_of(program_, {{{program_.index(row_.index), 2}}, part})}}));
     };
     const Complex first = times_other(0);
@@ -89,12 +117,12 @@ public:
       return Real(program_, substitute(program_, value.id(), {{row_.index, halved(Op::floor_divide)}}));
     };
     const Real is_real(program_, program_.apply(Op::equal, {halved(Op::modulo), program_.integer(0)}));
-    const Real weight = where(is_real, at_half(by_part(other_)), at_half(by_part(turned(other_))));
+    const Real weight = where(is_real, at_half(by_part(other_, part_)), at_half(by_part(turned(other_), part_)));
     before_.push_back(define_intermediate(program_, name_ + ".weights", ordered(weight.id()), weight.id()));
     program_.arrays[before_.back().target].mode = MemoryMode::local;  // As a formula it would part the row again.
     *std::ranges::find(bindings_, row_.index, &Binding::index) = {along_,
                                                                   program_.integer(program_.indices[along_].extent)};
-    return parts_of(store(reals() * Real(program_, place_of(program_, before_.back()))));
+    return parts_of(program_, part_, store(reals() * Real(program_, place_of(program_, before_.back()))));
   }
 
 private:
@@ -110,25 +138,11 @@ private:
   /// Times the unit that the row's imaginary parts count.
   Complex turned(Complex z) const { return row_.is_conjugate ? Complex{z.im, -z.re} : Complex{-z.im, z.re}; }
 
-  Real by_part(Complex z) {
-    if (is_element(z)) return with_last_subscript(z.re, program_.index(part_));
-    return where({program_, program_.apply(Op::less, {program_.index(part_), program_.integer(1)})}, z.re, z.im);
-  }
-
-  Complex parts_of(ExprId value) {
-    const auto part = [&](int which) {
-      return Real(program_, substitute(program_, value, {{part_, program_.integer(which)}}));
-    };
-    return {part(0), part(1)};
-  }
-
   Indices ordered(ExprId value) const { return with_last(with_last(program_.free_indices(value), part_), along_); }
 
   ExprId store(Real term) {
     const ExprId sum = program_.reduce(Reducer::sum, bindings_, term.id());
-    const Statement definition = define_intermediate(program_, name_ + ".sums", ordered(sum), sum);
-    before_.push_back(with_new_indices(program_, definition));
-    return place_of(program_, definition);
+    return store_sums(program_, name_, ordered(sum), sum, before_);
   }
 
   Program& program_;
@@ -147,8 +161,7 @@ std::optional<Complex> sum_along_memory(std::span<const Binding> bindings, Compl
                                         const std::string& name, Statements& before) {
   Program& program = a.re.program();
   const Indices bound = indices_of(bindings);
-  const auto is_whole = [&](const Binding& binding) { return program[binding.limit].op == Op::constant; };
-  if (!std::ranges::all_of(bindings, is_whole) || iterations(program, bound) < least_reuse) return std::nullopt;
+  if (iterations(program, bound) < least_reuse) return std::nullopt;
   // The larger factor is the one that must not be copied. Of two alike, one along the results needs no copy of either.
   const auto rank = [&](Complex z) {
     const std::optional<Row> row = as_row(z);
@@ -167,18 +180,24 @@ std::optional<Complex> sum_along_memory(std::span<const Binding> bindings, Compl
   return contains(bound, row->index) ? product.along_terms() : product.along_results();
 }
 
+std::optional<Complex> sum_in_one_pass(std::span<const Binding> bindings, Complex term, const std::string& name,
+                                       Statements& before) {
+  Program& program = term.re.program();
+  if (iterations(program, indices_of(bindings)) < long_sum || is_contraction(program, term.re.expr(), bindings) ||
+      program.contains_reduction(term.re.id()) || term.re.is_constant() || term.im.is_constant())
+    return std::nullopt;
+  const IndexId part = program.indices.add({"part", 2});
+  const Real is_real(program, program.apply(Op::less, {program.index(part), program.integer(1)}));
+  const ExprId sum = program.reduce(Reducer::sum, bindings, where(is_real, term.re, term.im).id());
+  return parts_of(program, part, store_sums(program, name, with_last(program.free_indices(sum), part), sum, before));
+}
+
 Real sum_of_part(std::span<const Binding> bindings, Real term) {
   Program& program = term.program();
   const auto sum = [&](Real body) { return Real(program, program.reduce(Reducer::sum, bindings, body.id())); };
   const bool is_masked = term.expr().op == Op::select && Real(program, term.expr().operands[2]).is(0);
   const Expr& both = is_masked ? program[term.expr().operands[1]] : term.expr();
-  if ((both.op != Op::add && both.op != Op::subtract) || program[both.operands[0]].op != Op::multiply) return sum(term);
-  const std::vector<ExprId>& factors = program[both.operands[0]].operands;
-  const auto is_reused = [&](ExprId factor, ExprId other) {
-    return iterations(program, except(except(program.free_indices(other), indices_of(bindings)),
-                                      program.free_indices(factor))) >= least_reuse;
-  };
-  if (!is_reused(factors[0], factors[1]) || !is_reused(factors[1], factors[0])) return sum(term);
+  if (!is_contraction(program, both, bindings)) return sum(term);
   const auto half = [&](ExprId id) {
     const Real product(program, id);
     return sum(is_masked ? where({program, term.expr().operands[0]}, product, 0) : product);

@@ -3,7 +3,9 @@
 #include "compiler/plan/checks.hpp"
 #include "compiler/plan/hazards.hpp"
 #include "compiler/plan/passes.hpp"
+#include "compiler/reductions.hpp"
 #include "compiler/transform/complex_products.hpp"
+#include "compiler/transform/interleave.hpp"
 #include "compiler/transform/transforms.hpp"
 #include "core/types.hpp"
 
@@ -41,12 +43,14 @@ void prepare_products(Program& program, Block& block, std::size_t depth) {
   }
 }
 
-/// A loop works on whole vectors of real parts, and of imaginary ones. So where it does enough to repay that, it gets
-/// an intermediate in place of each complex result that it writes.
+/// A loop or a scatter works on whole vectors of real parts, and of imaginary ones. So where it does enough to repay
+/// that, it gets an intermediate in place of each complex result that it writes.
 void work_in_intermediates(Program& program, Block& block) {
   for (Node& node : std::exchange(block, {})) {
+    const auto* statement = std::get_if<Statement>(&node);
     Statements after;
-    for (const ArrayId array : is_statement(node) ? Arrays{} : effects_of(program, {&node, 1}).written) {
+    for (const ArrayId array :
+         statement != nullptr && !statement->collides ? Arrays{} : effects_of(program, {&node, 1}).written) {
       const language::ArrayDecl declared = program.arrays[array];
       if (!is_complex(declared.type) || declared.role == Role::tmp ||
           most_work_of(program, {&node, 1}) < static_cast<double>(declared.elements()))
@@ -175,54 +179,21 @@ private:
     });
   }
 
-  /// One formula for both parts of a value, if they differ only in which parts of interleaved arrays they read.
-  std::optional<ExprId> alike(ExprId re, ExprId im, ExprId part) {
-    if (re == im) return re;
-    if (re == program_.integer(0) && im == program_.integer(1)) return part;
-    Expr expr = program_[re];
-    const Expr& other = program_[im];
-    if (expr.op != other.op || expr.type != other.type || expr.payload != other.payload || binds_indices(expr.op))
-      return std::nullopt;
-    const auto [entry, is_new] = alike_.try_emplace({re, im, part});
-    if (!is_new) return entry->second;
-    for (std::size_t i = 0; i < expr.operands.size(); ++i) {
-      const std::optional<ExprId> operand = alike(expr.operands[i], other.operands[i], part);
-      if (!operand) return std::nullopt;
-      expr.operands[i] = *operand;
-    }
-    return entry->second = program_.add(std::move(expr));
-  }
-
-  /// `re` where the index `part` is 0, and otherwise `im`. The choice goes inside an update, which then still reads
-  /// just the element that it writes.
-  ExprId by_part(ExprId re, ExprId im, ExprId part) {
-    if (const std::optional<ExprId> one = alike(re, im, part)) return *one;
-    Expr update = program_[re];
-    const Expr& other = program_[im];
-    const bool adds = (update.op == Op::add || update.op == Op::subtract) && update.op == other.op;
-    const bool rounds = update.op == Op::cast && other.op == Op::cast &&
-                        program_[update.operands[0]].type == DType::f64 &&
-                        program_[other.operands[0]].type == DType::f64;
-    const std::optional<ExprId> before = adds ? alike(update.operands[0], other.operands[0], part) : std::nullopt;
-    if (!before && !rounds)
-      return program_.apply(Op::select, {program_.apply(Op::less, {part, program_.integer(1)}), re, im});
-    update.operands.back() = by_part(update.operands.back(), other.operands.back(), part);
-    if (before) update.operands.front() = *before;
-    return program_.add(std::move(update));
-  }
-
   // ---- Statements
 
-  /// Gives statements of their own to the sums of products that are better off so.
+  /// Gives statements of their own to the sums that are better off so.
   void sum_ahead(const Statement& statement, Statements& lowered) {
     visit(program_, statement.value, [&](ExprId id) {
       const Expr& expr = program_[id];
       if (expr.op != Op::reduce) return program_.contains_reduction(id) && expr.op != Op::select && !sorts(expr.op);
+      if (!is_complex(expr.type) || expr.reducer() != Reducer::sum || !has_constant_limits(program_, id)) return false;
       const Expr& term = program_[expr.operands[0]];
-      if (!is_complex(expr.type) || expr.reducer() != Reducer::sum || term.op != Op::multiply) return false;
-      const std::optional<Complex> sum =
-          sum_along_memory(program_.bindings(id), pair(term.operands[0]), pair(term.operands[1]),
-                           program_.arrays[statement.target].name, lowered);
+      const std::vector<Binding> bindings = program_.bindings(id);
+      const std::string name = program_.arrays[statement.target].name;
+      std::optional<Complex> sum;
+      if (term.op == Op::multiply)
+        sum = sum_along_memory(bindings, pair(term.operands[0]), pair(term.operands[1]), name, lowered);
+      if (!sum && term.op != Op::select) sum = sum_in_one_pass(bindings, pair(expr.operands[0]), name, lowered);
       if (sum) pairs_.insert_or_assign(id, *sum);
       return false;
     });
@@ -241,7 +212,7 @@ private:
     } else if (interleaved_.contains(statement.target) && keeps_whole) {
       statement.indices.push_back(program_.indices.add({"part", 2}));
       statement.subscripts.push_back(program_.index(statement.indices.back()));
-      statement.value = by_part(pair(value).re.id(), pair(value).im.id(), statement.subscripts.back());
+      statement.value = by_part(pair(value), statement.indices.back()).id();
     } else {
       return assign_apart(statement, pair(value), lowered);
     }
@@ -280,7 +251,6 @@ private:
   std::map<ArrayId, ArrayId> imaginary_;  ///< For each of the other complex arrays.
   std::map<ExprId, Real> reals_;
   std::map<ExprId, Complex> pairs_;
-  std::map<std::tuple<ExprId, ExprId, ExprId>, std::optional<ExprId>> alike_;
 };
 
 }  // namespace

@@ -31,7 +31,8 @@ ExprId as_index_arithmetic(Program& program, ExprId id) {
 Value Numbers::apply_to_bits(Op op, std::vector<Value> operands, Location place) {
   for (const Value& operand : operands) {
     if (!is_inexact(type_of(operand))) continue;
-    const char* const advice = op == Op::bit_xor ? "a power is written '**'"
+    const char* const advice = is_complex(type_of(operand)) ? "cast its real(...) or imag(...)"
+                               : op == Op::bit_xor          ? "a power is written '**'"
                                : op == Op::bit_and || op == Op::bit_or
                                    ? "join conditions with 'and' or 'or', or cast with i64(...)"
                                : op == Op::bit_not ? "negate a condition with 'not', or cast with i64(...)"

@@ -197,6 +197,7 @@ void check_call(const Source& source, const Term& call) {
 void check_reduction(const Source& source, const Term& reduction) {
   const std::string& name = reduction.name;
   if (find_reduction(name) == nullptr && !is_sort(name)) {
+    if (name == "std") fail(source, reduction.place, "unknown reduction 'std'; did you mean 'sqrt(var[i](...))'?");
     std::vector<std::string> known{"sort", "argsort"};
     for (const Reduction& entry : reductions) known.emplace_back(entry.name);
     fail(source, reduction.place, "unknown reduction '{}'{}", name, did_you_mean(name, known));
@@ -221,7 +222,7 @@ Value apply_builtin(Numbers& numbers, std::string_view name, std::vector<Value> 
   if (const OpTraits* operation = find_function(operations(), name, arguments.size()))
     return numbers.apply(operation->op, std::move(arguments), place);
   const DType type = *dtype_named(name);
-  if (type != DType::boolean) numbers.require_room(type, arguments[0], "this cast", place);
+  if (type != DType::boolean) numbers.require_room(type, arguments[0], "the result of this cast", place);
   return numbers.convert(arguments[0], type);
 }
 

@@ -10,10 +10,11 @@ void Numbers::require_order(const Value& value, std::string_view user, Location 
   fail(*program_.source, place, "{} needs an order, which complex numbers lack; compare real(...) or abs(...)", user);
 }
 
-void Numbers::require_room(DType type, const Value& value, std::string_view holder, Location place) const {
+void Numbers::require_room(DType type, const Value& value, std::string_view holder, Location place,
+                           std::string_view remedy) const {
   if (is_complex(type) || !is_complex(type_of(value))) return;
-  fail(*program_.source, place, "{} is {}, but this value is complex; take real(...) or abs(...) of it, or use {}",
-       holder, name_of(type), name_of(type_of(value)));
+  fail(*program_.source, place, "{} is {}, but this value is complex; take real(...) or abs(...) of it{}", holder,
+       name_of(type), remedy);
 }
 
 Value Numbers::apply_to_parts(Op op, std::span<const Value> operands, Location place) {
@@ -39,12 +40,10 @@ Value Numbers::apply_to_complex(Op op, std::vector<Value> operands, Location pla
     return apply(Op::hypot, {apply(Op::real, operands, place), apply(Op::imag, operands, place)}, place);
   if (op == Op::less || op == Op::less_equal || op == Op::min || op == Op::max) {
     for (const Value& operand : operands)
-      require_order(operand, kind_of(op) == OpKind::comparison ? "this comparison" : name_of(op), place);
+      require_order(operand, kind_of(op) == OpKind::comparison ? "this comparison" : "this function", place);
   }
   if (!takes_complex(op)) {
-    fail(*program_.source, place,
-         "{} does not take complex numbers; give it real(...), imag(...) or abs(...), or write it with exp, log and "
-         "sqrt",
+    fail(*program_.source, place, "{} does not take complex numbers; give it real(...), imag(...) or abs(...)",
          name_of(op));
   }
   if (const std::optional<Constant> constant = folded(op, operands, place)) return *constant;

@@ -232,6 +232,7 @@ ExprId Expressions::integer(const Term& term, std::string_view role) { return as
 ExprId Expressions::as_integer(const Term& term, const Value& result, std::string_view role) {
   const DType type = numbers_.type_of(result);
   if (!is_inexact(type)) return numbers_.convert(result, DType::i64);
+  if (is_complex(type)) fail(*program_.source, start_of(term), "a {} is an integer, but this is complex", role);
   if (term.kind == Term::Kind::element && term.operands.empty()) {
     fail(*program_.source, term.place,
          "{} is a scalar of type {}, so it cannot be a {}; an index needs a name of its own", term.name, name_of(type),

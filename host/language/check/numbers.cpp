@@ -112,8 +112,9 @@ ExprId Numbers::convert_constant(const Constant& constant, DType type) {
     if (type == DType::u64 && large->fits_u64())
       return program_.integer(static_cast<std::int64_t>(*large->exact), type);
     fail(*program_.source, large->place,
-         "this integer constant is {}, which {} cannot hold; for a float, write a number in it with a decimal point",
-         real, name_of(type == DType::u64 ? type : DType::i64));
+         "this integer constant is {}, which {} cannot hold; {}for a float, write a number in it with a decimal point",
+         real, name_of(type == DType::u64 ? type : DType::i64),
+         large->fits_u64() ? "cast what it meets with u64(...), or " : "");
   }
   if (std::holds_alternative<bool>(constant) || std::holds_alternative<std::int64_t>(constant))
     return program_.integer(static_cast<std::int64_t>(*as_exact(constant)), type);

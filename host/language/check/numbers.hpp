@@ -65,7 +65,8 @@ public:
   /// Throws if a value is complex. `user` names what would compare it.
   void require_order(const Value& value, std::string_view user, Location place) const;
   /// Throws if a value is complex and `type` is not. `holder` names what has that type.
-  void require_room(DType type, const Value& value, std::string_view holder, Location place) const;
+  void require_room(DType type, const Value& value, std::string_view holder, Location place,
+                    std::string_view remedy = "") const;
 
 private:
   Value apply_to_bits(Op op, std::vector<Value> operands, Location place);  // In bits.cpp.

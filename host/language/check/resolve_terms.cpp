@@ -33,6 +33,7 @@ public:
     names_.check_write(assignment);
     if (assignment.update == "min" || assignment.update == "max") reducer_ = assignment.update;
     if (assignment.update == "*") reducer_ = "prod";
+    if (assignment.update.find_first_of("&|^<>") == 0) reducer_.clear();
     Term& target = assignment.target;
     check_rank(source_, target.place, target.name, target.operands.size());
     // Whole subscripts come first, since an index may shadow a constant only there.
@@ -185,6 +186,9 @@ private:
     if (context != Context::value && context != Context::condition && !names_.is_written(name) &&
         !names_.is_array(name))
       fail(source_, term.place, "unknown size '{}'{}", name, names_.suggestion(term));
+    if (subscripts_ > 0 && reducer_.empty())
+      fail(source_, term.place,
+           "index {0} is not on the left side; to combine bits over it, write 'for {0} < N {{ ... }}'", name);
     if (subscripts_ > 0) {
       fail(source_, term.place, "index {0} is not on the left side; to {1} over it, write {2}[{0}](...)", name,
            reducer_ == "sum" ? "sum" : "reduce", reducer_);
@@ -285,7 +289,7 @@ private:
 
   const Source& source_;
   const Names& names_;
-  std::string reducer_ = "sum";  ///< The one that matches the statement's update.
+  std::string reducer_ = "sum";  ///< The one that matches the statement's update, if any does.
   std::vector<Mention> indices_;
   std::vector<std::uint32_t> target_indices_;
   std::vector<std::uint32_t> bound_;  ///< By the enclosing reductions, outermost first.

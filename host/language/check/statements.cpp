@@ -152,7 +152,8 @@ void add_statement(const Assignment& assignment, Environment& environment) {
   const DType type = program.arrays[statement.target].type;
   const bool is_declared = environment.has_declared_type(target.name);
   const bool has_data_type = !is_declared && program.arrays[statement.target].role == Role::inout;
-  numbers.require_room(type, operand, target.name, target.place);
+  numbers.require_room(type, operand, target.name, target.place,
+                       is_declared ? ", or declare a complex type" : ", or start from a complex value, such as 0j");
   if (is_update) operand = expressions.beside_typed(assignment.value, operand);
   // A plain number that a caller passes is an i64, and mostly a small one.
   if (has_data_type && is_integer(type) && size_of(type) == 4 && is_typed(operand) &&
