@@ -362,7 +362,7 @@ private:
   Bounded gradient(const Expr& loss, const Expr& element) {
     Leeway placement = Leeway::none;
     const std::size_t position = locate(element.array(), element.operands, placement);
-    return depending_on(placement, recorder_.gradient(arrays_[loss.array()][0], element.array(), position));
+    return depending_on(placement, recorder_.gradient(loss.array(), element.array(), position));
   }
 
   /// Whether this could be the exponent of a softmax whose weights are only summed.

@@ -147,21 +147,25 @@ Bounded Recorder::depending_on(Leeway cause, const Bounded& value) {
   return versions_.empty() || !is_float(value.value.type) ? unbounded : tape_.doubt(unbounded, value.node);
 }
 
-Bounded Recorder::gradient(const Bounded& loss, ArrayId array, std::size_t position) {
-  const auto [used, is_new] = used_versions_.try_emplace({loss.node, array});
-  if (is_new) {
-    const std::vector<bool> sources = tape_.sources_of(loss.node);
+Bounded Recorder::gradient(ArrayId loss, ArrayId array, std::size_t position) {
+  const std::uint32_t node = versions_.at(loss).back();
+  Request& request = requests_[{loss, array}];
+  if (request.loss != node) {
+    const std::vector<bool> sources = tape_.sources_of(node);
     const std::int64_t size = program_.arrays[array].elements();
     bool is_found = false;
-    // If the loss happens to use no element, any value would give zeros, and the latest has the shortest sweep.
+    // If the loss happens to use no element, the latest value gives the zeros. One from an earlier round of training
+    // is not meant, though the updates of other arrays lead to it.
     for (const std::uint32_t first : versions_.at(array)) {
-      if (first > loss.node) break;
-      const bool is_used = std::count(sources.begin() + first, sources.begin() + first + size, true) > 0;
-      if (is_used || !is_found) used->second = first;
+      if (first > node) break;
+      const bool is_used =
+          first > request.loss && std::count(sources.begin() + first, sources.begin() + first + size, true) > 0;
+      if (is_used || !is_found) request.first = first;
       is_found = is_found || is_used;
     }
+    request.loss = node;
   }
-  return tape_.derivative(loss.node, used->second + static_cast<std::uint32_t>(position));
+  return tape_.derivative(node, request.first + static_cast<std::uint32_t>(position));
 }
 
 }  // namespace arrayjit::oracle

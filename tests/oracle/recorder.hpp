@@ -31,16 +31,22 @@ public:
   Bounded depending_on(Leeway cause, const Bounded& value);
 
   /// By an element of the latest value of `array` that `loss` was computed from.
-  Bounded gradient(const Bounded& loss, language::ArrayId array, std::size_t position);
+  Bounded gradient(language::ArrayId loss, language::ArrayId array, std::size_t position);
 
 private:
+  /// The nodes of a value of a loss, and of the first element of the value that it is differentiated by.
+  struct Request {
+    std::uint32_t loss = 0;
+    std::uint32_t first = 0;
+  };
+
   Variable extreme(language::Op op, std::span<const Bounded> terms, language::Tie tie);
 
   const language::Program& program_;
   Tape tape_;
   /// For each value that an array has had, the node of its first element. The others follow that.
   std::map<language::ArrayId, std::vector<std::uint32_t>> versions_;
-  std::map<std::pair<std::uint32_t, language::ArrayId>, std::uint32_t> used_versions_;  ///< By loss and array.
+  std::map<std::pair<language::ArrayId, language::ArrayId>, Request> requests_;  ///< The latest, by loss and array.
 };
 
 }  // namespace arrayjit::oracle

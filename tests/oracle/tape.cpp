@@ -22,6 +22,10 @@ double inherited_error(Op op, Variable a, Variable b, double y) {
   if (std::isinf(a.error() + b.error()) || (op == Op::divide && std::abs(b.value()) < 2 * b.error())) return unknown;
   if (op == Op::add || op == Op::subtract || a.error() + b.error() == 0) return a.error() + b.error();
   if (op == Op::multiply) return a.error() * (std::abs(b.value()) + b.error()) + b.error() * std::abs(a.value());
+  // These may come back to where they were between the ends of a wide interval.
+  constexpr std::array turning{Op::modulo, Op::sin, Op::cos, Op::tan, Op::lgamma, Op::power};
+  constexpr double narrow = 1e-3;
+  if (std::ranges::count(turning, op) > 0 && a.error() + b.error() > narrow) return unknown;
   double error = 0;
   for (const double first : {a.value() - a.error(), a.value() + a.error()}) {
     for (const double second : {b.value() - b.error(), b.value() + b.error()}) {
