@@ -129,6 +129,15 @@ TEST_CASE("a loop with no known end has a second derivative, and leaves a range 
             1e-10, with_three_rounds);
 }
 
+TEST_CASE("the adjoint of a column's segment takes time for that segment alone") {
+  agrees_in(gradient_settings(), R"(in row: i32[5]; in x: f64[9, 4]; out g
+    y[c < 4] = sum[row[c] <= p < row[c + 1]](where(p < 7, x[p, c], 0))
+    loss = sum[c](y[c] ** 2); g[p, c] = grad(loss, x[p, c]))",
+            1e-10, [](oracle::Arrays& inputs) {
+              inputs.at("row") = array_of<std::int32_t>({0, 2, 2, 6, 99});
+            });
+}
+
 TEST_CASE("the ties in a range from data are counted once, and not for each term") {
   const std::string plan = compiler::explain_plan(checked(R"(in row: i32[6]; in v: f64[33]; out g
     top[r < 5] = max[row[r] <= p < row[r + 1]](v[p]); loss = sum[r](top[r] ** 2); g[p] = grad(loss, v[p]))"),

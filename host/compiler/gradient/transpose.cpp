@@ -220,7 +220,10 @@ Statement transposed(Program& program, ExprId place, ExprId term, Points points)
 }
 
 Block in_turn_if_ragged(Program& program, Statement update) {
-  if (!update.collides || !update.guard) return {std::move(update)};
+  // Tiles or threads would be given every value that an endless index could have.
+  const auto is_endless = [&](IndexId index) { return is_beyond_any_axis(program, index); };
+  if (!update.guard || !(update.collides || std::ranges::any_of(update.indices, is_endless)))
+    return {std::move(update)};
   const Indices sparse = sparse_indices(program, {update.indices, conjuncts_of(program, *update.guard)});
   if (sparse.empty()) return {std::move(update)};
   // An index that is a whole subscript can stay in the statement, unless a range depends on it.
