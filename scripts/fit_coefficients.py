@@ -86,7 +86,7 @@ def lgamma(x: Decimal) -> Decimal:
     far = x + steps
     factors = {n: bernoulli(n) / (n * (n - 1)) for n in range(2, 40, 2)}
     tail = sum(factor.numerator / (factor.denominator * far ** (n - 1)) for n, factor in factors.items())
-    return stirling(far) + tail - math.prod((x + k for k in range(steps)), start=ONE).ln()
+    return stirling(far) + tail - Decimal(math.prod(x + k for k in range(steps))).ln()
 
 
 def rounded(x: Decimal, bits: int) -> Decimal:

@@ -107,8 +107,10 @@ ArrayId add_like(Program& program, ArrayId array, Role role, std::string_view su
 Block in_turn(Program& program, Statement statement, const Indices& looped, std::size_t depth) {
   Block block;
   if (statement.collides) {
-    if (reads(program, statement, statement.target)) block.emplace_back(read_from_copy(program, statement, statement.target));
-    statement.value = replace(program, statement.value, {{*previous_in(program, statement.value), place_of(program, statement)}});
+    if (reads(program, statement, statement.target))
+      block.emplace_back(read_from_copy(program, statement, statement.target));
+    statement.value =
+        replace(program, statement.value, {{*previous_in(program, statement.value), place_of(program, statement)}});
     statement.collides = false;
   }
   Block* innermost = &block;
@@ -117,7 +119,8 @@ Block in_turn(Program& program, Statement statement, const Indices& looped, std:
     std::vector<ExprId> conditions = statement.guard ? conjuncts_of(program, *statement.guard) : std::vector<ExprId>{};
     const Range range = take_range(program, conditions, index, statement.indices);
     statement.guard = conjunction_of(program, conditions);
-    const CounterId counter = program.counters.add({program.indices[index].name, program.range(program.index(index)), depth++});
+    const CounterId counter =
+        program.counters.add({program.indices[index].name, program.range(program.index(index)), depth++});
     replace(program, statement, {{program.index(index), program.counter(counter)}});
     innermost = &std::get<For>(innermost->emplace_back(For{counter, range.start, range.end, false, {}})).body;
   }

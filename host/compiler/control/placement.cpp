@@ -234,7 +234,8 @@ Indices share_rows(Program& program, const Target& target, For& loop) {
     return reads_arrays(program, take_range(program, conditions, row).start);
   };
   std::erase_if(rows, [&](IndexId row) {
-    return program.indices[row].extent <= 1 || std::ranges::all_of(statements, [&](const Statement& one) { return starts_from_data(one, row); });
+    return program.indices[row].extent <= 1 ||
+           std::ranges::all_of(statements, [&](const Statement& one) { return starts_from_data(one, row); });
   });
   const double count = iterations(program, rows);
   const double turn = most_work / (target.workgroups ? count : 1);

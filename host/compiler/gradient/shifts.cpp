@@ -46,9 +46,11 @@ public:
       known_.clear();
       Response response = of(statement.value);
       const ExprId place = place_of(program_, statement);
-      const bool is_moved = of(place).kind != Kind::none || (statement.guard && of(*statement.guard).kind != Kind::none);
+      const bool is_moved =
+          of(place).kind != Kind::none || (statement.guard && of(*statement.guard).kind != Kind::none);
       const auto is_subscript = [&](ExprId position) { return contains(statement.subscripts, position); };
-      if (!covers_target(program_, statement) || !has_bare_indices(program_, statement) || !std::ranges::all_of(response.at, is_subscript))
+      if (!covers_target(program_, statement) || !has_bare_indices(program_, statement) ||
+          !std::ranges::all_of(response.at, is_subscript))
         response = {is_moved || response.kind != Kind::none ? Kind::unknown : Kind::none};
       arrays_.insert_or_assign(statement.target, std::pair(statement.subscripts, std::move(response)));
     }
@@ -70,7 +72,8 @@ private:
     x.reserve(expr.operands.size());
     for (const ExprId operand : expr.operands) x.push_back(of(operand));
     const auto are_still = [&](std::size_t first) {
-      return std::ranges::all_of(std::span(x).subspan(first), [](const Response& one) { return one.kind == Kind::none; });
+      return std::ranges::all_of(std::span(x).subspan(first),
+                                 [](const Response& one) { return one.kind == Kind::none; });
     };
     if (id == extreme_) {
       Response response{Kind::shifted, 1};
@@ -81,26 +84,34 @@ private:
     if (expr.op == Op::gradient) moves_a_loss_ = moves_a_loss_ || x[0].kind != Kind::none;
     if (!is_float(expr.type)) return {Kind::unknown};
 
-    const auto is_bound = [&](ExprId position) { return depends_on_any(program_, position, bound_indices(program_, id)); };
+    const auto is_bound = [&](ExprId position) {
+      return depends_on_any(program_, position, bound_indices(program_, id));
+    };
     const auto operand = [&](std::size_t i) { return Real(program_, expr.operands[i]); };
     switch (expr.op) {
       case Op::cast: return x[0];
       case Op::negate: return x[0].kind == Kind::shifted ? combined(Kind::shifted, {}, x[0], -1) : x[0];
-      case Op::exp: return x[0].kind == Kind::shifted ? Response{Kind::scaled, x[0].degree, x[0].at} : Response{Kind::unknown};
-      case Op::log: return x[0].kind == Kind::scaled ? Response{Kind::shifted, x[0].degree, x[0].at} : Response{Kind::unknown};
+      case Op::exp:
+        return x[0].kind == Kind::shifted ? Response{Kind::scaled, x[0].degree, x[0].at} : Response{Kind::unknown};
+      case Op::log:
+        return x[0].kind == Kind::scaled ? Response{Kind::shifted, x[0].degree, x[0].at} : Response{Kind::unknown};
       case Op::add:
       case Op::subtract:
-        return x[0].kind == Kind::scaled && x[0] == x[1] ? x[0] : combined(Kind::shifted, x[0], x[1], expr.op == Op::add ? 1 : -1);
+        return x[0].kind == Kind::scaled && x[0] == x[1]
+                   ? x[0]
+                   : combined(Kind::shifted, x[0], x[1], expr.op == Op::add ? 1 : -1);
       case Op::multiply:
       case Op::divide:
         if (x[0].kind == Kind::shifted && operand(1).is_constant() && std::isnormal(operand(1).expr().real()))
-          return combined(Kind::shifted, {}, x[0], std::pow(operand(1).expr().real(), expr.op == Op::multiply ? 1 : -1));
+          return combined(Kind::shifted, {}, x[0],
+                          std::pow(operand(1).expr().real(), expr.op == Op::multiply ? 1 : -1));
         return combined(Kind::scaled, x[0], x[1], expr.op == Op::multiply ? 1 : -1);
       case Op::select:
         if (x[0].kind == Kind::none && (x[1] == x[2] || (x[1].kind == Kind::scaled && operand(2).is(0)))) return x[1];
         break;
       case Op::reduce:
-        if (expr.reducer() == Reducer::sum && x[0].kind == Kind::scaled && are_still(1) && std::ranges::none_of(x[0].at, is_bound))
+        if (expr.reducer() == Reducer::sum && x[0].kind == Kind::scaled && are_still(1) &&
+            std::ranges::none_of(x[0].at, is_bound))
           return x[0];
         break;
       default: break;
@@ -111,7 +122,8 @@ private:
   Response of_element(const Expr& load) const {
     if (!arrays_.contains(load.array())) return {};
     auto [subscripts, response] = arrays_.at(load.array());
-    for (ExprId& position : response.at) position = load.operands[std::ranges::find(subscripts, position) - subscripts.begin()];
+    for (ExprId& position : response.at)
+      position = load.operands[std::ranges::find(subscripts, position) - subscripts.begin()];
     return response;
   }
 
@@ -127,13 +139,15 @@ private:
 void freeze_idle_shifts(Program& program, Block& block, Arrays live) {
   const std::vector<std::span<Node>> runs = runs_of(block);
   for (const std::span<Node> run : runs | std::views::reverse) {
-    for_each_body(run[0], [&](Block& body) { freeze_idle_shifts(program, body, live_after_body(program, run[0], live)); });
+    for_each_body(run[0],
+                  [&](Block& body) { freeze_idle_shifts(program, body, live_after_body(program, run[0], live)); });
     for (std::size_t at = 0; at < run.size() && is_statement(run[0]); ++at) {
       auto& statement = std::get<Statement>(run[at]);
       std::map<ExprId, ExprId> frozen;
       visit(program, statement.value, [&](ExprId id) {
         const Expr& expr = program[id];
-        if (expr.op == Op::reduce && expr.reducer() == Reducer::max && is_float(expr.type) && Trace(program, id).cancels_in(run.subspan(at), live))
+        if (expr.op == Op::reduce && expr.reducer() == Reducer::max && is_float(expr.type) &&
+            Trace(program, id).cancels_in(run.subspan(at), live))
           frozen[id] = surrogate(program, id, program.real(0, expr.type));
         return program.contains_reduction(id);
       });

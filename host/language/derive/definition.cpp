@@ -95,11 +95,11 @@ std::int64_t take_calls(Signature& signature, const Derivation& vmap) {
 Checked check_derived(const Syntax& syntax, std::span<const Derivation> derivations, Signature signature) {
   if (derivations.empty()) return check(syntax, signature);
   const Derivation& last = derivations.back();
-  const std::optional calls =
-      last.kind == Derivation::Kind::vmap ? std::optional(take_calls(signature, last)) : std::nullopt;
+  const bool is_vmap = last.kind == Derivation::Kind::vmap;
+  const std::int64_t calls = is_vmap ? take_calls(signature, last) : 0;
   Checked checked = check_derived(syntax, derivations.first(derivations.size() - 1), signature);
   join_routines(checked.program, last);
-  calls ? apply_vmap(checked.program, last.inputs, *calls) : apply_vjp(checked.program, syntax, last, signature);
+  is_vmap ? apply_vmap(checked.program, last.inputs, calls) : apply_vjp(checked.program, syntax, last, signature);
   return checked;
 }
 
