@@ -124,7 +124,7 @@ TEST_CASE("a loop with no known end has a second derivative, and leaves a range 
     slope = grad(u, x); g = grad(slope, x))",
             1e-10, with_three_rounds);
   agrees_in({quick_settings()[0]}, R"(in n: i64; in a: i64[4]; in x: f64[5, 3]; out g
-    for k < n { y[j < 3, i < 5] = logsumexp[a[k] - 9 <= p < a[k + 1]](x[i, k]) }
+    for k < n { y[j < 3, i < 5] = var[a[k] - 9 <= p < a[k + 1]](x[i, k] * p) }
     loss = sum[j, i](y[j, i] ** 2); g[i, k] = grad(loss, x[i, k]))",
             1e-10, with_three_rounds);
 }
@@ -145,14 +145,16 @@ TEST_CASE("the ties in a range from data are counted once, and not for each term
   CHECK(plan.find("/ top.all[r]") != std::string::npos);
 }
 
-TEST_CASE("a complex scalar that a round of training assigns keeps nothing of the round before") {
-  gradients_agree(R"(inout w: f64[2]; out z: c128
-    for round < 2 { z = complex(w[0], w[1]) ** 2; loss = abs(z - 1j); w[i] -= grad(loss, w[i]) / 8 })");
+TEST_CASE("a complex scalar keeps nothing of its earlier value") {
+  gradients_agree(R"(inout w: f64[2]; out z: c128; out g
+    z = complex(w[0], w[1]); w[i] *= 2; z = complex(w[0], w[1]) ** 2; loss = abs(z - 1j); g[i] = grad(loss, w[i]))");
 }
 
-TEST_CASE("a scattered adjoint may have an axis of one element") {
-  agrees_in(gpu_settings(), R"(in a: f64[1100, 1]; in at: u32[1100]; in w: f64[1100, 1]; out g, h
-    loss = sum[i, j](a[i, j] * w[at[i], j]); g[i, j] = grad(loss, w[i, j]); h[i, j] = grad(loss, a[i, j]))");
+TEST_CASE("an adjoint may have axes of one element") {
+  agrees_in(gpu_settings(), R"(in a: f64[1100, 1, 1]; in at: u32[1100]; in w: f64[1100, 1]; in c: f64[1100, 1, 1]
+    out f, g, h; t[i, j, k < 1] = a[i, j, 3 * k] * pad(w[at[i], j], 1); loss = sum[i, j, k](t[i, j, k] * c[i, j, k])
+    f[i, j, k] = grad(loss, a[i, j, k]); g[i, j] = grad(loss, w[i, j]); h[i, j, k] = grad(loss, t[i, j, k]))",
+            1e-10);
 }
 
 }  // namespace
