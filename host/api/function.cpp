@@ -166,8 +166,9 @@ Function Function::vjp(const std::vector<std::string>& inputs) const {
   return runtime::FunctionState::derive(*this, {language::Derivation::Kind::vjp, inputs});
 }
 
-Function internal::vjp(const Function& function, const std::vector<std::string>& inputs, const std::string& prefix) {
-  return runtime::FunctionState::derive(function, {language::Derivation::Kind::vjp, inputs, prefix});
+Function internal::vjp(const Function& function, const std::vector<std::string>& inputs, const std::string& prefix,
+                       const std::vector<std::string>& unused) {
+  return runtime::FunctionState::derive(function, {language::Derivation::Kind::vjp, inputs, prefix, unused});
 }
 
 Function internal::vmap(const Function& function, const std::vector<std::string>& inputs) {

@@ -42,14 +42,17 @@ void make_function(PythonFunction* place, nb::handle source, nb::handle name, nb
   new (place) PythonFunction(python_function(held_without_gil([&] { return jit(text, options); }), make_tuple_type));
 }
 
-/// A vjp whose gradients have that `prefix`, or with None, a vmap.
+/// A vjp whose gradients have that `prefix` and leave out the `unused` results, or with None, a vmap.
 void derive_function(PythonFunction* place, const PythonFunction& from, nb::handle inputs, nb::handle prefix,
-                     nb::handle make_tuple_type) {
+                     nb::handle unused, nb::handle make_tuple_type) {
   std::vector<std::string> names;
   for (const nb::handle name : inputs) names.emplace_back(text_of(name, "an input's name"));
+  std::vector<std::string> results;
+  for (const nb::handle name : unused) results.emplace_back(text_of(name, "a result's name"));
   const auto gradients = nb::cast<std::optional<std::string>>(prefix);
   const auto derive = [&] {
-    return gradients ? internal::vjp(*from.function, names, *gradients) : internal::vmap(*from.function, names);
+    return gradients ? internal::vjp(*from.function, names, *gradients, results)
+                     : internal::vmap(*from.function, names);
   };
   new (place) PythonFunction(python_function(held_without_gil(derive), make_tuple_type));
 }
@@ -141,7 +144,7 @@ nb::class_<PythonFunction> define_function(nb::module_& module) {
   const auto any = nb::arg().none();
   return nb::class_<PythonFunction>(module, "Function")
       .def("__init__", &make_function, any, any, any, any, any, any)
-      .def("__init__", &derive_function, nb::arg(), any, any, any)
+      .def("__init__", &derive_function, nb::arg(), any, any, any, any)
       .def("_result_types", &result_types)
       .def("_parameters", &list_parameters)
       .def("__call__", &call_function, "Runs every routine, and returns one array or a named tuple of them.")

@@ -7,6 +7,9 @@ NEAREST = """in p, q; out gap, at
     at[i] = argmin[j](square[i, j])"""
 
 # One for each thing that a vmap must rewrite.
+# At 0, `b` has an infinite slope, and `c` has none that can be found.
+PARTLY_SMOOTH = "in x; out a, b, c; a[i] = x[i] ** 2; b[i] = x[i] * log(x[i]); c = x[0]; while c < 9 { c = exp(c) }"
+
 SMOOTH = {
     "kernel": KERNEL,
     "shared part": "in p, q; out y; m[d] = mean[j](sin(q[j, d])); y[i] = sum[d](tanh(p[i, d] * m[d]))",

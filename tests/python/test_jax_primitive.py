@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import arrayjit
-from programs import KERNEL, NEAREST, SMOOTH
+from programs import KERNEL, NEAREST, PARTLY_SMOOTH, SMOOTH
 
 jax = pytest.importorskip("jax")
 
@@ -78,6 +78,19 @@ def test_numbers_sizes_indices_and_declared_types():
     assert (gradient.dtype, gradient.tolist()) == (jnp.bfloat16, [0, 2, 0])
 
 
+def test_an_unused_result_is_not_differentiated():
+    function, x = jit(PARTLY_SMOOTH), jnp.array([0.0, 1])
+    gradient = jax.grad(lambda x: function(x).a.sum())
+    assert gradient(x).tolist() == [0, 2]
+    assert jax.jit(jax.vmap(gradient))(x[None]).tolist() == [[0, 2]]
+    assert jax.jacrev(gradient)(x).tolist() == [[2, 0], [0, 2]]
+
+
+def test_arrays_in_lists_keep_their_gradients():
+    total = jit("in x; in s: f32; out y; y = sum[i, j](x[i, j] * s)")
+    assert jax.grad(lambda a: total([[a, a], (a, 1)], a))(2.0) == 13
+
+
 def test_a_complex_result_has_jaxs_gradient():
     wave = jit("in p, q; out y; y[i] = exp(complex(p[i, 0], p[i, 1]))")
     functions = (wave, lambda p, q: jnp.exp(p[:, 0] + 1j * p[:, 1]))
@@ -103,6 +116,9 @@ def test_what_cannot_be_done_is_refused_with_the_reason():
         kernel(p, q[0])
     with pytest.raises(arrayjit.Error, match="the size 'K' must be an int"):
         jax.jit(lambda k: jit("size K = 1; out y; y = K")(K=k))(1)
+    wave = jit("in x; out y; y = exp(1j * x)")
+    with pytest.raises(arrayjit.Error, match="the complex result 'y'"):
+        jax.grad(jax.grad(lambda x: wave(x).real ** 2))(1.0)
     pick = jit("in x: f32[N]; index at < N; out y; y = x[at]")
     with pytest.raises(arrayjit.Error, match="the index 'at' has one value"):
         jax.vmap(lambda at: pick(p[0], at=at))(jnp.arange(2))

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import arrayjit
-from programs import KERNEL, NEAREST, SMOOTH
+from programs import KERNEL, NEAREST, PARTLY_SMOOTH, SMOOTH
 
 torch = pytest.importorskip("torch")
 
@@ -139,6 +139,47 @@ def test_numbers_sizes_and_indices():
     assert scale(x.to("meta"), 0.1).shape == (3,)
 
 
+def test_an_unused_result_is_not_differentiated():
+    function = jit(PARTLY_SMOOTH)
+
+    def loss(x):
+        return function(x).a.sum()
+
+    x = torch.tensor([0.0, 1], requires_grad=True)
+    for f in (loss, torch.compile(loss, fullgraph=True, backend="aot_eager")):
+        assert torch.autograd.grad(f(x), x)[0].tolist() == [0, 2]
+    assert torch.vmap(torch.func.grad(loss))(x[None]).tolist() == [[0, 2]]
+    assert torch.autograd.functional.hessian(loss, x).tolist() == [[2, 0], [0, 2]]
+
+
+def test_tensors_in_lists_keep_their_gradients():
+    total = jit("in x; in s: f32; out y; y = sum[i, j](x[i, j] * s)")
+
+    def loss(a):
+        return total([[a, a], (a, 1)], a)
+
+    a = torch.tensor(2.0, requires_grad=True)
+    for f in (loss, torch.compile(loss, fullgraph=True, backend="aot_eager")):
+        assert torch.autograd.grad(f(a), a)[0] == 13
+    assert torch.func.grad(loss)(a) == 13
+    assert total([[a.double(), 0.1]], 1).item() == 2.1
+    with pytest.raises(arrayjit.Error, match="'x'"):
+        total([[a, a], a], a)
+
+
+@pytest.mark.parametrize("declared", ["", ": f64"])
+def test_a_compiled_graph_takes_new_indices_and_floats(declared):
+    pick = jit(f"in x: f32[N]; in gain{declared}; index at < N; out y; y = gain * x[at]")
+
+    def function(x, gain, at):
+        return pick(x, gain, at=at)
+
+    torch.compiler.reset()
+    compiled, x = torch.compile(function, fullgraph=True, backend="aot_eager"), torch.arange(12.0)
+    for at in range(12):  # More than PyTorch would compile.
+        close(compiled(x, at / 7, at), function(x, at / 7, at), rtol=0, atol=0)
+
+
 def test_a_complex_result_has_pytorchs_gradient():
     assert torch.autograd.gradcheck(jit("in p, q; out y; y[i] = exp(complex(p[i, 0], q[0, 0] * p[i, 1]))"), points())
 
@@ -206,6 +247,8 @@ def on_a_gpu(function, p, q):
         (lambda f, p, q: f(p, q, y=q), "'y' is an out"),
         (lambda f, p, q: jit("in z; out y; y = abs(z)")(1j * p[0, 0]).backward(), "z is c128"),
         (lambda f, p, q: jit("in x; out y; y = x; while y < 9 { y = exp(y) }")(p[0, 0]).backward(), "'while'"),
+        (lambda f, p, q: torch.autograd.gradgradcheck(jit("in x; out y; y = exp(1j * x)"), p[0, 0]), "result 'y'"),
+        (lambda f, p, q: torch.autograd.functional.hessian(lambda p: f(p, q).sum(), p, vectorize=True), "jacrev"),
         (lambda f, p, q: einsum("ij,jk", p, q), "einsum"),
     ],
 )

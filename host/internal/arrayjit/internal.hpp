@@ -51,8 +51,9 @@ ARRAYJIT_API std::string einsum_source(std::string_view subscripts, const std::v
 
 // ---- Functions -----------------------------------------------------------------------------------------------------
 
-/// As `Function::vjp`, with another prefix than "d_".
-ARRAYJIT_API Function vjp(const Function& function, const std::vector<std::string>& inputs, const std::string& prefix);
+/// As `Function::vjp`, with another prefix than "d_", and with no gradient for the results that are `unused`.
+ARRAYJIT_API Function vjp(const Function& function, const std::vector<std::string>& inputs, const std::string& prefix,
+                          const std::vector<std::string>& unused);
 
 /// Many calls as one: the inputs that are named, and all results, have one more axis in front.
 ARRAYJIT_API Function vmap(const Function& function, const std::vector<std::string>& inputs);

@@ -51,7 +51,8 @@ std::vector<Parameter> parameters_of_vjp(std::span<const Parameter> parameters, 
     derived.push_back({name, kind, of.type, of.rank});
   };
   for (const Parameter& result : parameters) {
-    if (result.kind == Kind::out && is_inexact(result.type.value_or(DType::f32))) add_gradient(result, Kind::in);
+    if (result.kind != Kind::out || std::ranges::count(vjp.unused, result.name) > 0) continue;
+    if (is_inexact(result.type.value_or(DType::f32))) add_gradient(result, Kind::in);
   }
   for (const std::string& name : vjp.inputs)
     add_gradient(*std::ranges::find(parameters, name, &Parameter::name), Kind::out);

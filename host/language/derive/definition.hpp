@@ -18,7 +18,8 @@ struct Derivation {
 
   Kind kind;
   std::vector<std::string> inputs;
-  std::string prefix = "d_";  ///< Of the names of gradients.
+  std::string prefix = "d_";             ///< Of the names of gradients.
+  std::vector<std::string> unused = {};  ///< Results that take no gradient, and are not differentiated.
 };
 
 /// A program as it was written, and what has been made of it since.

@@ -32,7 +32,7 @@ ExprId inner_product(Program& program, ArrayId a, ArrayId b) {
   return bindings.empty() ? term : program.reduce(Reducer::sum, bindings, term);
 }
 
-/// Makes each result an intermediate, and gives its product with a new input.
+/// Makes each result an intermediate, and gives the product of each that is used with a new input.
 std::vector<ExprId> weigh_results(Program& program, const Syntax& syntax, const Derivation& vjp,
                                   const Signature& signature) {
   std::vector<ExprId> products;
@@ -41,6 +41,7 @@ std::vector<ExprId> weigh_results(Program& program, const Syntax& syntax, const 
     if (result.role != Role::out) continue;
     program.arrays[id].role = Role::tmp;
     if (result.name.starts_with(vjp.prefix)) program.arrays[id].name += "'";  // A new result may take the name.
+    if (std::ranges::count(vjp.unused, result.name) > 0) continue;
 
     const std::string name = vjp.prefix + result.name;
     const auto given = signature.inputs.find(name);

@@ -50,7 +50,13 @@ class Function:
     ) -> None: ...
     @overload
     def __init__(
-        self, function: Function, inputs: Sequence[str], prefix: str | None, tuple_type: Callable[..., type], /
+        self,
+        function: Function,
+        inputs: Sequence[str],
+        prefix: str | None,
+        unused: Sequence[str],
+        tuple_type: Callable[..., type],
+        /,
     ) -> None: ...
     def __call__(self, /, *inputs: object, **arguments: object) -> Any:
         """Runs every routine. Returns the one `out` or `inout`, or a named tuple of them in the order declared.

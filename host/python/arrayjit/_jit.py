@@ -18,8 +18,8 @@ from ._signature import Parameter, help_for, signature_of
 
 Source = str | os.PathLike[str]
 
-# Some inputs, and the prefix of their gradients' names for a vjp, or None for a vmap.
-Derivation = tuple[tuple[str, ...], str | None]
+# Some inputs, and the prefix of their gradients' names for a vjp, or None for a vmap. Then any results to ignore.
+Derivation = tuple[Any, ...]
 
 
 class Recipe(NamedTuple):
@@ -68,15 +68,15 @@ class Function(_core.Function):
         return _restore_function, tuple(self._recipe)
 
     def _derive(self, derivation: Derivation) -> "Function":
-        inputs, prefix = derivation
-        derived = Function(self, inputs, prefix, _results_type)
+        inputs, prefix, *unused = derivation
+        derived = Function(self, inputs, prefix, unused, _results_type)
         return derived._described(self._recipe._replace(derivations=(*self._recipe.derivations, derivation)))
 
     def _described(self, recipe: Recipe) -> "Function":
         self._recipe = recipe
         self._declared = [Parameter(*each) for each in self._parameters()]
         self.__signature__ = signature_of(self._declared)
-        steps = [f"the vjp by {', '.join(inputs)} of " for inputs, prefix in reversed(recipe.derivations) if prefix]
+        steps = [f"the vjp by {', '.join(inputs)} of " for inputs, prefix, *_ in reversed(recipe.derivations) if prefix]
         self.__doc__ = help_for(f"Runs {''.join(steps)}this program:", recipe.source)
         return self
 

@@ -24,7 +24,7 @@ class Operator:
     def __init__(self, key: str) -> None:
         (*fields, derivations), self.operands, self.sizes = json.loads(key)
         self.key = key
-        self.function = _restore_function(*fields, tuple((tuple(inputs), prefix) for inputs, prefix in derivations))
+        self.function = _restore_function(*fields, tuple((tuple(inputs), *rest) for inputs, *rest in derivations))
         self.parameters = {each.name: each for each in self.function._declared}
         self.results = [each.name for each in self.function._declared if each.kind == "out"]
         self._derived: dict[object, Operator] = {}
@@ -36,13 +36,23 @@ class Operator:
     def result_types(self, types: Iterable[ArrayType]) -> list[ArrayType]:
         return list(self.function.result_types(**dict(zip(self.operands, types, strict=True)), **self.sizes).values())
 
-    def vjp(self, by: tuple[bool, ...], floats: tuple[bool, ...]) -> "Operator":
-        """Takes the operands and a gradient for each result that is among the `floats`, and gives those `by` marks."""
-        if (by, floats) not in self._derived:
+    def vjp(self, by: tuple[bool, ...], used: tuple[bool, ...]) -> "Operator":
+        """Takes the operands and a gradient for each result that is `used`, and gives those that `by` marks."""
+        if (by, used) not in self._derived:
             prefix = f"d{len(self.function._recipe.derivations)}."  # Apart from any name that a program can have.
-            gradients = [prefix + name for name in chosen(self.results, floats)]
-            self._derived[by, floats] = self._derive(by, prefix, gradients)
-        return self._derived[by, floats]
+            gradients = [prefix + name for name in chosen(self.results, used)]
+            unused = chosen(self.results, map(operator.not_, used))
+            self._derived[by, used] = self._derive(by, gradients, prefix, *unused)
+        return self._derived[by, used]
+
+    def refuse_complex_gradients(self, are_complex: Iterable[bool]) -> None:
+        """A second derivative is also one by the gradients of results, which the caller has never named."""
+        for name in chosen(self.operands, are_complex):
+            if "." in name:
+                raise Error(
+                    f"a second derivative cannot pass through the complex result '{name.rpartition('.')[2]}'; "
+                    "give its real(...) and imag(...) as two results, and join them outside the program"
+                )
 
     def vmap(self, mapped: tuple[bool, ...]) -> "Operator":
         """The operands that are `mapped`, and all results, have one more axis in front."""
@@ -50,12 +60,12 @@ class Operator:
             for name in chosen(self.operands, mapped):
                 if self.parameters[name].kind == "index":
                     raise Error(f"vmap: the index '{name}' has one value in a call; declare it as 'in {name}: i64'")
-            self._derived[mapped] = self._derive(mapped, None, [])
+            self._derived[mapped] = self._derive(mapped, [], None)
         return self._derived[mapped]
 
-    def _derive(self, marks: tuple[bool, ...], prefix: str | None, more: list[str]) -> "Operator":
+    def _derive(self, marks: tuple[bool, ...], more: list[str], prefix: str | None, *unused: str) -> "Operator":
         recipe = self.function._recipe
-        derivations = (*recipe.derivations, (tuple(chosen(self.operands, marks)), prefix))
+        derivations = (*recipe.derivations, (tuple(chosen(self.operands, marks)), prefix, *unused))
         return operator_for(json.dumps([recipe._replace(derivations=derivations), self.operands + more, self.sizes]))
 
 

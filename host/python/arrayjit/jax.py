@@ -11,6 +11,7 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+from jax.custom_derivatives import SymbolicZero
 from jax.extend.core import Primitive
 from jax.interpreters import batching, mlir
 
@@ -83,12 +84,14 @@ def _differentiable(key: str) -> Any:
     def backward(saved: Any, cotangents: Sequence[Any]) -> tuple[Any, ...]:
         ((varied, values),) = saved.items()
         by = tuple(is_varied and _has_gradient(value) for is_varied, value in zip(varied, values, strict=True))
-        floats = tuple(map(_has_gradient, cotangents))
-        if not any(by) or not any(floats):
+        used = tuple(_has_gradient(each) and not isinstance(each, SymbolicZero) for each in cotangents)
+        if not any(by) or not any(used):
             return (None,) * len(values)
+        call = operator_for(key)
+        call.refuse_complex_gradients(is_by and jnp.iscomplexobj(x) for is_by, x in zip(by, values, strict=True))
         # JAX's cotangent of a complex number is the conjugate of the gradient that a vjp takes.
-        gradients = [jnp.conj(_with_zeros(cotangent)) for cotangent in chosen(cotangents, floats)]
-        results = _differentiable(operator_for(key).vjp(by, floats).key)(*values, *gradients)
+        gradients = [jnp.conj(cotangent) for cotangent in chosen(cotangents, used)]
+        results = _differentiable(call.vjp(by, used).key)(*values, *gradients)
         return tuple(spread((x.astype(like.dtype) for x, like in zip(results, chosen(values, by), strict=True)), by))
 
     with_rule = jax.custom_vjp(arrayjit)
@@ -98,11 +101,6 @@ def _differentiable(key: str) -> Any:
 
 def _has_gradient(array: Any) -> bool:
     return bool(jnp.issubdtype(array.dtype, jnp.inexact))
-
-
-def _with_zeros(cotangent: Any) -> Any:
-    is_symbolic = isinstance(cotangent, jax.custom_derivatives.SymbolicZero)
-    return jnp.zeros(cotangent.shape, cotangent.dtype) if is_symbolic else cotangent
 
 
 def _run(*operands: Any, key: str) -> Any:

@@ -5,7 +5,7 @@ Every call is one of `torch.ops.arrayjit.call`, and so are its backward pass and
 
 import functools
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import ml_dtypes
@@ -63,7 +63,7 @@ def einsum(*arguments: Any, backend: str | None = None, threads: int | None = No
 def _call_program(program: str, /, *inputs: Any, **arguments: Any) -> tuple[torch.Tensor, ...]:
     call, values = match_arguments(program, inputs, arguments)
     if not all(isinstance(value, torch.Tensor) for value in values):
-        is_wide = any(getattr(value, "dtype", None) in (torch.float64, torch.complex128) for value in values)
+        is_wide = any(getattr(each, "dtype", None) in (torch.float64, torch.complex128) for each in _leaves(values))
         values = as_arrays(call, values, functools.partial(_as_tensor, is_wide))
     for name, tensor in zip(call.operands, values, strict=True):
         _check_tensor(f"'{name}'", tensor)
@@ -79,16 +79,29 @@ _NUMPY_TYPES = {getattr(torch, name): np.dtype(name) for name in _NAMES.split()}
     dtype: np.dtype(getattr(ml_dtypes, str(dtype).removeprefix("torch."))) for dtype in _CARRIERS
 }
 _TORCH_TYPES = {numpy_type: dtype for dtype, numpy_type in _NUMPY_TYPES.items()}
+_TRACED = (torch.Tensor, torch.SymInt, torch.SymFloat)
 
 
 def _as_tensor(is_wide: bool, parameter: Parameter, value: Any) -> torch.Tensor:
     """Python's floats keep every digit for a declared type, and otherwise do not make a program's floats wider."""
     if isinstance(value, torch.Tensor):
         return value
+    # `as_tensor` would cut these off from autograd, or make them constants of a compiled graph.
+    if isinstance(value, torch.SymInt):
+        return torch.scalar_tensor(value, dtype=torch.int64)
+    if isinstance(value, torch.SymFloat):
+        return torch.ones((), dtype=torch.float64 if is_wide or parameter.type else None) * value
+    if isinstance(value, Sequence) and any(isinstance(each, _TRACED) for each in _leaves(value)):
+        return torch.stack([_as_tensor(is_wide, parameter, item) for item in value])
     tensor = torch.as_tensor(value)
     if isinstance(value, np.ndarray | np.generic) or not (_has_gradient(tensor) and (is_wide or parameter.type)):
         return tensor
     return torch.as_tensor(value, dtype=torch.promote_types(tensor.dtype, torch.float64))
+
+
+def _leaves(items: Sequence[object]) -> Iterator[object]:
+    for item in items:
+        yield from _leaves(item) if isinstance(item, Sequence) and not isinstance(item, str) else (item,)
 
 
 def _check_tensor(name: str, tensor: torch.Tensor) -> None:
@@ -152,9 +165,9 @@ def _below_autograd(key: str, *operands: torch.Tensor) -> tuple[torch.Tensor, ..
         return tuple(_call(key, operands))
 
 
-def _save(context: Any, arguments: tuple[Any, ...], results: Sequence[torch.Tensor]) -> None:
+def _save(context: Any, arguments: tuple[Any, ...], _: object) -> None:
     context.key = arguments[0]
-    context.floats = tuple(map(_has_gradient, results))
+    context.set_materialize_grads(False)  # Zeros for an unused result would give NaN where its slope is infinite.
     context.save_for_backward(*arguments[1:])
 
 
@@ -168,10 +181,13 @@ class _Call(torch.autograd.Function):  # type: ignore[misc]
         return results
 
     @staticmethod
-    def backward(context: Any, *gradients: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
-        needed = context.needs_input_grad[1:]
-        vjp = operator_for(context.key).vjp(needed, context.floats)
-        return None, *spread(_apply(vjp.key, [*context.saved_tensors, *chosen(gradients, context.floats)]), needed)
+    def backward(context: Any, *gradients: torch.Tensor | None) -> tuple[torch.Tensor | None, ...]:
+        needed, used = context.needs_input_grad[1:], tuple(gradient is not None for gradient in gradients)
+        if not any(used):
+            return (None,) * (1 + len(needed))
+        call, operands = operator_for(context.key), context.saved_tensors
+        call.refuse_complex_gradients(is_by and x.is_complex() for is_by, x in zip(needed, operands, strict=True))
+        return None, *spread(_apply(call.vjp(needed, used).key, [*operands, *chosen(gradients, used)]), needed)
 
     @staticmethod
     def jvp(*_: object) -> None:
@@ -200,10 +216,15 @@ def _run_with_autograd(key: str, operands: Sequence[torch.Tensor]) -> list[torch
     return list(_Call.apply(key, *operands))
 
 
+def _refuse_batch(*_: object) -> None:
+    raise Error("vectorize=True and is_grads_batched=True cannot map a program; use torch.func.jacrev or torch.vmap")
+
+
 _library = torch.library.Library("arrayjit", "DEF")
 _library.define("call(str key, Tensor[] operands) -> Tensor[]", tags=[torch.Tag.pt2_compliant_tag])
 _library.impl("call", _run, "CompositeExplicitAutograd")
 _library.impl("call", _run_with_autograd, "Autograd")
+_library.impl("call", _refuse_batch, "Batched")
 _call = torch.ops.arrayjit.call.default
 torch.library.register_fake(_call, _run_fake, lib=_library)
 torch.library.register_vmap(_call, _run_mapped, lib=_library)
