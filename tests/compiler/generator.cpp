@@ -150,7 +150,7 @@ std::string Generator::update() {
 void Generator::add_target_subscript(Target& target, std::int64_t size, bool is_last) {
   const auto over = [&](std::int64_t count, bool is_ranged) {
     target.scope.push_back(new_index(count));
-    target.scope.back().is_inferred = !is_ranged;
+    target.scope.back().is_inferred = true;  // Most get their ranges from a vector or a gather.
     if (!is_ranged) target.unranged.push_back(target.scope.back());
     return target.scope.back();
   };
