@@ -81,6 +81,13 @@ TEST_CASE("what where does not choose adds nothing, even through an intermediate
   }
 }
 
+TEST_CASE("a gradient of zero stays zero through a power that is multiplied out") {
+  for (const int power : {-2, 2, 3, 4, 5}) {
+    has_slopes(fmt::format("t[i] = x[i] ** {}; loss = sum[i](where(x[i] > 0, t[i], 0))", power), {NAN, 0, 1},
+               {0, 0, static_cast<double>(power)});
+  }
+}
+
 TEST_CASE("a grad by what its loss does not depend on is refused") {
   CHECK_REFUSED(differentiate("loss = sum[i](x[i])\ng[i] = grad(loss, w[i])"),
                 "p.aj:3:8: error: loss does not depend on w");
@@ -115,6 +122,23 @@ TEST_CASE("a loop is replayed, or cut into segments, only if it would save much"
   CHECK(!paths_of(compiler::run_pipeline(checked(text), {})).contains("replayed loops"));
   CHECK(paths_of(compiler::run_pipeline(checked(text), {.modest_bytes = 1000})).contains("segments"));
   gradients_agree(text);
+}
+
+TEST_CASE("a loop that reads much of an array and writes little saves only what it overwrites") {
+  const auto is_undone = [](const std::string& text) {
+    CAPTURE(text);
+    const compiler::ScheduledProgram scheduled = compiler::run_pipeline(checked(text), {});
+    CHECK(paths_of(scheduled).contains("undone arrays"));
+    gradients_agree(text);
+  };
+  const std::string solve = "for i < 9 { y[i] = sin(y[i]) - sum[j < i](a[i, j] * y[j]) / 9 }\n";
+  const std::string start = "in a: f64[9, 9]; in b: f64[9]; out g; y[k] = b[k]\n";
+  const std::string end = "loss = sum[k](y[k] ** 2); g[k, l] = grad(loss, a[k, l])";
+  is_undone(start + solve + end);
+  is_undone(start + solve + solve + "y[k] = cos(y[k]); " + end);
+  is_undone(start + "for step < 3 { y[k] = tanh(y[k]); " + solve + "}\n" + end);
+  is_undone(start + "for step < 3 { if b[step] > 0 { y[step] = 1 }\n" + solve + "}\n" + end);
+  is_undone(start + solve + "e = sum[k](y[k] ** 2); loss = sum[k](grad(e, b[k]) ** 2); g[k, l] = grad(loss, a[k, l])");
 }
 
 TEST_CASE("a loop with no known end has a second derivative, and leaves a range from data its own length") {

@@ -125,8 +125,10 @@ struct PathFinder {
 
 Paths paths_of(const ScheduledProgram& scheduled) {
   PathFinder finder{scheduled.program};
-  for (const language::ArrayDecl& array : scheduled.program.arrays)
+  for (const language::ArrayDecl& array : scheduled.program.arrays) {
     finder.add_if(array.name.ends_with(".again"), "replayed loops");
+    finder.add_if(array.name.ends_with(".undone"), "undone arrays");
+  }
   for (const language::Counter& counter : scheduled.program.counters)
     finder.add_if(counter.name.ends_with(".segment"), "segments");
   for (const ScheduledRoutine& routine : scheduled.routines) {

@@ -51,6 +51,14 @@ Real share_of(const Expr& choice, std::size_t operand, std::span<const Real> x, 
   return where(loses, 0, ties_in(ties_in, own) / (ties_in(ties_in, own) + ties_in(ties_in, other)));
 }
 
+/// What a power that has been multiplied out is a power of. Anything else is its own base.
+ExprId base_of(const Program& program, ExprId id) {
+  const Expr& expr = program[id];
+  if (expr.op != Op::multiply) return id;
+  const ExprId base = base_of(program, expr.operands[0]);
+  return expr.operands[0] == expr.operands[1] || base == base_of(program, expr.operands[1]) ? base : id;
+}
+
 Partial partial_of_unary(Op op, Real x, Real y) {
   const auto bell = [&] { return 2 * std::numbers::inv_sqrtpi * exp(-(x * x)); };
   switch (op) {
@@ -102,7 +110,10 @@ Partial partial_of(const Expr& operation, std::size_t operand, std::span<const R
   switch (operation.op) {
     case Op::add: return {y.like(1)};
     case Op::subtract: return {y.like(is_first ? 1 : -1)};
-    case Op::multiply: return {is_first ? b : a, false, is_keeping_zeros(operation)};
+    case Op::multiply: {
+      const bool is_power = base_of(y.program(), operation.operands[0]) == base_of(y.program(), operation.operands[1]);
+      return {is_first ? b : a, false, is_power || is_keeping_zeros(operation)};
+    }
     case Op::fma: return {operand == 2 ? y.like(1) : is_first ? b : a};
     case Op::divide: return is_first ? over(b) : times_any(-(y / b));
     case Op::modulo: return {is_first ? y.like(1) : -apply(Op::floor_divide, a, b)};

@@ -87,7 +87,7 @@ public:
     Block backward;
     adjoints.add(loss_, {}, program_.real(1, compute_type(program_.arrays[loss_].type)), {}, backward);
 
-    std::vector<Statements> saves;
+    std::vector<std::pair<Statements, Statements>> saves;  // Ahead of each step, and after it.
     for (std::size_t steps = history_.size();; --steps) {
       bool is_done = true;
       for (const auto& [array, variable] : variables_) {
@@ -98,7 +98,7 @@ public:
       for (const ArrayId array : newly_varied[2 * steps]) adjoints.varied.erase(array);
       std::erase_if(adjoints.held, [&](const auto& entry) { return !adjoints.varied.contains(entry.first); });
       reverse_step(history_[steps - 1], tape, adjoints, backward);
-      saves.push_back(std::exchange(tape.saves(), {}));
+      saves.emplace_back(std::exchange(tape.saves(), {}), std::exchange(tape.later_saves(), {}));
       for (const ArrayId array : newly_varied[2 * steps - 1]) adjoints.varied.erase(array);
     }
 
@@ -108,7 +108,10 @@ public:
                          nodes.end());
     };
     insert_at(history_.back(), 1, backward);
-    for (std::size_t i = 0; i < saves.size(); ++i) insert_at(history_[history_.size() - 1 - i], 0, saves[i]);
+    for (std::size_t i = 0; i < saves.size(); ++i) {
+      insert_at(history_[history_.size() - 1 - i], 1, saves[i].second);
+      insert_at(history_[history_.size() - 1 - i], 0, saves[i].first);
+    }
   }
 
 private:

@@ -1,5 +1,6 @@
 // The backward pass of loops and branches. A loop either saves what each round's backward pass needs, or saves only its
 // state and is *replayed* from that. Cut into segments that are replayed, it saves its state only now and then.
+// An array that each round reads much of, and writes little of, is *undone*: only what is overwritten is saved.
 
 #include <cmath>
 
@@ -16,6 +17,8 @@ namespace {
 
 /// Running a loop twice must at least halve the memory.
 constexpr double least_saving = 2;
+/// An array is undone if one load reads this many times what any statement writes.
+constexpr double least_reads_to_undo = 4;
 /// A loop with no known end is cut into this many segments, and each of those again, as often as it takes.
 constexpr std::int64_t most_segments = 256;
 constexpr const char* segment_suffix = ".segment";
@@ -48,9 +51,33 @@ std::int64_t most_rounds(Program& program, const For& loop) {
   return std::max<std::int64_t>(most, 1);
 }
 
+bool is_worth_undoing(Program& program, const Node& loop, ArrayId array) {
+  bool can = is_float(program.arrays[array].type);
+  double most_read = 0;
+  double most_written = 1;
+  for_each_node(loop, [&](const Node& node) {
+    if (std::holds_alternative<While>(node)) can = can && !effects_of(program, {&node, 1}).written.contains(array);
+    const auto* statement = std::get_if<Statement>(&node);
+    if (statement == nullptr) return;
+    for (const ExprId load : loads_in(program, *statement)) {
+      if (program[load].array() == array)
+        most_read = std::max(most_read, iterations(program, program.free_indices(load)));
+    }
+    if (statement->target != array) return;
+    const auto reads_it = [&](ExprId id) { return reads(program, id, array); };
+    can = can && !statement->collides && std::ranges::none_of(statement->subscripts, reads_it) &&
+          !(statement->guard && reads_it(*statement->guard));
+    most_written = std::max(most_written, iterations(program, statement->indices));
+  });
+  return can && std::min(most_read, static_cast<double>(program.arrays[array].elements())) >=
+                    least_reads_to_undo * most_written;
+}
+
 void reverse_block(Block& block, Tape& tape, Adjoints& adjoints, Block& backward, bool is_replayed = false) {
   for (auto at = std::ssize(block); at-- > 0;) {
     reverse_node(block[at], tape, adjoints, backward, is_replayed && at + 1 == std::ssize(block));
+    const Statements later = std::exchange(tape.later_saves(), {});
+    block.insert(block.begin() + at + 1, later.begin(), later.end());
     const Statements saves = std::exchange(tape.saves(), {});
     block.insert(block.begin() + at, saves.begin(), saves.end());
   }
@@ -62,11 +89,12 @@ public:
       : program_(tape.program()), node_(node), tape_(tape), adjoints_(adjoints), effects_(effects_in({&node, 1})) {}
 
   void reverse(Block& backward, bool is_last) {
-    tape_.step_back(effects_.written);
     Arrays after;
     std::ranges::copy_if(effects_.written, std::inserter(after, after.end()),
                          [&](ArrayId array) { return adjoints_.has(array); });
-    if (after.empty()) return;
+    if (!after.empty() && std::holds_alternative<For>(node_)) offer_to_undo();
+    tape_.step_back(effects_.written);
+    if (after.empty() && !is_being_undone()) return;
     if (std::holds_alternative<While>(node_)) throw ThroughWhile{};
 
     // Adjoints that pass from one round to another, or out of a branch, stay in one place.
@@ -76,7 +104,7 @@ public:
         places_[adjoints_.original(array)] = adjoints_.stored(array, backward);
     }
     auto* loop = std::get_if<For>(&node_);
-    backward.push_back(loop != nullptr ? reverse_loop(*loop, is_last) : reverse_branch(std::get<If>(node_)));
+    backward.push_back(loop != nullptr ? reverse_loop(*loop, backward, is_last) : reverse_branch(std::get<If>(node_)));
   }
 
 private:
@@ -86,6 +114,21 @@ private:
     std::erase_if(effects.exposed,
                   [&](ArrayId array) { return tape_.copies().contains(array) && effects.written.contains(array); });
     return effects;
+  }
+
+  /// Whether a loop around this node needs it to take back its writes.
+  bool is_being_undone() const {
+    return std::ranges::any_of(effects_.written, [&](ArrayId array) { return tape_.undone().contains(array); });
+  }
+
+  void offer_to_undo() {
+    for (const ArrayId array : carried()) {
+      if (tape_.undone().contains(array) || !is_worth_undoing(program_, node_, array)) continue;
+      Statement copy = copy_of(program_, add_like(program_, array, Role::tmp, ".undone"));
+      program_.arrays[copy.target].mode.reset();
+      copy.value = tape_.save_result(array).at(program_, copy.subscripts);
+      undoing_.emplace(array, std::move(copy));
+    }
   }
 
   /// Names a head that could come out otherwise if it were computed again.
@@ -118,16 +161,18 @@ private:
     return If{condition, std::move(body), reverse_body(branch.otherwise, {tape_, effects_.written, std::nullopt})};
   }
 
-  Node reverse_loop(For& loop, bool is_last) {
+  Node reverse_loop(For& loop, Block& backward, bool is_last) {
     const std::int64_t rounds = most_rounds(program_, loop);
     For reversed{loop.counter, recalled(loop.start), recalled(loop.end), !loop.is_reversed, {}};
     // These are made to be replayed. Trying both ways at each level of them would take exponential time.
-    if (program_.counters[loop.counter].name.ends_with(segment_suffix)) {
+    if (program_.counters[loop.counter].name.ends_with(segment_suffix) && !is_being_undone()) {
       replay(loop, reversed, rounds, is_last);
       return reversed;
     }
     For trial = loop;
-    reversed.body = reverse_body(trial.body, tape_for(loop, reversed, rounds));
+    Tape rounds_tape = tape_for(loop, reversed, rounds);
+    for (const auto& [array, copy] : undoing_) rounds_tape.undone()[array] = copy.target;
+    reversed.body = reverse_body(trial.body, std::move(rounds_tape));
     const Arrays written = effects_of(program_, trial.body).written;
     double taped = 0;
     for (const ArrayId array : values_used(program_, reversed.body)) {
@@ -139,7 +184,7 @@ private:
     const double each = std::min(taped / static_cast<double>(rounds), state);
     const double length = std::ceil(std::sqrt(replayed / std::max(each, 1.0)));
     const double least = std::min(taped, least_saving * replayed);
-    const double modest_bytes = tape_.target().modest_bytes;
+    const double modest_bytes = is_being_undone() ? INFINITY : tape_.target().modest_bytes;
 
     if (least > modest_bytes && least_saving * 2 * length * each <= least && length < static_cast<double>(rounds)) {
       const std::int64_t segment =
@@ -150,6 +195,7 @@ private:
       replay(loop, reversed, rounds, is_last);
     } else {
       loop = std::move(trial);
+      for (const auto& [array, copy] : undoing_) backward.emplace_back(copy);
     }
     return reversed;
   }
@@ -241,6 +287,7 @@ private:
   Adjoints& adjoints_;
   Effects effects_;
   std::map<ArrayId, ArrayId> places_;
+  std::map<ArrayId, Statement> undoing_;  ///< For each array that this loop would undo, the making of its copy.
 };
 
 }  // namespace

@@ -140,13 +140,16 @@ void reverse_statement(Statement& statement, Tape& tape, Adjoints& adjoints, Blo
   // What the statement has computed need not be computed again, if it is still to be had.
   const std::optional<Tape::Place> result = tape.find(statement.target);
   tape.step_back({statement.target});
-  if (!adjoints.has(statement.target)) return;
+  const bool is_undone = tape.undone().contains(statement.target);
+  if (!adjoints.has(statement.target) && !is_undone) return;
 
   std::vector<ExprId> roots = {
       statement.value, statement.collides ? place_of(program, copy_of(program, statement.target)) : statement.value};
   roots.insert(roots.end(), statement.subscripts.begin(), statement.subscripts.end());
   if (statement.guard) roots.push_back(*statement.guard);
   Recall recall(tape, program.arrays[statement.target].name, roots, sparse_indices_in(program, statement));
+  if (is_undone) backward.emplace_back(recall.undoing(statement, tape.undone().at(statement.target)));
+  if (!adjoints.has(statement.target)) return;
   if (result && covers_target(program, statement) && has_bare_indices(program, statement) &&
       program.free_indices(statement.value).size() == statement.indices.size() &&
       program[statement.value].op != Op::load)

@@ -26,7 +26,8 @@ Tape::Tape(Tape& outer, const Arrays& written, std::optional<RoundAxis> axis)
       copies_(outer.copies_),
       outer_(&outer),
       axes_(outer.axes_),
-      overwritten_(written) {
+      overwritten_(written),
+      undone_(outer.undone_) {
   if (axis) axes_.push_back(*axis);
 }
 
@@ -44,6 +45,7 @@ double Tape::runs() const {
 }
 
 std::optional<Tape::Place> Tape::find(ArrayId array) const {
+  if (undone_.contains(array)) return Place{undone_.at(array)};
   if (!overwritten_.contains(array)) return outer_ != nullptr ? outer_->find(array) : Place{array};
   return whole_.contains(array) ? std::optional(whole_.at(array)) : std::nullopt;
 }
@@ -63,6 +65,12 @@ Tape::Place Tape::save_whole(ArrayId array) {
   copy.subscripts = program_[forward.at(program_, copy.subscripts)].operands;
   saves_.push_back(std::move(copy));
   return whole_[array] = backward;
+}
+
+Tape::Place Tape::save_result(ArrayId array) {
+  Place place = save_whole(array);
+  std::ranges::move(std::exchange(saves_, {}), std::back_inserter(later_saves_));
+  return place;
 }
 
 std::pair<ExprId, ExprId> Tape::save(const std::string& name, ExprId value) {
@@ -128,6 +136,14 @@ ExprId Recall::recall_anew(ExprId id) {
   const auto [forward, backward] = tape_.save(name_, constant);
   saved_reductions_[id] = forward;
   return surrogate(program_, backward, again);
+}
+
+Statement Recall::undoing(Statement statement, ArrayId copy) {
+  statement.value = tape_.save(name_, without_checks(program_, place_of(program_, statement))).second;
+  statement.target = copy;
+  for (ExprId& subscript : statement.subscripts) subscript = recall(subscript);
+  if (statement.guard) statement.guard = recall(*statement.guard);
+  return statement;
 }
 
 void Recall::share_reductions(Statement& statement, const Arrays& used) const {

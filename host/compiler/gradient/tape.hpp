@@ -30,6 +30,8 @@ public:
   void step_back(const Arrays& written);
   /// The statements that must run just ahead of the node in hand.
   Statements& saves() { return saves_; }
+  /// And those that must run just after it.
+  Statements& later_saves() { return later_saves_; }
 
   /// Elements of an array that has been saved, or has no need to be: its first subscripts.
   struct Place {
@@ -43,10 +45,15 @@ public:
   std::optional<Place> find(ArrayId array) const;
   /// Likewise, with a copy if need be.
   Place save_whole(ArrayId array);
-  /// How many elements that copies, for each time that the node in hand is run.
+  /// The same, ahead of `step_back`, for an array as the next node leaves it.
+  Place save_result(ArrayId array);
+  /// How many elements `save_whole` copies, for each time that the node in hand is run.
   double cost_of_whole(ArrayId array) const;
   /// Saves a value at each point of its indices. Gives its load for the forward pass, and then for the backward one.
   std::pair<ExprId, ExprId> save(const std::string& name, ExprId value);
+
+  /// The arrays whose writes the backward pass takes back one by one, each with the copy in which it does so.
+  std::map<ArrayId, ArrayId>& undone() { return undone_; }
 
   Arrays& copies() const { return copies_; }
   /// For a block that is run again inside the backward pass.
@@ -64,7 +71,9 @@ private:
   std::vector<RoundAxis> axes_;
   Arrays overwritten_;  ///< By the node in hand, by later ones, or by later rounds.
   std::map<ArrayId, Place> whole_;
+  std::map<ArrayId, ArrayId> undone_;
   Statements saves_;
+  Statements later_saves_;
 };
 
 /// The values of the parts of one statement or head, as expressions that the backward pass may use. They have no
@@ -78,6 +87,8 @@ public:
   Real operator()(ExprId id) { return {program_, recall(id)}; }
   void know(ExprId id, ExprId value) { values_[id] = value; }
 
+  /// Saves what a statement overwrites, and gives the statement that puts it back in `copy`.
+  Statement undoing(Statement statement, ArrayId copy);
   /// Makes a forward statement use the reductions that have been saved in these arrays, and not compute them again.
   void share_reductions(Statement& statement, const Arrays& used) const;
 

@@ -15,6 +15,15 @@ bool varies_with_data(const Program& program, ExprId bound) {
   return !program.free_indices(bound).empty() && reads_arrays(program, bound);
 }
 
+bool varies_with_round(const Program& program, ExprId root) {
+  bool found = false;
+  visit(program, root, [&](ExprId id) {
+    found = found || program[id].op == Op::counter;
+    return !found;
+  });
+  return found;
+}
+
 /// For a condition `index < limit`, or with `Op::less_equal`, `start <= index`: the index and its bound.
 std::optional<Binding> as_bound(const Program& program, ExprId condition, Op op) {
   if (program[condition].op != op) return std::nullopt;
@@ -47,8 +56,9 @@ public:
     std::vector<ExprId> guard;
     for (const ExprId condition : points_.conditions) {
       const bool is_range = as_bound(program_, condition, Op::less) || as_bound(program_, condition, Op::less_equal);
+      const bool saves_work = !is_whole || varies_with_round(program_, condition);
       (depends_on_any(program_, condition, summed_) ? inner
-       : is_range && !is_whole                      ? guard
+       : is_range && saves_work                     ? guard
                                                     : outer)
           .push_back(condition);
     }
@@ -78,11 +88,17 @@ private:
         if (!as_index(program_, atom)) keep(program_.free_indices(atom));
       }
     }
+    const auto is_subscripted = [&](IndexId index) {
+      return std::ranges::any_of(subscripts_, [&](ExprId subscript) { return program_.depends_on(subscript, index); });
+    };
     for (const ExprId condition : points_.conditions) {
-      const std::optional<Binding> start = as_bound(program_, condition, Op::less_equal);
-      const auto has_it = [&](ExprId subscript) { return program_.depends_on(subscript, start->index); };
-      if (start && varies_with_data(program_, start->limit) && std::ranges::any_of(subscripts_, has_it))
-        keep(program_.free_indices(condition));
+      const auto is_ragged = [&](const std::optional<Binding>& bound) {
+        return bound && varies_with_data(program_, bound->limit) && is_subscripted(bound->index);
+      };
+      const Indices indices = program_.free_indices(condition);
+      if (is_ragged(as_bound(program_, condition, Op::less_equal)) ||
+          (is_ragged(as_bound(program_, condition, Op::less)) && !std::ranges::all_of(indices, is_subscripted)))
+        keep(indices);
     }
     scattered_ = own_;
   }
@@ -225,7 +241,7 @@ Block in_turn_if_ragged(Program& program, Statement update) {
   if (!update.guard || !(update.collides || std::ranges::any_of(update.indices, is_endless)))
     return {std::move(update)};
   const Indices sparse = sparse_indices(program, {update.indices, conjuncts_of(program, *update.guard)});
-  if (sparse.empty()) return {std::move(update)};
+  if (sparse.empty() && !varies_with_round(program, *update.guard)) return {std::move(update)};
   // An index that is a whole subscript can stay in the statement, unless a range depends on it.
   Indices looped = update.indices;
   std::erase_if(looped, [&](IndexId index) {
