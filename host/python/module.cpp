@@ -90,6 +90,7 @@ nb::object call_einsum(nb::handle subscripts, nb::handle operands, nb::handle ou
 std::string einsum_source(nb::handle subscripts, const std::vector<Shape>& shapes, nb::handle dtypes,
                           nb::handle result) {
   std::vector<ArrayType> operands;
+  operands.reserve(shapes.size());
   for (const Shape& shape : shapes) operands.push_back({to_dtype(dtypes[operands.size()]), shape});
   return internal::einsum_source(text_of(subscripts, "einsum: subscripts"), operands, to_dtype(result));
 }

@@ -146,7 +146,9 @@ TEST_CASE("an array that is given for an out is filled, even if it is strided or
   for (const std::string backend : every_kind_of_backend) {
     CAPTURE(backend);
     const Function reverse = jit("in x: f32[N]; out y; y[i < N] = x[N - 1 - i]", on(backend));
-    Floats x = {1, 2}, dense = {0, 0}, spaced = {0, 0, 0};
+    Floats x = {1, 2};
+    Floats dense = {0, 0};
+    Floats spaced = {0, 0, 0};
     CHECK(reverse({{"x", view_of(x)}, {"y", view_of(dense)}}).at("y").data() == dense.data());
     reverse({{"x", view_of(x)}, {"y", view(spaced.data(), {2}, {2})}});
     reverse({{"x", view_of(x)}, {"y", view_of(x)}});

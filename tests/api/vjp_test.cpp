@@ -17,7 +17,9 @@ routine second { total = sum[i](y[i] * a[i]); count = N })";
 TEST_CASE("a vjp adds what each float result gives, through every routine") {
   for (const std::string backend : every_kind_of_backend) {
     CAPTURE(backend);
-    Floats a = {1, 2}, b = {3, 4}, d_y = {10, 100};
+    Floats a = {1, 2};
+    Floats b = {3, 4};
+    Floats d_y = {10, 100};
     const Function back = jit(two_results, on(backend)).vjp("a", "b", "unused");
     const Results results = back({{"a", view_of(a)}, {"b", view_of(b)}, {"d_y", view_of(d_y)}, {"d_total", 0.5}});
     CHECK(results.size() == 3);
@@ -34,7 +36,8 @@ TEST_CASE("a vjp of a built program has a vjp, which explains itself and binds")
   program.out("y")(i) = x(i) * x(i) * x(i);
   const Function second = jit(program, on("tcc")).vjp("x").vjp("x", "d_y");
   CHECK(second.explain({{"N", 2}}).find("d_d_y") != std::string::npos);
-  Floats values = {1, 2}, ones = {1, 1};
+  Floats values = {1, 2};
+  Floats ones = {1, 1};
   Binding binding = second.bind({{"x", view_of(values)}, {"d_y", view_of(ones)}, {"d_d_x", view_of(ones)}});
   binding.run("main");
   CHECK(elements_of<float>(binding.result("d_x")) == Floats{6, 12});

@@ -83,8 +83,13 @@ TEST_CASE("what where does not choose adds nothing, even through an intermediate
 
 TEST_CASE("a gradient of zero stays zero through a power that is multiplied out") {
   for (const int power : {-2, 2, 3, 4, 5}) {
-    has_slopes(fmt::format("t[i] = x[i] ** {}; loss = sum[i](where(x[i] > 0, t[i], 0))", power), {NAN, 0, 1},
-               {0, 0, static_cast<double>(power)});
+    const language::Program program = checked(fmt::format(
+        "in x: f64[3]; out g; t[i] = x[i] ** {}; loss = sum[i](where(x[i] > 0, t[i], 0)); g[i] = grad(loss, x[i])",
+        power));
+    for (const Setting& setting : gradient_settings()) {
+      CHECK(first_difference(execute(program, setting, {{"x", array_of(Slopes{NAN, 0, 1})}}),
+                             {{"g", array_of(Slopes{0, 0, static_cast<double>(power)})}}, 0) == "");
+    }
   }
 }
 

@@ -54,8 +54,8 @@ TEST_CASE("npy of the types of ml_dtypes is read only as the type that is declar
   };
   for (const Sample& sample : {Sample{"'<V2'", "\xC0\x3F", DType::bf16},
                                {"'>V2'", "\x3F\xC0", DType::bf16},
-                               {"'<f1'", "\x3E", DType::f8e5m2},
-                               {"'|V1'", "\x3C", DType::f8e4m3}}) {
+                               {"'<f1'", ">", DType::f8e5m2},
+                               {"'|V1'", "<", DType::f8e4m3}}) {
     const std::string header = npy_header(sample.descr, "(1,)");
     CHECK(elements_of(read_npy_sample(header, sample.bytes, {.type = sample.type})) == std::vector{1.5});
     const std::string advice = std::string(name_of(sample.type)) + " from ml_dtypes, declare";

@@ -59,7 +59,7 @@ std::string show_element(oracle::Scalar element) {
 std::string show_axes(const Array& array, std::span<const std::int64_t> axes, std::size_t& position) {
   if (axes.empty()) {
     const auto next = [&] { return show_element(oracle::load(array.data(), part_type(array.dtype()), position++)); };
-    const std::string real = next();
+    std::string real = next();
     if (!is_complex(array.dtype())) return real;
     const std::string imaginary = next();
     return real + (imaginary.starts_with('-') ? "" : "+") + imaginary + "j";

@@ -106,7 +106,8 @@ void PairAccumulator::add(const Pair& term) {
 
 Pair PairAccumulator::result() const {
   constexpr long double longest_series = 64;
-  if (!(growth_ < largest(part_) && decay_ * largest(part_) > 4)) return pair_of({so_far_.centre, unbounded}, 0, part_);
+  const bool stays_in_range = growth_ < largest(part_) && decay_ * largest(part_) > 4;
+  if (!stays_in_range) return pair_of({so_far_.centre, unbounded}, 0, part_);
   if (multiplies_) return pair_of(so_far_, 8 * (count_ + 1), part_);
   const long double rounding = std::min(count_, longest_series) * last_place(part_) * growth_;
   return pair_of({so_far_.centre, so_far_.radius + rounding}, 1, part_);

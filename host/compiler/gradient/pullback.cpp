@@ -48,7 +48,7 @@ bool is_reproducible(const Program& program, ExprId root) {
     const auto is_product = [&](ExprId operand) { return program[operand].op == Op::multiply; };
     const bool may_fuse =
         (expr.op == Op::add || expr.op == Op::subtract) && std::ranges::any_of(expr.operands, is_product);
-    holds = holds && !(is_float(expr.type) && (may_fuse || expr.op == Op::reduce));
+    if (is_float(expr.type) && (may_fuse || expr.op == Op::reduce)) holds = false;
     if (expr.op == Op::surrogate) visit(program, expr.operands[0], enter);
     return expr.op != Op::surrogate;
   };

@@ -20,13 +20,13 @@ ExprId Tape::Place::at(Program& program, const std::vector<ExprId>& subscripts) 
   return program.load(array, std::move(all));
 }
 
-Tape::Tape(Tape& outer, const Arrays& written, std::optional<RoundAxis> axis)
+Tape::Tape(Tape& outer, Arrays written, std::optional<RoundAxis> axis)
     : program_(outer.program_),
       target_(outer.target_),
       copies_(outer.copies_),
       outer_(&outer),
       axes_(outer.axes_),
-      overwritten_(written),
+      overwritten_(std::move(written)),
       undone_(outer.undone_) {
   if (axis) axes_.push_back(*axis);
 }

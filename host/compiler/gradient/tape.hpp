@@ -21,7 +21,7 @@ public:
   /// For a block whose arrays change only within it. `copies` gets each array that holds saved values.
   Tape(Program& program, const Target& target, Arrays& copies) : program_(program), target_(target), copies_(copies) {}
   /// For a body of the node in hand of `outer`. A branch has no axis.
-  Tape(Tape& outer, const Arrays& written, std::optional<RoundAxis> axis);
+  Tape(Tape& outer, Arrays written, std::optional<RoundAxis> axis);
 
   Program& program() const { return program_; }
   const Target& target() const { return target_; }

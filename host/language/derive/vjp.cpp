@@ -28,6 +28,7 @@ ExprId inner_product(Program& program, ArrayId a, ArrayId b) {
   const ExprId term = is_complex(type) ? program.apply(Op::add, {of_parts(Op::real), of_parts(Op::imag)})
                                        : program.apply(Op::multiply, {x, y});
   std::vector<Binding> bindings;
+  bindings.reserve(each.indices.size());
   for (const IndexId index : each.indices) bindings.push_back({index, program.integer(program.indices[index].extent)});
   return bindings.empty() ? term : program.reduce(Reducer::sum, bindings, term);
 }

@@ -16,7 +16,7 @@ namespace {
 /// Takes `=`, `+=`, `max=` and the like, and gives what comes before the `=`.
 std::optional<std::string> accept_assignment(Lexer& tokens) {
   if (tokens.accept("=")) return "";
-  for (const std::string symbol : {"+", "-", "*", "/", "&", "|", "^", "<<", ">>"}) {
+  for (std::string symbol : {"+", "-", "*", "/", "&", "|", "^", "<<", ">>"}) {
     if (tokens.accept(symbol + "=")) return symbol;
   }
   if (!tokens.at("max") && !tokens.at("min")) return std::nullopt;
