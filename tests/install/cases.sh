@@ -109,7 +109,8 @@ exports() {
   ends_with 0 readelf --dynamic "$library"
   said 'soname: \[libarrayjit\.so\.[0-9]+\]'
 
-  nm --dynamic --defined-only --demangle "$library" | cut -d ' ' -f 3- | grep -v '^arrayjit::internal::' >symbols
+  nm --dynamic --defined-only --demangle "$library" | cut -d ' ' -f 3- |
+    grep -vE '^([a-z ]+ for )?arrayjit::internal::' >symbols
   grep -q '^arrayjit::jit(' symbols || fail "jit is not exported"
   if grep -vE '^((typeinfo|typeinfo name|vtable) for )?arrayjit::' symbols; then fail "those are not arrayjit's"; fi
   if grep -E '::(Impl|State)::|fmt::|YAML::|boost::|nlohmann::' symbols; then fail "those are internal"; fi
