@@ -1,6 +1,6 @@
 python_test(python test_binding.py test_calls.py test_einsum.py test_jit.py test_process.py)
 python_test(interrupts test_interrupts.py)
-python_test(manual test_manual.py)
+python_test(manual test_manual.py test_idioms.py)
 python_test(examples test_examples.py)
 python_test(gpt2 test_gpt2.py)
 python_test(gpt2_real test_gpt2_real.py)
