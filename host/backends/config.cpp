@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/trim.hpp>
+#include <sstream>
 #include <utility>
 
 #include "arrayjit/error.hpp"
@@ -35,8 +37,21 @@ std::variant<StreamPolicy, int> streams_from(const Setting& setting) {
   return setting.as_count(internal::max_threads, "only_devices_parallel, for_parallel_copying, most_parallel_streams");
 }
 
+std::vector<std::string> split(const std::string& text, char separator) {
+  std::vector<std::string> parts;
+  std::istringstream rest(text);
+  for (std::string part; std::getline(rest, part, separator);) parts.push_back(part);
+  return parts;
+}
+
+std::vector<std::string> backends_in(const std::string& list) {
+  std::vector<std::string> names = split(list, ',');
+  for (std::string& name : names) boost::trim(name, std::locale::classic());
+  return names;
+}
+
 std::vector<std::string> backends_from(const Setting& setting) {
-  if (setting.node.IsScalar()) return {setting.as_text()};
+  if (setting.node.IsScalar()) return backends_in(setting.as_text());
   if (!setting.node.IsSequence() || setting.node.size() == 0) setting.reject("one or more backend names");
   std::vector<std::string> names;
   for (const Setting& item : setting.as_list()) names.push_back(item.as_text());
@@ -93,11 +108,14 @@ public:
     }
   }
 
-  /// Gives the warnings, once the last word on `log_level` is in.
-  Config finish() && {
+  /// Gives the warnings, once the last word on `log_level` is in. Any `chosen` backends replace the default ones.
+  Config finish(const std::vector<std::string>& chosen) && {
     for (const std::string& cause : ignored_) config_.log.warn_once("ignoring " + cause);
     for (const auto& [file, fault] : broken_) add_broken_drop_in(config_, file, fault);
-    report_absent_plugins(config_);
+    std::vector<std::string> listed = config_.default_backends;
+    listed.insert(listed.end(), chosen.begin(), chosen.end());
+    report_absent_plugins(config_, listed);
+    if (!chosen.empty()) config_.default_backends = chosen;
     return std::move(config_);
   }
 
@@ -132,7 +150,11 @@ Config built_in_defaults() {
   config.default_backends = {"x86", "cc", "tcc"};
   config.tiered = {"tcc", "cc"};
   config.cache.directory = xdg_folder("XDG_CACHE_HOME", "~/.cache");
-  for (const std::string& name : config.default_backends) config.plugins.push_back({name, installed_library(name)});
+  for (const std::string& name : config.default_backends) {
+    if (std::error_code absent; fs::exists(installed_library(name), absent)) {
+      add_plugin_library(config, installed_library(name));  // Ahead of the others, wherever plugins are listed.
+    }
+  }
   return config;
 }
 
@@ -152,7 +174,7 @@ void add_user_files(ConfigLayers& layers, const fs::path& named) {
 
 }  // namespace
 
-Config load_config(const fs::path& user_file) {
+Config load_config(const fs::path& user_file, const std::string& backends) {
   const auto named = environment_variable("ARRAYJIT_CONFIG");
   ConfigLayers layers(built_in_defaults());
   layers.add_libraries(installed_plugin_folder());
@@ -161,9 +183,9 @@ Config load_config(const fs::path& user_file) {
   if (std::error_code absent; fs::exists(site / "config.yaml", absent)) layers.add_file(site / "config.yaml");
   layers.add_drop_ins(site / "plugins.d");
   add_user_files(layers, typed_path(user_file.empty() && named ? expand_home(named->text()) : user_file));
-  Config config = std::move(layers).finish();
+  const auto variable = environment_variable("ARRAYJIT_BACKEND");
+  Config config = std::move(layers).finish(backends_in(backends.empty() && variable ? variable->text() : backends));
 
-  if (const auto backend = environment_variable("ARRAYJIT_BACKEND")) config.default_backends = backends_from(*backend);
   if (const auto threads = environment_variable("ARRAYJIT_THREADS")) config.threads = threads_from(*threads);
   if (const auto cache = environment_variable("ARRAYJIT_CACHE_DIR")) {
     config.cache.directory = typed_path(expand_home(cache->text()));

@@ -47,6 +47,11 @@ struct Config {
 
 /// From the least specific source to the most: what is shipped, the site's files, the user's, and the environment.
 /// An empty `user_file` stands for $ARRAYJIT_CONFIG, or else the file under $XDG_CONFIG_HOME if there is one.
-Config load_config(const std::filesystem::path& user_file = {});
+/// `backends`, unless it is empty, takes the place of the default ones: it is a name, or several with commas between.
+Config load_config(const std::filesystem::path& user_file = {}, const std::string& backends = {});
+
+/// Whether a plugin is disabled, or is not installed under a name that does not look like a slip. One config may serve
+/// machines with different plugins, so a list of backends passes over such a one without a warning.
+bool is_left_out(const Config& config, const std::string& plugin);
 
 }  // namespace arrayjit::backends

@@ -25,6 +25,9 @@ const PluginConfig& find_plugin(const Config& config, std::string_view name) {
     }
     if (plugin.fault.empty()) names.push_back(plugin.name);
   }
+  if (names.empty()) {
+    throw Error(fmt::format("no plugin is named '{}', and none is in {}", name, installed_plugin_folder().string()));
+  }
   throw Error(fmt::format("no plugin is named '{}'{}", name, did_you_mean(name, names)));
 }
 

@@ -15,13 +15,15 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view library_prefix = "libarrayjit_";
 
+bool is_word(const std::string& name) {
+  return !name.empty() &&
+         ascii_lower(name).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_-") == std::string::npos;
+}
+
 /// A name must not be mistaken for another part of `SCHEDULER_PLUGIN:DEVICE`.
 const std::string& plugin_name_from(const Setting& setting) {
   const std::string& name = setting.as_text();
-  if (name.empty() ||
-      ascii_lower(name).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_-") != std::string::npos) {
-    setting.reject("made of letters, digits, '_' and '-'");
-  }
+  if (!is_word(name)) setting.reject("made of letters, digits, '_' and '-'");
   if (name == "tiered") setting.fail("'tiered' is the name of a backend that arrayjit provides");
   for (const std::string_view scheduler : scheduler_names) {
     if (name.starts_with(scheduler)) {
@@ -48,6 +50,22 @@ void find_library(PluginConfig& plugin, const Setting& setting, const fs::path& 
 PluginConfig& find_or_add(Config& config, const std::string& name) {
   const auto found = std::ranges::find(config.plugins, name, &PluginConfig::name);
   return found != config.plugins.end() ? *found : config.plugins.emplace_back(PluginConfig{name});
+}
+
+std::vector<std::string> installed_names(const Config& config) {
+  std::vector<std::string> names;
+  for (const PluginConfig& plugin : config.plugins) {
+    if (!plugin.path.empty() && plugin.fault.empty()) names.push_back(plugin.name);
+  }
+  return names;
+}
+
+/// Whether a `[SCHEDULER_]PLUGIN[:DEVICE]` has that plugin.
+bool is_on_plugin(const std::string& backend, const std::string& plugin) {
+  const std::string name = backend.substr(0, backend.find(':'));
+  return name == plugin || std::ranges::any_of(scheduler_names, [&](std::string_view scheduler) {
+           return name == fmt::format("{}_{}", scheduler, plugin);
+         });
 }
 
 }  // namespace
@@ -79,19 +97,27 @@ void add_broken_drop_in(Config& config, const fs::path& file, const std::string&
   plugin.fault = fault;
 }
 
-void report_absent_plugins(Config& config) {
-  std::vector<std::string> present;
-  for (const PluginConfig& plugin : config.plugins) {
-    if (!plugin.path.empty() && plugin.fault.empty()) present.push_back(plugin.name);
-  }
+void report_absent_plugins(Config& config, const std::vector<std::string>& listed) {
+  const std::vector<std::string> present = installed_names(config);
   for (PluginConfig& plugin : config.plugins) {
     if (!plugin.path.empty()) continue;
     const std::string hint = did_you_mean(plugin.name, present);
     plugin.path = installed_library(plugin.name);
     plugin.fault = fmt::format("{}: no plugin named '{}' is installed, and the entry has no path{}",
                                plugin.entries.front(), plugin.name, hint);
+    const auto is_on_it = [&](const std::string& backend) { return is_on_plugin(backend, plugin.name); };
+    if (hint.empty() && std::ranges::any_of(listed, is_on_it)) plugin.enabled = false;
     if (plugin.enabled || !hint.empty()) config.log.warn_once(plugin.fault);
   }
+}
+
+bool is_left_out(const Config& config, const std::string& plugin) {
+  const auto found = std::ranges::find(config.plugins, plugin, &PluginConfig::name);
+  if (found != config.plugins.end()) return !found->enabled;
+  std::vector<std::string> known = installed_names(config);
+  known.insert(known.end(), scheduler_names.begin(), scheduler_names.end());
+  known.emplace_back("tiered");
+  return is_word(plugin) && did_you_mean(plugin, known).empty();
 }
 
 fs::path installed_library(const std::string& name) {

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <string>
+#include <vector>
 
 #include "backends/config.hpp"
 #include "backends/setting.hpp"
@@ -19,8 +20,8 @@ void add_plugin_library(Config& config, const std::filesystem::path& file);
 void add_broken_drop_in(Config& config, const std::filesystem::path& file, const std::string& fault);
 
 /// Comes last. An entry that has no library may be a slip, whose options are then lost. Or it is for another machine,
-/// so it is no error.
-void report_absent_plugins(Config& config);
+/// so it is no error. It brings a warning, unless one of the `listed` backends is on a plugin that `is_left_out`.
+void report_absent_plugins(Config& config, const std::vector<std::string>& listed);
 
 std::filesystem::path installed_library(const std::string& name);
 

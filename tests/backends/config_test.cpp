@@ -105,6 +105,14 @@ TEST_CASE("the environment overrides the file") {
   CHECK_REFUSED(load_config(), "ARRAYJIT_THREADS: this should be auto or a whole number");
 }
 
+TEST_CASE("commas make a list of backends, wherever it is given") {
+  const Home home;
+  CHECK(home.load("default: a:1, b").default_backends == Names{"a:1", "b"});
+  const ScopedVariable backend("ARRAYJIT_BACKEND", "c,sync_d");
+  CHECK(home.load("default: a").default_backends == Names{"c", "sync_d"});
+  CHECK(load_config({}, " e , f").default_backends == Names{"e", "f"});
+}
+
 TEST_CASE("without a home there is no cache, and no error") {
   const Home home;
   const ScopedVariable unset("HOME", std::nullopt);

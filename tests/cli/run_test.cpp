@@ -61,6 +61,28 @@ TEST_CASE_FIXTURE(Scaling, "passing over a default backend brings a warning, unl
   CHECK(complaint("cc", "{name: cc, enabled: false, options: {compiler: clang}}").empty());
 }
 
+TEST_CASE_FIXTURE(Scaling, "a list passes over a plugin that is not installed, and warns only of a likely slip") {
+  before_exec = [] { unsetenv("ARRAYJIT_BACKEND"); };
+  const auto complaint = [&](const std::string& config, const std::string& flags = "") {
+    folder.write("c.yaml", config);
+    const Outcome outcome = run("run p.aj x=x.csv --config c.yaml" + flags);
+    CHECK(outcome.status == 0);
+    return outcome.err;
+  };
+  const std::string entry = "\nplugins: [{name: vendor, options: {memory: 1}}]";
+  CHECK(complaint("default: [vendor, tcc]") == "");
+  CHECK(complaint("default: ['sync_vendor:1', tcc]" + entry) == "");
+  CHECK(complaint("default: [vendor, tcc]" + entry, " --backend tcc") == "");
+  CHECK(complaint(entry, " --backend vendor,tcc") == "");
+  CHECK(has(complaint("default: [vendor, tcc]\nlog_level: info"), "info: cannot start the backend 'vendor'"));
+  CHECK(has(complaint("default: tcc" + entry), "no plugin named 'vendor' is installed"));
+  CHECK(has(complaint("default: [vendor, tcc]\nplugins: [{name: vendor, path: lost.so}]"), "lost.so"));
+  for (const std::string slip : {"vendor cc", "tierd", "pipes", "CC"}) {
+    CHECK(has(complaint("default: [" + slip + ", tcc]"), "warning: using 'tcc'"));
+  }
+  fails("run p.aj x=x.csv --config c.yaml --backend vendor", 1, "no plugin is named 'vendor'");
+}
+
 TEST_CASE_FIXTURE(Shell, "long results are abridged and wrapped") {
   folder.write("p.aj", "size A = 1; size B = 1; size C = 1; out y\ny[a < A, b < B, c < C] = (a * B + b) * C + c");
   CHECK(output_of("run p.aj A=2 B=2 C=3") ==

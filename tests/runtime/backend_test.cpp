@@ -48,6 +48,14 @@ TEST_CASE("the default is the first of the list that works") {
   CHECK_REFUSED(start_with("[absent, tcc:3]"), "'tcc:3'");
 }
 
+TEST_CASE("a named list gives the first that works, and never a default") {
+  CHECK(start_backend({.backend = "nonesuch,sync_tcc,cc"})->name() == "sync_tcc");
+  CHECK(start_backend({.backend = "nonesuch:1 , pipes_tcc"})->name() == "pipes_tcc");
+  CHECK_REFUSED(start_backend({.backend = "nonesuch,tcc:7"}), "'nonesuch'");
+  CHECK_REFUSED(start_backend({.backend = "nonesuch,tcc:7"}), "'tcc:7'");
+  CHECK_REFUSED(start_backend({.backend = ","}), "no plugin is named ''");
+}
+
 TEST_CASE("the options' thread count overrides the config's") {
   const Scratch folder;
   const std::string config = folder.write("config.yaml", "default: tcc\nthreads: 5\n");

@@ -91,8 +91,8 @@ def jit(
     """Parses a program and starts a backend for it. The function compiles for each new set of shapes, once.
 
     `source` is the program's text, or the `Path` of a file that holds it. `backend` is `[SCHEDULER_]PLUGIN[:DEVICE]`,
-    `threads` the most that a kernel uses, and `config` a file to read over the installed config. Each overrides the
-    config and the environment.
+    or a list to try in turn, such as "cuda,x86". `threads` is the most that a kernel uses, and `config` a file to read
+    over the installed config. Each overrides the config and the environment.
     """
     if not isinstance(source, os.PathLike):
         return _make_function(Recipe(source, backend, threads, config))

@@ -164,7 +164,7 @@ backends::Config config_for(const Options& options) {
   // By then the static objects of the YAML library are gone.
   if (is_exiting()) throw Error("cannot read the config: the process is exiting");
   const ForkDelay delay;  // And until then, it makes them on first use.
-  return backends::load_config(options.config);
+  return backends::load_config(options.config, options.backend);
 }
 
 }  // namespace arrayjit::runtime

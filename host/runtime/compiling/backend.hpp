@@ -87,8 +87,8 @@ private:
 /// Throws once the process has begun to exit.
 backends::Config config_for(const Options& options);
 
-/// The backend that the options name, with no fallback. If they name none, the first default that works; or for an
-/// architecture, failing those, the first other plugin that does.
+/// The first that works of the backends that the options name. If they name none, the first default that works; or for
+/// an architecture, failing those, the first other plugin that does.
 std::shared_ptr<const Backend> start_backend(const Options& options);
 
 }  // namespace arrayjit::runtime

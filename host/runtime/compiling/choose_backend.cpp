@@ -21,9 +21,8 @@ int thread_count(const Options& options, const backends::Config& config) {
 }
 
 std::vector<std::string> candidates(const Options& options, const backends::Config& config) {
-  if (!options.backend.empty()) return {options.backend};
   std::vector<std::string> names = config.default_backends;
-  if (options.architecture.empty()) return names;
+  if (options.architecture.empty() || !options.backend.empty()) return names;
   for (const backends::PluginConfig& plugin : config.plugins) {
     const bool is_listed = std::find(names.begin(), names.end(), plugin.name) != names.end();
     if (plugin.enabled && plugin.fault.empty() && !is_listed) names.push_back(plugin.name);
@@ -34,11 +33,6 @@ std::vector<std::string> candidates(const Options& options, const backends::Conf
 /// How a plugin's error starts if the machine has no device for it, or no driver at all. See `count_devices` in
 /// plugin.h.
 constexpr std::string_view absent_device = "not on this machine: ";
-
-bool is_disabled(const std::string& name, const backends::Config& config) {
-  return std::any_of(config.plugins.begin(), config.plugins.end(),
-                     [&](const backends::PluginConfig& plugin) { return plugin.name == name && !plugin.enabled; });
-}
 
 /// Otherwise a missing compiler or a broken driver would show only as slow code.
 void warn_of_fallback(const backends::Log& log, const std::string& used, const std::vector<std::string>& faults) {
@@ -65,7 +59,7 @@ std::shared_ptr<const Backend> start_backend(const Options& options) {
     try {
       BackendName parts = parse_backend_name(name, config);
       parts.architecture = options.architecture;
-      is_expected = is_expected || is_disabled(parts.plugin, config);
+      is_expected = is_expected || backends::is_left_out(config, parts.plugin);
       auto backend = std::make_shared<const Backend>(config, parts, threads, recorder);
       if (!faults.empty()) warn_of_fallback(config.log, name, faults);
       return backend;
@@ -80,7 +74,7 @@ std::shared_ptr<const Backend> start_backend(const Options& options) {
       reasons += "\n  " + reason;
     }
   }
-  if (options.architecture.empty()) throw Error("none of the default backends works here:" + reasons);
+  if (options.architecture.empty()) throw Error("none of these backends works here:" + reasons);
   throw Error(fmt::format("no plugin compiles for '{}' here:{}", options.architecture, reasons));
 }
 
