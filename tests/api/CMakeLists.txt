@@ -24,4 +24,10 @@ arrayjit_test(api
     recent_test.cpp strides_test.cpp vjp_test.cpp
   USES arrayjit_api arrayjit_test_plugins)
 
+find_package(Threads REQUIRED)
+add_executable(test_c_api c_test.c)
+target_link_libraries(test_c_api PRIVATE arrayjit::arrayjit Threads::Threads)
+set_target_properties(test_c_api PROPERTIES C_STANDARD 99 C_EXTENSIONS OFF UNITY_BUILD OFF)
+command_test(c_api COMMAND test_c_api)
+
 add_subdirectory(streams)

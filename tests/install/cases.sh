@@ -112,10 +112,10 @@ exports() {
   nm --dynamic --defined-only --demangle "$library" | cut -d ' ' -f 3- |
     grep -vE '^([a-z ]+ for )?arrayjit::internal::' >symbols
   grep -q '^arrayjit::jit(' symbols || fail "jit is not exported"
-  if grep -vE '^((typeinfo|typeinfo name|vtable) for )?arrayjit::' symbols; then fail "those are not arrayjit's"; fi
+  if grep -vE '^((typeinfo|typeinfo name|vtable) for )?arrayjit(::|_)' symbols; then fail "those are not arrayjit's"; fi
   if grep -E '::(Impl|State)::|fmt::|YAML::|boost::|nlohmann::' symbols; then fail "those are internal"; fi
   # Each part of each name must be declared in an installed header.
-  sed 's|//.*||' "$tree"/include/arrayjit/*.hpp >declarations
+  sed 's|//.*||' "$tree"/include/arrayjit/{*.hpp,arrayjit.h} >declarations
   sed -E 's/^[a-z ]* for //; s/[[(].*//; s/operator.*//' symbols | grep -oE '\w+' | sort -u | while read -r name; do
     grep -qw "$name" declarations || fail "'$name' is exported, and is in no public header"
   done

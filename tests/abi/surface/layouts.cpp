@@ -1,8 +1,10 @@
 // What users' binaries have built in, besides the library's symbols. Changing a line here takes a new major version.
 
+#include <cstddef>
 #include <initializer_list>
 #include <memory>
 
+#include "arrayjit/arrayjit.h"
 #include "arrayjit/arrayjit.hpp"
 
 namespace arrayjit {
@@ -26,6 +28,13 @@ static_assert(counts_up({Merge::copy, Merge::streaming}));
 static_assert(counts_up({Parameter::Kind::in, Parameter::Kind::out, Parameter::Kind::inout, Parameter::Kind::size,
                          Parameter::Kind::index}));
 static_assert(counts_up({Stage::plan, Stage::loops, Stage::source}));
+
+// Other languages copy these numbers from the C API by hand. tests/api/c_test.c has those of its types of elements.
+static_assert(sizeof(arrayjit_array) == 40 && offsetof(arrayjit_array, data) == 8 &&
+              offsetof(arrayjit_array, dtype) == 16 && offsetof(arrayjit_array, rank) == 20 &&
+              offsetof(arrayjit_array, shape) == 24 && offsetof(arrayjit_array, strides) == 32);
+static_assert(offsetof(arrayjit_options, backend) == 8 && offsetof(arrayjit_options, config) == 16 &&
+              offsetof(arrayjit_options, source_name) == 24 && offsetof(arrayjit_options, threads) == 32);
 
 template <typename... Handles>
 constexpr bool are_one_pointer = ((sizeof(Handles) == sizeof(std::shared_ptr<void>)) && ...);
