@@ -9,8 +9,9 @@ set(abi_headers ${PROJECT_SOURCE_DIR}/plugin_api/include/arrayjit)
 # ---- runtime ---------------------------------------------------------------------------------------------------------
 
 set_property(TARGET arrayjit_cli PROPERTY INSTALL_RPATH $ORIGIN/../${arrayjit_libdir})
+set_property(TARGET arrayjit APPEND PROPERTY INSTALL_RPATH $ORIGIN)  # An application may put what it needs beside it.
 install(TARGETS arrayjit_cli DESTINATION bin COMPONENT runtime)
-install(TARGETS arrayjit arrayjit_plugin_api EXPORT arrayjit
+install(TARGETS arrayjit EXPORT arrayjit
   LIBRARY DESTINATION ${arrayjit_libdir} COMPONENT runtime NAMELINK_COMPONENT development
   INCLUDES DESTINATION include)
 install(TARGETS arrayjit_cc arrayjit_tcc arrayjit_x86 DESTINATION ${plugin_folder} COMPONENT runtime)
@@ -40,6 +41,9 @@ To use another libtcc, build the target arrayjit_tcc with -DTCC_LIBRARY=FILE and
 install(DIRECTORY host/include/arrayjit DESTINATION include COMPONENT development PATTERN mpi.hpp EXCLUDE)
 install(FILES ${abi_headers}/plugin.h ${abi_headers}/driver_hook.h DESTINATION include/arrayjit COMPONENT development)
 
+install(TARGETS arrayjit_plugin_api EXPORT arrayjit_plugin_api INCLUDES DESTINATION include)
+install(EXPORT arrayjit_plugin_api NAMESPACE arrayjit:: FILE arrayjitPluginTargets.cmake DESTINATION ${package_folder}
+  COMPONENT development)
 install(EXPORT arrayjit NAMESPACE arrayjit:: FILE arrayjitTargets.cmake DESTINATION ${package_folder}
   COMPONENT development)
 write_basic_package_version_file(package/arrayjitConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
@@ -49,6 +53,11 @@ install(FILES cmake/arrayjitConfig.cmake ${PROJECT_BINARY_DIR}/package/arrayjitC
 string(REGEX REPLACE "[^/]+" ".." up_to_prefix ${arrayjit_libdir}/pkgconfig)
 configure_file(cmake/arrayjit.pc.in package/arrayjit.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/package/arrayjit.pc DESTINATION ${arrayjit_libdir}/pkgconfig COMPONENT development)
+
+# ---- sdk -------------------------------------------------------------------------------------------------------------
+
+install(DIRECTORY plugin_api/sdk DESTINATION share/arrayjit COMPONENT sdk PATTERN driver EXCLUDE)
+install(FILES cmake/arrayjit-sdk.cmake DESTINATION ${package_folder} COMPONENT sdk)
 
 # ---- One for each optional plugin ------------------------------------------------------------------------------------
 

@@ -14,7 +14,7 @@ target_link_libraries(arrayjit_test_main PUBLIC arrayjit_internal doctest::docte
 # Tests neither see the user's config nor fill their cache.
 function(keep_from_user_files)
   set_property(TEST ${ARGN} PROPERTY ENVIRONMENT ARRAYJIT_CONFIG= ARRAYJIT_BACKEND= ARRAYJIT_THREADS= ARRAYJIT_CACHE_DIR=
-    XDG_CONFIG_HOME=${CMAKE_CURRENT_BINARY_DIR} XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR})
+    ARRAYJIT_PLUGIN_PATH= XDG_CONFIG_HOME=${CMAKE_CURRENT_BINARY_DIR} XDG_CACHE_HOME=${CMAKE_CURRENT_BINARY_DIR})
 endfunction()
 
 # ThreadSanitizer cannot follow threads that start in the child of a process that has several.

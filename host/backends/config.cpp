@@ -9,9 +9,11 @@
 
 #include "arrayjit/error.hpp"
 #include "arrayjit/internal.hpp"
+#include "arrayjit/packaged_plugins.hpp"
 #include "backends/library.hpp"
 #include "backends/plugin_config.hpp"
 #include "backends/setting.hpp"
+#include "core/fork.hpp"
 
 namespace arrayjit::backends {
 namespace {
@@ -158,6 +160,23 @@ Config built_in_defaults() {
   return config;
 }
 
+struct PackagedPlugins {
+  Mutex mutex;
+  std::vector<std::string> folders;
+};
+
+PackagedPlugins* const packaged_plugins = new PackagedPlugins;  // Never destroyed: threads may run on during `exit`.
+
+/// Those of packages, and then those of $ARRAYJIT_PLUGIN_PATH.
+std::vector<std::string> added_folders() {
+  const auto path = environment_variable("ARRAYJIT_PLUGIN_PATH");
+  std::vector<std::string> folders = split(path ? path->text() : "", ':');
+  std::erase(folders, "");
+  const BriefLock lock(packaged_plugins->mutex);
+  folders.insert(folders.begin(), packaged_plugins->folders.begin(), packaged_plugins->folders.end());
+  return folders;
+}
+
 /// A file that is named takes the place of the user's config.yaml, but not of the user's drop-ins.
 void add_user_files(ConfigLayers& layers, const fs::path& named) {
   const fs::path folder = xdg_folder("XDG_CONFIG_HOME", "~/.config");
@@ -179,6 +198,7 @@ Config load_config(const fs::path& user_file, const std::string& backends) {
   ConfigLayers layers(built_in_defaults());
   layers.add_libraries(installed_plugin_folder());
   layers.add_drop_ins(installed_plugin_folder() / "plugins.d");
+  for (const std::string& folder : added_folders()) layers.add_drop_ins(typed_path(expand_home(folder)));
   const fs::path site = installed_config_folder();
   if (std::error_code absent; fs::exists(site / "config.yaml", absent)) layers.add_file(site / "config.yaml");
   layers.add_drop_ins(site / "plugins.d");
@@ -194,3 +214,8 @@ Config load_config(const fs::path& user_file, const std::string& backends) {
 }
 
 }  // namespace arrayjit::backends
+
+void arrayjit::internal::set_packaged_plugins(std::vector<std::string> folders) {
+  const BriefLock lock(backends::packaged_plugins->mutex);
+  backends::packaged_plugins->folders = std::move(folders);
+}

@@ -45,8 +45,8 @@ struct Config {
   std::vector<PluginConfig> plugins;  ///< In order of first mention, disabled ones included.
 };
 
-/// From the least specific source to the most: what is shipped, the site's files, the user's, and the environment.
-/// An empty `user_file` stands for $ARRAYJIT_CONFIG, or else the file under $XDG_CONFIG_HOME if there is one.
+/// From the least specific source to the most: what is shipped or packaged, the site's files, the user's, and the
+/// environment. An empty `user_file` stands for $ARRAYJIT_CONFIG, or else the file under $XDG_CONFIG_HOME, if any.
 /// `backends`, unless it is empty, takes the place of the default ones: it is a name, or several with commas between.
 Config load_config(const std::filesystem::path& user_file = {}, const std::string& backends = {});
 

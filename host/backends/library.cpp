@@ -23,6 +23,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr std::string_view library_prefix = "libarrayjit_";
+
 /// The library that this code is in, or the program if it was linked into one. Empty if it cannot be found.
 fs::path locate_self() {
   std::error_code failure;
@@ -90,20 +92,42 @@ struct LoadedPlugin : PluginLibrary {
   boost::dll::shared_library library;
 };
 
-/// Whether this code lies where the build was told to install it. If not, it is in the lib/ or bin/ of a build tree.
-bool is_in_libdir() { return own_location->parent_path().native().ends_with("/" ARRAYJIT_LIBDIR); }
+fs::path own_folder() {
+  if (own_location->empty()) throw Error("cannot find where arrayjit is installed");
+  return own_location->parent_path();
+}
+
+bool holds_plugins(const fs::path& folder) {
+  std::error_code unreadable;
+  return std::ranges::any_of(fs::directory_iterator(folder, unreadable),
+                             [](const fs::path& file) { return !plugin_name_of(file).empty(); });
+}
 
 }  // namespace
 
 fs::path install_prefix() {
-  if (own_location->empty()) throw Error("cannot find where arrayjit is installed");
-  const std::string folder = own_location->parent_path();
-  if (is_in_libdir()) return fs::path(folder.substr(0, folder.rfind(ARRAYJIT_LIBDIR))).parent_path();
-  return fs::path(folder).parent_path();
+  const fs::path folder = own_folder();
+  if (const std::string& text = folder.native(); text.ends_with("/" ARRAYJIT_LIBDIR)) {
+    return fs::path(text.substr(0, text.rfind(ARRAYJIT_LIBDIR))).parent_path();
+  }
+  // A build tree has these two. What lies above an application's own folder, such as /tmp, may be anyone's.
+  return folder.filename() == "lib" || folder.filename() == "bin" ? folder.parent_path() : folder;
 }
 
 fs::path installed_plugin_folder() {
-  return (is_in_libdir() ? own_location->parent_path() : install_prefix() / "lib") / "arrayjit";
+  const fs::path folder = own_folder();
+  if (std::error_code absent; fs::is_directory(folder / "arrayjit", absent)) return folder / "arrayjit";
+  if (holds_plugins(folder)) return folder;
+  return (folder.filename() == "bin" ? folder.parent_path() / "lib" : folder) / "arrayjit";
+}
+
+fs::path installed_library(const std::string& name) {
+  return installed_plugin_folder() / fmt::format("{}{}.so", library_prefix, name);
+}
+
+std::string plugin_name_of(const fs::path& library) {
+  const std::string stem = library.stem();
+  return library.extension() == ".so" && stem.starts_with(library_prefix) ? stem.substr(library_prefix.size()) : "";
 }
 
 fs::path installed_config_folder() {

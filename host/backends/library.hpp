@@ -7,11 +7,18 @@
 
 namespace arrayjit::backends {
 
-/// The folder that holds bin/, lib/ and etc/, wherever they have been moved to.
+/// The folder that holds bin/, lib/ and etc/, wherever they have been moved to. For a library that was copied beside an
+/// application, it is that folder.
 std::filesystem::path install_prefix();
 
-/// lib/arrayjit, where lib/ may have another name, such as lib64/.
+/// The folder arrayjit/ beside the library, as lib/arrayjit is. Without one, plugins may lie beside the library itself.
 std::filesystem::path installed_plugin_folder();
+
+/// Where that plugin's library is, if it is installed.
+std::filesystem::path installed_library(const std::string& name);
+
+/// NAME for a file libarrayjit_NAME.so, and nothing for any other.
+std::string plugin_name_of(const std::filesystem::path& library);
 
 /// etc/arrayjit, which for a prefix named usr may lie beside it, as /etc does.
 std::filesystem::path installed_config_folder();

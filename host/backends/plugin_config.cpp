@@ -13,8 +13,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view library_prefix = "libarrayjit_";
-
 bool is_word(const std::string& name) {
   return !name.empty() &&
          ascii_lower(name).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_-") == std::string::npos;
@@ -84,9 +82,9 @@ void add_plugin_entry(Config& config, const Setting& entry, const fs::path& fold
 }
 
 void add_plugin_library(Config& config, const fs::path& file) {
-  const std::string stem = file.stem();
-  if (file.extension() != ".so" || !stem.starts_with(library_prefix)) return;
-  PluginConfig& plugin = find_or_add(config, stem.substr(library_prefix.size()));
+  const std::string name = plugin_name_of(file);
+  if (name.empty()) return;
+  PluginConfig& plugin = find_or_add(config, name);
   if (plugin.path.empty()) plugin.path = file;
 }
 
@@ -118,10 +116,6 @@ bool is_left_out(const Config& config, const std::string& plugin) {
   known.insert(known.end(), scheduler_names.begin(), scheduler_names.end());
   known.emplace_back("tiered");
   return is_word(plugin) && did_you_mean(plugin, known).empty();
-}
-
-fs::path installed_library(const std::string& name) {
-  return installed_plugin_folder() / fmt::format("{}{}.so", library_prefix, name);
 }
 
 }  // namespace arrayjit::backends

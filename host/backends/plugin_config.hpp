@@ -23,6 +23,4 @@ void add_broken_drop_in(Config& config, const std::filesystem::path& file, const
 /// so it is no error. It brings a warning, unless one of the `listed` backends is on a plugin that `is_left_out`.
 void report_absent_plugins(Config& config, const std::vector<std::string>& listed);
 
-std::filesystem::path installed_library(const std::string& name);
-
 }  // namespace arrayjit::backends

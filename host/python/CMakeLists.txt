@@ -16,8 +16,8 @@ add_dependencies(arrayjit_python arrayjit_cli)
 set(package ${PROJECT_BINARY_DIR}/python/arrayjit)
 set_target_properties(arrayjit_python PROPERTIES
   OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY $<1:${package}> INSTALL_RPATH $ORIGIN/lib)
-foreach(file __init__.py __main__.py _core.pyi _einsum.py _jit.py _operators.py _results.py _signature.py jax.py
-    py.typed torch.py)
+foreach(file __init__.py __main__.py _core.pyi _einsum.py _jit.py _operators.py _plugins.py _results.py _signature.py
+    jax.py py.typed torch.py)
   configure_file(arrayjit/${file} ${package}/${file} COPYONLY)
 endforeach()
 file(CREATE_LINK ../../bin ${package}/bin SYMBOLIC)

@@ -13,6 +13,7 @@
 #include "arrayjit/backends.hpp"
 #include "arrayjit/einsum.hpp"
 #include "arrayjit/internal.hpp"
+#include "arrayjit/packaged_plugins.hpp"
 #include "arrays.hpp"
 #include "binding.hpp"
 #include "function.hpp"
@@ -108,6 +109,13 @@ std::vector<std::string> usable_plugins() {
   return names;
 }
 
+void set_packaged_plugins(const std::vector<nb::bytes>& paths) {
+  std::vector<std::string> folders;
+  folders.reserve(paths.size());
+  for (const nb::bytes& path : paths) folders.emplace_back(path.c_str(), path.size());
+  internal::set_packaged_plugins(std::move(folders));
+}
+
 void define_module(nb::module_& module) {
   // An exiting interpreter does not free what daemon threads hold, which is no fault of the user's.
   nb::set_leak_warnings(false);
@@ -121,6 +129,7 @@ void define_module(nb::module_& module) {
   module.def("einsum_source", &einsum_source, any, nb::arg(), any, any);
   module.def("as_numpy", &named_as_numpy, any, nb::arg());
   module.def("backends", &usable_plugins, "The names of the plugins that can run programs here.");
+  module.def("set_packaged_plugins", &set_packaged_plugins);
   module.attr("__version__") = ARRAYJIT_PYTHON_VERSION;
 }
 

@@ -20,7 +20,7 @@ struct Home : Scratch {
   Home() {
     variables.emplace_back("HOME", path());
     for (const char* name : {"XDG_CONFIG_HOME", "XDG_CACHE_HOME", "ARRAYJIT_CONFIG", "ARRAYJIT_BACKEND",
-                             "ARRAYJIT_THREADS", "ARRAYJIT_CACHE_DIR"}) {
+                             "ARRAYJIT_THREADS", "ARRAYJIT_CACHE_DIR", "ARRAYJIT_PLUGIN_PATH"}) {
       variables.emplace_back(name, std::nullopt);
     }
   }
@@ -132,6 +132,18 @@ TEST_CASE("plugins and their options merge by name, with drop-ins in name order"
   CHECK(plugin_in(config, "mine").path == home / "plugins.d/mine.so");
   CHECK_FALSE(plugin_in(config, "tcc").enabled);
   CHECK(plugin_names(config).back() == "mine");
+}
+
+TEST_CASE("ARRAYJIT_PLUGIN_PATH adds folders of drop-ins, which the user's override") {
+  const Home home;
+  home.write("a/libarrayjit_first.so", "");
+  home.write("b/b.yaml", "threads: 9\nscheduler: pipes\nplugins: [{name: first, options: {key: value}}]");
+  const ScopedVariable path("ARRAYJIT_PLUGIN_PATH", (home / "a").string() + "::~/absent:~/b");
+  const Config config = home.load("threads: 2");
+  CHECK(plugin_in(config, "first").path == home / "a/libarrayjit_first.so");
+  CHECK(plugin_in(config, "first").options == Options{{"key", "value"}});
+  CHECK(config.scheduler == "pipes");
+  CHECK(config.threads == 2);
 }
 
 TEST_CASE("the user's config wins over drop-ins") {

@@ -60,6 +60,9 @@ old_drop_in() {
     "    path: libarrayjit_$1.so"
 }
 
+# Prints the first block of the language $2 in the manual's page $1.
+example() { sed -n "/^\`\`\`$2\$/,/^\`\`\`\$/{/^\`\`\`\$/q; /^\`/!p}" "$root/docs/$1"; }
+
 moved() {
   install_and_move runtime development
   runs_from "$tree" --backend cc
@@ -75,6 +78,12 @@ moved() {
   ends_with 0 "$tree/bin/arrayjit" check-plugin user/libinterpreter.so
   ends_with 1 "$CMAKE" user -DCOMPONENTS=mpi
   said "component 'mpi'"
+
+  example api.md c >app.c
+  "$CMAKE" -S "$here/application" -B in_c -G Ninja -DCMAKE_PREFIX_PATH="$tree" -DSOURCE="$work/app.c"
+  "$CMAKE" --build in_c
+  ends_with 0 in_c/app
+  said '^0.5 1 1.5 on '
 
   mv "$tree" again # What pkg-config prints is split at spaces.
   local flags
@@ -101,6 +110,58 @@ cpu_only() {
   bytes=$(du -sb "$tree" | cut -f 1)
   echo "$bytes bytes"
   ((bytes < 10000000)) || fail "that is 10 MB or more"
+}
+
+# The recipe in docs/shipping.md, and then the other layouts that it allows.
+beside() {
+  example api.md c >app.c
+  ln -s "$build" build
+  example shipping.md sh | sed "s|stage/lib|stage/$LIBDIR|g" >recipe
+  PATH=$(dirname "$CMAKE"):$PATH bash -e recipe
+  rm -r stage
+  mv dist "$tree"
+  ends_with 0 ldd "$tree/app"
+  said "libyaml-cpp[.so0-9]+ => $tree/"
+
+  # Nothing above the application's folder is read.
+  mkdir -p etc/arrayjit
+  echo 'default: planted' >etc/arrayjit/config.yaml
+  runs_on() {
+    ends_with 0 env PATH=/nonexistent "${@:2}" "$tree/app"
+    [[ $(<"$work/output") == "0.5 1 1.5 on "$1 ]] || fail "that is not just the result on $1"
+  }
+  runs_on 'native_*' ARRAYJIT_BACKEND=cuda,x86,tcc
+
+  mv "$tree/arrayjit/libarrayjit_tcc.so" "$tree"
+  rm -r "$tree/arrayjit"
+  runs_on native_tcc
+  mkdir "$tree/plugins.d"
+  printf '%s\n' 'default: [cuda, sync_tcc]' 'plugins: [{name: cuda, options: {directory: /opt}}]' >"$tree/plugins.d/a.yaml"
+  runs_on sync_tcc
+
+  rm "$tree/libarrayjit_tcc.so"
+  ends_with 1 "$tree/app"
+  said "none is in $tree/arrayjit"
+}
+
+development_only() {
+  install_and_move development
+  "$CMAKE" -S "$root/examples/plugin" -B plugin -G Ninja -DCMAKE_PREFIX_PATH="$tree"
+  "$CMAKE" --build plugin
+  ARRAYJIT_PLUGIN_PATH=plugin runs_from "$build" --backend interpreter
+  ends_with 1 "$CMAKE" -S "$here/package" -B user -G Ninja -DCMAKE_PREFIX_PATH="$tree"
+  said 'the runtime component is not installed'
+  ends_with 1 "$CMAKE" -S "$here/vendor" -B vendor -G Ninja -DCMAKE_PREFIX_PATH="$tree"
+  said "component 'sdk'"
+}
+
+sdk() {
+  install_and_move development sdk
+  "$CMAKE" -S "$here/vendor" -B vendor -G Ninja -DCMAKE_PREFIX_PATH="$tree"
+  "$CMAKE" --build vendor --parallel "$(nproc)"
+  ARRAYJIT_PLUGIN_PATH=vendor runs_from "$build" --backend acme
+  [[ $(nm --dynamic --defined-only vendor/libarrayjit_acme.so | cut -d ' ' -f 3) == arrayjit_plugin ]] ||
+    fail "the plugin exports more"
 }
 
 exports() {
@@ -231,7 +292,7 @@ archives() {
   "$CPACK" --config "$build/CPackConfig.cmake" -G TGZ -B "$work"
   local component
   mkdir unpacked
-  for component in runtime development $(optional_plugins); do
+  for component in runtime development sdk $(optional_plugins); do
     tar --extract --keep-old-files --directory unpacked --file arrayjit-*-"$component".tar.gz
   done
   mv unpacked/* "$tree"

@@ -1,4 +1,6 @@
 python_test(python test_binding.py test_calls.py test_einsum.py test_jit.py test_process.py)
+python_test(packaged_plugins test_packaged_plugins.py -m "not slow")
+python_test(plugin_wheel test_packaged_plugins.py -m slow)
 python_test(interrupts test_interrupts.py)
 python_test(manual test_manual.py test_idioms.py)
 python_test(examples test_examples.py)
@@ -9,5 +11,6 @@ python_test(python_torch test_torch.py test_torch_operator.py)
 python_test(python_jax test_jax.py test_jax_primitive.py)
 python_test(python_dask test_dask.py)
 python_test(python_install test_install.py)
-set_property(TEST gpt2_real python_numpy python_torch python_jax python_dask python_install PROPERTY LABELS slow)
+set_property(TEST gpt2_real plugin_wheel python_numpy python_torch python_jax python_dask python_install
+  PROPERTY LABELS slow)
 set_tests_properties(python_install PROPERTIES TIMEOUT 1800 PROCESSORS 2)  # It builds the project twice.

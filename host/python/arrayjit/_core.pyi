@@ -82,6 +82,7 @@ class Function:
 def backends() -> list[str]:
     """The names of the plugins that can run programs here."""
 
+def set_packaged_plugins(folders: Sequence[bytes], /) -> None: ...
 def einsum(
     subscripts: object,
     operands: Sequence[object],
