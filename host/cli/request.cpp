@@ -60,7 +60,8 @@ CLI::App& add_command(CLI::App& app, Request& request, const std::string& name, 
   CLI::App& added = *app.add_subcommand(name, help);
   added.callback([&request, command] { request.command = command; });
   Options& options = request.options;
-  add_word(added, "--backend", "NAME", options.backend, "[SCHEDULER_]PLUGIN[:DEVICE], such as sync_tcc; or a list to try in turn, such as cc,tcc");
+  add_word(added, "--backend", "NAME", options.backend,
+           "[SCHEDULER_]PLUGIN[:DEVICE], such as sync_tcc; or a list to try in turn, such as cc,tcc");
   add_word(added, "--config", "FILE", options.config, "A config to read over the installed one");
   add_count(added, "--threads", options.threads, "The most threads that a kernel uses", internal::max_threads);
   return added;

@@ -91,11 +91,11 @@ static void each_type_has_its_number(void) {
   const struct {
     const char* name;
     arrayjit_dtype dtype;
-  } types[] = {{"bool", ARRAYJIT_BOOL},     {"i8", ARRAYJIT_I8},   {"i16", ARRAYJIT_I16},
-               {"i32", ARRAYJIT_I32},       {"i64", ARRAYJIT_I64}, {"u8", ARRAYJIT_U8},
-               {"u16", ARRAYJIT_U16},       {"u32", ARRAYJIT_U32}, {"u64", ARRAYJIT_U64},
-               {"f8e5m2", ARRAYJIT_F8E5M2}, {"f16", ARRAYJIT_F16}, {"bf16", ARRAYJIT_BF16},
-               {"f32", ARRAYJIT_F32},       {"f64", ARRAYJIT_F64}, {"f8e4m3", ARRAYJIT_F8E4M3},
+  } types[] = {{"bool", ARRAYJIT_BOOL},     {"i8", ARRAYJIT_I8},    {"i16", ARRAYJIT_I16},
+               {"i32", ARRAYJIT_I32},       {"i64", ARRAYJIT_I64},  {"u8", ARRAYJIT_U8},
+               {"u16", ARRAYJIT_U16},       {"u32", ARRAYJIT_U32},  {"u64", ARRAYJIT_U64},
+               {"f8e5m2", ARRAYJIT_F8E5M2}, {"f16", ARRAYJIT_F16},  {"bf16", ARRAYJIT_BF16},
+               {"f32", ARRAYJIT_F32},       {"f64", ARRAYJIT_F64},  {"f8e4m3", ARRAYJIT_F8E4M3},
                {"c64", ARRAYJIT_C64},       {"c128", ARRAYJIT_C128}};
   for (size_t i = 0; i < sizeof types / sizeof *types; ++i) {
     CHECK((size_t)types[i].dtype == i + 1);
