@@ -59,7 +59,7 @@ static void results_come_by_name_and_in_order_and_outlive_the_function(void) {
 
 static void arguments_are_strided_converted_filled_and_updated(void) {
   arrayjit_function* function =
-      jit("in x: f32[N]; in gain: f32; size K; index at < N; inout total: f32; out y\n"
+      jit("in x: f32[N]; in gain: f32; size K = 1; index at < N; inout total: f32; out y\n"
           "y[i] = gain * x[i] + K; total += x[at]");
   int16_t x[] = {1, 2, 3};
   double gain = 0.5;

@@ -136,7 +136,8 @@ beside() {
   rm -r "$tree/arrayjit"
   runs_on native_tcc
   mkdir "$tree/plugins.d"
-  printf '%s\n' 'default: [cuda, sync_tcc]' 'plugins: [{name: cuda, options: {directory: /opt}}]' >"$tree/plugins.d/a.yaml"
+  printf '%s\n' 'default: [cuda, sync_tcc]' 'plugins: [{name: cuda, options: {directory: /opt}}]' \
+    >"$tree/plugins.d/a.yaml"
   runs_on sync_tcc
 
   rm "$tree/libarrayjit_tcc.so"
