@@ -115,7 +115,7 @@ fs::path install_prefix() {
 }
 
 fs::path installed_plugin_folder() {
-  const fs::path folder = own_folder();
+  fs::path folder = own_folder();
   if (std::error_code absent; fs::is_directory(folder / "arrayjit", absent)) return folder / "arrayjit";
   if (holds_plugins(folder)) return folder;
   return (folder.filename() == "bin" ? folder.parent_path() / "lib" : folder) / "arrayjit";
