@@ -9,8 +9,8 @@ arrayjit_part(runtime
     # A module and its arguments to launches
     calls/arguments.cpp calls/call.cpp calls/context.cpp calls/link.cpp calls/outputs.cpp calls/routine.cpp calls/views.cpp
     # Commands on a device, and their order
-    streams/address_map.cpp streams/device.cpp streams/failures.cpp streams/native_queue.cpp streams/ordering.cpp
-    streams/scheduler.cpp streams/stream.cpp streams/timeline.cpp streams/trace.cpp streams/transfer.cpp
+    streams/address_map.cpp streams/device.cpp streams/failures.cpp streams/memory_pool.cpp streams/native_queue.cpp
+    streams/ordering.cpp streams/scheduler.cpp streams/stream.cpp streams/timeline.cpp streams/trace.cpp streams/transfer.cpp
     # The pool, and how threads end at exit
     threads/exit.cpp threads/thread_pool.cpp
   USES arrayjit_backends arrayjit_compiler nlohmann_json::nlohmann_json Threads::Threads)

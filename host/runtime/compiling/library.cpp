@@ -4,13 +4,14 @@
 
 #include "backends/cache.hpp"
 #include "runtime/streams/device.hpp"
+#include "runtime/streams/memory_pool.hpp"
 
 namespace arrayjit::runtime {
 
 const backends::Image& Library::image(const std::shared_ptr<OpenDevice>& device, std::size_t tier) const {
   const std::lock_guard lock(mutex_);
   if (const auto loaded = images_.find(device); loaded != images_.end()) return loaded->second;
-  backends::Image loaded = device->driver(tier).load(code_);
+  backends::Image loaded = making_room([&] { return device->driver(tier).load(code_); });
   const ForkDelay delay;
   return images_.emplace(device, std::move(loaded)).first->second;
 }

@@ -9,6 +9,7 @@
 #include "core/layout.hpp"
 #include "core/text.hpp"
 #include "runtime/calls/arguments.hpp"
+#include "runtime/streams/memory_pool.hpp"
 #include "runtime/streams/stream.hpp"
 
 namespace arrayjit::runtime {
@@ -36,6 +37,7 @@ OpenDevice::OpenDevice(std::shared_ptr<const Session> session, int ordinal)
       throw Error(fmt::format("the plugin '{}' has memory of its own, so it cannot be a tier", tier.plugin.name()));
     }
   }
+  if (!uses_host_memory()) pool_ = std::make_shared<MemoryPool>(driver(), ordinal);
 }
 
 std::string OpenDevice::description() const {
@@ -43,12 +45,13 @@ std::string OpenDevice::description() const {
 }
 
 backends::Memory OpenDevice::allocate_or_reclaim(std::uint64_t bytes) const {
+  const auto attempt = [&] { return pool_ ? pool_->allocate(bytes) : driver().allocate(bytes); };
   try {
-    return driver().allocate(bytes);
+    return attempt();
   } catch (const Error&) {
     // A native queue holds the buffers of its commands until someone sees that they are finished.
     for (const std::shared_ptr<Stream>& stream : streams()) stream->timeline().finish_issued();
-    return driver().allocate(bytes);
+    return attempt();
   }
 }
 

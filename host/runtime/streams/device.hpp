@@ -17,6 +17,7 @@
 
 namespace arrayjit::runtime {
 
+class MemoryPool;
 class OpenDevice;
 class Stream;
 
@@ -79,6 +80,7 @@ private:
   std::shared_ptr<const Session> session_;
   int ordinal_;
   std::vector<backends::PluginDevice> drivers_;
+  std::shared_ptr<MemoryPool> pool_;  ///< Null for host memory.
   std::shared_ptr<std::atomic<std::uint64_t>> in_use_ = std::make_shared<std::atomic<std::uint64_t>>(0);
 
   Mutex shared_mutex_;

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "arrayjit/error.hpp"
+#include "runtime/streams/memory_pool.hpp"
 #include "runtime/streams/timeline.hpp"
 
 namespace arrayjit::runtime {
@@ -46,7 +47,7 @@ void NativeQueue::add(std::uint64_t number, Task& task, const std::function<void
 
 backends::Memory NativeQueue::room_for(const Status& status) {
   const auto spare = spare_copies_.extract(status.words->bytes);
-  return spare ? spare.mapped() : driver_.allocate(status.words->bytes);
+  return spare ? spare.mapped() : making_room([&] { return driver_.allocate(status.words->bytes); });
 }
 
 void NativeQueue::read(const StatusCopy& copied) {

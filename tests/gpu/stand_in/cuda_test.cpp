@@ -124,6 +124,10 @@ TEST_CASE("cuda's extension describes a device, synchronizes it, and shows every
   });
 }
 
+TEST_CASE("the pools on a cuda device keep a quarter of it at most, and nothing of a backend that is gone") {
+  check_pool_limit<aj_cuda>(cuda);
+}
+
 TEST_CASE("cuda works in the primary context unless the config asks for its own") {
   const Application application;
   CHECK(context_of(Backend({.backend = "cuda"}).device()) == application.context);

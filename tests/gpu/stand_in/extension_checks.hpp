@@ -75,6 +75,27 @@ void check_device_queries(const Vendor& vendor, int warp_attribute, std::pair<in
   CHECK(free_bytes() == before - 4096);
 }
 
+template <typename Table>
+void check_pool_limit(const Vendor& vendor) {
+  const ScopedVariable memory("STAND_IN_MEMORY", "4000");
+  const Device device = Backend({.backend = vendor.plugin}).device();
+  const auto kept = [&] {
+    std::uint64_t free = 0;
+    const auto total = ask<std::uint64_t>(Extension<Table>(device, vendor.plugin), &Table::memory, &free);
+    return total - free;
+  };
+  device.allocate(DType::u8, {500});
+  device.allocate(DType::u8, {300});
+  device.allocate(DType::u8, {1001});
+  CHECK(kept() == 800);
+  {
+    const Device other = Backend({.backend = vendor.plugin}).device();
+    other.allocate(DType::u8, {400});
+    CHECK(kept() == 700);
+  }
+  CHECK(kept() == 300);
+}
+
 /// `synchronize` is called with the extension of a device that has work pending.
 template <typename Table, typename Synchronize>
 void check_synchronize(const Vendor& vendor, const Synchronize& synchronize) {

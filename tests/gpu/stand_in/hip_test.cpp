@@ -41,6 +41,10 @@ TEST_CASE("hip's extension describes a device, synchronizes it, and shows every 
   CHECK_REFUSED(ask<std::uint32_t>(extension, &aj_hip::count_devices), hip.no_device);
 }
 
+TEST_CASE("the pools on a hip device keep a quarter of it at most, and nothing of a backend that is gone") {
+  check_pool_limit<aj_hip>(hip);
+}
+
 TEST_CASE("the application's current device and last error are left as they were, on any thread") {
   const ScopedVariable devices("STAND_IN_DEVICES", "3");
   const ScopedVariable lasting("STAND_IN_LAST_ERROR", "failed_call");  // Else a later success would hide an error.
