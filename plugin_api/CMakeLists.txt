@@ -17,7 +17,7 @@ target_link_libraries(arrayjit_sdk PUBLIC arrayjit_sdk_base)
 
 # What plugins over a GPU vendor's driver share. It is built only if one of them is.
 add_library(arrayjit_driver_sdk STATIC EXCLUDE_FROM_ALL
-  sdk/driver/calls.cpp sdk/driver/device.cpp sdk/driver/image.cpp sdk/driver/plugin.cpp)
+  sdk/driver/calls.cpp sdk/driver/device.cpp sdk/driver/image.cpp sdk/driver/plugin.cpp sdk/driver/toolkit.cpp)
 target_link_libraries(arrayjit_driver_sdk PUBLIC arrayjit_sdk)
 
 # The program in which a plugin compiles (see sdk/helper.hpp). It is built and installed beside the plugin.

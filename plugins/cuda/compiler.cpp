@@ -4,8 +4,8 @@
 #include <array>
 #include <stdexcept>
 
-#include "driver.hpp"
 #include "sdk/system.hpp"
+#include "toolkit.hpp"
 
 namespace arrayjit::cuda {
 namespace {
@@ -53,18 +53,10 @@ bool bears_on_rounding(const std::string& flag) {
                              [&](const char* name) { return flag.find(name) <= 1; });
 }
 
-sdk::VendorLibrary open_nvrtc(const std::string& directory) {
-  const std::string soname = "libnvrtc.so." + std::to_string(CUDA_VERSION / 1000);
-  const std::vector<std::string> places = sdk::places_of(soname, directory, "/usr/local/cuda/lib64");
-  // With a driver, there is likely a GPU that a missing NVRTC keeps idle.
-  if (directory.empty()) sdk::require_installed("CUDA", {places[0], places[1], driver_soname});
-  return {"NVRTC", places};
-}
-
 }  // namespace
 
 Compiler::Compiler(const std::string& directory, std::string flags)
-    : nvrtc_(open_nvrtc(directory)),
+    : nvrtc_(open_cuda("NVRTC", "libnvrtc", directory)),
       helper_("arrayjit-nvrtc", nvrtc_.library().path()),
       flags_(std::move(flags)),
       dialect_(cuda_dialect()),

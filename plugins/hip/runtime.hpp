@@ -4,16 +4,24 @@
 
 #include "api.hpp"
 #include "sdk/driver/calls.hpp"
+#include "sdk/driver/toolkit.hpp"
 
 namespace arrayjit::hip {
+
+inline sdk::Toolkit rocm() {
+  return {.name = "ROCm",
+          .variables = {"ROCM_PATH", "HIP_PATH"},
+          .wheels = {},
+          .usual = "/opt/rocm/lib",
+          // The second is there for ROCm of any version.
+          .signs = {"libamdhip64.so." + std::to_string(HIP_VERSION_MAJOR), "/opt/rocm/lib"}};
+}
 
 /// One of ROCm's libraries, such as "libhiprtc", of the major version that the plugin was built for. If `directory` is
 /// empty, the usual places are searched.
 inline sdk::VendorLibrary open_rocm(const std::string& what, const std::string& name, const std::string& directory) {
   const std::string suffix = ".so." + std::to_string(HIP_VERSION_MAJOR);
-  // The last is there for ROCm of any version.
-  if (directory.empty()) sdk::require_installed("ROCm", {name + suffix, "libamdhip64" + suffix, "/opt/rocm/lib"});
-  return {what, sdk::places_of(name + suffix, directory, "/opt/rocm/lib")};
+  return rocm().open(what, name + suffix, directory);
 }
 
 /// Structs and attribute numbers differ between major versions, so it must be that of the headers.
