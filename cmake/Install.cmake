@@ -40,6 +40,7 @@ To use another libtcc, build the target arrayjit_tcc with -DTCC_LIBRARY=FILE and
 
 install(DIRECTORY host/include/arrayjit DESTINATION include COMPONENT development PATTERN mpi.hpp EXCLUDE)
 install(FILES ${abi_headers}/plugin.h ${abi_headers}/driver_hook.h DESTINATION include/arrayjit COMPONENT development)
+install(FILES ${abi_headers}/gpu.h DESTINATION include/arrayjit COMPONENT development)
 
 install(TARGETS arrayjit_plugin_api EXPORT arrayjit_plugin_api INCLUDES DESTINATION include)
 install(EXPORT arrayjit_plugin_api NAMESPACE arrayjit:: FILE arrayjitPluginTargets.cmake DESTINATION ${package_folder}

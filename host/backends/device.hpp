@@ -104,6 +104,7 @@ struct DeviceInfo {
   bool host_memory = false;  ///< Whether any host address serves as an `aj_buffer::memory`.
   int processors = 0;
   int copy_engines = 0;
+  std::vector<std::string> other_architectures = {};  ///< Those whose code it runs too, best first.
 };
 
 /// `get()` is an `aj_buffer::memory`.

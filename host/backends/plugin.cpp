@@ -9,8 +9,10 @@
 #include <vector>
 
 #include "arrayjit/error.hpp"
+#include "backends/gpu_extension.hpp"
 #include "backends/library.hpp"
 #include "core/nearest.hpp"
+#include "sdk/system.hpp"
 
 namespace arrayjit::backends {
 namespace {
@@ -176,12 +178,15 @@ DeviceInfo Plugin::describe_device(int ordinal) const {
   aj_device_info info{};
   info.size = sizeof info;
   check(instance_.table->describe_device(instance_.get(), ordinal, &info));
+  const char* others = nullptr;
+  if (const auto list = gpu_extension(instance_).other_architectures) check(list(instance_.get(), ordinal, &others));
   return {.name = text_or_empty(info.name),
           .architecture = text_or_empty(info.architecture),
           .memory_bytes = info.memory_bytes,
           .host_memory = (info.flags & AJ_DEVICE_HOST_MEMORY) != 0,
           .processors = static_cast<int>(info.processors),
-          .copy_engines = static_cast<int>(info.copy_engines)};
+          .copy_engines = static_cast<int>(info.copy_engines),
+          .other_architectures = sdk::words_of(text_or_empty(others))};
 }
 
 PluginDevice Plugin::open_device(int ordinal) const {

@@ -53,6 +53,9 @@ bool bears_on_rounding(const std::string& flag) {
                              [&](const char* name) { return flag.find(name) <= 1; });
 }
 
+/// Tegra's GPUs share no cubins with others of their major version.
+bool is_tegra(int capability) { return std::ranges::count(std::array{53, 62, 72, 87, 101, 110}, capability) != 0; }
+
 }  // namespace
 
 Compiler::Compiler(const std::string& directory, std::string flags)
@@ -69,6 +72,26 @@ std::string Compiler::architecture_for(int major, int minor) const {
   const auto newer = std::ranges::upper_bound(known_, device);
   if (newer == known_.begin() || newer[-1] == device) return "sm_" + std::to_string(device);
   return "compute_" + std::to_string(newer[-1]);
+}
+
+std::vector<std::string> Compiler::architectures_running_on(int major, int minor, int driver_version) const {
+  const int device = 10 * major + minor;
+  std::vector<std::string> cubins;
+  std::vector<std::string> ptx;
+  for (const int known : std::vector(known_.rbegin(), known_.rend())) {
+    if (known > device) continue;
+    const auto add = [&](const char* suffix, bool has_cubin) {
+      if (has_cubin) cubins.push_back("sm_" + std::to_string(known) + suffix);
+      ptx.push_back("compute_" + std::to_string(known) + suffix);
+    };
+    const bool is_of_family = known == device || (known / 10 == major && !is_tegra(known) && !is_tegra(device));
+    if (known == device && known >= 90) add("a", true);
+    if (is_of_family && known >= 100) add("f", true);
+    add("", is_of_family);
+  }
+  // A driver cannot read the PTX of a later toolkit.
+  if (driver_version >= version()) cubins.insert(cubins.end(), ptx.begin(), ptx.end());
+  return cubins;
 }
 
 std::string Compiler::identity() const { return sdk::file_identity(nvrtc_.library().path()) + flags_; }

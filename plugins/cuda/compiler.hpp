@@ -19,6 +19,8 @@ public:
   int version() const { return nvrtc_.version(); }
   /// A device that NVRTC does not know gets the PTX of an older one, which the driver compiles.
   std::string architecture_for(int major, int minor) const;
+  /// All whose code that device runs, best first.
+  std::vector<std::string> architectures_running_on(int major, int minor, int driver_version) const;
 
   std::string identity() const override;
   aj_target target(const std::string& architecture) const override;

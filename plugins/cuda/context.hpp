@@ -45,6 +45,7 @@ public:
   ~Context();
 
   CUcontext get() const { return context_; }
+  bool is_own() const { return is_own_; }
 
 private:
   const Driver& driver_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <bit>
+#include <stdexcept>
 
 #include "context.hpp"
 #include "sdk/driver/vendor.hpp"
@@ -11,10 +12,11 @@ namespace arrayjit::cuda {
 /// wait, but it keeps the stream's order.
 class CudaGpu : public sdk::Gpu {
 public:
-  CudaGpu(const Driver& driver, CUdevice device, const ContextOptions& options)
+  CudaGpu(const Driver& driver, int ordinal, const ContextOptions& options)
       : driver_(driver),
-        device_(device),
-        context_(driver, device, options),
+        ordinal_(ordinal),
+        device_(result_of(driver.cuDeviceGet, ordinal)),
+        context_(driver, device_, options),
         // Waiting for an event spins, whatever the context's flags say, unless the event has this flag.
         event_flags_((options.flags & CU_CTX_SCHED_BLOCKING_SYNC) != 0 ? CU_EVENT_BLOCKING_SYNC : CU_EVENT_DEFAULT) {
     for (const auto& [limit, value] : options.limits) Current(driver, context())->cuCtxSetLimit(limit, value);
@@ -30,6 +32,11 @@ public:
   }
   void leave(int /*entered*/) const override { result_of(driver_.cuCtxPopCurrent); }
 
+  std::pair<int, int> dlpack_device() const override {
+    constexpr int dlpack_cuda = 2;
+    if (context_.is_own()) throw std::runtime_error("with 'context: own', no other library shares the device's memory");
+    return {dlpack_cuda, ordinal_};
+  }
   int attribute(int number) const override {
     return result_of(driver_.cuDeviceGetAttribute, static_cast<CUdevice_attribute>(number), device_);
   }
@@ -94,6 +101,7 @@ private:
   static CUdeviceptr address(void* memory) { return std::bit_cast<CUdeviceptr>(memory); }
 
   const Driver& driver_;
+  int ordinal_;
   CUdevice device_;
   Context context_;
   unsigned event_flags_;

@@ -31,16 +31,18 @@ sdk::GpuDescription CudaPlugin::describe_gpu(int ordinal) {
   const auto attribute = [&](CUdevice_attribute which) { return result_of(calls.cuDeviceGetAttribute, which, device); };
   std::array<char, 256> name{};
   calls.cuDeviceGetName(name.data(), name.size() - 1, device);
+  const int major = attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
+  const int minor = attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
   return {.name = name.data(),
-          .architecture = compiler_.architecture_for(attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
-                                                     attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)),
+          .architecture = compiler_.architecture_for(major, minor),
+          .other_architectures = compiler_.architectures_running_on(major, minor, result_of(calls.cuDriverGetVersion)),
           .memory_bytes = result_of(calls.cuDeviceTotalMem, device),
           .processors = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
           .copy_engines = attribute(CU_DEVICE_ATTRIBUTE_ASYNC_ENGINE_COUNT)};
 }
 
 std::unique_ptr<sdk::Gpu> CudaPlugin::open_gpu(int ordinal) {
-  return std::make_unique<CudaGpu>(driver(), result_of(driver().cuDeviceGet, ordinal), context_);
+  return std::make_unique<CudaGpu>(driver(), ordinal, context_);
 }
 
 }  // namespace arrayjit::cuda

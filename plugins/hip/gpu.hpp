@@ -20,6 +20,10 @@ public:
     if (before != ordinal_) runtime_.hipSetDevice(before);
   }
 
+  std::pair<int, int> dlpack_device() const override {
+    constexpr int dlpack_rocm = 10;
+    return {dlpack_rocm, ordinal_};
+  }
   int attribute(int number) const override {
     return result_of(runtime_.hipDeviceGetAttribute, static_cast<hipDeviceAttribute_t>(number), ordinal_);
   }

@@ -1,5 +1,7 @@
 // The hip plugin: HIP C++, compiled by hiprtc and run through AMD's HIP runtime.
 
+#include <sstream>
+
 #include "arrayjit/hip.h"
 #include "compiler.hpp"
 #include "gpu.hpp"
@@ -7,6 +9,18 @@
 
 namespace arrayjit::hip {
 namespace {
+
+/// The processor of a name like gfx90a:sramecc+:xnack-, and then that with each choice of its features. Code that does
+/// not name a feature runs with it on or off.
+std::vector<std::string> architectures_within(const std::string& name) {
+  std::istringstream parts(name);
+  std::vector<std::string> names(1);
+  std::getline(parts, names[0], ':');
+  for (std::string feature; std::getline(parts, feature, ':');) {
+    for (std::string fewer : std::vector(names)) names.push_back(fewer.append(":").append(feature));
+  }
+  return names;
+}
 
 class HipPlugin : public sdk::DriverPlugin {
 public:
@@ -28,10 +42,10 @@ public:
 
   sdk::GpuDescription describe_gpu(int ordinal) override {
     const hipDeviceProp_t device = result_of(runtime().hipGetDeviceProperties, ordinal);
-    // Code for gfx90a runs on gfx90a:sramecc+:xnack-, and in every other mode.
-    const std::string architecture = device.gcnArchName;
+    const std::vector<std::string> architectures = architectures_within(device.gcnArchName);
     return {.name = device.name,
-            .architecture = architecture.substr(0, architecture.find(':')),
+            .architecture = architectures.front(),
+            .other_architectures = {architectures.rbegin(), architectures.rend()},
             .memory_bytes = device.totalGlobalMem,
             .processors = device.multiProcessorCount,
             .copy_engines = 1};  // HIP has no attribute for it on AMD's GPUs, which have at least one.

@@ -53,13 +53,14 @@ std::vector<Tier> start_tiers(const backends::Config& config, const BackendName&
   for (const std::string& part : name.plugin == tiered_name ? config.tiered : std::vector{name.plugin}) {
     const backends::Plugin plugin(config, part, {threads, parallel_for});
     schedule_drain(plugin.instance().table, After::starting);
-    const std::string architecture =
-        name.architecture.empty() ? plugin.describe_device(name.device).architecture : name.architecture;
+    backends::DeviceInfo device{.name = {}, .architecture = name.architecture};
+    if (name.architecture.empty()) device = plugin.describe_device(name.device);
+    const std::string& architecture = device.architecture;
     if ((plugin.describe_target(architecture).flags & AJ_TARGET_NO_SUBNORMALS) != 0) {
       config.log(LogLevel::warning,
                  fmt::format("{} flushes subnormal floats to zero, unlike other backends", spell(name)));
     }
-    tiers.push_back({plugin, architecture, plugin.target(architecture)});
+    tiers.push_back({plugin, architecture, plugin.target(architecture), device.other_architectures});
   }
   if (tiers.empty()) throw Error("the config names no plugins under 'tiered'");
   return tiers;
@@ -148,7 +149,7 @@ void Backend::close() const {
 
 std::string Backend::debug_info() const {
   std::string text = fmt::format("{}: {} threads in a kernel\n", name(), threads_);
-  for (const auto& [plugin, architecture, target, compiled] : session_->tiers) {
+  for (const auto& [plugin, architecture, target, substitutes, compiled] : session_->tiers) {
     text += fmt::format("  plugin {} for {}: {} registers of {} bytes\n", plugin.name(), architecture,
                         target.vector_registers, target.vector_bytes);
   }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "arrayjit/error.hpp"
@@ -30,6 +31,17 @@ std::string describe_workspace(const language::Program& program, const compiler:
     text = "intermediate arrays such as " + describe_named(array.name, array.type, array.shape);
   }
   return text;
+}
+
+/// Code that was compiled ahead of time for another architecture spares a compile.
+backends::Code code_for(const Tier& tier, std::span<const ir::Kernel> kernels) {
+  if (!tier.substitutes.empty()) {
+    if (auto own = tier.plugin.find_cached(tier.architecture, kernels)) return *own;
+  }
+  for (const std::string& architecture : tier.substitutes) {
+    if (auto other = tier.plugin.find_cached(architecture, kernels)) return *other;
+  }
+  return tier.plugin.compile(tier.architecture, kernels);
 }
 
 void warn_of_staying(const Session& session, const std::exception& cause) {
@@ -90,7 +102,7 @@ Module::Kernels Module::compile(std::size_t tier) const {
     session.log(backends::LogLevel::info, label);
     const Track track = Track::of_this_thread(session.recorder);
     const Span span(track, "compile", label);
-    backends::Code code = chosen.plugin.compile(chosen.architecture, kernels);
+    backends::Code code = code_for(chosen, kernels);
     // A driver's compiler has now set up its clean-up, and a launch may use that compiler again, on its own threads.
     const aj_plugin* table = chosen.plugin.instance().table;
     if (backends::has_driver(*table)) schedule_drain(table, After::compiling);
@@ -145,10 +157,10 @@ void Module::check_suits(const OpenDevice& device) const {
     throw Error(fmt::format("the module was compiled by another instance of a backend ({})", session.name));
   }
   for (std::size_t tier = 0; tier < tiers_.size(); ++tier) {
-    const std::string& architecture = device.driver(tier).info().architecture;
-    if (architecture == session.tiers[tier].architecture) continue;
-    throw Error(fmt::format("the module was compiled for {}, but device {} is {}", session.tiers[tier].architecture,
-                            device.ordinal(), architecture));
+    const std::string& wanted = session.tiers[tier].architecture;
+    const backends::DeviceInfo& info = device.driver(tier).info();
+    if (info.architecture == wanted || std::ranges::count(info.other_architectures, wanted) != 0) continue;
+    throw Error(fmt::format("the module was compiled for {}, but device {} is {}", wanted, device.ordinal(), info.architecture));
   }
 }
 

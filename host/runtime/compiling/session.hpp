@@ -17,6 +17,7 @@ struct Tier {
   backends::Plugin plugin;
   std::string architecture;
   compiler::Target target;
+  std::vector<std::string> substitutes = {};  ///< Architectures whose cached code serves as well, best first.
   std::shared_ptr<KernelIndex> compiled = std::make_shared<KernelIndex>();
 };
 

@@ -56,6 +56,8 @@ public:
   void zero(aj_queue* queue, aj_buffer to, std::uint64_t bytes) override;
   std::unique_ptr<aj_queue> create_queue() override;
 
+  Gpu::Opaque stream_of(aj_queue* queue) const;
+
   /// Adds work to a queue. With none, waits for it.
   template <typename Work>
   void submit(aj_queue* queue, const Work& work) const {
@@ -74,8 +76,6 @@ public:
   }
 
 private:
-  Gpu::Opaque stream_of(aj_queue* queue) const;
-
   const DriverPlugin& plugin_;
   std::string architecture_;
   std::unique_ptr<Gpu> gpu_;

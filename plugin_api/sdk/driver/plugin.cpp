@@ -1,10 +1,31 @@
 #include "sdk/driver/plugin.hpp"
 
+#include <bit>
+#include <tuple>
+
+#include "arrayjit/gpu.h"
 #include "sdk/driver/device.hpp"
 #include "sdk/kernel.hpp"
 #include "sdk/printer.hpp"
 
 namespace arrayjit::sdk {
+namespace {
+
+constexpr aj_gpu gpu_table{
+    .size = sizeof(aj_gpu),
+    .other_architectures = slot([](aj_instance* self, std::uint32_t ordinal, const char** names) {
+      *names = static_cast<DriverPlugin*>(self)->other_architectures(ordinal);
+    }),
+    .dlpack_device = slot([](aj_device* self, std::int32_t* type, std::int32_t* id) {
+      std::tie(*type, *id) = DriverDevice::of(self).bind()->dlpack_device();
+    }),
+    .dlpack_stream = slot([](aj_device* self, aj_queue* queue, std::int64_t* stream) {
+      *stream = std::bit_cast<std::int64_t>(DriverDevice::of(self).stream_of(queue));
+    }),
+    .synchronize = slot([](aj_device* self) { DriverDevice::of(self).bind()->synchronize(); }),
+};
+
+}  // namespace
 
 aj_target DriverPlugin::target(const std::string& architecture) {
   aj_target target = compiler().target(architecture);
@@ -61,6 +82,15 @@ aj_device_info DriverPlugin::describe_device(std::uint32_t ordinal) {
   return info;
 }
 
+const char* DriverPlugin::other_architectures(std::uint32_t ordinal) {
+  const GpuDescription gpu = description_of(ordinal);
+  std::string names;
+  for (const std::string& name : gpu.other_architectures) {
+    if (name != gpu.architecture) names.append(names.empty() ? "" : " ").append(name);
+  }
+  return keep(names);
+}
+
 std::unique_ptr<aj_device> DriverPlugin::open_device(std::uint32_t ordinal) {
   const GpuDescription gpu = description_of(ordinal);
   return std::make_unique<DriverDevice>(*this, gpu.architecture, open_gpu(static_cast<int>(ordinal)));
@@ -74,7 +104,8 @@ const char* DriverPlugin::keep(const std::string& text) {
 void add_driver_slots(aj_plugin& table) {
   add_cache_slots(table);
   add_discrete_slots(table);
-  table.extension = [](aj_instance* self, const char* name) {
+  table.extension = [](aj_instance* self, const char* name) -> const void* {
+    if (name == std::string_view(AJ_GPU_EXTENSION)) return &gpu_table;
     return static_cast<DriverPlugin*>(self)->extension(name);
   };
   table.load_custom =

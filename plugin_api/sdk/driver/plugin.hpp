@@ -28,6 +28,9 @@ public:
   aj_device_info describe_device(std::uint32_t ordinal) final;
   std::unique_ptr<aj_device> open_device(std::uint32_t ordinal) final;
 
+  /// As `aj_gpu` gives them.
+  const char* other_architectures(std::uint32_t ordinal);
+
   /// Compiles, and logs what the compiler said.
   std::string code_of(const std::string& architecture, const std::string& source, Author author) const;
 

@@ -5,6 +5,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "arrayjit/plugin.h"
 #include "sdk/dialect.hpp"
@@ -62,6 +63,8 @@ public:
   virtual int enter() const = 0;
   virtual void leave(int entered) const = 0;
 
+  /// Its DLDeviceType and number. Throws if other libraries cannot use its memory.
+  virtual std::pair<int, int> dlpack_device() const = 0;
   virtual int attribute(int number) const = 0;
   virtual void capability(int& major, int& minor) const = 0;
   virtual void memory(std::size_t& free_bytes, std::size_t& total_bytes) const = 0;
@@ -102,6 +105,7 @@ public:
 struct GpuDescription {
   std::string name;
   std::string architecture;
+  std::vector<std::string> other_architectures;  ///< Those whose code it runs too, best first.
   std::uint64_t memory_bytes;
   int processors;
   int copy_engines;

@@ -65,8 +65,8 @@ if(hip IN_LIST vendors)
   endif()
 endif()
 
-add_executable(test_stand_in bad_input_test.cpp custom_test.cpp pool_test.cpp strictness_test.cpp toolkit_test.cpp
-  vendors.cpp)
+add_executable(test_stand_in architecture_test.cpp bad_input_test.cpp custom_test.cpp pool_test.cpp
+  strictness_test.cpp toolkit_test.cpp vendors.cpp)
 target_link_libraries(test_stand_in PRIVATE arrayjit_test_main arrayjit::arrayjit arrayjit_test_shell stand_in_core
   arrayjit_driver_sdk)
 target_compile_definitions(test_stand_in PRIVATE STAND_IN_KERNELS="${CMAKE_CURRENT_SOURCE_DIR}/kernels.cu")

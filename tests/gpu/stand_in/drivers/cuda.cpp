@@ -200,13 +200,14 @@ std::shared_ptr<const Module> module_of(const char* image) {
   return std::make_shared<const Module>(program.image.data());
 }
 
-/// A cubin runs on its own major version, from its own minor version up.
+/// A cubin runs on its own major version, from its own minor version up. One such as sm_90a runs only on that.
 CUmodule load(const void* image) {
   Context& context = current();
   require(!settings::driver_is_old(), Status::old_driver, "the module is from a newer toolkit");
   auto module = module_of(static_cast<const char*>(image));
   const int built_for = module->architecture().starts_with("sm_") ? capability(module->architecture()) : 0;
-  require(built_for / 10 == capability() / 10 && built_for <= capability(), Status::wrong_architecture,
+  const int newest = module->architecture().ends_with('a') ? built_for : built_for / 10 * 10 + 9;
+  require(built_for <= capability() && capability() <= newest, Status::wrong_architecture,
           "the module is for another architecture");
   return static_cast<CUmodule>(driver.load(context, std::move(module)));
 }

@@ -5,6 +5,7 @@
 
 #include <boost/type_traits/function_traits.hpp>
 #include <cstdio>
+#include <sstream>
 #include <utility>
 
 #include "core/driver.hpp"
@@ -92,8 +93,11 @@ int attribute_of_devices(hipDeviceAttribute_t attribute) {
 /// A code object runs on its own processor, unless it asks for features that the device has not.
 hipModule_t load(const void* image) {
   auto module = std::make_shared<const Module>(image);
-  require(architecture().starts_with(module->architecture()), Status::wrong_architecture,
-          "the module is for another architecture");
+  std::istringstream parts(module->architecture());
+  for (std::string part; std::getline(parts, part, ':');) {
+    require((":" + architecture() + ":").find(":" + part + ":") != std::string::npos, Status::wrong_architecture,
+            "the module is for another architecture");
+  }
   return static_cast<hipModule_t>(driver.load(current(), std::move(module)));
 }
 
