@@ -4,6 +4,7 @@
 #include "api/binding.hpp"
 #include "api/cache_key.hpp"
 #include "api/entry.hpp"
+#include "api/exchange.hpp"
 #include "api/recent.hpp"
 #include "arrayjit/internal.hpp"
 #include "arrayjit/jit.hpp"
@@ -41,7 +42,7 @@ CacheKey key_of(const language::Signature& signature, const Views& views) {
 
 }  // namespace
 
-class FunctionState {
+class FunctionState final : public Callable {
 public:
   FunctionState(language::Definition definition, std::shared_ptr<const Backend> backend)
       : definition_(std::make_shared<const language::Definition>(std::move(definition))),
@@ -58,8 +59,15 @@ public:
     }));
   }
 
-  const std::vector<Parameter>& parameters() const { return *parameters_; }
-  const Backend& backend() const { return *backend_; }
+  static std::shared_ptr<Callable> of(const Function& function) { return function.state_; }
+
+  std::shared_ptr<Callable> sibling(const std::string& source) const override {
+    const auto syntax = enter_compiler([&] { return language::parse({"<copy>", source}); });
+    return std::make_shared<FunctionState>(language::Definition(syntax), backend_);
+  }
+
+  const std::vector<Parameter>& parameters() const override { return *parameters_; }
+  const Backend& backend() const override { return *backend_; }
 
   language::Checked check(const Arguments& arguments) const {
     return check(signature_of(*parameters_, arguments), views_of(arguments));
@@ -92,12 +100,13 @@ public:
     return std::make_shared<BindingState>(parameters_, module, backend_->device()->make_stream(), arguments);
   }
 
-  Results call(const Arguments& arguments) {
-    const std::shared_ptr<Module> module = module_to_call(arguments);
+  Results call(const Arguments& arguments) { return run(module_to_call(arguments), arguments, {}); }
+
+  Results run(const std::shared_ptr<Module>& module, const Arguments& arguments, const internal::Residents& residents) override {
     const language::Checked& checked = module->lowered()->checked;
     Inputs inputs(checked, arguments);
     Outputs outputs(checked.program, arguments, inputs.by_id());
-    runtime::call(*backend_, module, inputs.by_id(), given_indices(checked.program, arguments));
+    runtime::call(*backend_, module, inputs.by_id(), given_indices(checked.program, arguments), residents);
     return std::move(outputs).deliver();
   }
 
@@ -109,7 +118,7 @@ private:
   }
 
   /// Arguments that are like some before them in all that a signature depends on are not checked again.
-  std::shared_ptr<Module> module_to_call(const Arguments& arguments) {
+  std::shared_ptr<Module> module_to_call(const Arguments& arguments) override {
     CacheKey key;
     for (const auto& [name, argument] : arguments) {
       key.add_list(name);
@@ -173,6 +182,10 @@ Function internal::vjp(const Function& function, const std::vector<std::string>&
 
 Function internal::vmap(const Function& function, const std::vector<std::string>& inputs) {
   return runtime::FunctionState::derive(function, {language::Derivation::Kind::vmap, inputs});
+}
+
+std::shared_ptr<const internal::Exchange> internal::exchange_of(const Function& function) {
+  return runtime::make_exchange(runtime::FunctionState::of(function));
 }
 
 void Function::compile(const Arguments& arguments) const {

@@ -4,7 +4,7 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
 find_package(nanobind 2.15 CONFIG REQUIRED HINTS ${nanobind_folder})
 
 nanobind_add_module(arrayjit_python NB_DOMAIN arrayjit NB_SUPPRESS_WARNINGS NOMINSIZE
-  arrays.cpp binding.cpp function.cpp lists.cpp module.cpp torch.cpp values.cpp xla.cpp)
+  arrays.cpp binding.cpp device_array.cpp function.cpp lists.cpp module.cpp torch.cpp values.cpp xla.cpp)
 target_link_libraries(arrayjit_python PRIVATE arrayjit::arrayjit arrayjit_internal Python::NumPy)
 target_compile_definitions(arrayjit_python PRIVATE ARRAYJIT_PYTHON_VERSION="${PROJECT_VERSION}")
 # A RUNPATH would hide the interpreter's own RPATH. Under conda, the system's C++ runtime would then be loaded in place of

@@ -1,10 +1,9 @@
 #include "arrays.hpp"
 
-#include <nanobind/ndarray.h>
-
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -96,11 +95,6 @@ PyArray_Descr* descriptor_of(DType type) {
   return descriptor_from(ml_dtypes_class(spelling));
 }
 
-template <typename T>
-nb::capsule capsule_of(T value) {
-  return nb::capsule(new T(std::move(value)), [](void* held) noexcept { delete static_cast<T*>(held); });
-}
-
 /// A NumPy array over the elements, which holds no owner yet.
 nb::object numpy_view(const Array& array) {
   std::array<npy_intp, NPY_MAXDIMS> strides;
@@ -113,18 +107,20 @@ nb::object numpy_view(const Array& array) {
                                       array.is_writable() ? NPY_ARRAY_WRITEABLE : 0, nullptr));
 }
 
-void set_owner(nb::handle array, nb::capsule owner) {
+void set_owner(nb::handle array, nb::object owner) {
   if (PyArray_SetBaseObject(ndarray(array), owner.release().ptr()) < 0) throw nb::python_error();
 }
 
-nb::object dlpack_capsule(nb::handle value) {
+nb::object dlpack_capsule(nb::handle value, std::optional<std::int64_t> stream) {
+  const nb::dict keywords;
+  if (stream) keywords["stream"] = *stream;
   try {
     // Only from version 1 can a tensor say that it is read-only.
-    return value.attr("__dlpack__")(nb::arg("max_version") = nb::make_tuple(1, 0));
+    return value.attr("__dlpack__")(nb::arg("max_version") = nb::make_tuple(1, 0), **keywords);
   } catch (const nb::python_error& error) {
     if (!error.matches(PyExc_TypeError)) throw;
   }
-  return value.attr("__dlpack__")();
+  return value.attr("__dlpack__")(**keywords);
 }
 
 /// The start of DLPack's `DLManagedTensorVersioned`, whose flags nanobind does not pass on.
@@ -151,8 +147,8 @@ const VersionedTensor* versioned_tensor(nb::handle capsule) {
                             " would have to be copied, since " + reason);
 }
 
-/// `numpy.from_dlpack` knows no bf16, and does not say whether it was given a copy.
-nb::object from_dlpack(nb::handle value, Use use) {
+/// `numpy.from_dlpack` knows no bf16, and does not say whether it was given a copy. Only a device has a `stream`.
+Borrowed through_dlpack(nb::handle value, Use use, std::optional<std::int64_t> stream) {
   // PyTorch negates some tensors lazily, and leaves that out of their DLPack.
   if (const nb::object is_negated = nb::getattr(value, "is_neg", nb::none());
       !is_negated.is_none() && nb::bool_(is_negated())) {
@@ -161,20 +157,21 @@ nb::object from_dlpack(nb::handle value, Use use) {
   if (use == Use::update && is_tensor(value) && has_tangent(value)) {
     throw Error("it is updated in place, which would leave its tangent wrong; call detach() first");
   }
-  const nb::object capsule = dlpack_capsule(value);
+  const nb::object capsule = dlpack_capsule(value, stream);
   const VersionedTensor* versioned = versioned_tensor(capsule);
-  if (use == Use::update && versioned == nullptr) {
-    if (is_tensor(value)) return value.attr("numpy")();  // An older PyTorch says there that it may be written.
+  // All of PyTorch's tensors may be written, though its older versions cannot say so.
+  const bool is_writable = versioned != nullptr ? !(versioned->flags & VersionedTensor::read_only) : is_tensor(value);
+  if (use == Use::update && versioned == nullptr && !is_writable) {
     throw Error("it is updated in place, but its DLPack is too old to say whether it may be written");
   }
-  if (use == Use::update && (versioned->flags & VersionedTensor::copied)) {
+  if (use == Use::update && versioned != nullptr && (versioned->flags & VersionedTensor::copied)) {
     refuse_to_copy(value, "its __dlpack__ gives a copy");
   }
-  const bool is_writable = versioned != nullptr && !(versioned->flags & VersionedTensor::read_only);
   nb::ndarray<nb::ro> tensor;
   if (!nb::try_cast(capsule, tensor, false)) throw Error("its __dlpack__ gives no tensor");
-  if (tensor.device_type() != nb::device::cpu::value && tensor.device_type() != nb::device::cuda_host::value) {
-    throw Error("it is in a device's memory; copy it to the CPU first");
+  if (is_host_memory(tensor.device_type()) == stream.has_value()) {
+    throw Error(stream ? "its __dlpack__ and its __dlpack_device__ disagree"
+                       : "it is in a device's memory, which only a plain call on that device's backend takes; copy it to the CPU first");
   }
   const nb::dlpack::dtype type = tensor.dtype();
   const Spelling* spelling = find_spelling([&](const Spelling& each) {
@@ -184,9 +181,16 @@ nb::object from_dlpack(nb::handle value, Use use) {
 
   Shape shape(tensor.shape_ptr(), tensor.shape_ptr() + tensor.ndim());
   Strides strides(tensor.stride_ptr(), tensor.stride_ptr() + tensor.ndim());
-  nb::object array = numpy_view(Array(spelling->type, std::move(shape), std::move(strides), tensor.data()));
-  if (is_writable) PyArray_ENABLEFLAGS(ndarray(array), NPY_ARRAY_WRITEABLE);
-  set_owner(array, capsule_of(std::move(tensor)));
+  const void* const data = tensor.data();
+  return {is_writable ? Array(spelling->type, std::move(shape), std::move(strides), const_cast<void*>(data))
+                      : Array(spelling->type, std::move(shape), std::move(strides), data),
+          capsule_of(std::move(tensor))};
+}
+
+nb::object from_dlpack(nb::handle value, Use use) {
+  Borrowed borrowed = through_dlpack(value, use, std::nullopt);
+  nb::object array = numpy_view(borrowed.array);
+  set_owner(array, std::move(borrowed.owner));
   return array;
 }
 
@@ -265,6 +269,13 @@ nb::object as_numpy(nb::handle value, Use use) {
   PyArray_Descr* native = descriptor_of(type_of(PyArray_DESCR(ndarray(array))));
   return asking_python(
       [&] { return checked(PyArray_FromArray(ndarray(array), native, NPY_ARRAY_CARRAY | NPY_ARRAY_ENSURECOPY)); });
+}
+
+Borrowed borrow_from_device(nb::handle value, Use use, std::int64_t stream) { return through_dlpack(value, use, stream); }
+
+nb::dlpack::dtype dlpack_type_of(DType type) {
+  const Code code = find_spelling([&](const Spelling& each) { return each.type == type; })->dlpack;
+  return {static_cast<std::uint8_t>(code), static_cast<std::uint8_t>(8 * size_of(type)), 1};
 }
 
 Array view_of(nb::handle array) {

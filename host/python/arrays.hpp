@@ -1,8 +1,10 @@
 #pragma once
 
 #include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
 
 #include <cstdint>
+#include <utility>
 
 #include "arrayjit/array.hpp"
 #include "arrayjit/parameter.hpp"
@@ -32,6 +34,25 @@ Use use_of(const Parameter& parameter);
 /// A NumPy array that shares the memory of anything with the buffer protocol or DLPack. Lists and numbers are copied,
 /// as are foreign byte orders and strides that are not whole elements; for an update, they throw with the reason.
 nb::object as_numpy(nb::handle value, Use use = Use::read);
+
+/// Another library's elements, and what keeps them alive.
+struct Borrowed {
+  Array array;
+  nb::object owner;
+};
+
+/// Through DLPack. The value's library makes `stream` wait until the elements are ready.
+Borrowed borrow_from_device(nb::handle value, Use use, std::int64_t stream);
+
+/// Of a `DLDeviceType`.
+inline bool is_host_memory(int type) { return type == nb::device::cpu::value || type == nb::device::cuda_host::value; }
+
+nb::dlpack::dtype dlpack_type_of(DType type);
+
+template <typename T>
+nb::capsule capsule_of(T value) {
+  return nb::capsule(new T(std::move(value)), [](void* held) noexcept { delete static_cast<T*>(held); });
+}
 
 /// The elements of an array from `as_numpy`, which must outlive the view.
 Array view_of(nb::handle array);

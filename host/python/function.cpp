@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "arrays.hpp"
+#include "device_array.hpp"
 #include "gil.hpp"
 #include "torch.hpp"
 #include "values.hpp"
@@ -22,6 +23,7 @@ namespace {
 /// `make_tuple_type` makes a named tuple's class from its names.
 PythonFunction python_function(std::shared_ptr<const Function> function, nb::handle make_tuple_type) {
   PythonFunction made{std::move(function), {}, {}, {}};
+  made.exchange = internal::exchange_of(*made.function);
   nb::list names;
   for (const Parameter& parameter : made.function->parameters()) {
     if (parameter.kind == Parameter::Kind::in || parameter.kind == Parameter::Kind::inout)
@@ -57,15 +59,22 @@ void derive_function(PythonFunction* place, const PythonFunction& from, nb::hand
   new (place) PythonFunction(python_function(held_without_gil(derive), make_tuple_type));
 }
 
-/// Gives one array, or a named tuple. A result for which an array was given comes back as that array.
+/// Gives one array, or a named tuple. A result for which an array was given comes back as that array. The others
+/// are on the device if any argument is.
 nb::object call_function(const PythonFunction& self, const nb::args& positional, const nb::kwargs& keywords) {
-  const Keywords given(self, positional, keywords);
+  const Keywords given(self, positional, keywords, self.exchange.get());
+  const internal::Residents& residents = given.residents();
   given.tell_autograd();
-  Results results = without_gil([&] { return (*self.function)(given.arguments()); });
+  Results results = without_gil([&] {
+    return residents.empty() ? (*self.function)(given.arguments()) : self.exchange->call(given.arguments(), residents);
+  });
 
   const auto array = [&](const Parameter* result) {
     const auto callers = std::ranges::find(given.held(), result, &Keywords::Held::parameter);
-    return callers != given.held().end() ? callers->array : to_numpy(std::move(results.at(result->name)));
+    if (callers != given.held().end()) return residents.contains(result->name) ? callers->value : callers->array;
+    Array& made = results.at(result->name);
+    const bool is_resident = !residents.empty() && result->kind == Parameter::Kind::out;
+    return is_resident ? to_device_array(std::move(made), self.exchange) : to_numpy(std::move(made));
   };
   if (self.results.size() == 1) return array(self.results.front());
   nb::list arrays;
@@ -107,7 +116,7 @@ nb::list list_parameters(const PythonFunction& self) {
 
 }  // namespace
 
-Keywords::Keywords(const PythonFunction& function, const nb::args& positional, const nb::kwargs& keywords) {
+Keywords::Keywords(const PythonFunction& function, const nb::args& positional, const nb::kwargs& keywords, const internal::Exchange* exchange) : exchange_(exchange) {
   if (positional.size() > function.inputs.size()) {
     throw internal::TypeError("too many arguments by position: " + std::to_string(positional.size()) +
                               ", where the program's inputs take " + std::to_string(function.inputs.size()) +
@@ -131,6 +140,11 @@ Argument Keywords::argument(const Parameter& parameter, nb::handle value) {
   }
   if (PyBool_Check(value.ptr())) return value.is(Py_True);
   if (std::int64_t whole = 0; PyLong_CheckExact(value.ptr()) && nb::try_cast(value, whole)) return whole;
+  if (auto resident = exchange_ != nullptr ? as_resident(value, use_of(parameter), *exchange_) : std::nullopt) {
+    residents_.insert(parameter.name);
+    held_.push_back({&parameter, nb::borrow(value), std::move(resident->owner)});
+    return std::move(resident->array);
+  }
   return view_of(held_.emplace_back(Held{&parameter, nb::borrow(value), as_numpy(value, use_of(parameter))}).array);
 }
 

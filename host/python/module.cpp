@@ -16,6 +16,7 @@
 #include "arrayjit/packaged_plugins.hpp"
 #include "arrays.hpp"
 #include "binding.hpp"
+#include "device_array.hpp"
 #include "function.hpp"
 #include "gil.hpp"
 #include "torch.hpp"
@@ -122,6 +123,7 @@ void define_module(nb::module_& module) {
   import_numpy();
   define_errors(module);
   define_binding(module, define_function(module));
+  define_device_array(module);
   define_xla(module);
   nb::module_::import_("atexit").attr("register")(nb::cpp_function(note_cause_of_exit));
   const auto any = nb::arg().none();

@@ -224,6 +224,12 @@ def test_the_bare_operator_has_a_gradient_and_a_vmap():
     close(*(torch.autograd.grad(torch.vmap(f)(p, q).sum(), (p, q)) for f in (bare, plain_kernel)))
 
 
+def test_results_are_traced_on_the_gpu_of_their_operands():
+    with torch._subclasses.FakeTensorMode():
+        y = jit("in x; in gain: f32; out y; y[i] = gain * x[i]")(torch.empty(5, device="cuda:1"), torch.empty(()))
+    assert (y.device, y.shape) == (torch.device("cuda:1"), (5,))
+
+
 def on_a_gpu(function, p, q):
     with torch._subclasses.FakeTensorMode():
         return function(torch.empty(4, 3), torch.empty(5, 3, device="cuda"))

@@ -36,6 +36,19 @@ class Binding:
     def results(self) -> Any:
         """Does `wait`, and returns the one result, or a sequence of them with their names. They keep their values."""
 
+class DeviceArray:
+    """A result in a device's memory, which `from_dlpack` takes with no copy."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+    @property
+    def dtype(self) -> np.dtype[Any]: ...
+    def to_host(self) -> NDArray[Any]:
+        """A copy, as a NumPy array."""
+
+    def __dlpack__(self, **options: object) -> Any: ...
+    def __dlpack_device__(self) -> tuple[int, int]: ...
+
 class Function:
     @overload
     def __init__(

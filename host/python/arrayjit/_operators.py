@@ -33,6 +33,19 @@ class Operator:
         results = self.function(**dict(zip(self.operands, arrays, strict=True)), **self.sizes)
         return (results,) if len(self.results) == 1 else results
 
+    def fill(self, arrays: Iterable[object], results: Iterable[object]) -> None:
+        self.function(**dict(zip(self.operands + self.results, [*arrays, *results], strict=True)), **self.sizes)
+
+    def on(self, backend: str) -> "Operator":
+        """The same on that backend, unless it names its own."""
+        recipe = self.function._recipe
+        if recipe.backend:
+            return self
+        if backend not in self._derived:
+            key = json.dumps([recipe._replace(backend=backend), self.operands, self.sizes])
+            self._derived[backend] = operator_for(key)
+        return self._derived[backend]
+
     def result_types(self, types: Iterable[ArrayType]) -> list[ArrayType]:
         return list(self.function.result_types(**dict(zip(self.operands, types, strict=True)), **self.sizes).values())
 

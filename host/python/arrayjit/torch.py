@@ -17,7 +17,16 @@ from . import _jit
 from ._core import BadType, BadValue, Error
 from ._einsum import split_arguments
 from ._jit import ArrayType, Source
-from ._operators import FrameworkFunction, as_arrays, chosen, einsum_operator, match_arguments, operator_for, spread
+from ._operators import (
+    REMEMBERED,
+    FrameworkFunction,
+    as_arrays,
+    chosen,
+    einsum_operator,
+    match_arguments,
+    operator_for,
+    spread,
+)
 from ._signature import Parameter
 
 __all__ = ["Function", "einsum", "jit"]
@@ -105,8 +114,8 @@ def _leaves(items: Sequence[object]) -> Iterator[object]:
 
 
 def _check_tensor(name: str, tensor: torch.Tensor) -> None:
-    if not (tensor.is_cpu or tensor.is_meta):
-        raise Error(f"{name} is on {tensor.device}, but arrayjit reaches only tensors in the CPU's memory; call cpu()")
+    if not (tensor.is_cpu or tensor.is_cuda or tensor.is_meta):
+        raise Error(f"{name} is on {tensor.device}, but arrayjit reaches only CPU and CUDA tensors; call cpu()")
     if tensor.layout != torch.strided or tensor.is_nested:
         raise BadType(f"{name} is a sparse or nested tensor, but a program takes dense ones")
     if tensor.dtype not in _NUMPY_TYPES:
@@ -139,14 +148,33 @@ def _from_numpy(array: NDArray[Any]) -> torch.Tensor:
 
 
 def _run(key: str, operands: Sequence[torch.Tensor]) -> list[torch.Tensor]:
-    return [_from_numpy(result) for result in operator_for(key)(map(_as_numpy, operands))]
+    if all(tensor.is_cpu for tensor in operands):
+        return [_from_numpy(result) for result in operator_for(key)(map(_as_numpy, operands))]
+    # PyTorch allocates the results, since only it knows when its streams are done with their memory.
+    results, device = _run_fake(key, operands), _device_of(key, operands)
+    inputs = [tensor.detach().resolve_conj().resolve_neg().contiguous() for tensor in operands]
+    with torch.cuda.device(device):
+        operator_for(key).on(f"{'hip' if torch.version.hip else 'cuda'}:{device.index}").fill(inputs, results)
+    return results
+
+
+def _device_of(key: str, operands: Sequence[torch.Tensor]) -> torch.device:
+    """As in PyTorch's own operators, a scalar on the CPU goes with tensors anywhere."""
+    names = operator_for(key).operands
+    placed = [(name, x.device) for name, x in zip(names, operands, strict=True) if x.ndim or not x.is_cpu]
+    for name, device in placed[1:]:
+        if device != placed[0][1]:
+            raise Error(f"'{name}' is on {device}, but '{placed[0][0]}' is on {placed[0][1]}")
+    return placed[0][1] if placed else torch.device("cpu")
+
+
+@functools.lru_cache(REMEMBERED)
+def _result_types(key: str, operands: tuple[ArrayType, ...]) -> list[ArrayType]:
+    return operator_for(key).result_types(operands)
 
 
 def _run_fake(key: str, operands: Sequence[torch.Tensor]) -> list[torch.Tensor]:
-    if len({tensor.device for tensor in operands if tensor.ndim}) > 1:
-        raise Error("some tensors are on the meta device, and some are not")
-    device = "meta" if any(tensor.is_meta for tensor in operands) else "cpu"
-    types = operator_for(key).result_types(map(_type_of, operands))
+    device, types = _device_of(key, operands), _result_types(key, tuple(map(_type_of, operands)))
     return [torch.empty(shape, dtype=_TORCH_TYPES[dtype], device=device) for shape, dtype in types]
 
 

@@ -74,15 +74,23 @@ void launch_directly(const Module& module, Stream& stream, std::span<const Array
   }
 }
 
+std::shared_ptr<const DeviceArray> resident_on(std::shared_ptr<OpenDevice> device, const Array& array) {
+  const backends::Memory memory(std::make_shared<Array>(array), const_cast<void*>(array.data()));
+  auto storage = std::make_shared<Storage>(Storage{memory, byte_size(array.dtype(), array.shape())});
+  return std::make_shared<const DeviceArray>(
+      DeviceArray{std::move(device), array.dtype(), array.shape(), std::move(storage), array.is_writable()});
+}
+
 void launch_on_stream(const std::shared_ptr<Module>& module, const std::shared_ptr<Stream>& stream,
-                      std::span<const Array* const> arrays, std::span<const std::int64_t> indices) {
+                      std::span<const Array* const> arrays, std::span<const std::int64_t> indices, const internal::Residents& residents) {
   const language::Program& program = module->lowered()->program();
-  const LinkedModule linked = link_to(stream, module, arrays);
+  const LinkedModule linked = link_to(stream, module, arrays, residents);
   try {
     for (const auto& routine : linked.routines) routine->run(indices);
     stream->await();
     if (stream->device()->uses_host_memory()) return;
     for (const language::ArrayId id : program.arrays.ids()) {
+      if (residents.contains(program.arrays[id].name)) continue;
       if (std::ranges::none_of(linked.routines, [&](const auto& routine) { return routine->writes(id); })) continue;
       to_host(*stream, *linked.context->at(program.arrays[id].name), *arrays[static_cast<std::size_t>(id)]);
     }
@@ -94,7 +102,7 @@ void launch_on_stream(const std::shared_ptr<Module>& module, const std::shared_p
 }  // namespace
 
 void call(const Backend& backend, const std::shared_ptr<Module>& module, std::span<const Array*> arrays,
-          std::span<const std::int64_t> indices) {
+          std::span<const std::int64_t> indices, const internal::Residents& residents) {
   Timeline::refuse_in_host_task();
   const language::Program& program = module->lowered()->program();
   for (const auto& routine : module->lowered()->tiers[0].routines) check_indices(program, routine, indices);
@@ -114,7 +122,7 @@ void call(const Backend& backend, const std::shared_ptr<Module>& module, std::sp
   }
   backend.with_stream([&](const std::shared_ptr<Stream>& stream) {
     if (can_launch_directly(*module, *stream)) return launch_directly(*module, *stream, arrays, indices);
-    launch_on_stream(module, stream, arrays, indices);
+    launch_on_stream(module, stream, arrays, indices, residents);
   });
   for (const auto& [copy, to_update] : copies) {
     if (to_update != nullptr) to_update->assign(copy);
@@ -122,10 +130,14 @@ void call(const Backend& backend, const std::shared_ptr<Module>& module, std::sp
 }
 
 LinkedModule link_to(const std::shared_ptr<Stream>& stream, const std::shared_ptr<Module>& module,
-                     std::span<const Array* const> arrays) {
+                     std::span<const Array* const> arrays, const internal::Residents& residents) {
   Context::Arrays placed;
   for (std::size_t i = 0; i < arrays.size(); ++i) {
     const language::ArrayDecl& declared = module->lowered()->program().arrays[static_cast<language::ArrayId>(i)];
+    if (arrays[i] != nullptr && residents.contains(declared.name)) {
+      placed.emplace(declared.name, resident_on(stream->device(), *arrays[i]));
+      continue;
+    }
     // Linking allocates an out, which is cheaper than an upload.
     if (arrays[i] == nullptr || (declared.role == language::Role::out && !stream->device()->uses_host_memory()))
       continue;

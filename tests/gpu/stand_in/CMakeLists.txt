@@ -97,6 +97,12 @@ foreach(vendor IN LISTS vendors)
     vendor_test(${vendor} quick_examples_${order} ${order} COMMAND test_conformance --test-suite=quick)
     vendor_test(${vendor} examples_${order} ${order} SLOW COMMAND test_conformance --test-suite-exclude=quick)
   endforeach()
+  if(TARGET arrayjit_python)
+    python_test(stand_in_${vendor}_arrays ../test_device_arrays.py)
+    set_property(TEST stand_in_${vendor}_arrays PROPERTY LABELS slow)
+    set_property(TEST stand_in_${vendor}_arrays APPEND PROPERTY ENVIRONMENT
+      LD_LIBRARY_PATH=${libraries} STAND_IN_ORDER=descending ARRAYJIT_TEST_BACKENDS=${vendor})
+  endif()
   vendor_test(${vendor} random ascending ${label_of_${vendor}} COMMAND test_compiler --no-skip --test-suite=random_runtime)
   vendor_test(${vendor} streams ascending SLOW
     COMMAND test_streams --source-file-exclude=*/exit_test.cpp,*/queue_test.cpp,*/tiered_test.cpp)
