@@ -118,5 +118,15 @@ TEST_CASE("a function is called for each layer, and an error in it names the cal
                  {"p.aj:2:29: error: subscript 2", "p.aj:3:5: note: in this call of pick"});
 }
 
+TEST_CASE("a gradient goes back through a loop, and adds up where a gather took an element twice") {
+  gives(
+      "in w: f32[N]; in at: i32[T]; out slope: f32[N]; out h: f32[T]\n"
+      "h[0] = w[at[0]]\n"
+      "for 1 <= t < T { h[t] = h[t - 1] * w[at[t]] }\n"
+      "loss = h[T - 1]\n"
+      "slope[i] = grad(loss, w[i])",
+      {{"w", f32({2, 3, 5})}, {"at", i32({0, 2, 0})}}, {{"slope", f32({20, 0, 4})}, {"h", f32({2, 10, 20})}});
+}
+
 }  // namespace
 }  // namespace arrayjit::examples

@@ -1,6 +1,8 @@
 #include <doctest/doctest.h>
 
+#include <array>
 #include <cmath>
+#include <complex>
 
 #include "conformance/examples.hpp"
 
@@ -114,6 +116,27 @@ TEST_CASE("u64 converts to and from floats above the range of i64") {
       "in x: u64[N]; out f, b\n"
       "f[i] = f64(x[i]); b[i] = u64(f32(x[i]))",
       {{"x", u64({0x1p63, 3})}}, {{"f", f64({0x1p63, 3})}, {"b", u64({0x1p63, 3})}});
+}
+
+TEST_CASE("bits are shifted, masked and counted, and a count past the width leaves none") {
+  gives(
+      "in x: i32[N]; in by: i32[N]; out left, right, mixed, ones\n"
+      "left[i] = x[i] << by[i]; right[i] = x[i] >> by[i]\n"
+      "mixed[i] = (x[i] & 0xf0 | 1) ^ ~by[i]; ones[i] = popcount(x[i])",
+      {{"x", i32({53, -8, -1, 240})}, {"by", i32({4, 1, 32, 33})}},
+      {{"left", i32({848, -16, 0, 0})},
+       {"right", i32({3, -4, -1, 0})},
+       {"mixed", i32({-54, -241, -210, -209})},
+       {"ones", i32({4, 29, 32, 4})}});
+}
+
+TEST_CASE("complex numbers are multiplied, divided and summed") {
+  const std::array<std::complex<float>, 2> z{{{3, 4}, {0, -1}}};
+  gives(
+      "in z: c64[N]; out re, im, energy\n"
+      "w[i] = z[i] * z[i] / (1 + 1j)\n"
+      "re[i] = real(w[i]); im[i] = imag(w[i]); energy = real(sum[i](z[i] * conj(z[i])))",
+      {{"z", view(z.data(), {2})}}, {{"re", f32({8.5, -0.5})}, {"im", f32({15.5, 0.5})}, {"energy", f32(26)}}, 1e-6);
 }
 
 TEST_CASE("random numbers have the right moments" * doctest::test_suite("large")) {

@@ -77,7 +77,8 @@ pocl() {
 }
 
 stand_ins() {
-  OCL_ICD_VENDORS=$work/ ends_with 0 "$script" --build "$build" --small
+  STAND_IN_ORDER=ascending OCL_ICD_VENDORS=$work/ ends_with 0 "$script" --build "$build" --small
+  [[ ! -d $build/python ]] || said '^cuda arrays: passed'
   for part in plugin conformance benchmarks; do said "^cuda $part: passed"; done
 }
 
