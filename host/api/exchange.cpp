@@ -65,8 +65,8 @@ public:
   Array to_host(const Array& resident) const override {
     return enter([&] {
       Array copy = new_result({}, resident.dtype(), resident.shape());
-      device_->driver().copy(nullptr, AJ_COPY_TO_HOST, {copy.writable_data(), 0}, {const_cast<void*>(resident.data()), 0},
-                             byte_size(copy.dtype(), copy.shape()));
+      device_->driver().copy(nullptr, AJ_COPY_TO_HOST, {copy.writable_data(), 0},
+                             {const_cast<void*>(resident.data()), 0}, byte_size(copy.dtype(), copy.shape()));
       return copy;
     });
   }
@@ -103,7 +103,8 @@ private:
     for (const language::ArrayDecl& declared : arrays) {
       if (declared.role == language::Role::out && !arguments.contains(declared.name)) {
         const DeviceArray made = device_->allocate(declared.type, declared.shape, declared.name);
-        arguments.emplace(declared.name, Array(made.type, made.shape, {}, made.storage->memory.get(), made.storage->memory));
+        arguments.emplace(declared.name,
+                          Array(made.type, made.shape, {}, made.storage->memory.get(), made.storage->memory));
         residents.insert(declared.name);
       } else if (is_given(declared, residents)) {
         const Array& given = arguments.at(declared.name).array();
@@ -155,7 +156,8 @@ private:
 std::shared_ptr<const internal::Exchange> make_exchange(std::shared_ptr<Callable> function) {
   const auto& instance = function->backend().plugin().instance();
   const aj_gpu table = backends::gpu_extension(instance);
-  if (!table.dlpack_device || !table.dlpack_stream || !table.synchronize || !instance.table->create_queue) return nullptr;
+  if (!table.dlpack_device || !table.dlpack_stream || !table.synchronize || !instance.table->create_queue)
+    return nullptr;
   return std::make_shared<const DeviceExchange>(std::move(function), table);
 }
 

@@ -102,7 +102,8 @@ public:
 
   Results call(const Arguments& arguments) { return run(module_to_call(arguments), arguments, {}); }
 
-  Results run(const std::shared_ptr<Module>& module, const Arguments& arguments, const internal::Residents& residents) override {
+  Results run(const std::shared_ptr<Module>& module, const Arguments& arguments,
+              const internal::Residents& residents) override {
     const language::Checked& checked = module->lowered()->checked;
     Inputs inputs(checked, arguments);
     Outputs outputs(checked.program, arguments, inputs.by_id());

@@ -171,7 +171,8 @@ Borrowed through_dlpack(nb::handle value, Use use, std::optional<std::int64_t> s
   if (!nb::try_cast(capsule, tensor, false)) throw Error("its __dlpack__ gives no tensor");
   if (is_host_memory(tensor.device_type()) == stream.has_value()) {
     throw Error(stream ? "its __dlpack__ and its __dlpack_device__ disagree"
-                       : "it is in a device's memory, which only a plain call on that device's backend takes; copy it to the CPU first");
+                       : "it is in a device's memory, which only a plain call on that device's backend takes; copy it "
+                         "to the CPU first");
   }
   const nb::dlpack::dtype type = tensor.dtype();
   const Spelling* spelling = find_spelling([&](const Spelling& each) {
@@ -271,7 +272,9 @@ nb::object as_numpy(nb::handle value, Use use) {
       [&] { return checked(PyArray_FromArray(ndarray(array), native, NPY_ARRAY_CARRAY | NPY_ARRAY_ENSURECOPY)); });
 }
 
-Borrowed borrow_from_device(nb::handle value, Use use, std::int64_t stream) { return through_dlpack(value, use, stream); }
+Borrowed borrow_from_device(nb::handle value, Use use, std::int64_t stream) {
+  return through_dlpack(value, use, stream);
+}
 
 nb::dlpack::dtype dlpack_type_of(DType type) {
   const Code code = find_spelling([&](const Spelling& each) { return each.type == type; })->dlpack;

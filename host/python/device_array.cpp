@@ -49,7 +49,8 @@ nb::object export_result(const DeviceResult& self, const nb::kwargs& keywords) {
 
 std::string describe_result(const DeviceResult& self) {
   const std::string shape = nb::str(nb::cast(self.array.shape())).c_str();
-  return "<arrayjit.DeviceArray " + std::string(name_of(self.array.dtype())) + shape + " on " + name_of_place(self.place) + ">";
+  return "<arrayjit.DeviceArray " + std::string(name_of(self.array.dtype())) + shape + " on " +
+         name_of_place(self.place) + ">";
 }
 
 }  // namespace
@@ -61,7 +62,8 @@ std::optional<Borrowed> as_resident(nb::handle value, Use use, const internal::E
     if (const Place own = exchange.place(); *place != own)
       throw Error("it is on " + name_of_place(*place) + ", but the function's backend is on " + name_of_place(own));
     // Lending it to ourselves would only cost a wait for the device.
-    if (nb::isinstance<DeviceResult>(value)) return Borrowed{nb::cast<const DeviceResult&>(value).array, nb::borrow(value)};
+    if (nb::isinstance<DeviceResult>(value))
+      return Borrowed{nb::cast<const DeviceResult&>(value).array, nb::borrow(value)};
     return borrow_from_device(value, use, exchange.stream());
   });
 }
@@ -72,11 +74,13 @@ nb::object to_device_array(Array result, std::shared_ptr<const internal::Exchang
 
 void define_device_array(nb::module_& module) {
   using Self = const DeviceResult&;
-  nb::class_<DeviceResult>(module, "DeviceArray", "A result in a device's memory, which `from_dlpack` takes with no copy.")
+  nb::class_<DeviceResult>(module, "DeviceArray",
+                           "A result in a device's memory, which `from_dlpack` takes with no copy.")
       .def_prop_ro("shape", [](Self self) { return nb::tuple(nb::cast(self.array.shape())); })
       .def_prop_ro("dtype", [](Self self) { return to_numpy_dtype(self.array.dtype()); })
       .def(
-          "to_host", [](Self self) { return to_numpy(without_gil([&] { return self.exchange->to_host(self.array); })); },
+          "to_host",
+          [](Self self) { return to_numpy(without_gil([&] { return self.exchange->to_host(self.array); })); },
           "A copy, as a NumPy array.")
       .def("__dlpack__", &export_result)
       .def("__dlpack_device__", [](Self self) { return nb::make_tuple(self.place.type, self.place.id); })

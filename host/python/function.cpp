@@ -116,7 +116,9 @@ nb::list list_parameters(const PythonFunction& self) {
 
 }  // namespace
 
-Keywords::Keywords(const PythonFunction& function, const nb::args& positional, const nb::kwargs& keywords, const internal::Exchange* exchange) : exchange_(exchange) {
+Keywords::Keywords(const PythonFunction& function, const nb::args& positional, const nb::kwargs& keywords,
+                   const internal::Exchange* exchange)
+    : exchange_(exchange) {
   if (positional.size() > function.inputs.size()) {
     throw internal::TypeError("too many arguments by position: " + std::to_string(positional.size()) +
                               ", where the program's inputs take " + std::to_string(function.inputs.size()) +

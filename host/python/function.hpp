@@ -14,9 +14,9 @@ namespace nb = nanobind;
 
 struct PythonFunction {
   std::shared_ptr<const Function> function;
-  std::vector<const Parameter*> inputs;   ///< In the order declared.
-  std::vector<const Parameter*> results;  ///< Likewise.
-  nb::object tuple_type;                  ///< Null if there is just one result.
+  std::vector<const Parameter*> inputs;                     ///< In the order declared.
+  std::vector<const Parameter*> results;                    ///< Likewise.
+  nb::object tuple_type;                                    ///< Null if there is just one result.
   std::shared_ptr<const internal::Exchange> exchange = {};  ///< Null unless it takes arrays on its device.
 };
 
@@ -30,7 +30,8 @@ public:
   };
 
   /// Only with an `exchange` may any be on a device.
-  Keywords(const PythonFunction& function, const nb::args& positional, const nb::kwargs& keywords, const internal::Exchange* exchange = nullptr);
+  Keywords(const PythonFunction& function, const nb::args& positional, const nb::kwargs& keywords,
+           const internal::Exchange* exchange = nullptr);
 
   const Arguments& arguments() const { return arguments_; }
   const internal::Residents& residents() const { return residents_; }

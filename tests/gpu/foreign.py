@@ -33,7 +33,9 @@ class VersionedTensor(ctypes.Structure):
 
 def tensor_in(capsule):
     pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
-    return VersionedTensor.from_address(pointer(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor_versioned"))
+    return VersionedTensor.from_address(
+        pointer(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor_versioned")
+    )
 
 
 class Library:

@@ -82,7 +82,8 @@ std::shared_ptr<const DeviceArray> resident_on(std::shared_ptr<OpenDevice> devic
 }
 
 void launch_on_stream(const std::shared_ptr<Module>& module, const std::shared_ptr<Stream>& stream,
-                      std::span<const Array* const> arrays, std::span<const std::int64_t> indices, const internal::Residents& residents) {
+                      std::span<const Array* const> arrays, std::span<const std::int64_t> indices,
+                      const internal::Residents& residents) {
   const language::Program& program = module->lowered()->program();
   const LinkedModule linked = link_to(stream, module, arrays, residents);
   try {

@@ -160,7 +160,8 @@ void Module::check_suits(const OpenDevice& device) const {
     const std::string& wanted = session.tiers[tier].architecture;
     const backends::DeviceInfo& info = device.driver(tier).info();
     if (info.architecture == wanted || std::ranges::count(info.other_architectures, wanted) != 0) continue;
-    throw Error(fmt::format("the module was compiled for {}, but device {} is {}", wanted, device.ordinal(), info.architecture));
+    throw Error(fmt::format("the module was compiled for {}, but device {} is {}", wanted, device.ordinal(),
+                            info.architecture));
   }
 }
 

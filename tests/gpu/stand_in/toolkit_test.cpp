@@ -30,7 +30,8 @@ TEST_CASE("a library is looked for on the loader's path, under the toolkit's roo
 TEST_CASE("a library that is missing or broken names the option that would find it") {
   const char* const advice = "option 'directory' to the folder that holds lib";
   CHECK_THROWS_WITH_AS(acme.open("it", "libacme.so.1", ""), doctest::Contains(advice), sdk::Absent);
-  for_each_vendor([&](const Vendor& vendor) { CHECK_REFUSED(backend_with(vendor.plugin, "directory: /nowhere"), advice); });
+  for_each_vendor(
+      [&](const Vendor& vendor) { CHECK_REFUSED(backend_with(vendor.plugin, "directory: /nowhere"), advice); });
 }
 
 }  // namespace

@@ -131,9 +131,9 @@ nvrtcResult nvrtcCompileProgram(nvrtcProgram program, int count, const char* con
   }
   const bool is_virtual = architecture.starts_with("compute_");
   if (is_virtual) architecture.replace(0, architecture.find('_'), "sm");
-  if (architecture != "sm_90a" &&
-      std::none_of(architectures.begin(), architectures.end(),
-                   [&](int number) { return architecture == "sm_" + std::to_string(number); })) {
+  if (architecture != "sm_90a" && std::none_of(architectures.begin(), architectures.end(), [&](int number) {
+        return architecture == "sm_" + std::to_string(number);
+      })) {
     program->log = "nvrtc: error: invalid value for --gpu-architecture (-arch)";
     return NVRTC_ERROR_INVALID_OPTION;
   }
