@@ -1,4 +1,4 @@
-"""Arrays that are on the GPU already, on each plugin in ARRAYJIT_TEST_BACKENDS. The driver may be real or a stand-in."""
+"""Arrays that are on the GPU already, for each plugin in ARRAYJIT_TEST_BACKENDS, on a real driver or a stand-in."""
 
 import contextlib
 import os
