@@ -98,6 +98,10 @@ bool Program::compile(const std::string& architecture, const std::vector<std::st
   // Like the vendors' compilers, this one assumes that types do not alias and that signed integers do not overflow.
   std::vector<std::string> command = {STAND_IN_COMPILER, "-std=c++17", "-O1", "-fstrict-aliasing", "-ffp-contract=off"};
   command.insert(command.end(), {"-fsanitize=thread,signed-integer-overflow", "-fno-exceptions", "-fno-math-errno"});
+#ifdef __clang__
+  // Else a read goes unannounced if a write to the same place follows it.
+  command.insert(command.end(), {"-mllvm", "-tsan-instrument-read-before-write"});
+#endif
   command.insert(command.end(), {"-w", "-pipe", "-fPIC", "-shared", "-nostdlib", "-nostdinc", "-Wl,-Bsymbolic"});
   command.insert(command.end(),
                  {"-DSTAND_IN_WARP=" + std::to_string(hardware.warp), is_cuda ? "-D__CUDACC__" : "-D__HIP__"});
