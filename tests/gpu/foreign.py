@@ -114,7 +114,7 @@ class Array:
     def __dlpack_device__(self):
         return self.library.device
 
-    def __dlpack__(self, *, stream, max_version):
+    def __dlpack__(self, *, max_version, stream=0):
         ready = self.library.make("make_event", 0)
         self.library.call("record", ready, self.library.stream)
         self.library.call("follow", stream, ready, 0)

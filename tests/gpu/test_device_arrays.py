@@ -74,7 +74,7 @@ def test_host_arrays_go_with_those_on_the_device(gpu):
 
 
 def test_sizes_indices_and_scalars_may_be_on_the_device(gpu):
-    ramp = jit("size N; index k < 9; in gain: f32; out y: f32[N]\ny[i] = gain * (i + k)", gpu)
+    ramp = jit("index k < 9; in gain: f32; out y: f32[N]\ny[i] = gain * (i + k)", gpu)
     y = ramp(N=gpu.array(2, np.int32), k=gpu.array(3, np.int64), gain=gpu.array(0.5, np.float64))
     assert y.to_host().tolist() == [1.5, 2]
 
