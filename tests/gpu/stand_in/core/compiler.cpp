@@ -99,8 +99,8 @@ bool Program::compile(const std::string& architecture, const std::vector<std::st
   std::vector<std::string> command = {STAND_IN_COMPILER, "-std=c++17", "-O1", "-fstrict-aliasing", "-ffp-contract=off"};
   command.insert(command.end(), {"-fsanitize=thread,signed-integer-overflow", "-fno-exceptions", "-fno-math-errno"});
 #ifdef __clang__
-  // Else a read goes unannounced if a write to the same place follows it.
-  command.insert(command.end(), {"-mllvm", "-tsan-instrument-read-before-write"});
+  // Else a read goes unannounced if a write to the same place follows it, and loops become library calls.
+  command.insert(command.end(), {"-mllvm", "-tsan-instrument-read-before-write", "-fno-builtin"});
 #endif
   command.insert(command.end(), {"-w", "-pipe", "-fPIC", "-shared", "-nostdlib", "-nostdinc", "-Wl,-Bsymbolic"});
   command.insert(command.end(),
