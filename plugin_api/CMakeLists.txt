@@ -9,8 +9,9 @@ target_include_directories(arrayjit_sdk_base PUBLIC .)
 target_link_libraries(arrayjit_sdk_base PUBLIC arrayjit_plugin_api ${CMAKE_DL_LIBS})
 
 add_library(arrayjit_sdk STATIC
-  sdk/architecture.cpp sdk/boundary.cpp sdk/cpu_plugin.cpp sdk/legalize.cpp sdk/library.cpp sdk/native_plugin.cpp
-  sdk/plain_c.cpp sdk/gpu_c.cpp sdk/helper.cpp sdk/printer.cpp sdk/process.cpp sdk/table.cpp sdk/vendor_library.cpp)
+  sdk/architecture.cpp sdk/boundary.cpp sdk/cblas.cpp sdk/cpu_plugin.cpp sdk/legalize.cpp sdk/library.cpp
+  sdk/native_plugin.cpp sdk/plain_c.cpp sdk/gpu_c.cpp sdk/helper.cpp sdk/printer.cpp sdk/process.cpp sdk/table.cpp
+  sdk/vendor_library.cpp)
 # As an object of its own, it stays out of the CPU plugins.
 set_property(SOURCE sdk/gpu_c.cpp PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(arrayjit_sdk PUBLIC arrayjit_sdk_base)

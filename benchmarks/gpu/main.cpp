@@ -28,9 +28,9 @@ struct Sizes {
 /// A matrix of 256 MiB and its result overflow every GPU's cache. A batch lasts far longer than waiting for one.
 constexpr Sizes full_sizes{4096, 8192, std::nullopt, 0.02};
 /// For emulators.
-constexpr Sizes small_sizes{72, 100, 12, 0.001};
+constexpr Sizes small_sizes{128, 100, 12, 0.001};
 
-constexpr const char* product_program = "in a, b: f32[N, N]; out y\ny[i, j] = sum[k](a[i, k] * b[k, j])";
+constexpr const char* product_program = "in a, b; out y\ny[i, j] = sum[k](f32(a[i, k]) * f32(b[k, j]))";
 
 struct MemoryBound {
   const char* name;
@@ -79,10 +79,16 @@ public:
     if (const std::optional<Blas> blas = open_blas()) {
       peer = row(blas->name(), work, {}, [&] { return blas->time_product(a, b, sizes_.seconds_per_batch); });
     }
-    row("matmul", work, peer, [&] {
-      return time(product_program, {{"a", a}, {"b", b}},
-                  [&](const Results& got) { require_product(got.at("y"), a, b); });
-    });
+    for (const DType type : {DType::f32, DType::f16, DType::bf16}) {
+      const Array left = convert(a, type);
+      const Array right = convert(b, type);
+      const Arguments factors{{"a", left}, {"b", right}};
+      const std::string name = type == DType::f32 ? "matmul" : "matmul " + std::string(name_of(type));
+      const auto check = [&](const Results& got) {
+        require_product(got.at("y"), convert(left, DType::f32), convert(right, DType::f32));
+      };
+      if (row(name, work, peer, [&] { return time(product_program, factors, check); })) say_who_multiplies(factors);
+    }
   }
 
   void compare_with_copy() {
@@ -139,6 +145,14 @@ private:
     }
     (void)std::fflush(stdout);
     return measured;
+  }
+
+  void say_who_multiplies(const Arguments& factors) const {
+    const std::string plan = jit(product_program, {.backend = backend_.name()}).explain(factors);
+    const std::size_t start = plan.find("run by ");
+    const std::string who =
+        start == std::string::npos ? "run by a kernel" : plan.substr(start, plan.find('\n', start) - start);
+    std::printf("    %s\n", who.c_str());
   }
 
   std::optional<Blas> open_blas() const {

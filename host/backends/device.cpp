@@ -28,6 +28,14 @@ void drain(const Queue* queue) {
   if (queue != nullptr) queue->record().wait();
 }
 
+void finish_launch(const Queue* queue, aj_error* failure) {
+  if (queue == nullptr && internal::Interruption::is_requested()) {
+    if (failure != nullptr) failure->release(failure);  // The plugin knows only that `parallel_for` gave up.
+    internal::Interruption::check();
+  }
+  check(failure);
+}
+
 }  // namespace
 
 void check(aj_error* error) {
@@ -97,12 +105,7 @@ void Image::launch(const Queue* queue, std::uint32_t kernel, std::span<const aj_
                          .scalar_count = static_cast<std::uint32_t>(scalars.size()),
                          .workgroup = needs.workgroup};
   const DefaultFloatMode mode;
-  aj_error* const failure = handle_.table->launch(handle_.get(), native(queue), &launch);
-  if (queue == nullptr && internal::Interruption::is_requested()) {
-    if (failure != nullptr) failure->release(failure);  // The plugin knows only that `parallel_for` gave up.
-    internal::Interruption::check();
-  }
-  check(failure);
+  finish_launch(queue, handle_.table->launch(handle_.get(), native(queue), &launch));
 }
 
 void Image::launch(const Queue* queue, std::uint32_t kernel, std::span<const aj_buffer> buffers,
@@ -161,6 +164,12 @@ std::optional<Queue> PluginDevice::make_queue() const {
   aj_queue* queue = nullptr;
   check(handle_.table->create_queue(handle_.get(), &queue));
   return Queue(handle_.adopt(queue, handle_.table->destroy_queue));
+}
+
+void PluginDevice::multiply(const Queue* queue, const aj_product& product, std::span<const aj_buffer> buffers) const {
+  const DefaultFloatMode mode;
+  finish_launch(queue,
+                handle_.table->multiply(handle_.get(), native(queue), &product, buffers[0], buffers[1], buffers[2]));
 }
 
 Memory PluginDevice::allocate(std::uint64_t bytes) const {

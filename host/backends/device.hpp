@@ -120,6 +120,8 @@ public:
   CustomImage load_custom(aj_custom_form form, const std::string& content) const;
   /// Nothing if the plugin has no native queues.
   std::optional<Queue> make_queue() const;
+  /// Runs a product that the plugin has accepted, on a, b and c. With no queue, throws if the thread is interrupted.
+  void multiply(const Queue* queue, const aj_product& product, std::span<const aj_buffer> buffers) const;
 
   // These three work on every device: where the plugin leaves one to the host, the host does it.
   /// Uninitialized. Host memory is aligned to 64.

@@ -47,6 +47,7 @@ void verify_slots(const aj_plugin& table) {
            SLOT(describe_device), SLOT(open_device), SLOT(close_device), SLOT(load), SLOT(unload), SLOT(launch)});
   if (table.export_code || table.import_code) require({SLOT(export_code), SLOT(import_code)});
   if (table.load_custom || table.launch_custom) require({SLOT(load_custom), SLOT(launch_custom)});
+  if (table.accept_product || table.multiply) require({SLOT(accept_product), SLOT(multiply)});
   if (table.create_queue || table.record_event) {
     require({SLOT(create_queue), SLOT(destroy_queue), SLOT(record_event), SLOT(queue_after), SLOT(wait_event),
              SLOT(poll_event), SLOT(release_event)});

@@ -227,6 +227,11 @@ compiler::Target Plugin::target(const std::string& architecture) const {
     target.vector_bytes = 0;
     target.processors = gpu_processors;
   }
+  if (instance_.table->accept_product != nullptr) {
+    target.products.accept = [instance = instance_, architecture](const aj_product& product) {
+      return instance.table->accept_product(instance.get(), architecture.c_str(), &product);
+    };
+  }
   return target;
 }
 

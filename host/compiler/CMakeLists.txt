@@ -17,7 +17,7 @@ arrayjit_part(compiler
     plan/inliner.cpp plan/masks.cpp plan/merge.cpp plan/narrow.cpp plan/needs.cpp plan/pairwise.cpp plan/plan.cpp plan/recompute.cpp
     plan/rotations.cpp plan/rows.cpp plan/scans.cpp plan/simplify.cpp plan/slots.cpp plan/split.cpp plan/statistics.cpp plan/symmetry.cpp plan/tables.cpp
     plan/versions.cpp plan/weights.cpp plan/widen.cpp plan/windows.cpp
-    plan/orderings.cpp plan/sorts.cpp
+    plan/orderings.cpp plan/products.cpp plan/sorts.cpp
     order/emit_cpu.cpp order/emit_gpu.cpp order/keys.cpp order/merge_sort.cpp order/network.cpp
     order/ordering.cpp order/ranks.cpp order/records.cpp order/schedule.cpp order/select.cpp order/stream.cpp
     order/tile.cpp

@@ -32,7 +32,12 @@ bool Runner::follow(const Actions& actions) {
 
 bool Runner::follow(const Action::Launch& launch, const Action& /*action*/) {
   arguments_.clear();
-  for (const std::uint32_t buffer : routine_->launches[launch.position].buffers) arguments_.push_back(buffers[buffer]);
+  const Launch& listed = routine_->launches[launch.position];
+  for (const std::uint32_t buffer : listed.buffers) arguments_.push_back(buffers[buffer]);
+  if (listed.product) {
+    for (std::size_t at = 0; at < arguments_.size(); ++at)
+      arguments_[at].offset += value_of(listed.product->starts[at]);
+  }
   device_->launch(launch.position, {arguments_.data(), arguments_.size()}, {scalars_.data(), scalars_.size()});
   return true;
 }

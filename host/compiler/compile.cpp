@@ -76,7 +76,8 @@ KernelProgram lower(const Program& program, const Target& target) {
       Launch launch{routine.positions[result.launches.size()], {}, kernel.groups, kernel.code.hint, kernel.rounds};
       for (const ArrayId array : kernel.buffers) launch.buffers.push_back(routine.position_of(array));
       result.can_fail = result.can_fail || contains(kernel.buffers, scheduled.status);
-      if (launch.kernel == lowered.kernels.size()) lowered.kernels.push_back(std::move(kernel.code));
+      launch.product = routine.plan.groups[result.launches.size()].product;
+      if (!launch.product && launch.kernel == lowered.kernels.size()) lowered.kernels.push_back(std::move(kernel.code));
       result.launches.push_back(std::move(launch));
     }
     result.buffers.resize(routine.buffers.size());

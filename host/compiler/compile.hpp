@@ -9,6 +9,7 @@
 
 #include "compiler/actions.hpp"
 #include "compiler/ir/kernel.hpp"
+#include "compiler/product.hpp"
 #include "compiler/target.hpp"
 #include "language/ir/program.hpp"
 
@@ -36,6 +37,7 @@ struct Launch {
   std::int64_t groups;                 ///< Work that is too small to repay waking a thread is one group.
   std::string hint;         ///< What it computes. Its kernel may be shared, and has the hint of its first launch.
   std::int64_t rounds = 1;  ///< Long work that threads cannot share is launched in parts, so that it can be stopped.
+  std::optional<Product> product = {};  ///< In place of a kernel.
 };
 
 struct KernelRoutine {

@@ -34,7 +34,8 @@ std::string explain_arrays(const Program& program, const ScheduledRoutine& routi
 std::string explain_kernel(const Program& program, const ScheduledRoutine& routine, std::size_t at,
                            const std::string& indent) {
   const Group& group = routine.plan.groups[at];
-  std::string text = fmt::format("\n{}kernel {}", indent, routine.positions[at]);
+  std::string text = group.product ? fmt::format("\n{}product, run by {}", indent, group.product->library)
+                                   : fmt::format("\n{}kernel {}", indent, routine.positions[at]);
   if (group.statements.size() > 1 && !group.rows.empty()) text += ", fused over " + print(program, group.rows);
   if (group.blocks) text += fmt::format(", in {} blocks of terms", group.blocks->count);
   text += '\n';
@@ -88,8 +89,10 @@ std::string explain_loops(const KernelProgram& lowered) {
   std::string text;
   for (const KernelRoutine& routine : lowered.routines) {
     for (const Launch& launch : routine.launches) {
-      text += fmt::format("{}kernel {} of routine {}, in {} groups\n{}", text.empty() ? "" : "\n", launch.kernel,
-                          routine.name, launch.groups, ir::listing(lowered.kernels[launch.kernel]));
+      if (!text.empty()) text += '\n';
+      text += launch.product ? fmt::format("product of routine {}, run by {}\n", routine.name, launch.product->library)
+                             : fmt::format("kernel {} of routine {}, in {} groups\n{}", launch.kernel, routine.name,
+                                           launch.groups, ir::listing(lowered.kernels[launch.kernel]));
     }
   }
   return text;

@@ -27,9 +27,11 @@ void require_types(const Program& program, const Target& target) {
 void place_in_module(std::vector<ScheduledRoutine>& routines) {
   std::map<std::string, std::uint32_t> known;
   for (ScheduledRoutine& routine : routines) {
-    for (const EmittedKernel& kernel : routine.kernels) {
+    routine.positions.resize(routine.kernels.size());
+    for (std::size_t at = 0; at < routine.kernels.size(); ++at) {
+      if (routine.plan.groups[at].product) continue;
       const auto next = static_cast<std::uint32_t>(known.size());
-      routine.positions.push_back(known.try_emplace(kernel.code.behaviour(), next).first->second);
+      routine.positions[at] = known.try_emplace(routine.kernels[at].code.behaviour(), next).first->second;
     }
   }
 }

@@ -12,7 +12,8 @@ struct ScheduledRoutine {
   // Each of these has an entry for each of the plan's groups.
   std::vector<Schedule> schedules;
   std::vector<EmittedKernel> kernels;
-  std::vector<std::uint32_t> positions;  ///< Of each kernel in the module, which holds equal ones once.
+  std::vector<std::uint32_t>
+      positions;  ///< Of each kernel in the module, which holds equal ones once. Zero for a product.
 
   Actions actions;
   std::map<ArrayId, std::uint32_t> buffers;  ///< The positions by which actions and launches know them.

@@ -1,7 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
+
+#include "arrayjit/plugin.h"
 
 namespace arrayjit::compiler {
 
@@ -12,6 +15,18 @@ struct WorkgroupLimits {
   int registers = 64;                           ///< Of 32 bits, for each thread.
   std::int64_t bytes = std::int64_t{16} << 10;  ///< Of shared memory.
   bool atomic_add = false;
+};
+
+/// Which matrix products are offered to a plugin that can run them by itself.
+struct ProductOffers {
+  /// Gives the name of what would run one, or null. Empty if the plugin has no such slot.
+  std::function<const char*(const aj_product&)> accept = {};
+  /// Multiplies. Fewer take a few microseconds, which is about what a call of a library costs.
+  double least_work = 2e6;
+  /// A thinner product waits for memory, and so gains nothing from a library.
+  double least_side = 16;
+  /// The multiplies that each element of an intermediate must take part in, to repay its trip through memory.
+  double least_reuse = 128;
 };
 
 /// All that the compiler knows of where code will run.
@@ -38,6 +53,7 @@ struct Target {
   double work_before_return = 1e8;
   /// A loop that saves no more than this for its backward pass is not worth running twice.
   double modest_bytes = 64 << 20;
+  ProductOffers products = {};
 
   /// Those of a vector of the narrowest types that see arithmetic.
   int most_lanes() const { return vector_bytes == 0 ? 1 : vector_bytes / 4; }

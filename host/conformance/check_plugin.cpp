@@ -66,6 +66,7 @@ bool check_device(Suite& suite, const std::function<Machine()>& start, Options o
   }
   if (is_new) check_instructions(suite, machine);
   check_slots(suite, machine, start);
+  check_products(suite, machine);
   for (const std::string_view scheduler : backends::scheduler_names) {
     options.backend = fmt::format("{}_{}:{}", scheduler, plugin_name, ordinal);
     // A program's kernels are the same under every scheduler, and a GPU's compiler is slow.

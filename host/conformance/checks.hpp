@@ -21,6 +21,9 @@ std::vector<ir::Kernel> instruction_kernels(const compiler::Target& target, int 
 /// Memory, exported code, queues and events. `start_another` gives a new instance of the plugin.
 void check_slots(Suite& suite, const Machine& machine, const std::function<Machine()>& start_another);
 
+/// The matrix products that the plugin accepts.
+void check_products(Suite& suite, const Machine& machine);
+
 /// Programs with known answers, through the public API, on the backend that the options name.
 void check_programs(Suite& suite, const std::string& scheduler, const Options& options, bool has_f64);
 /// Streams and events, likewise. `ordinal` is that backend's device.

@@ -46,6 +46,11 @@ backends::Image Machine::load(std::span<const ir::Kernel> kernels) const {
 
 void Machine::run(const backends::Image& image, std::uint32_t kernel, const std::vector<std::span<std::byte>>& buffers,
                   std::int64_t groups, const std::vector<std::int64_t>& scalars) const {
+  with_buffers(buffers, [&](auto arguments) { image.launch(nullptr, kernel, arguments, scalars, groups); });
+}
+
+void Machine::with_buffers(const std::vector<std::span<std::byte>>& buffers,
+                           const std::function<void(std::span<const aj_buffer>)>& work) const {
   const bool in_place = device.info().host_memory;
   std::vector<backends::Memory> copies;
   std::vector<aj_buffer> arguments;
@@ -53,7 +58,7 @@ void Machine::run(const backends::Image& image, std::uint32_t kernel, const std:
     if (!in_place) copies.push_back(upload(device, bytes));
     arguments.push_back(in_place ? aj_buffer{bytes.data(), 0} : aj_buffer{copies.back().get(), margin});
   }
-  image.launch(nullptr, kernel, arguments, scalars, groups);
+  work(arguments);
   for (std::size_t i = 0; i < copies.size(); ++i) download(device, copies[i], buffers[i]);
 }
 

@@ -19,7 +19,10 @@ struct Machine {
   backends::Image load(std::span<const ir::Kernel> kernels) const;
   backends::Image load(const ir::Kernel& kernel) const { return load({&kernel, 1}); }
 
-  /// Runs a kernel on the host's bytes: in place if the device can reach them, and else on copies.
+  /// Does some work on the host's bytes: in place if the device can reach them, and else on copies.
+  void with_buffers(const std::vector<std::span<std::byte>>& buffers,
+                    const std::function<void(std::span<const aj_buffer>)>& work) const;
+  /// Runs a kernel likewise.
   void run(const backends::Image& image, std::uint32_t kernel, const std::vector<std::span<std::byte>>& buffers,
            std::int64_t groups = 1, const std::vector<std::int64_t>& scalars = {}) const;
 

@@ -61,6 +61,10 @@ public:
     return std::make_unique<CpuImage>(plugin_.host, plugin_.load(code));
   }
 
+  void multiply(aj_queue* /*queue*/, const aj_product& product, const void* a, const void* b, void* c) override {
+    plugin_.blas().multiply(product, a, b, c);
+  }
+
 private:
   const CpuPlugin& plugin_;
 };

@@ -2,9 +2,11 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "sdk/cblas.hpp"
 #include "sdk/table.hpp"
 
 namespace arrayjit::sdk {
@@ -47,6 +49,20 @@ public:
   std::uint32_t count_devices() final { return 1; }
   aj_device_info describe_device(std::uint32_t ordinal) final;
   std::unique_ptr<aj_device> open_device(std::uint32_t ordinal) final;
+
+  const char* accept_product(const std::string& /*architecture*/, const aj_product& product) final {
+    return blas_ ? blas_->accept(product) : nullptr;
+  }
+  const Cblas& blas() const { return blas_.value(); }
+
+protected:
+  /// For constructors: takes the option `blas`.
+  void choose_blas(const std::string& file) {
+    if (!file.empty() && file != "none") blas_.emplace(file);
+  }
+
+private:
+  std::optional<Cblas> blas_;
 };
 
 /// Every type, this machine's cache sizes, and no vectors.

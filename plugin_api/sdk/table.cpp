@@ -7,6 +7,11 @@ std::unique_ptr<aj_code> aj_instance::import_code(std::string_view bytes) {
   return std::make_unique<arrayjit::sdk::Binary>(std::string(bytes));
 }
 
+void aj_device::multiply(aj_queue* /*queue*/, const aj_product& /*product*/, const void* /*a*/, const void* /*b*/,
+                         void* /*c*/) {
+  throw std::runtime_error("the plugin accepts no matrix products");
+}
+
 namespace arrayjit::sdk {
 namespace {
 
@@ -61,6 +66,21 @@ void add_cache_slots(aj_plugin& table) {
   table.import_code = slot([](aj_instance* self, const void* data, std::size_t length, aj_code** code) {
     *code = self->import_code({static_cast<const char*>(data), length}).release();
   });
+}
+
+void add_product_slots(aj_plugin& table) {
+  table.accept_product = [](aj_instance* self, const char* architecture, const aj_product* product) {
+    const char* name = nullptr;
+    if (aj_error* error = guarded([&] { name = self->accept_product(architecture, *product); })) {
+      self->host.log(self->host.context, AJ_LOG_WARNING, error->message);
+      error->release(error);
+    }
+    return name;
+  };
+  table.multiply =
+      slot([](aj_device* self, aj_queue* queue, const aj_product* product, aj_buffer a, aj_buffer b, aj_buffer c) {
+        self->multiply(queue, *product, address_of(a), address_of(b), address_of(c));
+      });
 }
 
 void add_discrete_slots(aj_plugin& table) {

@@ -39,6 +39,8 @@ struct aj_image {
 struct aj_device {
   virtual ~aj_device() = default;
   virtual std::unique_ptr<aj_image> load(const aj_code& code) = 0;
+  /// Gets only what `aj_instance::accept_product` has accepted.
+  virtual void multiply(aj_queue* queue, const aj_product& product, const void* a, const void* b, void* c);
 };
 
 struct aj_instance {
@@ -50,6 +52,10 @@ struct aj_instance {
   virtual std::unique_ptr<aj_code> compile(const std::string& architecture, const aj_module& module) = 0;
   /// By default, gives an `sdk::Binary`.
   virtual std::unique_ptr<aj_code> import_code(std::string_view bytes);
+  /// By default, declines. So does one that throws, with a warning.
+  virtual const char* accept_product(const std::string& /*architecture*/, const aj_product& /*product*/) {
+    return nullptr;
+  }
 
   virtual std::uint32_t count_devices() = 0;
   virtual aj_device_info describe_device(std::uint32_t ordinal) = 0;
@@ -88,6 +94,8 @@ inline void* address_of(aj_buffer buffer) { return static_cast<char*>(buffer.mem
 void add_common_slots(aj_plugin& table);
 /// For code that is worth a place in the host's cache.
 void add_cache_slots(aj_plugin& table);
+/// For a plugin that may run matrix products by itself.
+void add_product_slots(aj_plugin& table);
 /// For a plugin whose every device is a `DiscreteDevice`.
 void add_discrete_slots(aj_plugin& table);
 

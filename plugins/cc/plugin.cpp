@@ -106,13 +106,14 @@ std::vector<Part> parts_of(const aj_module& module, std::size_t threads) {
 
 class CcPlugin : public sdk::NativePlugin {
 public:
-  static constexpr std::array option_names = {"architecture", "compiler", "flags", "timeout"};
+  static constexpr std::array option_names = {"architecture", "blas", "compiler", "flags", "timeout"};
 
   CcPlugin(const aj_host& host, const sdk::Options& options)
       : NativePlugin(host, sdk::architectures(), chosen_architecture(options)),
         program_(find_compiler(options.at("compiler"))),
         user_flags_(options.at("flags")),
         timeout_(sdk::timeout_from(options.at("timeout"))) {
+    choose_blas(options.at("blas"));
     add_to_fingerprint(user_flags_ + "\n" + compiler_identity(program_));
     if (user_flags_.find("native") != std::string::npos) add_to_fingerprint(processor_identity());
   }
@@ -190,5 +191,6 @@ private:
 }  // namespace arrayjit::cc
 
 const aj_plugin* arrayjit_plugin(uint32_t /*host_major*/, uint32_t /*host_minor*/) {
-  return arrayjit::sdk::plugin_table<arrayjit::cc::CcPlugin>({arrayjit::sdk::add_cache_slots});
+  return arrayjit::sdk::plugin_table<arrayjit::cc::CcPlugin>(
+      {arrayjit::sdk::add_cache_slots, arrayjit::sdk::add_product_slots});
 }

@@ -15,7 +15,7 @@ if(NOT is_new_enough)
   return()
 endif()
 
-arrayjit_plugin(cuda SOURCES compiler.cpp context.cpp driver.cpp extension.cpp plugin.cpp
+arrayjit_plugin(cuda SOURCES compiler.cpp context.cpp cublas.cpp driver.cpp extension.cpp plugin.cpp
   USES arrayjit_driver_sdk)
 arrayjit_helper(cuda arrayjit-nvrtc SOURCES nvrtc_main.cpp USES arrayjit_driver_sdk)
 

@@ -2,13 +2,15 @@
 
 #include "compiler.hpp"
 #include "context.hpp"
+#include "cublas.hpp"
 #include "sdk/driver/plugin.hpp"
 
 namespace arrayjit::cuda {
 
 class CudaPlugin : public sdk::DriverPlugin {
 public:
-  static constexpr std::array option_names = {"directory",
+  static constexpr std::array option_names = {"blas",
+                                              "directory",
                                               "flags",
                                               "context",
                                               "context_flags",
@@ -21,7 +23,9 @@ public:
                                               "persisting_l2_size"};
 
   CudaPlugin(const aj_host& host, const sdk::Options& options)
-      : DriverPlugin(host), context_(options), compiler_(options.at("directory"), options.at("flags")) {}
+      : DriverPlugin(host), context_(options), compiler_(options.at("directory"), options.at("flags")) {
+    choose_blas(options.at("blas"), std::bind_front(open_cublas, options.at("directory")));
+  }
 
   const Driver& driver() { return driver_.get(&hook); }
   /// The driver, after `cuInit`.

@@ -41,12 +41,13 @@ fs::path find_library(const std::string& chosen) {
 
 class GccjitPlugin : public sdk::NativePlugin {
 public:
-  static constexpr std::array option_names = {"architecture", "library", "timeout"};
+  static constexpr std::array option_names = {"architecture", "blas", "library", "timeout"};
 
   GccjitPlugin(const aj_host& host, const sdk::Options& options)
       : NativePlugin(host, up_to_avx2(), options.at("architecture")),
         timeout_(sdk::timeout_from(options.at("timeout"))),
         helper_("arrayjit-gccjit", find_library(options.at("library")), timeout_) {
+    choose_blas(options.at("blas"));
     for (const fs::path& file : {helper_.library(), assembler_, linker_}) add_to_fingerprint(sdk::file_identity(file));
     // By its contents, as the host knows the plugin, so that copies of the two share a cache.
     add_to_fingerprint(std::to_string(std::hash<std::string>{}(sdk::read_file(helper_.program()))));
@@ -91,5 +92,6 @@ private:
 }  // namespace arrayjit::gccjit
 
 const aj_plugin* arrayjit_plugin(uint32_t /*host_major*/, uint32_t /*host_minor*/) {
-  return arrayjit::sdk::plugin_table<arrayjit::gccjit::GccjitPlugin>({arrayjit::sdk::add_cache_slots});
+  return arrayjit::sdk::plugin_table<arrayjit::gccjit::GccjitPlugin>(
+      {arrayjit::sdk::add_cache_slots, arrayjit::sdk::add_product_slots});
 }

@@ -11,7 +11,7 @@ if(NOT EXISTS ${ARRAYJIT_HIP_INCLUDE_DIR}/hip/hip_runtime_api.h)
   return()
 endif()
 
-arrayjit_plugin(hip SOURCES compiler.cpp plugin.cpp USES arrayjit_driver_sdk)
+arrayjit_plugin(hip SOURCES compiler.cpp plugin.cpp rocblas.cpp USES arrayjit_driver_sdk)
 arrayjit_helper(hip arrayjit-hiprtc SOURCES hiprtc_main.cpp USES arrayjit_driver_sdk)
 
 foreach(target arrayjit_hip arrayjit-hiprtc)

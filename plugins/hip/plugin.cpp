@@ -5,6 +5,7 @@
 #include "arrayjit/hip.h"
 #include "compiler.hpp"
 #include "gpu.hpp"
+#include "rocblas.hpp"
 #include "sdk/driver/extension.hpp"
 
 namespace arrayjit::hip {
@@ -24,10 +25,12 @@ std::vector<std::string> architectures_within(const std::string& name) {
 
 class HipPlugin : public sdk::DriverPlugin {
 public:
-  static constexpr std::array option_names = {"directory", "flags"};
+  static constexpr std::array option_names = {"blas", "directory", "flags"};
 
   HipPlugin(const aj_host& host, const sdk::Options& options)
-      : DriverPlugin(host), directory_(options.at("directory")), compiler_(directory_, options.at("flags")) {}
+      : DriverPlugin(host), directory_(options.at("directory")), compiler_(directory_, options.at("flags")) {
+    choose_blas(options.at("blas"), std::bind_front(open_rocblas, directory_));
+  }
 
   const Runtime& runtime() { return runtime_.get(directory_, &hook); }
 

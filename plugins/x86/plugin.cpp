@@ -63,7 +63,7 @@ struct Code : aj_code {
 
 class X86Plugin : public sdk::CpuPlugin {
 public:
-  static constexpr std::array option_names = {"architecture", "perf_map", "registers"};
+  static constexpr std::array option_names = {"architecture", "blas", "perf_map", "registers"};
 
   X86Plugin(const aj_host& host, const sdk::Options& options)
       : CpuPlugin(host),
@@ -72,6 +72,7 @@ public:
         most_registers_(register_limit(options.at("registers"))),
         names_code_(is_on("perf_map", options.at("perf_map"))) {
     const Executable trial("");
+    choose_blas(options.at("blas"));
   }
 
   const char* architecture() const override { return device_.name.c_str(); }
@@ -134,5 +135,5 @@ private:
 }  // namespace arrayjit::x86
 
 const aj_plugin* arrayjit_plugin(uint32_t /*host_major*/, uint32_t /*host_minor*/) {
-  return arrayjit::sdk::plugin_table<arrayjit::x86::X86Plugin>({});
+  return arrayjit::sdk::plugin_table<arrayjit::x86::X86Plugin>({arrayjit::sdk::add_product_slots});
 }

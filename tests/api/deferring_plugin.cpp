@@ -365,6 +365,8 @@ aj_plugin make_table() {
   table.load = load;
   table.unload = unload;
   table.launch = launch;
+  table.accept_product = nullptr;
+  table.multiply = nullptr;
   if (DEVICE_MEMORY) {
     table.allocate = allocate;
     table.deallocate = deallocate;

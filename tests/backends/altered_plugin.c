@@ -53,6 +53,42 @@ static aj_error* describe_odd_target(aj_instance* instance, const char* architec
   return describe_target(instance, architecture, target);
 }
 
+/* Matrix products of f32. */
+
+static const char* accept_product(aj_instance* instance, const char* architecture, const aj_product* product) {
+  return product->factor_type == AJ_FACTOR_F32 ? "plain loops" : NULL;
+}
+
+static float* element(aj_buffer buffer, aj_matrix matrix, int64_t batch, int64_t i, int64_t j) {
+  const int64_t within = matrix.is_transposed ? j * matrix.leading + i : i * matrix.leading + j;
+  return (float*)((char*)buffer.memory + buffer.offset) + batch * matrix.batch_stride + within;
+}
+
+static float as_tf32(float value) {
+  uint32_t bits = 0;
+  memcpy(&bits, &value, sizeof bits);
+  bits &= ~UINT32_C(0) << 13;
+  memcpy(&value, &bits, sizeof bits);
+  return value;
+}
+
+static aj_error* multiply(aj_device* device, aj_queue* queue, const aj_product* product, aj_buffer a, aj_buffer b,
+                          aj_buffer c) {
+  const bool is_coarse = is("products_in_tf32");
+  for (int64_t at = 0; at < product->batches * product->rows * product->columns; ++at) {
+    const int64_t j = at % product->columns;
+    const int64_t i = at / product->columns % product->rows;
+    const int64_t n = at / product->columns / product->rows;
+    float sum = 0;
+    for (int64_t k = 0; k < product->terms; ++k) {
+      const float right = *element(b, product->b, n, k, j);
+      sum += *element(a, product->a, n, i, k) * (is_coarse ? as_tf32(right) : right);
+    }
+    *element(c, product->c, n, i, j) = sum;
+  }
+  return NULL;
+}
+
 /* Memory of its own, and queues that do their work at once. */
 
 static aj_error* describe_discrete(aj_instance* instance, uint32_t ordinal, aj_device_info* info) {
@@ -112,6 +148,8 @@ __attribute__((visibility("default"))) const aj_plugin* arrayjit_plugin(uint32_t
   *table = *unaltered_plugin(host_major, host_minor);
   table->load = altered_load;
   if (is("discrete") || is("zero_ignores_offset")) make_discrete(table);
+  if (is("discrete") || is("products_in_tf32") || is("half_of_products")) table->accept_product = accept_product;
+  if (is("discrete") || is("products_in_tf32")) table->multiply = multiply;
   if (is("odd_target")) table->describe_target = describe_odd_target;
   if (is("shorter")) {
     table->size = offsetof(aj_plugin, allocate);

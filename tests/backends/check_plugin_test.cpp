@@ -49,6 +49,8 @@ TEST_CASE_FIXTURE(Checking, "plugins with their own memory and queues pass check
   const std::string text = report_altered("discrete", 0);
   CHECK_FALSE(has(text, "no zero"));
   CHECK_FALSE(has(text, "no time_between"));
+  CHECK_FALSE(has(text, "skipped products of f32"));
+  check_says(text, "skipped products of f64: the plugin declines them\n");
 }
 
 TEST_CASE_FIXTURE(Checking, "check-plugin gives a plugin the options of the entry that has its path") {
@@ -61,6 +63,13 @@ TEST_CASE_FIXTURE(Checking, "check-plugin names a wrong opcode or slot, with the
   check_says(text, "FAILED f32x1 ceil: expected -0 (0x80000000), got -1 (0xbf800000), in lane 0 with a = -0.5 ");
   check_says(text, " passed, 1 failed, ");
   check_says(report_altered("zero_ignores_offset", 1), "FAILED zeroing: x[0]: expected 1, got 0\n");
+}
+
+TEST_CASE_FIXTURE(Checking, "check-plugin fails products that lose precision, and half of their slots") {
+  const std::string text = report_altered("products_in_tf32", 1);
+  check_says(text, "FAILED products of f32 keep every bit of b: c[0]: expected 1.0000001192092896, got 1, in 3 of ");
+  check_says(text, " passed, 1 failed, ");
+  check_says(report_altered("half_of_products", 1), "lacks the required slot 'multiply'");
 }
 
 TEST_CASE_FIXTURE(Checking, "check-plugin finds which opcode fails, crashes or exits, and goes on") {

@@ -7,7 +7,7 @@ target_compile_options(arrayjit_simulator PRIVATE -O2)
 arrayjit_test(compiler
   SOURCES bits_test.cpp bounds_test.cpp complex_test.cpp dice.cpp execute.cpp generator.cpp generator_functions.cpp
     generator_gradients.cpp generator_loops.cpp generator_ranges.cpp generator_terms.cpp gpu_test.cpp
-    gradient_test.cpp loops_test.cpp memory_test.cpp order_test.cpp paths.cpp plan_test.cpp
+    gradient_test.cpp loops_test.cpp memory_test.cpp order_test.cpp paths.cpp plan_test.cpp products_test.cpp
     random_test.cpp ranges_test.cpp running_test.cpp scatter_test.cpp schedule_test.cpp spellings_test.cpp
   USES arrayjit_api arrayjit_oracle arrayjit_simulator arrayjit_test_harness
   THOROUGH_CASES "a mask skips the same work*" "colliding updates are right when they compute*")

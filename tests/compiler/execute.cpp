@@ -16,6 +16,7 @@
 #include "core/types.hpp"
 #include "language/language.hpp"
 #include "oracle/scalar.hpp"
+#include "plain_product.hpp"
 
 namespace arrayjit::testing {
 namespace {
@@ -43,6 +44,18 @@ Array dense_with_gaps_checked(const Array& array) {
   return dense;
 }
 
+void multiply_in_library(const aj_product& product, std::span<const aj_buffer> buffers) {
+  const auto address = [&](std::size_t at) {
+    return static_cast<void*>(static_cast<char*>(buffers[at].memory) + buffers[at].offset);
+  };
+  const DType type = std::array{DType::f32, DType::f64, DType::f16, DType::bf16}.at(product.factor_type);
+  const auto factor = [&](std::size_t at) {
+    return [&, at](std::int64_t i) { return oracle::exact_value(oracle::load(address(at), type, i)); };
+  };
+  if (type == DType::f64) return multiply_plainly(product, factor(0), factor(1), static_cast<double*>(address(2)));
+  multiply_plainly(product, factor(0), factor(1), static_cast<float*>(address(2)));
+}
+
 struct TestDevice final : compiler::Runner::Device {
   TestDevice(const compiler::KernelProgram& program, const compiler::KernelRoutine& its_routine, const Setting& where,
              const std::optional<backends::Image>& loaded)
@@ -51,6 +64,7 @@ struct TestDevice final : compiler::Runner::Device {
   void launch(std::size_t position, std::span<const aj_buffer> buffers,
               std::span<const std::int64_t> scalars) override {
     const compiler::Launch& one = routine.launches[position];
+    if (one.product) return multiply_in_library(one.product->sizes, buffers);
     std::vector<void*> addresses;
     for (const aj_buffer& buffer : buffers) addresses.push_back(buffer.memory);
     for (std::int64_t round = 0; round < one.rounds; ++round) {
@@ -91,6 +105,13 @@ Setting with_tiny_caches(const Machine& machine, int vector_bytes, int registers
   target.modest_bytes = 4 * vector_bytes;
   return {fmt::format("{} with tiny caches and {}-byte vectors", machine.plugin.name(), target.vector_bytes), &machine,
           target};
+}
+
+Setting with_library(Setting setting) {
+  setting.name += " and a library";
+  setting.target.products = {
+      .accept = [](const aj_product&) { return "a library"; }, .least_work = 1, .least_side = 2, .least_reuse = 0};
+  return setting;
 }
 
 const Machine& quick_machine() {
@@ -176,14 +197,13 @@ oracle::Arrays execute(const language::Program& program, const Setting& setting,
     if (declared.role != language::Role::out) array.assign(inputs.at(declared.name));
     if (declared.role != language::Role::in) results.emplace(declared.name, array);
   }
-  if (lowered.kernels.empty()) return results;
 
   std::vector<std::int64_t> scalars;
   for (const language::Index& index : program.run_indices) scalars.push_back(run_indices.at(index.name));
   std::vector<std::uint64_t> status(program.checks.size());
   std::optional<backends::Image> image;
   std::optional<Error> failure;
-  if (setting.machine != nullptr) image = setting.machine->load(lowered.kernels);
+  if (setting.machine != nullptr && !lowered.kernels.empty()) image = setting.machine->load(lowered.kernels);
   for (const compiler::KernelRoutine& routine : lowered.routines) {
     const std::shared_ptr<void> workspace = fenced_memory(lowered.workspace_bytes, guard_the_start);
     compiler::Runner runner;

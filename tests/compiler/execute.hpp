@@ -23,6 +23,9 @@ struct Setting {
 /// A made-up machine for a plugin, on which small problems are cut into many tiles and chunks.
 Setting with_tiny_caches(const Machine& machine, int vector_bytes, int registers, int processors);
 
+/// The same, with a made-up library that is offered every matrix product, however small, and accepts it.
+Setting with_library(Setting setting);
+
 /// The plugin with vectors that compiles soonest here: x86, or else cc with no optimizing.
 const Machine& quick_machine();
 

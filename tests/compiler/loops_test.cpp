@@ -9,7 +9,7 @@
 namespace arrayjit::testing {
 namespace {
 
-constexpr compiler::Target four_cores{.vector_bytes = 32, .fast_fma = true, .breaks = true, .processors = 4};
+const compiler::Target four_cores{.vector_bytes = 32, .fast_fma = true, .breaks = true, .processors = 4};
 
 bool loops_take(const std::string& text, std::string_view path, const compiler::Target& target = four_cores) {
   return paths_of(compiler::run_pipeline(checked(text), target)).contains(path);

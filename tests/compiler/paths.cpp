@@ -96,6 +96,8 @@ struct PathFinder {
     }
   }
 
+  void add(const Product& /*product*/) { paths.insert("products in a library"); }
+
   void add(const gpu::Fold& fold) {
     add_if(fold.team.threads > 1, "teams of threads");
     add_if(fold.stretch.has_value(), "early stops");

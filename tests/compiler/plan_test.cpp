@@ -8,7 +8,7 @@
 namespace arrayjit::testing {
 namespace {
 
-constexpr compiler::Target desktop{.vector_bytes = 32, .fast_fma = true, .prefetch = true, .processors = 4};
+const compiler::Target desktop{.vector_bytes = 32, .fast_fma = true, .prefetch = true, .processors = 4};
 
 struct Planned {
   explicit Planned(const std::string& text) : all(compiler::run_pipeline(checked(text), desktop)) {}

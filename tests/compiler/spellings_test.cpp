@@ -17,7 +17,7 @@ namespace {
 
 using compiler::cpu::Accumulate;
 
-constexpr compiler::Target laptop{.vector_bytes = 32, .fast_fma = true, .prefetch = true, .processors = 2};
+const compiler::Target laptop{.vector_bytes = 32, .fast_fma = true, .prefetch = true, .processors = 2};
 
 template <typename Action>
 std::vector<Action> actions_of(const std::string& text) {

@@ -30,7 +30,7 @@ TEST_CASE("cc does not start without a compiler, and says so") {
 
 TEST_CASE("cc names an option or an architecture that it does not know") {
   CHECK_REFUSED(Machine("cc", {{"flag", "-O3"}}),
-                "unknown option 'flag'; the plugin takes architecture, compiler, flags, timeout");
+                "unknown option 'flag'; the plugin takes architecture, blas, compiler, flags, timeout");
   CHECK_REFUSED(Machine("cc", {{"architecture", "sm_90"}}), "unknown architecture 'sm_90'");
   for (const char* timeout : {"0", "-1", "1.5", "10s", "99999999999"}) {
     CHECK_REFUSED(Machine("cc", {{"timeout", timeout}}), "'timeout' must be a whole number of seconds");

@@ -1,6 +1,7 @@
 python_test(python test_binding.py test_calls.py test_einsum.py test_jit.py test_process.py)
 python_test(packaged_plugins test_packaged_plugins.py -m "not slow")
 python_test(plugin_wheel test_packaged_plugins.py -m slow)
+python_test(blas test_blas.py)
 python_test(interrupts test_interrupts.py)
 python_test(manual test_manual.py test_idioms.py)
 python_test(examples test_examples.py)

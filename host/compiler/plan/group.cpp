@@ -19,7 +19,8 @@ using Positions = std::set<std::size_t>;
 /// Merges statements into groups without making a cycle of their dependences.
 class Grouper {
 public:
-  Grouper(Program& program, const Statements& statements, const Target& target, const Heuristics& heuristics)
+  Grouper(Program& program, const Statements& statements, const Products& products, const Target& target,
+          const Heuristics& heuristics)
       : program_(program),
         statements_(statements),
         target_(target),
@@ -30,6 +31,7 @@ public:
     std::iota(leader_.begin(), leader_.end(), 0);
     find_dependences();
     for (const std::size_t at : leader_) clusters_.push_back({{at}, make_group({at})});
+    for (const auto& [at, product] : products) clusters_[at].group.product = product;
   }
 
   /// Puts every statement that touches `array` into one group, if that is possible and pays.
@@ -48,6 +50,7 @@ public:
     Positions members;
     auto allowed_row_bytes = static_cast<double>(target_.l2_bytes);
     for (const std::size_t leader : leaders) {
+      if (clusters_[leader].group.product) return;
       members.insert(clusters_[leader].members.begin(), clusters_[leader].members.end());
       allowed_row_bytes = std::max(allowed_row_bytes, largest_row(clusters_[leader].group));
     }
@@ -180,14 +183,14 @@ private:
 
 }  // namespace
 
-std::vector<Group> group_statements(Program& program, const Statements& statements, const Target& target,
-                                    const Heuristics& heuristics) {
+std::vector<Group> group_statements(Program& program, const Statements& statements, const Products& products,
+                                    const Target& target, const Heuristics& heuristics) {
   std::vector<const Statement*> by_size;
   for (const Statement& statement : statements) by_size.push_back(&statement);
   std::stable_sort(by_size.begin(), by_size.end(), [&](const Statement* a, const Statement* b) {
     return iterations(program, a->indices) > iterations(program, b->indices);
   });
-  Grouper grouper(program, statements, target, heuristics);
+  Grouper grouper(program, statements, products, target, heuristics);
   for (const Statement* statement : by_size) grouper.fuse_around(statement->target);
   return grouper.finish();
 }

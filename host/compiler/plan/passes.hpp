@@ -124,9 +124,17 @@ void accumulate_collisions(Program& program, Statements& statements, const Targe
 /// Makes colliding updates of elements too narrow for atomics in a wider copy, narrowing each step as the target would.
 void widen_atomic_updates(Program& program, Statements& statements);
 
-/// Gathers the statements that can share a loop over rows, largest intermediates first.
-std::vector<Group> group_statements(Program& program, const Statements& statements, const Target& target,
-                                    const Heuristics& heuristics);
+/// By the positions of their statements.
+using Products = std::map<std::size_t, Product>;
+
+/// Offers the plugin each sum of two factors that is a matrix product, if it is large enough to repay storing what
+/// might have been fused with it. One that is accepted gets a statement of its own, and so does each factor that is not
+/// yet a matrix in memory.
+Products offer_products(Program& program, Statements& statements, const Target& target);
+
+/// Gathers the statements that can share a loop over rows, largest intermediates first. Products stay alone.
+std::vector<Group> group_statements(Program& program, const Statements& statements, const Products& products,
+                                    const Target& target, const Heuristics& heuristics);
 
 /// The passes from `fuse_keys` to `group_statements`, in one.
 using Grouping = std::function<std::vector<Group>(Statements)>;

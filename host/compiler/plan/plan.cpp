@@ -45,7 +45,8 @@ Plan plan_routine(Program& program, Statements statements, const SoleUses& later
     narrow_integers(program, final, target);
     accumulate_collisions(program, final, target);
     if (target.workgroups) widen_atomic_updates(program, final);
-    return group_statements(program, final, target, heuristics);
+    const Products products = offer_products(program, final, target);
+    return group_statements(program, final, products, target, heuristics);
   };
   plan.groups = recompute_oversized(program, statements, group, plan.inlined);
   attach_orderings(program, plan.groups, orderings);

@@ -7,6 +7,7 @@
 #include "compiler/cost.hpp"
 #include "compiler/margins.hpp"
 #include "compiler/order/ordering.hpp"
+#include "compiler/product.hpp"
 #include "compiler/reductions.hpp"
 #include "compiler/target.hpp"
 
@@ -34,6 +35,8 @@ struct Group {
   std::map<ArrayId, Margins> needed = {};
   /// If set, this says what the kernel does, and the one statement is only how people read that.
   std::optional<order::Ordering> ordering = {};
+  /// Likewise, if the plugin runs the one statement by itself.
+  std::optional<Product> product = {};
 
   Margins needed_of(const Statement& statement) const {
     return needed.contains(statement.target) ? needed.at(statement.target) : Margins{};

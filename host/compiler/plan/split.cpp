@@ -41,7 +41,7 @@ void split_reductions(Program& program, std::vector<Group>& groups, const Target
                       const Heuristics& heuristics) {
   std::vector<Group> result;
   for (Group& group : groups) {
-    if (group.statements.size() == 1 && !group.ordering)
+    if (group.statements.size() == 1 && !group.ordering && !group.product)
       add_blocks(program, group.statements[0], target, heuristics, result);
     result.push_back(std::move(group));
   }

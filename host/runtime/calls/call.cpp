@@ -33,6 +33,7 @@ public:
   void launch(std::size_t position, std::span<const aj_buffer> buffers,
               std::span<const std::int64_t> scalars) override {
     const compiler::Launch& launch = routine_.launches[position];
+    if (launch.product) return stream_.device()->driver(tier_).multiply(nullptr, launch.product->sizes, buffers);
     const auto [image, kernel] = module_.kernel(tier_, launch.kernel, stream_.device());
     image.launch(nullptr, kernel, buffers, scalars, launch.groups, launch.rounds);
   }

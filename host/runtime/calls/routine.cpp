@@ -24,16 +24,17 @@ std::shared_ptr<const LaunchList> LinkedRoutine::launches_for(std::size_t tier) 
   const auto storage_for = [&](language::ArrayId array) { return context_->at(program().arrays[array].name)->storage; };
 
   module_->check_suits(*stream.device());
-  LaunchList list{{module_->lowered(), &routine}};
+  LaunchList list{{module_->lowered(), &routine}, &stream.device()->driver(tier)};
   for (const language::ArrayId array : routine.reads) list.reads.push_back(storage_for(array));
   for (const language::ArrayId array : routine.writes) list.writes.push_back(storage_for(array));
   if (routine.uses_workspace) list.workspace = module_->lowered()->workspace(tier, stream);
   if (routine.can_fail) list.status = status_;
 
   for (const compiler::Launch& launch : routine.launches) {
-    const auto [image, kernel] = module_->kernel(tier, launch.kernel, stream.device());
     const bool is_traced = stream.device()->session()->recorder != nullptr;
-    list.launches.push_back({image, kernel, is_traced ? fmt::format("{}: {}", routine.name, launch.hint) : ""});
+    list.launches.push_back({{}, 0, is_traced ? fmt::format("{}: {}", routine.name, launch.hint) : ""});
+    LaunchList::Launch& added = list.launches.back();
+    if (!launch.product) std::tie(added.image, added.kernel) = module_->kernel(tier, launch.kernel, stream.device());
   }
   for (const compiler::Argument& argument : routine.buffers) {
     using Kind = compiler::Argument::Kind;

@@ -25,12 +25,13 @@ struct Status {
 /// A routine's launches, with their buffers worked out ahead so that a run has only to issue them.
 struct LaunchList {
   struct Launch {
-    backends::Image image;
+    std::optional<backends::Image> image;  ///< None for a product.
     std::uint32_t kernel;
     std::string label;
   };
 
   std::shared_ptr<const compiler::KernelRoutine> routine;
+  const backends::PluginDevice* driver;  ///< That of the routine's tier, on the stream's device.
   std::vector<Launch> launches = {};
   std::vector<aj_buffer> buffers = {};
   std::optional<std::size_t> merge_slot = {};  ///< The buffer that is known only at each run.

@@ -22,7 +22,8 @@ public:
     const auto& [image, kernel, label] = list_.launches[position];
     const compiler::Launch& sizes = list_.routine->launches[position];
     const Span span(track_, "kernel", label);
-    image.launch(queue_, kernel, buffers, scalars, sizes.groups, sizes.rounds);
+    if (image) image->launch(queue_, kernel, buffers, scalars, sizes.groups, sizes.rounds);
+    if (sizes.product) list_.driver->multiply(queue_, sizes.product->sizes, buffers);
     settle(queue_, track_);
   }
 

@@ -308,6 +308,41 @@ typedef struct aj_custom_launch {
   uint32_t workgroup_bytes; /* shared memory, beyond what the kernel declares with a size */
 } aj_custom_launch;
 
+/* Since 1.1. A plugin declines a type that it does not know. */
+typedef enum aj_factor_type {
+  AJ_FACTOR_F32 = 0,
+  AJ_FACTOR_F64 = 1,
+  AJ_FACTOR_F16 = 2,
+  AJ_FACTOR_BF16 = 3
+} aj_factor_type;
+
+/* Since 1.1. Element [i, j] of matrix n is at n * batch_stride + i * leading + j, counted in elements, or if it is
+ * transposed, at n * batch_stride + j * leading + i. Strides are positive, and `leading` spans at least a row (or if
+ * transposed, a column). A matrix is aligned only as one element is. */
+typedef struct aj_matrix {
+  int64_t leading;
+  int64_t batch_stride;
+  uint32_t is_transposed;
+  uint32_t reserved;
+} aj_matrix;
+
+/* Since 1.1. For each of the batches, c[i, j] becomes the sum over k of a[i, k] * b[k, j]. Every size is at least 1.
+ * c and the sums are F64 for F64 factors, and otherwise F32. Terms may be added in any order, fused or not, but every
+ * bit of each factor counts: no TF32. c is never transposed, is at first undefined, and overlaps neither itself nor
+ * a or b. What lies in its gaps must be left alone. */
+typedef struct aj_product {
+  size_t size;
+  int64_t batches;
+  int64_t rows;    /* of a and c */
+  int64_t columns; /* of b and c */
+  int64_t terms;
+  aj_matrix a;
+  aj_matrix b;
+  aj_matrix c;
+  uint32_t factor_type; /* aj_factor_type of a and b */
+  uint32_t reserved;
+} aj_product;
+
 typedef enum aj_copy_kind { AJ_COPY_TO_DEVICE = 0, AJ_COPY_TO_HOST = 1, AJ_COPY_ON_DEVICE = 2 } aj_copy_kind;
 
 typedef enum aj_log_level { AJ_LOG_ERROR = 0, AJ_LOG_WARNING = 1, AJ_LOG_INFO = 2, AJ_LOG_DEBUG = 3 } aj_log_level;
@@ -393,6 +428,14 @@ typedef struct aj_plugin {
   /* Optional: a copy to `device`, whose queue this is, from another of this instance. Else: through the host. */
   aj_error* (*copy_peer)(aj_device* device, aj_queue* queue, aj_buffer to, aj_device* source, aj_buffer from,
                          uint64_t bytes);
+
+  /* Since 1.1. Optional, both or neither: matrix products by a library or a matrix unit. Else: they come as kernels.
+   * `accept_product` gives the name of what would run it, which lasts as long as the instance, or NULL to decline.
+   * It needs no device, and always gives the same answer. `multiply` gets only what was accepted for its device's
+   * architecture, runs in the default floating-point mode, and may use a library's own threads. */
+  const char* (*accept_product)(aj_instance* instance, const char* architecture, const aj_product* product);
+  aj_error* (*multiply)(aj_device* device, aj_queue* queue, const aj_product* product, aj_buffer a, aj_buffer b,
+                        aj_buffer c);
 } aj_plugin;
 
 /* The one exported symbol. Given the host's version, it returns a table of that major version if it has one, and
@@ -408,6 +451,7 @@ typedef char aj_bytes_layout[sizeof(aj_bytes) == 32 && offsetof(aj_bytes, releas
 typedef char aj_option_layout[sizeof(aj_option) == 16 && offsetof(aj_option, value) == 8 ? 1 : -1];
 typedef char aj_buffer_layout[sizeof(aj_buffer) == 16 && offsetof(aj_buffer, offset) == 8 ? 1 : -1];
 typedef char aj_argument_layout[sizeof(aj_argument) == 32 && offsetof(aj_argument, bytes) == 24 ? 1 : -1];
+typedef char aj_matrix_layout[sizeof(aj_matrix) == 24 && offsetof(aj_matrix, is_transposed) == 16 ? 1 : -1];
 
 #ifdef __cplusplus
 }

@@ -21,9 +21,7 @@ struct DriverEvent : aj_event {
 
 struct DriverQueue : aj_queue {
   explicit DriverQueue(const DriverDevice& device) : device(device) {}
-  ~DriverQueue() override {
-    device.quietly([&] { device.bind()->destroy_stream(stream); });
-  }
+  ~DriverQueue() override { device.destroy_stream(stream); }
 
   std::unique_ptr<aj_event> record() override {
     auto event = std::make_unique<DriverEvent>(device);
@@ -43,8 +41,24 @@ struct DriverQueue : aj_queue {
 DriverDevice::DriverDevice(const DriverPlugin& plugin, std::string architecture, std::unique_ptr<Gpu> gpu)
     : plugin_(plugin), architecture_(std::move(architecture)), gpu_(std::move(gpu)) {}
 
-DriverDevice::~DriverDevice() {
-  quietly([&] { bind()->destroy_stream(stream_); });
+DriverDevice::~DriverDevice() { destroy_stream(stream_); }
+
+void DriverDevice::destroy_stream(Gpu::Opaque stream) const noexcept {
+  quietly([&] {
+    const Bound bound = bind();
+    const std::scoped_lock lock(blas_mutex_);
+    blas_handles_.erase(stream);
+    bound->destroy_stream(stream);
+  });
+}
+
+void DriverDevice::multiply(aj_queue* queue, const aj_product& product, const void* a, const void* b, void* c) {
+  submit(queue, [&](const Gpu& /*gpu*/, Gpu::Opaque stream) {
+    const std::scoped_lock lock(blas_mutex_);
+    std::shared_ptr<void>& handle = blas_handles_[stream];
+    if (!handle) handle = plugin_.blas().handle_for(stream);
+    plugin_.blas().multiply(handle.get(), product, a, b, c);
+  });
 }
 
 void DriverDevice::deallocate(void* memory) noexcept {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <stdexcept>
 #include <string>
@@ -51,6 +52,9 @@ public:
   std::unique_ptr<aj_image> load_custom(aj_custom_form form, std::string content) const;
   void* allocate(std::uint64_t bytes) override { return bind()->allocate(bytes); }
   void deallocate(void* memory) noexcept override;
+  void multiply(aj_queue* queue, const aj_product& product, const void* a, const void* b, void* c) override;
+  /// With its handle of the BLAS.
+  void destroy_stream(Gpu::Opaque stream) const noexcept;
   void copy(aj_queue* queue, aj_copy_kind kind, aj_buffer to, aj_buffer from, std::uint64_t bytes) override;
   void copy_peer(aj_queue* queue, aj_buffer to, const DriverDevice& source, aj_buffer from, std::uint64_t bytes) const;
   void zero(aj_queue* queue, aj_buffer to, std::uint64_t bytes) override;
@@ -79,6 +83,8 @@ private:
   const DriverPlugin& plugin_;
   std::string architecture_;
   std::unique_ptr<Gpu> gpu_;
+  mutable std::mutex blas_mutex_;
+  mutable std::map<void*, std::shared_ptr<void>> blas_handles_;  ///< By stream.
   /// For work that comes with no queue. The driver's plain calls would not do: they wait for the application's default
   /// stream, and most fills and copies return before they have finished.
   Gpu::Opaque stream_ = bind()->create_stream();

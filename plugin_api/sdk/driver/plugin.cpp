@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "arrayjit/gpu.h"
+#include "sdk/cblas.hpp"
 #include "sdk/driver/device.hpp"
 #include "sdk/kernel.hpp"
 #include "sdk/printer.hpp"
@@ -96,6 +97,25 @@ std::unique_ptr<aj_device> DriverPlugin::open_device(std::uint32_t ordinal) {
   return std::make_unique<DriverDevice>(*this, gpu.architecture, open_gpu(static_cast<int>(ordinal)));
 }
 
+void DriverPlugin::choose_blas(const std::string& option,
+                               const std::function<std::unique_ptr<GpuBlas>(const std::string&)>& open) {
+  if (option.empty()) {
+    find_blas_ = std::bind_front(open, option);
+  } else if (option != "none") {
+    blas_ = open(option);
+  }
+}
+
+const char* DriverPlugin::accept_product(const std::string& architecture, const aj_product& product) {
+  const std::scoped_lock lock(blas_mutex_);
+  try {
+    if (find_blas_) blas_ = std::exchange(find_blas_, {})();
+  } catch (const std::runtime_error& failure) {
+    log(AJ_LOG_INFO, std::string("matrix products will be kernels: ") + failure.what());
+  }
+  return blas_ && fits_blas(product) ? blas_->accept(architecture, product) : nullptr;
+}
+
 const char* DriverPlugin::keep(const std::string& text) {
   const std::scoped_lock lock(mutex_);
   return texts_.insert(text).first->c_str();
@@ -104,6 +124,7 @@ const char* DriverPlugin::keep(const std::string& text) {
 void add_driver_slots(aj_plugin& table) {
   add_cache_slots(table);
   add_discrete_slots(table);
+  add_product_slots(table);
   table.extension = [](aj_instance* self, const char* name) -> const void* {
     if (name == std::string_view(AJ_GPU_EXTENSION)) return &gpu_table;
     return static_cast<DriverPlugin*>(self)->extension(name);

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <functional>
 #include <mutex>
 #include <set>
 
+#include "sdk/driver/blas.hpp"
 #include "sdk/driver/vendor.hpp"
 #include "sdk/table.hpp"
 
@@ -34,7 +36,16 @@ public:
   /// Compiles, and logs what the compiler said.
   std::string code_of(const std::string& architecture, const std::string& source, Author author) const;
 
+  const char* accept_product(const std::string& architecture, const aj_product& product) final;
+  /// Once a product has been accepted.
+  const GpuBlas& blas() const { return *blas_; }
+
   Hook hook;
+
+protected:
+  /// For constructors: takes the option `blas`. A file that it names must open now. If it is empty, `open` gets that,
+  /// and not until a product is offered, since these libraries are slow to load.
+  void choose_blas(const std::string& option, const std::function<std::unique_ptr<GpuBlas>(const std::string&)>& open);
 
 private:
   GpuDescription description_of(std::uint32_t ordinal);
@@ -43,6 +54,9 @@ private:
 
   std::mutex mutex_;
   std::set<std::string> texts_;
+  std::mutex blas_mutex_;
+  std::function<std::unique_ptr<GpuBlas>()> find_blas_;  ///< Until it has been tried.
+  std::unique_ptr<GpuBlas> blas_;
 };
 
 /// All the optional slots, for the `plugin_table` of a `DriverPlugin`.

@@ -80,6 +80,8 @@ stand_ins() {
   STAND_IN_ORDER=ascending OCL_ICD_VENDORS=$work/ ends_with 0 "$script" --build "$build" --small
   [[ ! -d $build/python ]] || said '^cuda arrays: passed'
   for part in plugin conformance benchmarks; do said "^cuda $part: passed"; done
+  said '^  matmul bf16 .* GFLOP/s'
+  said '^    run by cuBLAS$'
 }
 
 "$1"

@@ -18,7 +18,8 @@ if(NOT vendors)
   return()
 endif()
 
-add_library(stand_in_core STATIC core/compiler.cpp core/driver.cpp core/grid.cpp core/memory.cpp core/module.cpp)
+add_library(stand_in_core STATIC core/compiler.cpp core/driver.cpp core/gemm.cpp core/grid.cpp core/memory.cpp
+  core/module.cpp)
 target_include_directories(stand_in_core PUBLIC .)
 target_link_libraries(stand_in_core PUBLIC arrayjit_sdk Boost::context)
 set(prelude ${CMAKE_CURRENT_SOURCE_DIR}/core/prelude.hpp)
@@ -26,6 +27,7 @@ target_compile_definitions(stand_in_core PRIVATE STAND_IN_COMPILER="${CMAKE_CXX_
 
 # They have the real libraries' names, so they lie where nothing finds them unless LD_LIBRARY_PATH says so.
 set(libraries ${CMAKE_CURRENT_BINARY_DIR}/libraries)
+file(MAKE_DIRECTORY ${libraries})
 add_custom_target(stand_ins)
 
 function(add_stand_in name version headers)
@@ -52,12 +54,23 @@ if(cuda IN_LIST vendors)
   math(EXPR major "${version} / 1000")
   add_stand_in(cuda 1 ${ARRAYJIT_CUDA_INCLUDE_DIR} drivers/cuda.cpp)
   add_stand_in(nvrtc ${major} ${ARRAYJIT_CUDA_INCLUDE_DIR} drivers/nvrtc.cpp)
+  # Each vendor's BLAS is its driver under another name.
+  if(EXISTS ${ARRAYJIT_CUDA_INCLUDE_DIR}/cublas_v2.h)
+    target_sources(stand_in_cuda PRIVATE drivers/cublas.cpp)
+    file(CREATE_LINK libcuda.so.1 ${libraries}/libcublas.so.${major} SYMBOLIC)
+    set(has_cublas ON)
+  endif()
 endif()
 
 if(hip IN_LIST vendors)
   read_number(${ARRAYJIT_HIP_INCLUDE_DIR}/hip/hip_version.h HIP_VERSION_MAJOR major)
   add_compile_definitions(__HIP_PLATFORM_AMD__ __HIP_DISABLE_CPP_FUNCTIONS__)
-  add_stand_in(amdhip64 ${major} ${ARRAYJIT_HIP_INCLUDE_DIR} drivers/hip.cpp)
+  add_stand_in(amdhip64 ${major} ${ARRAYJIT_HIP_INCLUDE_DIR} drivers/hip.cpp drivers/rocblas.cpp)
+  math(EXPR rocblas_version "${major} - 2")
+  file(CREATE_LINK libamdhip64.so.${major} ${libraries}/librocblas.so.${rocblas_version} SYMBOLIC)
+  foreach(processor gfx908 gfx90a)
+    file(WRITE ${libraries}/rocblas/library/TensileLibrary_lazy_${processor}.dat "")
+  endforeach()
   if(major LESS 6)
     target_sources(stand_in_amdhip64 PRIVATE drivers/hiprtc.cpp)
   else()
@@ -71,6 +84,8 @@ target_link_libraries(test_stand_in PRIVATE arrayjit_test_main arrayjit::arrayji
   arrayjit_driver_sdk)
 target_compile_definitions(test_stand_in PRIVATE STAND_IN_KERNELS="${CMAKE_CURRENT_SOURCE_DIR}/kernels.cu")
 add_dependencies(test_stand_in stand_ins)
+target_sources(test_stand_in PRIVATE blas_test.cpp)
+target_compile_definitions(test_stand_in PRIVATE HAS_CUBLAS=$<BOOL:${has_cublas}>)
 command_test(stand_in COMMAND test_stand_in --test-suite-exclude=forking WITH LD_LIBRARY_PATH=${libraries})
 command_test(stand_in_faults COMMAND test_stand_in --test-suite=forking WITH LD_LIBRARY_PATH=${libraries})
 

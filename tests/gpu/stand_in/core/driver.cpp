@@ -98,6 +98,8 @@ Context& Driver::owner(const void* address, std::size_t bytes) const {
   return *allocation->context;
 }
 
+void Driver::add_work(const Stream& stream, std::function<void()> work) { submit(stream, std::move(work)); }
+
 Bytes Driver::reach(const void* address, std::size_t bytes) {
   const Memory::Allocation* allocation = memory_.find(address, bytes);
   require(allocation != nullptr, Status::illegal_address, "an access lies outside every allocation");

@@ -6,6 +6,7 @@
 #include <optional>
 #include <set>
 
+#include "core/gemm.hpp"
 #include "core/grid.hpp"
 #include "core/hardware.hpp"
 #include "core/memory.hpp"
@@ -98,6 +99,7 @@ public:
   /// The host's memory is read or written only when the copy runs.
   void copy(const Stream& stream, Side to_side, void* to, Side from_side, const void* from, std::size_t bytes);
   void fill(const Stream& stream, void* to, unsigned char value, std::size_t bytes);
+  void multiply(const Stream& stream, const Gemm& gemm);
 
   void* create_event(Context& context, bool has_timing);
   static void record(Event& event, const Stream& stream);
@@ -116,6 +118,7 @@ public:
 private:
   void* keep(Context& context, std::unique_ptr<Resource> resource);
   void check_launch(const Function& function, const Grid& grid) const;
+  static void add_work(const Stream& stream, std::function<void()> work);
   /// For work that is running.
   Bytes reach(const void* address, std::size_t bytes);
 

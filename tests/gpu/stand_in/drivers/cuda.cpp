@@ -413,6 +413,10 @@ CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, std::size_t bytes,
   return call([&] { driver.fill(own_stream(stream), pointer(to), value, bytes); });
 }
 
+Status arrayjit::stand_in::multiply_in_stream(void* stream, const Gemm& gemm) {
+  return driver.call([&] { driver.multiply(own_stream(static_cast<CUstream>(stream)), gemm); });
+}
+
 // ---- Streams and events ---------------------------------------------------------------------------------------------
 
 CUresult cuStreamCreate(CUstream* stream, unsigned flags) {

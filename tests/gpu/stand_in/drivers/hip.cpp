@@ -219,6 +219,19 @@ hipError_t hipMemsetD8Async(hipDeviceptr_t to, unsigned char value, std::size_t 
   return call([&] { driver.fill(stream_of(stream), to, value, bytes); });
 }
 
+hipError_t hipMemcpy(void* to, const void* from, std::size_t bytes, hipMemcpyKind kind) {
+  if (kind == hipMemcpyHostToDevice) return copy_with_host(nullptr, Side::device, to, Side::host, from, bytes);
+  return copy_with_host(nullptr, Side::host, to, Side::device, from, bytes);
+}
+
+Status arrayjit::stand_in::multiply_in_stream(void* stream, const Gemm& gemm) {
+  return driver.call([&] {
+    const Stream chosen = stream_of(static_cast<hipStream_t>(stream));
+    require(chosen.context == &current(), Status::invalid_device, "the stream is another device's");
+    driver.multiply(chosen, gemm);
+  });
+}
+
 // ---- Streams and events ---------------------------------------------------------------------------------------------
 
 hipError_t hipStreamCreateWithFlags(hipStream_t* stream, unsigned flags) {
