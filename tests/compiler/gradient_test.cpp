@@ -62,6 +62,15 @@ TEST_CASE("the first two derivatives of a product are exact with zeros") {
   has_slopes(second, {0, 0, 3}, {6, 3, 0});
 }
 
+TEST_CASE("an infinity or a NaN in a product does not spoil its own gradient") {
+  has_slopes("t[i] = x[i]; t[j // 4] *= f64(x[j] > 0); loss = t[2] + t[3]", {1, 1, INFINITY, NAN}, {0, 0, 1, 1});
+}
+
+TEST_CASE("a second derivative stays zero where the first was masked") {
+  has_slopes("r[i] = sqrt(x[i]); e = sum[i](where(x[i] > 0, r[i], 0)); loss = sum[i](grad(e, x[i]))", {-1, 1},
+             {0, -0.25});
+}
+
 TEST_CASE("a stable sort says which of two equal values gets a gradient") {
   has_slopes("loss = sum[r](r * sort[i](x[i])[r])", {4, 1, 4, 1}, {2, 0, 3, 1});
 }

@@ -85,7 +85,9 @@ private:
   std::map<std::string, double> counts_;
 };
 
+/// The first element of each result that the oracle does not permit.
 std::string first_forbidden(const oracle::Arrays& results, const oracle::Permitted& permitted) {
+  std::string faults;
   for (const auto& [name, elements] : permitted) {
     const Array result = oracle::as_parts(results.at(name)).dense();
     if (result.size() != std::ssize(elements)) return name + " has the wrong size";
@@ -93,12 +95,13 @@ std::string first_forbidden(const oracle::Arrays& results, const oracle::Permitt
       const oracle::Scalar got = oracle::load(result.data(), result.dtype(), i);
       const oracle::Bounded& want = elements[i];
       if (want.permits(got)) continue;
-      return fmt::format("element {} of {} is {}, not {}", i, name, exact_value(got),
-                         want.leeway == Leeway::some ? fmt::format("from {} to {}", want.least, want.most)
-                                                     : fmt::format("{}", exact_value(want.value)));
+      faults += fmt::format("element {} of {} is {}, not {}. ", i, name, exact_value(got),
+                            want.leeway == Leeway::some ? fmt::format("from {} to {}", want.least, want.most)
+                                                        : fmt::format("{}", exact_value(want.value)));
+      break;
     }
   }
-  return "";
+  return faults;
 }
 
 /// One way to run one program.

@@ -108,7 +108,7 @@ public:
     for (const auto& [position, terms] : updates_)
       changes[position] = recorder_.fold(update.op, terms, changes[position]);
     for (const auto& [position, updates] : complex_collisions)
-      put(changes, position, recorder_.follow(update.op, complex_updates_[position], updates.result()), type);
+      put(changes, position, recorder_.fold(update.op, complex_updates_[position], updates.result()), type);
     for (const auto& [position, element] : changes) {
       target[position] = element;
       target[position].is_rounded_product = false;
@@ -288,7 +288,7 @@ private:
         PairAccumulator accumulator(expr.reducer(), type);
         std::vector<Pair> terms;
         for_each_point(program_.bindings(id), [&] { accumulator.add(terms.emplace_back(pair(operands[0]))); });
-        return recorder_.follow(step_of(expr.reducer()), terms, accumulator.result());
+        return recorder_.fold(step_of(expr.reducer()), terms, accumulator.result());
       }
       default: {
         const std::array values{pair(operands.front()), pair(operands.back())};

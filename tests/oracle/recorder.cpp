@@ -96,6 +96,16 @@ Pair Recorder::follow(Op op, std::span<const Pair> operands, Pair result) {
   return {tape_.settle(result[0], formula.re), tape_.settle(result[1], formula.im)};
 }
 
+/// A product may be taken in polar form, where the rounding of an angle mixes the two parts.
+Pair Recorder::fold(Op op, std::span<const Pair> terms, Pair result) {
+  if (op == Op::add || op == Op::subtract) return follow(op, terms, result);
+  const DType part = result[0].value.type;
+  const double turn = std::ldexp(8.0 * static_cast<double>(terms.size()), 1 - Precision(part).digits);
+  std::vector<Pair> turned(terms.begin(), terms.end());
+  turned.push_back({Bounded{real(1, part)}, between(real(0, part), -turn, turn)});
+  return follow(op, turned, result);
+}
+
 /// The terms, each times its share.
 Variable Recorder::extreme(Op op, std::span<const Bounded> terms, Tie tie) {
   const double direction = op == Op::max ? 1 : -1;

@@ -24,6 +24,8 @@ public:
   /// Any function of floats but `min` and `max`.
   Bounded follow(language::Op op, std::span<const Bounded> operands, const Bounded& result);
   Pair follow(language::Op op, std::span<const Pair> operands, Pair result);
+  /// A complex reduction, or the updates of one element.
+  Pair fold(language::Op op, std::span<const Pair> terms, Pair result);
   /// `op` from left to right over any number of terms. Those that tie in a `min` or `max` share as `tie` says.
   Bounded fold(language::Op op, std::span<const Bounded> terms, const Bounded& result,
                language::Tie tie = language::Tie::shared);

@@ -115,7 +115,8 @@ Partial partial_of(const Expr& operation, std::size_t operand, std::span<const R
       return {is_first ? b : a, false, is_power || is_keeping_zeros(operation)};
     }
     case Op::fma: return {operand == 2 ? y.like(1) : is_first ? b : a};
-    case Op::divide: return is_first ? over(b) : times_any(-(y / b));
+    case Op::divide:
+      return is_first ? over(b) : times_any(-(is_keeping_zeros(operation) ? pulled_back(y, over(b), true) : y / b));
     case Op::modulo: return {is_first ? y.like(1) : -apply(Op::floor_divide, a, b)};
     case Op::power:
       if (is_first)

@@ -23,21 +23,23 @@ void pull_back_extreme(const Combination& terms) {
 }
 
 /// What the terms get depends on a term only through a function of that term alone, so that a running product still
-/// takes linear time. Zeros are kept out of the division. The last line only matters to second derivatives.
+/// takes linear time. Zeros, infinities and NaN are *odd*, and are kept out of the division. The last line only matters
+/// to second derivatives.
 void pull_back_product(const Combination& terms) {
-  const auto is_zero = [](Real term) { return equal(term, 0); };
-  const Real rest = terms.over(Reducer::prod, [&](Real term) { return where(is_zero(term), 1, term); });
-  const Real count = terms.over(Reducer::sum, [&](Real term) { return cast(is_zero(term), term.type()); });
-  const Real zeros = terms.over(Reducer::sum, [&](Real term) { return where(is_zero(term), term, 0); });
+  const auto is_plain = [](Real term) { return abs(term) > 0 && abs(term) < INFINITY; };
+  const auto is_odd = [&](Real term) { return !is_plain(term); };
+  const Real rest = terms.over(Reducer::prod, [&](Real term) { return where(is_plain(term), term, 1); });
+  const Real count = terms.over(Reducer::sum, [&](Real term) { return cast(is_odd(term), term.type()); });
+  const Real odd = terms.over(Reducer::sum, [&](Real term) { return where(is_plain(term), 0, term); });
   const Real scaled = pulled_back(terms.adjoint, {rest}, true);
-  const auto by_count = [&](int first, Real then, Real next) {
-    return where(equal(count, first), then, where(equal(count, first + 1), next, 0));
+  const Real with_one_odd = pulled_back(scaled, {odd}, true);
+  const Real with_several = pulled_back(scaled, {0 * odd}, true);
+  const auto by_count = [&](int first) {
+    return where(equal(count, first), scaled, where(equal(count, first + 1), with_one_odd, with_several));
   };
-  terms.send(
-      by_count(0, scaled, scaled * zeros), [&](Real term) { return !is_zero(term); },
-      [](Real term) { return log(abs(term)); });
-  terms.send(by_count(1, scaled, scaled * zeros), is_zero, itself);
-  terms.send(where(equal(count, 2), -0.5 * scaled, 0), is_zero, [](Real term) { return term * term; });
+  terms.send(by_count(0), is_plain, [](Real term) { return log(abs(term)); });
+  terms.send(by_count(1), is_odd, itself);
+  terms.send(where(equal(count, 2), -0.5 * scaled, 0), is_odd, [](Real term) { return term * term; });
 }
 
 /// Whether a formula has the same bits wherever it is computed, since nothing in it may be fused or reordered.

@@ -1,3 +1,4 @@
+#include "compiler/control/endless.hpp"
 #include "compiler/control/flow.hpp"
 #include "compiler/control/work.hpp"
 #include "compiler/plan/checks.hpp"
@@ -18,6 +19,16 @@ bool has_complex_values(const Program& program, std::span<const Node> nodes) {
   return found;
 }
 
+bool has_endless_range(const Program& program, const Statement& statement) {
+  bool found = false;
+  visit(program, statement, [&](ExprId id) {
+    const auto is_so = [&](const Binding& binding) { return is_endless(program, binding); };
+    found = found || (program[id].op == Op::reduce && std::ranges::any_of(program.bindings(id), is_so));
+    return program.contains_reduction(id);
+  });
+  return found;
+}
+
 /// What must be done while a complex number is still one value. A long product is contracted in pairs, since its parts
 /// are no products. And a colliding product changes both parts at once, which no statement on reals can.
 void prepare_products(Program& program, Block& block, std::size_t depth) {
@@ -32,7 +43,7 @@ void prepare_products(Program& program, Block& block, std::size_t depth) {
       const Op update = value.op == Op::cast ? program[value.operands[0]].op : value.op;
       if (statement->collides && is_complex(value.type) && (update == Op::multiply || update == Op::divide)) {
         prepared = in_turn(program, *statement, statement->indices, depth);
-      } else if (!statement->guard && !has_checks(program, *statement)) {
+      } else if (!statement->guard && !has_checks(program, *statement) && !has_endless_range(program, *statement)) {
         Statements parts = {*statement};
         contract_pairwise(program, parts);
         if (parts[0].value != statement->value) hoist_invariants(program, parts);
