@@ -125,6 +125,11 @@ TEST_CASE("complex products get register tiles, and long ones are contracted in 
             "in a, b: c64[12, 12]; out y; y[i, l] = sum[j, k](a[i, j] * b[j, k] * conj(a[k, l]))", 1e-6);
 }
 
+TEST_CASE("a complex sum may have no known end") {
+  agrees_in({quick_settings()[0]}, "in n: i64; in z: c64[4]; out y; y = sum[i < n, j < 4](z[j] * f32(i))", 1e-6,
+            [](oracle::Arrays& inputs) { inputs.at("n").values<std::int64_t>()[0] = 3; });
+}
+
 TEST_CASE("a complex factor that lies along memory is read as one row of reals") {
   for (const char* statement : {"y[i, j] = sum[k](a[i, k] * b[k, j])", "y[i, j] = sum[k](a[i, k] * conj(b[k, j])) + 1j",
                                 "y[j] = sum[k](v[k] * b[k, j])", "y[i] = sum[k](conj(a[i, k]) * v[k])",

@@ -75,6 +75,8 @@ TEST_CASE("narrow products and integer targets are rounded once, not at each upd
     CAPTURE(setting.name);
     const std::string each = "; one[n < 1000] = f32(1); y[i < 2] = 1; y[n // 1000] ";
     CHECK(result_of("out y: f16[2]" + each + "*= 1.0004 * one[n]", setting) == std::vector{1527.0 / 1024, 1.0});
+    CHECK(result_of("out y: f16[2]" + each + "/= 0.9996 * one[n]", setting) == std::vector{1528.0 / 1024, 1.0});
+    CHECK(result_of("out y: i32[2]" + each + "/= 0.999 * one[n]", setting) == std::vector{2.0, 1.0});
     CHECK(result_of("out y: i32[2]" + each + "+= one[n] / 4", setting) == std::vector{251.0, 1.0});
   }
   agrees_in(adders(), "out y: i64[2]; one[n < 99] = f32(1); y[i < 2] = i * (2 ** 60 + 1); y[n // 99] += one[n]");

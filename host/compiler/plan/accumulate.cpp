@@ -157,12 +157,12 @@ ExprId total_of(Program& program, Totals totals, const Update& update, DType sto
   return target.workgroups ? totals.in_fixed_point(wide) : totals.compensated(wide);
 }
 
-/// `element` once `total` has been added to it, or multiplied with it.
-ExprId updated(Program& program, ExprId element, Reducer reducer, ExprId total) {
+/// `element` once `total` has been added to it, or it has been multiplied or divided by that.
+ExprId updated(Program& program, ExprId element, Reducer reducer, ExprId total, bool divides) {
   const DType stored = program[element].type;
   const DType wide = program[total].type;
-  const ExprId result =
-      program.cast(program.apply(combining_op(reducer), {program.cast(element, wide), total}), stored);
+  const ExprId result = program.cast(
+      program.apply(divides ? Op::divide : combining_op(reducer), {program.cast(element, wide), total}), stored);
   if (is_float(stored)) return result;
   // An integer that nothing changes keeps the digits that a float cannot hold.
   const auto computed = [&](ExprId value) { return program.cast(value, compute_type(stored)); };
@@ -177,7 +177,10 @@ void accumulate_collisions(Program& program, Statements& statements, const Targe
   for (Statement& statement : statements) {
     const Expr& value = program[statement.value];
     const ExprId step = value.op == Op::cast ? value.operands[0] : statement.value;
-    const std::optional<Update> update = statement.collides ? as_update(program, step) : std::nullopt;
+    const bool divides = program[step].op == Op::divide;
+    std::optional<Update> update;
+    if (statement.collides)
+      update = divides ? Update{Reducer::prod, program[step].operands[1]} : as_update(program, step);
     if (!update || is_accurate_in_place(program, statement, *update)) {
       output.push_back(std::move(statement));
       continue;
@@ -187,7 +190,8 @@ void accumulate_collisions(Program& program, Statements& statements, const Targe
     const ExprId total = total_of(program, {program, output, slots, array.name}, *update, array.type, target);
     const auto apply = [&](const Indices& indices, const std::vector<ExprId>& subscripts, ExprId amount) {
       const ExprId element = program.load(statement.target, subscripts);
-      output.push_back({statement.target, indices, subscripts, updated(program, element, update->reducer, amount)});
+      output.push_back(
+          {statement.target, indices, subscripts, updated(program, element, update->reducer, amount, divides)});
     };
     if (slots.lone_element) apply(slots.updates, *slots.lone_element, program.cast(update->term, program[total].type));
     apply(slots.indices, slots.element, total);
