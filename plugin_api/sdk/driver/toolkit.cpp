@@ -80,7 +80,7 @@ VendorLibrary Toolkit::open(const std::string& what, const std::string& soname, 
     const std::vector<std::string> places = places_of(soname, directory);
     std::vector<std::string> traces = places;
     traces.insert(traces.end(), signs.begin(), signs.end());
-    if (directory.empty()) require_installed(name, traces);
+    require_installed(name, traces);
     return {what, places};
   } catch (const Absent& absence) {
     throw Absent(absence.what() + advice);
