@@ -26,7 +26,8 @@ CustomModule load_custom(const Device& on, aj_custom_form form, const std::strin
   const runtime::Track track = runtime::Track::of_this_thread(device->session()->recorder);
   const runtime::Span span(track, "compile", "load hand-written kernels");
   try {
-    backends::CustomImage image = runtime::enter([&] { return device->driver().load_custom(form, content); });
+    backends::CustomImage image = runtime::enter(
+        [&] { return runtime::making_room([&] { return device->driver().load_custom(form, content); }); });
     runtime::schedule_drain(device->driver().handle().table, runtime::After::compiling);
     return runtime::Handles::make<CustomModule>(
         std::make_shared<const runtime::CustomModule>(runtime::CustomModule{device, std::move(image)}));

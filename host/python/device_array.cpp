@@ -19,6 +19,7 @@ struct DeviceResult {
   Array array;
   std::shared_ptr<const internal::Exchange> exchange;
   Place place = exchange->place();
+  std::weak_ptr<const void> loan = {};  ///< Lives while another library may be using it.
 };
 
 /// As PyTorch spells it, if it is a GPU.
@@ -38,9 +39,11 @@ std::optional<Place> device_of(nb::handle value) {
 }
 
 /// The call has finished, so there is nothing for the consumer's stream to wait for.
-nb::object export_result(const DeviceResult& self, const nb::kwargs& keywords) {
-  const auto& [array, exchange, place] = self;
-  const auto loan = held_without_gil([&] { return self.exchange->lend(self.array); });
+nb::object export_result(DeviceResult& self, const nb::kwargs& keywords) {
+  const Array& array = self.array;
+  const Place place = self.place;
+  std::shared_ptr<const void> loan = self.loan.lock();
+  if (!loan) self.loan = loan = held_without_gil([&] { return self.exchange->lend(array); });
   const std::vector<std::size_t> shape(array.shape().begin(), array.shape().end());
   const nb::ndarray<nb::array_api> tensor(array.writable_data(), shape.size(), shape.data(), capsule_of(loan),
                                           array.strides().data(), dlpack_type_of(array.dtype()), place.type, place.id);
@@ -61,10 +64,11 @@ std::optional<Borrowed> as_resident(nb::handle value, Use use, const internal::E
     if (!place) return std::nullopt;
     if (const Place own = exchange.place(); *place != own)
       throw Error("it is on " + name_of_place(*place) + ", but the function's backend is on " + name_of_place(own));
-    // Lending it to ourselves would only cost a wait for the device.
-    if (nb::isinstance<DeviceResult>(value))
-      return Borrowed{nb::cast<const DeviceResult&>(value).array, nb::borrow(value)};
-    return borrow_from_device(value, use, exchange.stream());
+    if (!nb::isinstance<DeviceResult>(value)) return borrow_from_device(value, use, exchange.stream());
+    const auto& result = nb::cast<const DeviceResult&>(value);
+    // A borrower's streams are unknown. The end of a loan waits for them all.
+    if (!result.loan.expired()) without_gil([&] { result.exchange->lend(result.array); });
+    return Borrowed{result.array, nb::borrow(value)};
   });
 }
 

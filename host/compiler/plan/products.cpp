@@ -88,7 +88,7 @@ private:
 
     const bool is_all = reader.value == sum && !reader.collides && !reads(program_, sum, reader.target) &&
                         except(reader.indices, program_.free_indices(sum)).empty();
-    const std::optional<ExprId> c = is_all ? std::optional(place) : std::nullopt;
+    const ExprId c = is_all ? place : sum;
     const std::string name = program_.arrays[reader.target].name;
     const auto is_widened_from = [&](DType narrow, ExprId factor) {
       const Expr& expr = program_[factor];
@@ -101,8 +101,9 @@ private:
     return offer(name, sum, a, b, c);
   }
 
-  /// A factor that is no matrix in memory is stored as one, and so is the result unless `c` will do.
-  std::optional<ExprId> offer(const std::string& name, ExprId sum, ExprId a, ExprId b, std::optional<ExprId> c) {
+  /// A factor that is no matrix in memory is stored as one, and so is the result unless its place `c` will do. A sum
+  /// with no place stands for its own.
+  std::optional<ExprId> offer(const std::string& name, ExprId sum, ExprId a, ExprId b, ExprId c) {
     const Indices& results = program_.free_indices(sum);
     const Indices terms = in_order_of({a, b}, bound_indices(program_, sum));
     const Indices batches = in_order_of({a, b}, used_by(program_, a, used_by(program_, b, results)));
@@ -119,7 +120,7 @@ private:
 
     const std::array axes{MatrixAxes{batches, rows, terms}, MatrixAxes{batches, terms, columns},
                           MatrixAxes{batches, rows, columns}};
-    std::array matrices{as_matrix(a, axes[0]), as_matrix(b, axes[1]), c ? as_matrix(*c, axes[2]) : std::nullopt};
+    std::array matrices{as_matrix(a, axes[0]), as_matrix(b, axes[1]), c != sum ? as_matrix(c, axes[2]) : std::nullopt};
     if (matrices[2] && matrices[2]->layout.is_transposed != 0) matrices[2].reset();
     const double least_reuse = offers_.least_reuse / (size_of(program_[a].type) == 2 ? narrow_advantage : 1);
     std::array<aj_matrix, 3> layouts{};

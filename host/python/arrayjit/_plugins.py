@@ -12,7 +12,10 @@ GROUP = "arrayjit.plugins"
 
 
 def _folders_of(entry: EntryPoint) -> list[str]:
-    spec = find_spec(entry.value)  # This runs none of the package's code.
+    # A namespace package would also take in a folder of its name in the working directory.
+    if entry.dist is not None and os.path.isdir(own := str(entry.dist.locate_file(entry.value.replace(".", "/")))):
+        return [own]
+    spec = find_spec(entry.value)  # An editable install is elsewhere. This runs none of the package's code.
     if spec is None or spec.submodule_search_locations is None:
         raise ImportError("there is no package of that name")
     return list(spec.submodule_search_locations)

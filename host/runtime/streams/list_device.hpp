@@ -1,7 +1,9 @@
 #pragma once
 
 #include "runtime/streams/command.hpp"
+#include "runtime/streams/memory_pool.hpp"
 #include "runtime/streams/trace.hpp"
+#include "runtime/threads/exit.hpp"
 
 namespace arrayjit::runtime {
 
@@ -23,7 +25,10 @@ public:
     const compiler::Launch& sizes = list_.routine->launches[position];
     const Span span(track_, "kernel", label);
     if (image) image->launch(queue_, kernel, buffers, scalars, sizes.groups, sizes.rounds);
-    if (sizes.product) list_.driver->multiply(queue_, sizes.product->sizes, buffers);
+    if (sizes.product) {
+      making_room([&] { list_.driver->multiply(queue_, sizes.product->sizes, buffers); });
+      schedule_drain(list_.driver->handle().table, After::multiplying);
+    }
     settle(queue_, track_);
   }
 

@@ -21,7 +21,7 @@ public:
 };
 
 /// When a plugin may load a library that has an exit handler of its own.
-enum class After : std::uint8_t { starting, opening_a_device, compiling };
+enum class After : std::uint8_t { starting, opening_a_device, compiling, multiplying };
 
 /// Call at each of those, with the plugin's table. Handlers run last first, so the drain precedes that library's.
 void schedule_drain(const void* plugin, After moment);
