@@ -7,6 +7,7 @@
 #include "api/entry.hpp"
 #include "arrayjit/error.hpp"
 #include "runtime/handles.hpp"
+#include "runtime/streams/memory_pool.hpp"
 #include "runtime/streams/stream.hpp"
 
 namespace arrayjit {

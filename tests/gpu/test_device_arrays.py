@@ -49,6 +49,17 @@ def test_a_result_is_not_reused_while_another_stream_has_yet_to_read_it(gpu):
     assert first.tolist() == [[2, 4, 6]]
 
 
+def test_a_result_that_comes_back_is_not_written_before_its_borrower_has_read_it(gpu):
+    y = jit(REVERSE, gpu)(gpu.array([1, 2, 3]))
+    bump = jit(BUMP, gpu)
+    bump(y, y)  # Compiling and loading are now behind us.
+    with_it = y.__dlpack__(stream=gpu.stream, max_version=(1, 0))
+    before = gpu.start_copy(y)
+    bump(y, y)
+    del with_it
+    assert (before.tolist(), y.to_host().tolist()) == ([4, 4, 4], [8, 8, 8])
+
+
 def test_given_arrays_are_written_where_they_lie_and_none_is_copied(gpu):
     count = 1 << 19
     x, y = gpu.array(np.arange(count)), gpu.array(np.zeros(count))

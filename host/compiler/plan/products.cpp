@@ -155,7 +155,7 @@ private:
       statements.push_back(with_new_indices(program_, copy));
     }
     const Indices indices = axes[2].all();
-    const ExprId result = matrices[2] ? *c : new_intermediate(program_, name + ".product", indices, program_[sum].type);
+    const ExprId result = matrices[2] ? c : new_intermediate(program_, name + ".product", indices, program_[sum].type);
     product.arrays[2] = program_[result].array();
     for (std::size_t at = 0; at < 3; ++at) {
       if (!matrices[at]) continue;
