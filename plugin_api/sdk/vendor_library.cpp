@@ -33,14 +33,16 @@ void* VendorLibrary::address_of(const char* symbol) const {
   throw std::runtime_error(path_.string() + " has no " + symbol + ": it is older than the plugin needs");
 }
 
+bool is_installed(const std::string& name) {
+  std::error_code unreadable;
+  if (name.starts_with('/')) return std::filesystem::exists(name, unreadable);
+  // The loader blames a file that it has found by its path, and one that the file needs by that one's name.
+  return open_library(name) != nullptr || !std::string_view(dlerror()).starts_with(name + ":");
+}
+
 void require_installed(const std::string& what, const std::vector<std::string>& candidates) {
-  const auto is_there = [](const std::string& name) {
-    std::error_code unreadable;
-    if (name.starts_with('/')) return std::filesystem::exists(name, unreadable);
-    // The loader blames a file that it has found by its path, and one that the file needs by that one's name.
-    return open_library(name) != nullptr || !std::string_view(dlerror()).starts_with(name + ":");
-  };
-  if (std::ranges::none_of(candidates, is_there)) throw Absent(what + " is not installed: found no " + candidates[0]);
+  if (std::ranges::none_of(candidates, is_installed))
+    throw Absent(what + " is not installed: found no " + candidates[0]);
 }
 
 std::vector<std::string> places_of(const std::string& soname, const std::string& chosen, const std::string& usual) {

@@ -36,6 +36,9 @@ private:
   std::filesystem::path path_;
 };
 
+/// Whether a soname or a path names something, even if that cannot be loaded.
+bool is_installed(const std::string& name);
+
 /// Throws `Absent` if none of `candidates` exists. One that exists and cannot be loaded is broken, and passes.
 void require_installed(const std::string& what, const std::vector<std::string>& candidates);
 

@@ -80,11 +80,13 @@ VendorLibrary Toolkit::open(const std::string& what, const std::string& soname, 
     const std::vector<std::string> places = places_of(soname, directory);
     std::vector<std::string> traces = places;
     traces.insert(traces.end(), signs.begin(), signs.end());
-    require_installed(name, traces);
+    if (directory.empty()) require_installed(name, traces);
     return {what, places};
   } catch (const Absent& absence) {
     throw Absent(absence.what() + advice);
   } catch (const std::runtime_error& failure) {
+    // One config may name a folder for the machines that have a GPU, and serve the others too.
+    if (!directory.empty() && std::ranges::none_of(signs, is_installed)) throw Absent(failure.what() + advice);
     throw std::runtime_error(failure.what() + advice);
   }
 }
