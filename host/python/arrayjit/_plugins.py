@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterator
 from importlib.metadata import EntryPoint, entry_points
 from importlib.util import find_spec
+from pathlib import Path
 
 from . import _core
 
@@ -13,8 +14,8 @@ GROUP = "arrayjit.plugins"
 
 def _folders_of(entry: EntryPoint) -> list[str]:
     # A namespace package would also take in a folder of its name in the working directory.
-    if entry.dist is not None and os.path.isdir(own := str(entry.dist.locate_file(entry.value.replace(".", "/")))):
-        return [own]
+    if entry.dist is not None and (own := Path(str(entry.dist.locate_file(entry.value.replace(".", "/"))))).is_dir():
+        return [str(own)]
     spec = find_spec(entry.value)  # An editable install is elsewhere. This runs none of the package's code.
     if spec is None or spec.submodule_search_locations is None:
         raise ImportError("there is no package of that name")
