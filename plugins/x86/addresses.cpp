@@ -128,7 +128,8 @@ Operand Addresses::of(const aj_instruction& access) {
   if (has_index) {
     const Term& last = sum.terms.back();
     const bool steps_evenly = !loops_.empty() && last.atom == loops_.back().counter && depth < loops_.back().depth;
-    address = steps_evenly && access.lanes > 1 ? pointed_at(base, last) : indexed(base, last);
+    const bool streams = access.lanes > 1 || access.op == AJ_OP_PREFETCH;
+    address = steps_evenly && streams ? pointed_at(base, last) : indexed(base, last);
   }
   return address.sized(sdk::shape_of(access).bytes()) + static_cast<std::int32_t>(displacement);
 }

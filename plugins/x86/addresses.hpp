@@ -10,7 +10,7 @@ namespace arrayjit::x86 {
 
 /// Turns a buffer and an offset into `[base + index * scale + displacement]`. The parts of the offset that do not vary
 /// in the innermost loop are added to the base outside it, and a multiple of its counter is kept up by adding:
-/// for vectors, to the base itself.
+/// for vectors and prefetches, to the base itself.
 class Addresses {
 public:
   Addresses(Builder& builder, const sdk::Body& body, Results& results)

@@ -72,7 +72,6 @@ void Assembler::end_if() {
 }
 
 void Assembler::begin_loop() {
-  pad(16);
   L(labels_.emplace_back());
   exits_.emplace_back();
 }

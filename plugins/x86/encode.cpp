@@ -10,7 +10,14 @@ namespace arrayjit::x86 {
 namespace {
 
 /// No instruction of ours is longer, even as a sequence or with padding.
-constexpr std::size_t most_instruction_bytes = 48;
+constexpr std::size_t most_instruction_bytes = 64;
+
+/// A processor fetches code by lines. A matrix product's loop that reaches into one line more than it must takes a
+/// fifth longer on AMD's Zen 3, when the core's other thread is busy.
+constexpr std::size_t line_bytes = 64;
+
+/// One line more is little to a longer loop.
+constexpr std::size_t most_lines_to_align = 12;
 
 /// An instruction's operands as Xbyak has them.
 class Arguments {
@@ -103,6 +110,76 @@ struct Detour {
 
 bool is_control(const Instruction& instruction) { return instruction.mnemonic <= Mnemonic::leave_if; }
 
+bool gains_by_alignment(std::size_t start, std::size_t end) {
+  const std::size_t fewest_lines = (end - start + line_bytes - 1) / line_bytes;
+  return fewest_lines <= most_lines_to_align && (end - 1) / line_bytes - start / line_bytes + 1 > fewest_lines;
+}
+
+class Writer {
+public:
+  Writer(Assembler& out, const Xbyak::Label& constants) : out_(out), constants_(constants) {}
+
+  void write_body(std::span<const Instruction> code) {
+    auto written = code.begin();
+    auto latest_loop = code.begin();
+    for (auto next = code.begin(); next != code.end(); ++next) {
+      if (next->mnemonic == Mnemonic::begin_loop) latest_loop = next;
+      if (next->mnemonic != Mnemonic::end_loop || latest_loop < written) continue;
+      write_stretch({written, latest_loop});
+      written = next + 1;
+      write_innermost({latest_loop, written});
+    }
+    write_stretch({written, code.end()});
+  }
+
+  void write_detours() {
+    for (Detour& detour : detours_) {
+      out_.L(detour.start);
+      for (const Instruction& instruction : detour.body) write(instruction);
+      out_.jmp(detour.back, Assembler::T_NEAR);
+    }
+  }
+
+private:
+  /// A loop's size is known only once it is written, so one that lies badly is written again.
+  void write_innermost(std::span<const Instruction> loop) {
+    const std::size_t start = out_.getSize();
+    const std::size_t earlier_detours = detours_.size();
+    write_stretch(loop);
+    if (!gains_by_alignment(start, out_.getSize())) return;
+    while (detours_.size() > earlier_detours) detours_.pop_back();
+    out_.setSize(start);
+    out_.pad(line_bytes);
+    write_stretch(loop);
+  }
+
+  void write_stretch(std::span<const Instruction> code) {
+    for (auto next = code.begin(); next != code.end(); ++next) {
+      const auto end = next->is_rare ? std::find_if(next + 1, code.end(), is_control) : code.end();
+      if (end == code.end() || end->mnemonic != Mnemonic::end_if) {
+        write(*next);
+        continue;
+      }
+      Detour& detour = detours_.emplace_back(std::span(next + 1, end));
+      out_.jump_if(static_cast<Flag>(next->operands[0].number), detour.start, Assembler::T_NEAR);
+      out_.L(detour.back);
+      next = end;
+    }
+  }
+
+  void write(const Instruction& instruction) {
+    try {
+      encoders[static_cast<std::size_t>(instruction.mnemonic)](out_, {instruction, constants_});
+    } catch (const Xbyak::Error& error) {
+      throw std::runtime_error("cannot encode " + std::string(instruction.form().name) + ": " + error.what());
+    }
+  }
+
+  Assembler& out_;
+  const Xbyak::Label& constants_;
+  std::deque<Detour> detours_;
+};
+
 }  // namespace
 
 MachineCode encode(const Function& function) {
@@ -112,35 +189,14 @@ MachineCode encode(const Function& function) {
   Xbyak::Label constants;
   out.L(constants);
   out.db(reinterpret_cast<const std::uint8_t*>(function.constants.data()), function.constants.size());
-  out.pad(64);
+  out.pad(line_bytes);
   const std::size_t entry = out.getSize();
+  Writer writer(out, constants);
   out.enter_kernel(function.spill_bytes);
-  const auto write = [&](const Instruction& instruction) {
-    try {
-      encoders[static_cast<std::size_t>(instruction.mnemonic)](out, {instruction, constants});
-    } catch (const Xbyak::Error& error) {
-      throw std::runtime_error("cannot encode " + std::string(instruction.form().name) + ": " + error.what());
-    }
-  };
-  std::deque<Detour> detours;
-  for (auto next = function.code.begin(); next != function.code.end(); ++next) {
-    const auto end = next->is_rare ? std::find_if(next + 1, function.code.end(), is_control) : next;
-    if (end == next || end->mnemonic != Mnemonic::end_if) {
-      write(*next);
-      continue;
-    }
-    Detour& detour = detours.emplace_back(std::span(next + 1, end));
-    out.jump_if(static_cast<Flag>(next->operands[0].number), detour.start, Assembler::T_NEAR);
-    out.L(detour.back);
-    next = end;
-  }
+  writer.write_body(function.code);
   out.leave_kernel();
-  for (Detour& detour : detours) {
-    out.L(detour.start);
-    std::ranges::for_each(detour.body, write);
-    out.jmp(detour.back, Assembler::T_NEAR);
-  }
-  out.pad(64);
+  writer.write_detours();
+  out.pad(line_bytes);
   return {{buffer.get(), out.getSize()}, entry, static_cast<std::size_t>(function.spill_bytes)};
 }
 

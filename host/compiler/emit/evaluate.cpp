@@ -161,7 +161,11 @@ Value Evaluator::offset_of(ExprId access) {
   }
   if (const auto& panels = view.layout.panels) {
     const Coordinate& at = point_.coordinates.at(frame_.program[frame_.program[access].operands[panels->axis]].index());
-    const Value panel = bitcast(at.base - view.origin[panels->axis] + at.offset, DType::u64) / panels->length;
+    const Value origin = view.origin[panels->axis];
+    // The vectors of a strip that is known to start a panel share its address, and so one pointer in the tile's loop.
+    const std::int64_t offset =
+        at.base.counts_from(origin, panels->length) && at.offset < panels->length ? 0 : at.offset;
+    const Value panel = bitcast(at.base - origin + offset, DType::u64) / panels->length;
     terms.push_back(bitcast(panel, DType::i64) * (panels->stride - panels->length));
   }
   std::ranges::sort(terms, {}, [](Value term) { return std::pair(term.depth(), term.id()); });

@@ -62,6 +62,11 @@ Value Value::operand_of(aj_op op) const {
   return instruction.op == op ? Value(builder_, instruction.operands[0]) : Value{};
 }
 
+bool Value::counts_from(Value first, std::int64_t step) const {
+  const Builder::Instruction& instruction = builder_->nodes_[id_].instruction;
+  return instruction.op == AJ_OP_LOOP && instruction.operands[0] == first.id_ && instruction.imm == step;
+}
+
 std::size_t Builder::Hash::operator()(const Instruction& instruction) const {
   constexpr std::uint64_t odd = 0x9e3779b97f4a7c15;
   const auto& [op, type, operands, imm] = instruction;

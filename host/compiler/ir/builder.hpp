@@ -41,6 +41,8 @@ public:
   std::optional<std::int64_t> constant() const;
   /// Its first operand, if it is the result of that operation. Else empty.
   Value operand_of(aj_op op) const;
+  /// Whether it is the counter of a loop with that first value and step.
+  bool counts_from(Value first, std::int64_t step) const;
   /// How many blocks are around it. Summing the shallowest terms first lets partial sums leave inner loops.
   int depth() const;
   std::uint32_t id() const { return id_; }
