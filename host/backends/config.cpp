@@ -92,14 +92,21 @@ public:
 
   void add_file(const fs::path& file) { config_ = with_file(config_, file); }
 
-  void add_libraries(const fs::path& folder) {
-    for (const fs::path& file : files_in(folder)) add_plugin_library(config_, file);
+  /// Those of the default backends come first, wherever plugins are listed.
+  void add_installed_libraries(const fs::path& folder) {
+    const std::vector<fs::path> files = files_in(folder);
+    for (const std::string& name : config_.default_backends) {
+      const auto found = std::ranges::find(files, name, plugin_name_of);
+      if (found != files.end()) add_plugin_library(config_, *found);
+    }
+    for (const fs::path& file : files) add_plugin_library(config_, file);
   }
 
   /// A broken one changes nothing.
   void add_drop_ins(const fs::path& folder) {
-    add_libraries(folder);
-    for (const fs::path& file : files_in(folder)) {
+    const std::vector<fs::path> files = files_in(folder);
+    for (const fs::path& file : files) add_plugin_library(config_, file);
+    for (const fs::path& file : files) {
       if (file.extension() == ".yml") ignored_.push_back(file.string() + ": a drop-in's name must end in .yaml");
       try {
         if (file.extension() == ".yaml") add_file(file);
@@ -129,7 +136,8 @@ private:
     for (const fs::directory_entry& entry : fs::directory_iterator(folder, failure)) {
       if (!entry.path().filename().string().starts_with('.')) files.push_back(entry.path());
     }
-    if (std::error_code absent; failure && fs::exists(folder, absent)) {
+    if (std::error_code absent;
+        failure && failure != std::errc::no_such_file_or_directory && fs::exists(folder, absent)) {
       ignored_.push_back(fmt::format("{}: {}", folder.string(), failure.message()));
     }
     std::sort(files.begin(), files.end());
@@ -152,11 +160,6 @@ Config built_in_defaults() {
   config.default_backends = {"x86", "cc", "tcc"};
   config.tiered = {"tcc", "cc"};
   config.cache.directory = xdg_folder("XDG_CACHE_HOME", "~/.cache");
-  for (const std::string& name : config.default_backends) {
-    if (std::error_code absent; fs::exists(installed_library(name), absent)) {
-      add_plugin_library(config, installed_library(name));  // Ahead of the others, wherever plugins are listed.
-    }
-  }
   return config;
 }
 
@@ -196,8 +199,9 @@ void add_user_files(ConfigLayers& layers, const fs::path& named) {
 Config load_config(const fs::path& user_file, const std::string& backends) {
   const auto named = environment_variable("ARRAYJIT_CONFIG");
   ConfigLayers layers(built_in_defaults());
-  layers.add_libraries(installed_plugin_folder());
-  layers.add_drop_ins(installed_plugin_folder() / "plugins.d");
+  const fs::path installed = installed_plugin_folder();
+  layers.add_installed_libraries(installed);
+  layers.add_drop_ins(installed / "plugins.d");
   for (const std::string& folder : added_folders()) layers.add_drop_ins(typed_path(expand_home(folder)));
   const fs::path site = installed_config_folder();
   if (std::error_code absent; fs::exists(site / "config.yaml", absent)) layers.add_file(site / "config.yaml");

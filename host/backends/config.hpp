@@ -27,6 +27,7 @@ struct PluginConfig {
   std::string fault = {};
   std::vector<std::string> entries = {};  ///< The "FILE:LINE" of each entry that was merged into it.
   std::vector<std::string> missing = {};  ///< Other paths where its library was looked for in vain.
+  bool is_replaceable = false;            ///< No entry gave its `path`: the library was only found in a folder.
 };
 
 struct CacheConfig {

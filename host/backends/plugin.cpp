@@ -17,6 +17,9 @@
 namespace arrayjit::backends {
 namespace {
 
+/// Asked once, since the C library reads a file for it.
+const int online_processors = std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
+
 const PluginConfig& find_plugin(const Config& config, std::string_view name) {
   std::vector<std::string> names;
   for (const PluginConfig& plugin : config.plugins) {
@@ -221,7 +224,7 @@ compiler::Target Plugin::target(const std::string& architecture) const {
   if (described.vector_registers != 0) target.vector_registers = count_of(described.vector_registers);
   if (described.l1_bytes != 0) target.l1_bytes = bytes_of(described.l1_bytes);
   if (described.l2_bytes != 0) target.l2_bytes = bytes_of(described.l2_bytes);
-  target.processors = std::max(1, static_cast<int>(std::thread::hardware_concurrency()));
+  target.processors = online_processors;
   if (described.max_workgroup != 0) {
     target.workgroups = workgroups_of(described);
     target.vector_bytes = 0;

@@ -40,6 +40,7 @@ void find_library(PluginConfig& plugin, const Setting& setting, const fs::path& 
   // For a file that is in neither place, the error should name the place that was more likely meant.
   const bool is_installed = !is_beside && (is_found || !fs::path(setting.text()).has_parent_path());
   plugin.path = is_installed ? installed : beside;
+  plugin.is_replaceable = false;
   plugin.missing.clear();
   if (!is_found && beside != installed) plugin.missing.push_back(is_installed ? beside : installed);
 }
@@ -85,7 +86,9 @@ void add_plugin_library(Config& config, const fs::path& file) {
   const std::string name = plugin_name_of(file);
   if (name.empty()) return;
   PluginConfig& plugin = find_or_add(config, name);
-  if (plugin.path.empty()) plugin.path = file;
+  if (!plugin.path.empty() && !plugin.is_replaceable) return;
+  plugin.path = file;
+  plugin.is_replaceable = true;
 }
 
 void add_broken_drop_in(Config& config, const fs::path& file, const std::string& fault) {

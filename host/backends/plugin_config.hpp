@@ -13,7 +13,7 @@ namespace arrayjit::backends {
 /// Merges an entry of the `plugins` of a file in `folder`.
 void add_plugin_entry(Config& config, const Setting& entry, const std::filesystem::path& folder);
 
-/// A file libarrayjit_NAME.so is the plugin NAME, unless that has a library already. Ignores any other file.
+/// A file libarrayjit_NAME.so is the plugin NAME, unless an entry has given that a path. Ignores any other file.
 void add_plugin_library(Config& config, const std::filesystem::path& file);
 
 /// A broken drop-in stands in for the plugin that it is named after, unless that one works without it.

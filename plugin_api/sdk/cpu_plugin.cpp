@@ -14,6 +14,9 @@
 namespace arrayjit::sdk {
 namespace {
 
+/// Asked once, since the C library reads a file for it.
+const unsigned online_processors = std::thread::hardware_concurrency();
+
 /// Zero where the system does not say, which leaves the host to its default.
 std::uint64_t system_figure(int name) { return std::max(sysconf(name), 0L); }
 
@@ -85,7 +88,7 @@ aj_device_info CpuPlugin::describe_device(std::uint32_t /*ordinal*/) {
   info.architecture = architecture();
   info.memory_bytes = system_figure(_SC_PHYS_PAGES) * system_figure(_SC_PAGESIZE);
   info.flags = AJ_DEVICE_HOST_MEMORY;
-  info.processors = std::thread::hardware_concurrency();
+  info.processors = online_processors;
   return info;
 }
 

@@ -23,12 +23,6 @@ private:
   std::unique_ptr<void, int (*)(void*)> handle_;
 };
 
-bool is_loaded(const std::string& path) {
-  void* handle = dlopen(path.c_str(), RTLD_LAZY | RTLD_NOLOAD);
-  if (handle != nullptr) dlclose(handle);
-  return handle != nullptr;
-}
-
 /// A spelling of `folder`/`file` that no loaded library has. Given a path that it has loaded, dlopen returns that
 /// library without looking at the file, and descriptors' numbers come round again.
 std::string fresh_path(const std::string& folder, const std::string& file) {

@@ -89,6 +89,12 @@ void* open_library(const std::string& name) {
   return handle;
 }
 
+bool is_loaded(const std::string& name) {
+  void* handle = dlopen(name.c_str(), RTLD_LAZY | RTLD_NOLOAD);
+  if (handle != nullptr) dlclose(handle);
+  return handle != nullptr;
+}
+
 fs::path file_holding(const void* address) {
   Dl_info found{};
   if (dladdr(address, &found) == 0) throw std::runtime_error("cannot tell which file a library was loaded from");

@@ -57,6 +57,9 @@ bool is_cut_short(std::string_view start, std::uint64_t size);
 /// as it loads, which this undoes.
 void* open_library(const std::string& name);
 
+/// Whether the process already has the library of that soname or path.
+bool is_loaded(const std::string& name);
+
 /// The loaded library or program that an address lies in.
 std::filesystem::path file_holding(const void* address);
 

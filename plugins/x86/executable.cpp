@@ -15,7 +15,8 @@ namespace arrayjit::x86 {
 
 Executable::Executable(std::string_view code) {
   const std::size_t size = std::max<std::size_t>(code.size(), 1);
-  void* const start = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+  const int flags = MAP_PRIVATE | MAP_ANONYMOUS | (code.empty() ? 0 : MAP_POPULATE);
+  void* const start = mmap(nullptr, size, PROT_READ | PROT_WRITE, flags, -1, 0);
   if (start == MAP_FAILED) throw std::bad_alloc();
   pages_ = {static_cast<char*>(start), size};
   std::ranges::copy(code, pages_.begin());

@@ -110,6 +110,17 @@ TEST_CASE_FIXTURE(DropIns, "a run loads no plugin but the one that it uses") {
   CHECK(!has(run("run p.aj gain=2").err, "unused.so"));
 }
 
+TEST_CASE_FIXTURE(DropIns, "a user's library replaces an installed one of its name, but not one given by its path") {
+  const auto is_users = [&] { return has(section_of(output_of("backends"), "tcc"), drop_ins.string()); };
+  CHECK_FALSE(is_users());
+  copy_file(backends::installed_library("tcc"), drop_ins / "libarrayjit_tcc.so");
+  CHECK(is_users());
+  check_runs_on("tcc");
+  folder.write("earlier/tcc.yaml", "plugins: [{name: tcc, path: libarrayjit_tcc.so}]");
+  const ScopedVariable earlier("ARRAYJIT_PLUGIN_PATH", folder / "earlier");
+  CHECK_FALSE(is_users());
+}
+
 TEST_CASE_FIXTURE(DropIns, "a library that was found is not listed as missing from the other place") {
   folder.write("arrayjit/plugins.d/fussy.yaml",
                "plugins: [{name: fussy, path: libarrayjit_tcc.so, options: {no: such}}]");

@@ -19,9 +19,9 @@ h[n, i, j] = relu(sum[k](x[n, i, k] * w[j, k]))
 y[n, i, o] = sum[j](h[n, i, j] * v[j, o])"""
 
 
-def config_with(folder, library):
+def config_with(folder, library, plugin="cc"):
     config = folder / "config.yaml"
-    config.write_text(f"plugins: [{{name: cc, options: {{blas: '{library}'}}}}]")
+    config.write_text(f"plugins: [{{name: {plugin}, options: {{blas: '{library}'}}}}]")
     return config
 
 
@@ -48,6 +48,28 @@ def test_layers_run_in_the_library_and_explain_says_so(config, library, backend,
     assert layers.explain(x=x, w=w, v=v).count(f"product, run by {Path(library).name}\n") == 2
     expected = np.maximum(x.astype("f8") @ w.T, 0) @ v
     np.testing.assert_allclose(layers(x=x, w=w, v=v), expected, atol=tolerance)
+
+
+@pytest.mark.parametrize("plugin", ["x86", "gccjit"])
+def test_the_other_plugins_take_the_option_too(tmp_path, library, plugin):
+    if plugin not in arrayjit.backends():
+        pytest.skip(f"{plugin} does not run here")
+    x, w, v = normal("f4", (2, 70, 130), (150, 130), (150, 140))
+    layers = arrayjit.jit(LAYERS, backend=plugin, config=config_with(tmp_path, library, plugin))
+    assert layers.explain(x=x, w=w, v=v).count("product, run by") == 2
+    np.testing.assert_allclose(layers(x=x, w=w, v=v), np.maximum(x.astype("f8") @ w.T, 0) @ v, atol=1e-3)
+
+
+def test_the_child_of_a_fork_goes_on_multiplying(config):
+    script = """import arrayjit, numpy as np, os, sys
+a = np.ones((200, 200), "f4")
+square = arrayjit.jit("in a; out y; y[i, j] = sum[k](a[i, k] * a[k, j])", backend="cc")
+assert "run by" in square.explain(a=a) and (square(a) == 200).all()
+child = os.fork()
+assert (square(2 * a) == 800).all()
+sys.exit(child and os.waitpid(child, 0)[1] != 0)"""
+    environment = os.environ | {"ARRAYJIT_CONFIG": str(config)}
+    subprocess.run([sys.executable, "-B", "-c", script], env=environment, check=True, timeout=120)
 
 
 def test_einsum_multiplies_views_in_the_library(config):

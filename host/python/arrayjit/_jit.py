@@ -14,7 +14,7 @@ import numpy as np
 
 from . import _core
 from ._results import bound_results_type
-from ._signature import Parameter, help_for, signature_of
+from ._signature import OnDemand, Parameter, help_for, signature_of
 
 Source = str | os.PathLike[str]
 
@@ -44,7 +44,19 @@ class Function(_core.Function):
     """A program on a backend, as `jit` makes it. Any number of threads may call it."""
 
     _recipe: Recipe
-    _declared: list[Parameter]
+
+    @functools.cached_property
+    def _declared(self) -> list[Parameter]:
+        return [Parameter(*each) for each in self._parameters()]
+
+    def _help(self) -> str:
+        derivations = reversed(self._recipe.derivations)
+        steps = [f"the vjp by {', '.join(inputs)} of " for inputs, prefix, *_ in derivations if prefix]
+        return help_for(f"Runs {''.join(steps)}this program:", self._recipe.source)
+
+    # Few functions are ever asked for these, and they would add a tenth to the time of a first call.
+    __doc__ = OnDemand(_help, __doc__)  # type: ignore[assignment]
+    __signature__ = OnDemand(lambda self: signature_of(self._declared))
 
     def vjp(self, /, *inputs: str) -> "Function":
         """The function of the same inputs, and of `d_y` for each float result `y`, that gives `d_a` for each input `a`
@@ -70,15 +82,8 @@ class Function(_core.Function):
     def _derive(self, derivation: Derivation) -> "Function":
         inputs, prefix, *unused = derivation
         derived = Function(self, inputs, prefix, unused, _results_type)
-        return derived._described(self._recipe._replace(derivations=(*self._recipe.derivations, derivation)))
-
-    def _described(self, recipe: Recipe) -> "Function":
-        self._recipe = recipe
-        self._declared = [Parameter(*each) for each in self._parameters()]
-        self.__signature__ = signature_of(self._declared)
-        steps = [f"the vjp by {', '.join(inputs)} of " for inputs, prefix, *_ in reversed(recipe.derivations) if prefix]
-        self.__doc__ = help_for(f"Runs {''.join(steps)}this program:", recipe.source)
-        return self
+        derived._recipe = self._recipe._replace(derivations=(*self._recipe.derivations, derivation))
+        return derived
 
 
 def jit(
@@ -108,7 +113,8 @@ def _make_function(recipe: Recipe) -> Function:
     source, backend, threads, config, name, _ = recipe
     function = Function(source, name, backend, threads, config, _results_type)
     # The receiver may work in another folder, where a relative path would name another file or none.
-    return function._described(recipe._replace(config=str(Path(os.fsdecode(config)).absolute()) if config else None))
+    function._recipe = recipe._replace(config=str(Path(os.fsdecode(config)).absolute()) if config else None)
+    return function
 
 
 def _stand_in(value: object) -> object:

@@ -3,8 +3,8 @@
 import inspect
 import keyword
 import textwrap
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 
 class Parameter(NamedTuple):
@@ -13,6 +13,17 @@ class Parameter(NamedTuple):
     type: str  # Empty unless declared.
     rank: int | None
     has_default: bool
+
+
+class OnDemand:
+    """An attribute that is worked out when it is read, and that the class itself has another value for."""
+
+    def __init__(self, of_instance: Callable[[Any], object], of_class: object = None) -> None:
+        self._of_instance = of_instance
+        self._of_class = of_class
+
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        return self._of_class if instance is None else self._of_instance(instance)
 
 
 class _Text(str):

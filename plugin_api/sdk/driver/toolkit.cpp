@@ -37,13 +37,18 @@ Folders environments() {
   return roots;
 }
 
-/// The one that this plugin is installed in, and those of the environments.
-Folders site_packages() {
+/// The one that pip installed this plugin in, if it did.
+Folders own_site_packages() {
   Folders sites;
-  auto above = absolute(file_holding(reinterpret_cast<const void*>(site_packages)));
+  auto above = absolute(file_holding(reinterpret_cast<const void*>(own_site_packages)));
   for (; above.has_relative_path(); above = above.parent_path()) {
     if (above.filename() == "site-packages" || above.filename() == "dist-packages") sites.push_back(above);
   }
+  return sites;
+}
+
+Folders other_site_packages() {
+  Folders sites;
   for (const std::filesystem::path& root : environments()) {
     std::error_code unreadable;
     for (const auto& entry : std::filesystem::directory_iterator(root / "lib", unreadable)) {
@@ -57,18 +62,24 @@ Folders site_packages() {
 
 std::vector<std::string> Toolkit::places_of(const std::string& soname, const std::string& directory) const {
   if (!directory.empty()) return {directory + "/" + soname};
-  std::vector<std::string> places = {soname};
+  std::vector<std::string> places;
   const auto look_in = [&](const std::filesystem::path& folder) {
     const std::string file = folder / soname;
     std::error_code unreadable;
     if (std::filesystem::exists(file, unreadable) && std::ranges::count(places, file) == 0) places.push_back(file);
   };
+  const auto look_in_wheels = [&](const Folders& sites) {
+    for (const std::filesystem::path& site : sites) {
+      for (const std::string& folder : wheels) look_in(site / folder);
+    }
+  };
+  // A process gets one library of each soname. PyTorch, if it is imported later, needs that to be its wheel's.
+  if (!is_loaded(soname)) look_in_wheels(own_site_packages());
+  places.push_back(soname);
   for (const std::filesystem::path& root : roots_in(variables)) {
     for (const char* folder : {"lib64", "lib"}) look_in(root / folder);
   }
-  for (const std::filesystem::path& site : site_packages()) {
-    for (const std::string& folder : wheels) look_in(site / folder);
-  }
+  look_in_wheels(other_site_packages());
   for (const std::filesystem::path& root : environments()) look_in(root / "lib");
   look_in(usual);
   return places;

@@ -15,8 +15,8 @@ struct Toolkit {
   std::string usual;                   ///< The folder in which the vendor's installer puts them.
   std::vector<std::string> signs;      ///< Sonames or paths, any of which shows that the machine has such a GPU.
 
-  /// The candidates for a library: in `directory` alone, if there is one. Else on the loader's path, under the
-  /// `variables`, in the environments of pip and conda, and in the `usual` folder.
+  /// The candidates for a library: in `directory` alone, if there is one. Else in the wheels beside this plugin, on
+  /// the loader's path, under the `variables`, in the environments of pip and conda, and in the `usual` folder.
   std::vector<std::string> places_of(const std::string& soname, const std::string& directory) const;
 
   /// A failure names the option. It is `Absent` if there is no trace of the library, and none of the `signs`.

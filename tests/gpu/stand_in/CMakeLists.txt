@@ -82,7 +82,11 @@ add_executable(test_stand_in architecture_test.cpp bad_input_test.cpp custom_tes
   strictness_test.cpp toolkit_test.cpp vendors.cpp)
 target_link_libraries(test_stand_in PRIVATE arrayjit_test_main arrayjit::arrayjit arrayjit_test_shell stand_in_core
   arrayjit_driver_sdk)
-target_compile_definitions(test_stand_in PRIVATE STAND_IN_KERNELS="${CMAKE_CURRENT_SOURCE_DIR}/kernels.cu")
+target_compile_definitions(test_stand_in PRIVATE STAND_IN_KERNELS="${CMAKE_CURRENT_SOURCE_DIR}/kernels.cu"
+  STAND_IN_LIBRARIES="${libraries}")
+if(cuda IN_LIST vendors)
+  target_compile_definitions(test_stand_in PRIVATE CUDA_PLUGIN="$<TARGET_FILE:arrayjit_cuda>")
+endif()
 add_dependencies(test_stand_in stand_ins)
 target_sources(test_stand_in PRIVATE blas_test.cpp)
 target_compile_definitions(test_stand_in PRIVATE HAS_CUBLAS=$<BOOL:${has_cublas}>)

@@ -57,7 +57,8 @@ void Driver::multiply(const Stream& stream, const Gemm& gemm) {
     return is_wide ? *static_cast<const double*>(at) : *static_cast<const float*>(at);
   };
   require(scalar(gemm.alpha) == 1 && scalar(gemm.beta) == 0, Status::invalid_value, "the stand-in does not scale");
-  require(!settings::blas_lacks_memory(), Status::out_of_memory, "no room for the library's scratch");
+  require(settings::blas_scratch() <= free_bytes(stream.context->device), Status::out_of_memory,
+          "no room for the library's scratch");
   std::vector<std::pair<const void*, std::size_t>> spans;
   const auto check = [&](const Gemm::Matrix& matrix, std::int64_t rows, std::int64_t columns, std::size_t width) {
     require(matrix.leading >= (matrix.is_transposed ? columns : rows), Status::invalid_value, "columns overlap");

@@ -20,8 +20,8 @@ inline std::uint64_t memory() { return std::stoull(text("STAND_IN_MEMORY", "8589
 inline bool descending() { return text("STAND_IN_ORDER", "ascending") == "descending"; }
 /// Kernels launched now will fault when they come to run.
 inline bool launches_fault() { return text("STAND_IN_FAULT", "") == "launch"; }
-/// cuBLAS and rocBLAS fail to multiply.
-inline bool blas_lacks_memory() { return text("STAND_IN_FAULT", "") == "blas"; }
+/// Bytes that must be free on a device for cuBLAS or rocBLAS to multiply there.
+inline std::uint64_t blas_scratch() { return std::stoull(text("STAND_IN_BLAS_SCRATCH", "0")); }
 /// The driver is of the major version before the compiler's.
 inline bool driver_is_old() { return text("STAND_IN_FAULT", "") == "old_driver"; }
 /// HIP's last error is that of the last call that failed, and "not ready" is no failure, as in ROCm 7. Otherwise it is
