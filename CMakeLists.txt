@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(arrayjit VERSION 1.0.0 DESCRIPTION "A JIT array compiler and runtime" LANGUAGES C CXX)
+project(arrayjit VERSION 1.1.0 DESCRIPTION "A JIT array compiler and runtime" LANGUAGES C CXX)
 
 option(ARRAYJIT_PYTHON "Build the Python package" OFF)
 option(ARRAYJIT_TESTS "Build the tests" OFF)
