@@ -15,6 +15,7 @@ SCALING = {
     "statements": scaling.report_statements,
     "threads": scaling.report_threads,
     "growth": scaling.report_growth,
+    "gradients": scaling.report_gradient_memory,
 }
 PARTS = ["suite", "variants", *SCALING]
 

@@ -4,6 +4,7 @@ import statistics
 import tempfile
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 
 import ours
 from peers import Peer
@@ -96,3 +97,23 @@ def report_growth() -> None:
             peaks = [ours.peak_bytes(*arguments) // 2**20 for arguments in (small, large)]
         lines.append([make(size).name, before, after, after / before, *peaks])
     print_table(["Row", "ms", "At ten times the size", "Growth", "Peak MiB", "At ten times the size"], lines)
+
+
+def report_gradient_memory() -> None:
+    """The peak of a run that also gives a loss, and its gradient by each input."""
+    points = resized("kernel_sum", "100000", p=(100_000, 3), q=(100_000, 3), w=(100_000,))
+    tokens = resized("attention", "16384", q=(1, 16_384, 64), k=(1, 16_384, 64), v=(1, 16_384, 64))
+
+    def indices(rank: int) -> str:
+        return ", ".join("abc"[:rank])
+
+    lines = []
+    for row, result in ((points, indices(1)), (tokens, indices(3))):
+        backward = [f"loss = sum[{result}](y[{result}] ** 2)"]
+        for name, shape in row.shapes.items():
+            element = f"{name}[{indices(len(shape))}]"
+            backward.append(f"out d_{name}; d_{element} = grad(loss, {element})")
+        with ours.written(row) as arguments:
+            Path(arguments[0]).write_text("\n".join([row.text(), *backward]))
+            lines.append([row.name, ours.peak_bytes(*arguments) // 2**20])
+    print_table(["Row", "Peak MiB"], lines)

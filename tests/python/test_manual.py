@@ -71,3 +71,18 @@ def test_commands_print_what_is_shown(name, folder):
 def test_the_first_python_prints_what_its_comment_shows(folder):
     (script,) = blocks("getting-started.md", "python")
     assert output_of([sys.executable, "-B", "-c", script], folder) == script.rpartition("# ")[2]
+
+
+def test_the_operators_recipes_work(tmp_path, monkeypatch):
+    probe, fill = blocks("operating.md", "sh")
+    if "avx2" in Path("/proc/cpuinfo").read_text():
+        assert output_of(["sh", "-ec", probe], tmp_path).endswith("y: i64 = 45\n")
+    assert "kernels: 3 entries" in output_of(["sh", "-ec", fill], tmp_path)
+
+    (tmp_path / "fleet.yaml").write_text(*blocks("operating.md", "yaml"))
+    monkeypatch.setenv("ARRAYJIT_CACHE_DIR", str(tmp_path / "kernels"))
+    serve = ["arrayjit", "bench", "model.aj", "--config", "fleet.yaml"]
+    assert "started native_cc" in output_of([*serve, "N=256", "--backend", "cc"], tmp_path)
+    assert "kernels: 3 entries" in output_of(["arrayjit", "cache"], tmp_path)
+    log = output_of([*serve, "N=100"], tmp_path)
+    assert "with 4 threads" in log and "info: compile" in log and "warning" not in log

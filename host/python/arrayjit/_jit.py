@@ -55,7 +55,7 @@ class Function(_core.Function):
         return help_for(f"Runs {''.join(steps)}this program:", self._recipe.source)
 
     # Few functions are ever asked for these, and they would add a tenth to the time of a first call.
-    __doc__ = OnDemand(_help, __doc__)  # type: ignore[assignment]
+    __doc__: Any = OnDemand(_help, __doc__)
     __signature__ = OnDemand(lambda self: signature_of(self._declared))
 
     def vjp(self, /, *inputs: str) -> "Function":
