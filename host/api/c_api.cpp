@@ -13,6 +13,7 @@
 #include "arrayjit/arrayjit.h"
 #include "arrayjit/error.hpp"
 #include "arrayjit/jit.hpp"
+#include "language/limits.hpp"
 
 struct arrayjit_error {
   std::string message;
@@ -76,7 +77,8 @@ Array array_from(const arrayjit_array& given) try {
   if (given.dtype < first_dtype || given.dtype > ARRAYJIT_C128) {
     throw Error(fmt::format("{} is no arrayjit_dtype", given.dtype));
   }
-  if (given.rank < 0) throw Error(fmt::format("its rank is {}", given.rank));
+  if (given.rank < 0 || given.rank > static_cast<int>(language::max_rank))
+    throw Error(fmt::format("its rank is {}", given.rank));
   if (given.rank > 0) required(given.shape, "its shape");
   return {static_cast<DType>(given.dtype - first_dtype), Shape(given.shape, given.shape + given.rank),
           given.strides == nullptr ? Strides() : Strides(given.strides, given.strides + given.rank), given.data};

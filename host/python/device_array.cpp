@@ -86,6 +86,11 @@ void define_device_array(nb::module_& module) {
           "to_host",
           [](Self self) { return to_numpy(without_gil([&] { return self.exchange->to_host(self.array); })); },
           "A copy, as a NumPy array.")
+      // Without it, NumPy would wrap the object in an array of no axes.
+      .def("__array__",
+           [](Self self, const nb::args&, const nb::kwargs&) {
+             throw Error("this array is on " + name_of_place(self.place) + "; copy it with to_host()");
+           })
       .def("__dlpack__", &export_result)
       .def("__dlpack_device__", [](Self self) { return nb::make_tuple(self.place.type, self.place.id); })
       .def("__repr__", &describe_result);

@@ -58,6 +58,7 @@ public:
 protected:
   /// For constructors: takes the option `blas`.
   void choose_blas(const std::string& file) {
+    require_fixed_place("blas", file);
     if (!file.empty() && file != "none") blas_.emplace(file);
   }
 

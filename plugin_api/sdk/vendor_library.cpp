@@ -45,6 +45,11 @@ void require_installed(const std::string& what, const std::vector<std::string>& 
     throw Absent(what + " is not installed: found no " + candidates[0]);
 }
 
+void require_fixed_place(const std::string& option, const std::string& file) {
+  if (file.starts_with('/') || file.find('/') == std::string::npos) return;
+  throw std::runtime_error("the option '" + option + "' is '" + file + "', and must be a soname or an absolute path");
+}
+
 std::vector<std::string> places_of(const std::string& soname, const std::string& chosen, const std::string& usual) {
   if (!chosen.empty()) return {chosen + "/" + soname};
   return {soname, usual + "/" + soname};

@@ -42,6 +42,9 @@ bool is_installed(const std::string& name);
 /// Throws `Absent` if none of `candidates` exists. One that exists and cannot be loaded is broken, and passes.
 void require_installed(const std::string& what, const std::vector<std::string>& candidates);
 
+/// Throws unless an option's `file` is a soname or a whole path. Any other would come from the working directory.
+void require_fixed_place(const std::string& option, const std::string& file);
+
 /// The candidates for a library: in the `chosen` folder alone, or if that is empty, on the loader's search path and
 /// then in the folder where the vendor's installer puts it.
 std::vector<std::string> places_of(const std::string& soname, const std::string& chosen, const std::string& usual);

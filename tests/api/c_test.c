@@ -154,6 +154,7 @@ static void a_fault_names_its_cause_and_leaves_the_function_usable(void) {
                 {{"x", x, 0, 1, three, NULL}, "'x': 0 is no arrayjit_dtype"},
                 {{"x", x, ARRAYJIT_C128 + 1, 1, three, NULL}, "'x': 18 is no arrayjit_dtype"},
                 {{"x", x, ARRAYJIT_I32, -1, three, NULL}, "'x': its rank is -1"},
+                {{"x", x, ARRAYJIT_I32, 1000000, three, NULL}, "'x': its rank is 1000000"},
                 {{"x", x, ARRAYJIT_I32, 1, NULL, NULL}, "'x': its shape is NULL"},
                 {{"x", x, ARRAYJIT_I32, 1, (int64_t[]){-3}, NULL}, "negative extent"},
                 {{"x", (int32_t[]){0, 77, 1}, ARRAYJIT_I32, 1, three, NULL}, "77"}};

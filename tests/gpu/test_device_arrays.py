@@ -40,6 +40,8 @@ def test_a_call_comes_after_the_owners_stream_and_leaves_its_result_on_the_devic
 def test_a_result_goes_into_the_next_call_and_outlives_its_function(gpu):
     y = jit(SCALE, gpu)(jit(SCALE, gpu)(gpu.array([[1, 2, 3]])), 5)
     assert (y.shape, y.dtype, y.to_host().tolist()) == ((1, 3), np.float32, [[10, 20, 30]])
+    with pytest.raises(arrayjit.Error, match=r"copy it with to_host\(\)"):
+        np.asarray(y)
 
 
 def test_a_result_is_not_reused_while_another_stream_has_yet_to_read_it(gpu):

@@ -105,7 +105,11 @@ def test_the_library_passes_check_plugin(config):
 
 @pytest.mark.parametrize(
     ("file", "message"),
-    [("libnone.so", "cannot open the library that the option 'blas'"), ("libm.so.6", "is no CBLAS")],
+    [
+        ("libnone.so", "cannot open the library that the option 'blas'"),
+        ("libm.so.6", "is no CBLAS"),
+        ("./libblas.so", "must be a soname or an absolute path"),
+    ],
 )
 def test_a_wrong_library_is_refused(tmp_path, file, message):
     with pytest.raises(arrayjit.Error, match=message):

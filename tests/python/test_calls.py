@@ -92,6 +92,7 @@ def test_a_function_describes_itself():
     assert str(inspect.signature(function)) == signature
     assert repr(function) == f"<arrayjit.Function {signature} on sync_tcc>"
     assert SCALE in pydoc.render_doc(function)
+    assert pydoc.getdoc(arrayjit.Function).startswith("A program on a backend")
     assert list(inspect.signature(function.vjp("x")).bind(1, 2, 3).arguments) == ["x", "gain", "d_y"]
     assert str(inspect.signature(jit("in lambda, x; out is; is = lambda * x"))) == "(lambda, /, x, **_others) -> is"
 

@@ -10,7 +10,7 @@ import arrayjit
 
 PAGE = pathlib.Path(__file__).parents[2] / "docs" / "numpy.md"
 ROWS = re.findall(r"^\| `(.+)` \| `(.+)` \|$", PAGE.read_text(encoding="utf-8"), re.MULTILINE)
-DECLARATIONS = "in x, w: f64[N]; in a: f64[R, C]; in b: f64[C, K]; in ids: i64[N]; out y\n"
+(DECLARATIONS,) = re.findall(r"```aj\n(.*\n)```", PAGE.read_text(encoding="utf-8"))
 
 
 def test_every_row_is_read():

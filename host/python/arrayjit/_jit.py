@@ -49,13 +49,7 @@ class Function(_core.Function):
     def _declared(self) -> list[Parameter]:
         return [Parameter(*each) for each in self._parameters()]
 
-    def _help(self) -> str:
-        derivations = reversed(self._recipe.derivations)
-        steps = [f"the vjp by {', '.join(inputs)} of " for inputs, prefix, *_ in derivations if prefix]
-        return help_for(f"Runs {''.join(steps)}this program:", self._recipe.source)
-
-    # Few functions are ever asked for these, and they would add a tenth to the time of a first call.
-    __doc__: Any = OnDemand(_help, __doc__)
+    # Few functions are ever asked for it, and it would add much to the time of a first call.
     __signature__ = OnDemand(lambda self: signature_of(self._declared))
 
     def vjp(self, /, *inputs: str) -> "Function":
@@ -82,8 +76,13 @@ class Function(_core.Function):
     def _derive(self, derivation: Derivation) -> "Function":
         inputs, prefix, *unused = derivation
         derived = Function(self, inputs, prefix, unused, _results_type)
-        derived._recipe = self._recipe._replace(derivations=(*self._recipe.derivations, derivation))
-        return derived
+        return derived._described(self._recipe._replace(derivations=(*self._recipe.derivations, derivation)))
+
+    def _described(self, recipe: Recipe) -> "Function":
+        self._recipe = recipe
+        steps = [f"the vjp by {', '.join(inputs)} of " for inputs, prefix, *_ in reversed(recipe.derivations) if prefix]
+        self.__doc__ = help_for(f"Runs {''.join(steps)}this program:", recipe.source)
+        return self
 
 
 def jit(
@@ -113,8 +112,7 @@ def _make_function(recipe: Recipe) -> Function:
     source, backend, threads, config, name, _ = recipe
     function = Function(source, name, backend, threads, config, _results_type)
     # The receiver may work in another folder, where a relative path would name another file or none.
-    function._recipe = recipe._replace(config=str(Path(os.fsdecode(config)).absolute()) if config else None)
-    return function
+    return function._described(recipe._replace(config=str(Path(os.fsdecode(config)).absolute()) if config else None))
 
 
 def _stand_in(value: object) -> object:

@@ -16,14 +16,13 @@ class Parameter(NamedTuple):
 
 
 class OnDemand:
-    """An attribute that is worked out when it is read, and that the class itself has another value for."""
+    """An attribute that is worked out when it is read. On the class itself it is None."""
 
-    def __init__(self, of_instance: Callable[[Any], object], of_class: object = None) -> None:
+    def __init__(self, of_instance: Callable[[Any], object]) -> None:
         self._of_instance = of_instance
-        self._of_class = of_class
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
-        return self._of_class if instance is None else self._of_instance(instance)
+        return None if instance is None else self._of_instance(instance)
 
 
 class _Text(str):

@@ -99,10 +99,22 @@ std::unique_ptr<aj_device> DriverPlugin::open_device(std::uint32_t ordinal) {
 
 void DriverPlugin::choose_blas(const std::string& option,
                                const std::function<std::unique_ptr<GpuBlas>(const std::string&)>& open) {
+  if (option == "none") return;
   if (option.empty()) {
     find_blas_ = std::bind_front(open, option);
-  } else if (option != "none") {
+    return;
+  }
+  require_fixed_place("blas", option);
+  try {
     blas_ = open(option);
+  } catch (const std::runtime_error& failure) {
+    // One config may name a library for the machines that have a GPU, and serve the others too.
+    try {
+      count_devices();
+    } catch (const Absent& absence) {
+      throw Absent(absence.what() + std::string("; ") + failure.what());
+    }
+    throw;
   }
 }
 

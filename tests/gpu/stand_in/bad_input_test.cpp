@@ -52,9 +52,12 @@ TEST_CASE("a machine with no GPU is told apart from one whose driver or options 
     };
     shell.folder.write("nowhere.yaml", "plugins: [{name: " + vendor.plugin + ", options: {directory: /nowhere}}]");
     CHECK_FALSE(is_absent(" --config nowhere.yaml"));
+    shell.folder.write("blas.yaml", "plugins: [{name: " + vendor.plugin + ", options: {blas: /no/such.so}}]");
+    CHECK_FALSE(is_absent(" --config blas.yaml"));
     {
       const ScopedVariable devices("STAND_IN_DEVICES", "0");
       CHECK(is_absent(""));
+      CHECK(is_absent(" --config blas.yaml"));
     }
     const ScopedVariable fault("STAND_IN_FAULT", "old_driver");
     CHECK_FALSE(is_absent(""));
