@@ -71,6 +71,10 @@ Value compare(aj_op op, Operand a, Operand b) {
   const auto [builder, type] = common({a, b});
   const Value left = a.as(builder, type);
   const Value right = b.as(builder, type);
+  // The test for NaN, which an integer need not take.
+  if (left.id() == right.id() && !is_float(type.element)) {
+    return builder.integer(mask_for(type), op == AJ_OP_EQ || op == AJ_OP_LE ? 1 : 0);
+  }
   const auto x = left.constant();
   const auto y = right.constant();
   if (x && y && is_signed_integer(type.element)) {
