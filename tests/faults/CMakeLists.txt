@@ -7,4 +7,4 @@ endforeach()
 set_property(TEST faults_cache faults_leaks faults_limits PROPERTY LABELS thorough)
 
 python_test(faults_slow -m slow)
-set_tests_properties(faults_slow PROPERTIES LABELS slow TIMEOUT 3600)
+set_tests_properties(faults_slow PROPERTIES LABELS slow TIMEOUT 3600 COST 1000)  # The longest, so it starts first.
