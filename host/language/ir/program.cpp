@@ -8,13 +8,22 @@
 #include "core/types.hpp"
 
 namespace arrayjit::language {
+namespace {
 
-std::int64_t ArrayDecl::elements() const {
-  if (std::find(shape.begin(), shape.end(), 0) != shape.end()) return 0;
-  return std::accumulate(shape.begin(), shape.end(), std::int64_t{1}, std::multiplies{});
+/// It stops at 2^62. An array that large is never stored, but may be inlined, or be a tape that is only being tried.
+std::int64_t capped_product(std::int64_t a, std::int64_t b) {
+  constexpr std::int64_t cap = std::int64_t{1} << 62;
+  std::int64_t product = 0;
+  return __builtin_mul_overflow(a, b, &product) ? cap : std::min(product, cap);
 }
 
-std::int64_t ArrayDecl::bytes() const { return elements() * static_cast<std::int64_t>(size_of(type)); }
+}  // namespace
+
+std::int64_t ArrayDecl::elements() const {
+  return std::accumulate(shape.begin(), shape.end(), std::int64_t{1}, capped_product);
+}
+
+std::int64_t ArrayDecl::bytes() const { return capped_product(elements(), static_cast<std::int64_t>(size_of(type))); }
 
 bool Program::depends_on(ExprId id, IndexId index) const {
   return std::binary_search(free_indices(id).begin(), free_indices(id).end(), index);
@@ -115,9 +124,11 @@ ExprId identity_of(Program& program, Reducer reducer, DType type) {
 
 bool covers_target(const Program& program, const Statement& statement) {
   if (statement.collides || statement.guard) return false;
-  std::int64_t points = 1;
+  // These may wrap. A cap would make all huge counts equal.
+  std::uint64_t points = 1;
   for (const IndexId index : statement.indices) points *= program.indices[index].extent;
-  return points == program.arrays[statement.target].elements();
+  const Shape& shape = program.arrays[statement.target].shape;
+  return points == std::accumulate(shape.begin(), shape.end(), std::uint64_t{1}, std::multiplies{});
 }
 
 Error failed_check(const Program& program, CheckId check, std::int64_t value) {
