@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <functional>
 #include <span>
 #include <system_error>
 #include <vector>
@@ -52,7 +53,7 @@ void make_private_directories(const fs::path& path) {
 }
 
 struct CacheFile {
-  fs::path path;
+  std::string name;  ///< A path would take several times the memory.
   std::uint64_t bytes;
   fs::file_time_type used;
 };
@@ -65,16 +66,14 @@ bool is_name_of_entry(const std::string& name) {
 }
 
 /// The entries, and any that a killed process left unfinished.
-std::vector<CacheFile> list_cache_files(const fs::path& directory) {
-  std::vector<CacheFile> files;
-  if (!fs::is_directory(directory)) return files;
+void for_each_cache_file(const fs::path& directory, const std::function<void(CacheFile)>& visit) {
+  if (!fs::is_directory(directory)) return;
   for (const fs::directory_entry& file : fs::directory_iterator(directory)) {
     if (!is_name_of_entry(file.path().filename())) continue;
     std::error_code gone;  // Another process may be evicting too.
     const std::uint64_t bytes = file.file_size(gone);
-    if (!gone) files.push_back({file.path(), bytes, file.last_write_time(gone)});
+    if (!gone) visit({file.path().filename(), bytes, file.last_write_time(gone)});
   }
-  return files;
 }
 
 /// What eviction brings the cache down to.
@@ -86,21 +85,27 @@ void evict(const CacheConfig& config, std::string_view stored) {
   const std::uint64_t interval = config.max_bytes / 200 + 1;
   if (XXH3_64bits(stored.data(), stored.size()) % interval >= stored.size()) return;
 
-  std::vector<CacheFile> files = list_cache_files(config.directory);
+  // Most listings find room, and need not hold a list.
+  std::uint64_t total = 0;
+  for_each_cache_file(config.directory, [&](const CacheFile& file) { total += file.bytes; });
+  if (total <= most_kept(config)) return;
+
+  std::vector<CacheFile> files;
+  for_each_cache_file(config.directory, [&](CacheFile file) { files.push_back(std::move(file)); });
   std::sort(files.begin(), files.end(), [](const CacheFile& a, const CacheFile& b) { return a.used > b.used; });
   std::uint64_t kept = 0;
   for (const CacheFile& file : files) {
     kept += file.bytes;
-    if (kept > most_kept(config)) fs::remove(file.path);
+    if (kept > most_kept(config)) fs::remove(config.directory / file.name);
   }
 }
 
 CacheUsage tally(const fs::path& directory, bool removing) try {
   CacheUsage usage;
-  for (const CacheFile& file : list_cache_files(directory)) {
-    if (removing) fs::remove(file.path);
+  for_each_cache_file(directory, [&](const CacheFile& file) {
+    if (removing) fs::remove(directory / file.name);
     usage = {usage.entries + 1, usage.bytes + file.bytes};
-  }
+  });
   return usage;
 } catch (const fs::filesystem_error& failure) {
   throw Error(fmt::format("the kernel cache: {}: {}", failure.path1().string(), failure.code().message()));
