@@ -35,7 +35,7 @@ std::shared_ptr<void> fenced_memory(std::int64_t bytes, bool guard_the_start) {
 /// Spoils the array's own elements, to see that nothing else in its span was written.
 Array dense_with_gaps_checked(const Array& array) {
   if (array.is_dense()) return array;
-  const Array dense = array.dense();
+  Array dense = array.dense();
   const std::vector<char> blank(byte_size(array.dtype(), array.shape()), rubbish);
   array.assign({array.dtype(), array.shape(), {}, blank.data()});
   const Array span = span_of(array);

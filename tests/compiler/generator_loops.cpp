@@ -258,7 +258,7 @@ std::string Generator::independent_rounds() {
     const std::string line = fmt::format("{} = {}\n", name, stepped(name, {counters_, style_.type, 2}));
     return dice_.one_in(4) ? fmt::format("if {} {}\n", condition(), braced(line)) : line;
   };
-  const std::string text = loop(item, ranged(item), [&] {
+  std::string text = loop(item, ranged(item), [&] {
     std::string body = dice_.one_in(6) ? "" : fmt::format("{} = {}\n", name, load({counters_, style_.type, 1}));
     if (dice_.one_in(2)) {
       body += while_loop(step);

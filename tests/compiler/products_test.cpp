@@ -97,7 +97,7 @@ std::string random_contraction(unsigned seed) {
   std::mt19937 random(seed);
   std::map<char, unsigned> extents;
   const auto pick = [&](std::string_view letters, std::size_t least) {
-    const std::string chosen(letters.substr(0, least + random() % (3 - least)));
+    std::string chosen(letters.substr(0, least + random() % (3 - least)));
     for (const char index : chosen)
       extents[index] = 2 + random() % 2 + (index == 'k' ? 31 : 0);  // Short sums are written out.
     return chosen;

@@ -4,7 +4,7 @@
 namespace arrayjit::compiler {
 
 Statement name_head(Program& program, ExprId& head, Role role) {
-  const Statement statement =
+  Statement statement =
       define_intermediate(program, program[head].type == DType::boolean ? "condition" : "bound", {}, head);
   program.arrays[statement.target].role = role;
   head = place_of(program, statement);

@@ -141,8 +141,8 @@ Admission admit(Task& task, const Ticket& ticket, const Snapshot* merged) {
   const auto [reads, writes] = reads_and_writes(task.command);
   const BriefLock lock(order_mutex);
   for (const std::shared_ptr<Storage>& storage : writes) {
-    if (std::shared_ptr<Snapshot> snapshot = snapshot_of(*storage))
-      return {.shared = snapshot->storage, .snapshot = std::move(snapshot)};
+    if (const std::shared_ptr<Snapshot> snapshot = snapshot_of(*storage))
+      return {.shared = snapshot->storage, .snapshot = snapshot};
   }
 
   Admitter admitter(task, ticket);
