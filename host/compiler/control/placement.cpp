@@ -126,14 +126,20 @@ private:
     const Indices& free = program_.free_indices(reduction);
     const std::string name = program_.arrays[user].name;
     const Statement part = define_intermediate(program_, name + ".segments", free, reduction);
-    const bool can_tile =
-        iterations(program_, joined(free, bound_indices(program_, reduction))) < language::max_iterations;
+    bool can_tile = true;
+    visit(program_, reduction, [&](ExprId id) {
+      if (program_[id].op == Op::reduce) {
+        const Indices all = joined(program_.free_indices(id), bound_indices(program_, id));
+        can_tile = can_tile && iterations(program_, all) < language::max_iterations;
+      }
+      return program_.contains_reduction(id);
+    });
     if (!can_tile && has_sort(program_, reduction))
       throw Error("cannot compute " + name + ": a range around a sort needs a bound, such as min(..., N)");
     if (takes_portions) {
       parts_.push_back({{part}, Part::Kind::endless});
     } else {
-      can_tile&& needs_planning(program_, part) ? tile(part) : sweep(part);
+      (can_tile && needs_planning(program_, part)) ? tile(part) : sweep(part);
     }
     return place_of(program_, part);
   }
