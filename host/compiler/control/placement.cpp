@@ -31,6 +31,19 @@ bool has_sort(const Program& program, ExprId root) {
   return found;
 }
 
+/// Whether each reduction in it could run over the whole of its indices' extents, as tiles do.
+bool has_bounded_ranges(const Program& program, ExprId root) {
+  bool are_bounded = true;
+  visit(program, root, [&](ExprId id) {
+    if (program[id].op == Op::reduce) {
+      const Indices all = joined(program.free_indices(id), bound_indices(program, id));
+      are_bounded = are_bounded && iterations(program, all) < language::max_iterations;
+    }
+    return are_bounded && program.contains_reduction(id);
+  });
+  return are_bounded;
+}
+
 /// Whether only the planner can give a statement the right time or accuracy.
 bool needs_planning(Program& program, const Statement& statement) {
   bool is_needed = has_running_reduction(program, statement);
@@ -123,17 +136,17 @@ private:
 
   /// Gives a segmented reduction a statement of its own, and returns the place of its result.
   ExprId set_aside(ArrayId user, ExprId reduction, bool takes_portions) {
+    // A sort needs tiles, which an unbounded range beside it must not be part of.
+    if (has_sort(program_, reduction) && !has_bounded_ranges(program_, reduction)) {
+      for (const ExprId inner : segmented_reductions(program_, {user, {}, {}, program_[reduction].operands[0]})) {
+        if (iterations(program_, program_.free_indices(inner)) <= language::max_array_bytes)
+          reduction = replace(program_, reduction, {{inner, set_aside(user, inner, false)}});
+      }
+    }
     const Indices& free = program_.free_indices(reduction);
     const std::string name = program_.arrays[user].name;
     const Statement part = define_intermediate(program_, name + ".segments", free, reduction);
-    bool can_tile = true;
-    visit(program_, reduction, [&](ExprId id) {
-      if (program_[id].op == Op::reduce) {
-        const Indices all = joined(program_.free_indices(id), bound_indices(program_, id));
-        can_tile = can_tile && iterations(program_, all) < language::max_iterations;
-      }
-      return program_.contains_reduction(id);
-    });
+    const bool can_tile = has_bounded_ranges(program_, reduction);
     if (!can_tile && has_sort(program_, reduction))
       throw Error("cannot compute " + name + ": a range around a sort needs a bound, such as min(..., N)");
     if (takes_portions) {
