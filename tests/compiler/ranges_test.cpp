@@ -148,9 +148,10 @@ TEST_CASE("an intermediate is computed whole if one reader has no mask, or its m
                    "n += i32(s[899]) + 500; y = sum[j](where(j < n, s[j], 0)); z = max[j](where(j < n, s[j], 0))");
 }
 
-TEST_CASE("an unbounded range may lie beside a sort, within another range from data") {
+TEST_CASE("an unbounded range may lie beside a sort, in the mask of their reduction") {
   agrees_in({quick_settings()[0]}, R"(in n: i64; in ends: i32[2]; in x: f64[2, 9]; out y
-    y[r < 2] = max[p < min(ends[r], 9)](sum[j < n](x[r, p] / (j + 1)) + sort[k](x[r, k] * p)[3]))",
+    y[r < 2] = max[p < 9](where(p < i8(sum[j < ends[r]](sum[q < n](f64((j + q) % 2)))),
+                                sort[k](x[r, k] * p)[3], -inf)))",
             1e-10, [](oracle::Arrays& inputs) {
               inputs.at("n").values<std::int64_t>()[0] = 3;
               inputs.at("ends") = array_of<std::int32_t>({4, 20});
