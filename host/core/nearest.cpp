@@ -21,20 +21,20 @@ std::string bare_name(std::string_view name) {
   return bare;
 }
 
-/// Whether two names differ by two letters swapped, or by one added, dropped or mistyped. Digits and first letters tell
-/// names apart, as in `layer2` and `acos`, and are seldom typed wrong.
+/// Whether two names differ by two characters swapped, or by one letter added, dropped or mistyped. Digits and first
+/// letters tell names apart, as in `layer2` and `acos`, and are seldom typed wrong.
 bool is_one_slip(std::string_view a, std::string_view b) {
   if (a.size() < b.size()) std::swap(a, b);
   const auto same = static_cast<std::size_t>(std::mismatch(b.begin(), b.end(), a.begin()).first - b.begin());
   const std::string_view x = a.substr(same);
   const std::string_view y = b.substr(same);
+  if (x.size() == y.size() && x.size() >= 2 && x[0] == y[1] && x[1] == y[0] && x.substr(2) == y.substr(2))
+    return a.size() >= shortest_misspelling;
   const auto has_letter = [](std::string_view rest) { return !rest.empty() && (rest[0] < '0' || rest[0] > '9'); };
   if (!has_letter(x)) return false;
   const bool is_plausible = same > 0 && a.size() >= shortest_misspelling;
   if (x.substr(1) == y) return is_plausible || (same > 0 && x[0] == a[same - 1]);
-  if (x.size() != y.size() || !has_letter(y)) return false;
-  if (x.substr(1) == y.substr(1)) return is_plausible;
-  return a.size() >= shortest_misspelling && x[0] == y[1] && x[1] == y[0] && x.substr(2) == y.substr(2);
+  return is_plausible && has_letter(y) && x.substr(1) == y.substr(1);
 }
 
 }  // namespace

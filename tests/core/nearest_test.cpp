@@ -8,10 +8,11 @@ namespace arrayjit {
 namespace {
 
 TEST_CASE("a name is offered for one slip of the fingers, in any case") {
-  const std::vector<std::string> known{"weights", "max_size", "N"};
+  const std::vector<std::string> known{"weights", "max_size", "N", "x86"};
   for (const char* slip : {"wieghts", "ewights", "weight", "weightss", "weighta", "Weihgts"})
     CHECK(did_you_mean(slip, known) == "; did you mean 'weights'?");
   CHECK(did_you_mean("maxSize", known) == "; did you mean 'max_size'?");
+  for (const char* slip : {"x68", "8x6"}) CHECK(did_you_mean(slip, known) == "; did you mean 'x86'?");
   CHECK(did_you_mean("n", known) == "; did you mean 'N'?");
   CHECK(did_you_mean("NN", known) == "; did you mean 'N'?");
 }
