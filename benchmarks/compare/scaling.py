@@ -39,7 +39,8 @@ def report_start() -> None:
         }
         rounds = [{name: start() for name, start in starts.items()} for _ in range(COLD_STARTS)]
     times = {name: statistics.median(one[name] for one in rounds) for name in starts}
-    print_table(["Compiler", "ms", "XLA's over it"], [[name, ms, times["XLA"] / ms] for name, ms in times.items()])
+    rows = [[name, ms, times["XLA"] / ms] for name, ms in times.items()]
+    print_table(["Compiler", "ms", "Times as fast as XLA"], rows)
 
 
 def chain(length: int) -> Workload:

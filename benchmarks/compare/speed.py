@@ -52,8 +52,11 @@ def measure(row: Workload) -> Result:
 
 def summary(results: list[Result]) -> str:
     worst = min(results, key=lambda result: result.ratio)
-    mean = statistics.geometric_mean(result.ratio for result in results)
-    return f"Geometric mean of {len(results)} rows: {mean:.2f}x. Worst: {worst.row.name}, {worst.ratio:.2f}x."
+    ratios = [result.ratio for result in results]
+    return (
+        f"Geometric mean of {len(ratios)} rows: {statistics.geometric_mean(ratios):.2f}x. "
+        f"Median: {statistics.median(ratios):.2f}x. Worst: {worst.row.name}, {worst.ratio:.2f}x."
+    )
 
 
 def report_suite(rows: list[Workload]) -> list[Result]:
