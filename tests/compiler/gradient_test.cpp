@@ -75,6 +75,19 @@ TEST_CASE("a stable sort says which of two equal values gets a gradient") {
   has_slopes("loss = sum[r](r * sort[i](x[i])[r])", {4, 1, 4, 1}, {2, 0, 3, 1});
 }
 
+TEST_CASE("an element that is saved from an overwritten array may be picked by a sort or a search") {
+  const std::string table = "a[i, j < 4] = x[i] + j; ";
+  const Slopes x{3, 1, 4, 2};
+  has_slopes("for r < 3 { " + table + "s[k < 4] = sort[i](a[i, i] * a[i, i])[k] }; loss = sum[k](s[k])", x,
+             {6, 4, 12, 10});
+  has_slopes(table + "s[k < 2] = sort[i](a[i, i] * a[i, i])[k]; a[i, j] = 0; loss = sum[k](s[k])", x, {6, 4, 0, 0});
+  has_slopes("loss = 0.0 * x[0]; for r < 3 { " + table + "loss += sin(a[argmax[i](a[i, r]), 0] - 4) }", x,
+             {0, 0, 3, 0});
+  gradients_agree(R"(in x: f64[9, 7]; out g; a[i, j] = x[i, j]
+    for r < 3 { s[j] = sum[k < 2](a[argmax[i](a[i, j]), j] ** 2 * a[argmin[i](a[i, k]), k]); a[i, j] = sin(a[i, j] + s[j]) }
+    loss = sum[i, j](a[i, j]); g[i, j] = grad(loss, x[i, j]))");
+}
+
 TEST_CASE("comparisons, rounding, integers and random numbers are constants") {
   has_slopes("loss = sum[i](x[i] + floor(x[i]) + sign(x[i]) + (x[i] > 0) + i32(x[i]) + uniform(i32(x[i]), i))",
              {0, 1.5}, {1, 1});

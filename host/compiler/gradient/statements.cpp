@@ -157,9 +157,7 @@ void reverse_statement(Statement& statement, Tape& tape, Adjoints& adjoints, Blo
 
   const std::size_t first = backward.size();
   StatementReversal(statement, tape, recall, adjoints, backward).reverse();
-  const Arrays used = values_used(program, std::span(backward).subspan(first));
-  recall.share_reductions(statement, used);
-  for (Statement& save : tape.saves()) recall.share_reductions(save, used);
+  recall.share_reductions(statement, values_used(program, std::span(backward).subspan(first)));
 }
 
 }  // namespace arrayjit::compiler

@@ -12,6 +12,17 @@ ExprId without_checks(Program& program, ExprId root) {
   });
 }
 
+/// Saves are made in the order that they are asked for, but one of `a[argmax[i](a[i])]` reads that of its subscript.
+void put_writers_first(const Program& program, Statements& saves) {
+  for (auto next = saves.begin(); next != saves.end(); ++next) {
+    const auto ready = std::find_if(next, saves.end(), [&](const Statement& save) {
+      return std::none_of(next, saves.end(),
+                          [&](const Statement& other) { return reads(program, save, other.target); });
+    });
+    std::rotate(next, ready, ready + 1);
+  }
+}
+
 }  // namespace
 
 ExprId Tape::Place::at(Program& program, const std::vector<ExprId>& subscripts) const {
@@ -146,7 +157,13 @@ Statement Recall::undoing(Statement statement, ArrayId copy) {
   return statement;
 }
 
-void Recall::share_reductions(Statement& statement, const Arrays& used) const {
+void Recall::share_reductions(Statement& statement, const Arrays& used) {
+  load_saved_reductions(statement, used);
+  for (Statement& save : tape_.saves()) load_saved_reductions(save, used);
+  put_writers_first(program_, tape_.saves());
+}
+
+void Recall::load_saved_reductions(Statement& statement, const Arrays& used) const {
   std::map<ExprId, ExprId> shared;
   for (const auto& [reduction, load] : saved_reductions_) {
     const ArrayId copy = program_[load].array();

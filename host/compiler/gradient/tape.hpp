@@ -89,10 +89,12 @@ public:
 
   /// Saves what a statement overwrites, and gives the statement that puts it back in `copy`.
   Statement undoing(Statement statement, ArrayId copy);
-  /// Makes a forward statement use the reductions that have been saved in these arrays, and not compute them again.
-  void share_reductions(Statement& statement, const Arrays& used) const;
+  /// Makes a forward statement and its saves use the reductions that are saved in these arrays, and not compute them
+  /// again.
+  void share_reductions(Statement& statement, const Arrays& used);
 
 private:
+  void load_saved_reductions(Statement& statement, const Arrays& used) const;
   ExprId recall(ExprId id);
   ExprId recall_anew(ExprId id);
 
