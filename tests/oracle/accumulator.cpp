@@ -162,21 +162,25 @@ Bounded as_factor(const Bounded& divisor) {
   return digits_of(divisor) == 0 ? reciprocal : widened(reciprocal, 2);
 }
 
+bool is_tame(double factor, std::size_t count, DType type) {
+  const Precision precision(type);
+  const int most_exponent = (precision.most_exponent - precision.digits) / static_cast<int>(count);
+  return factor == 0 || (std::isfinite(factor) && std::abs(std::ilogb(factor)) < most_exponent);
+}
+
 Bounded regrouped(const Bounded& term, std::span<const Bounded> factors) {
   const bool has_f32 = std::ranges::any_of(factors, [](const Bounded& x) { return x.value.type == DType::f32; });
-  const Precision precision(has_f32 ? DType::f32 : term.value.type);
+  const DType type = has_f32 ? DType::f32 : term.value.type;
+  const Precision precision(type);
   const auto count = static_cast<int>(factors.size());
-  // Within this, no product of some factors overflows or underflows, even when many are summed.
-  const int most_exponent = (precision.most_exponent - precision.digits) / count;
   double digits = 0;
-  bool is_tame = true;
+  bool are_tame = true;
   for (const Bounded& factor : factors) {
     if (factor.is_nan()) return term;
-    const double x = factor.value.real();
-    is_tame = is_tame && (x == 0 || (std::isfinite(x) && std::abs(std::ilogb(x)) < most_exponent));
+    are_tame = are_tame && is_tame(factor.value.real(), factors.size(), type);
     digits += digits_of(factor);
   }
-  if (!is_tame) return anything(term.value);
+  if (!are_tame) return anything(term.value);
   return digits < precision.digits
              ? term
              : widened(term, std::ldexp(2 * count, Precision(term.value.type).digits - precision.digits));

@@ -53,6 +53,9 @@ Bounded with_running_means(const Bounded& sum, double count);
 /// The reciprocal of a divisor, with room for dividing by it, or by a product that it is in.
 Bounded as_factor(const Bounded& divisor);
 
+/// Whether no product of some of `count` such factors overflows or underflows, even when many are summed.
+bool is_tame(double factor, std::size_t count, DType type);
+
 /// A term of a float sum whose factors may be multiplied in any order, or taken out of the sum.
 Bounded regrouped(const Bounded& term, std::span<const Bounded> factors);
 

@@ -261,6 +261,11 @@ private:
     return {real_part, imaginary_parts_.at(id)};
   }
 
+  double modulus(ExprId id) {
+    const Pair z = pair(id);
+    return std::hypot(z[0].value.real(), z[1].value.real());
+  }
+
   Pair compute_pair(ExprId id) {
     const Expr& expr = program_[id];
     const DType type = part_type(expr.type);
@@ -287,7 +292,13 @@ private:
       case Op::reduce: {
         PairAccumulator accumulator(expr.reducer(), type);
         std::vector<Pair> terms;
-        for_each_point(program_.bindings(id), [&] { accumulator.add(terms.emplace_back(pair(operands[0]))); });
+        const std::vector<Factor> factors = is_regrouped(id) ? factors_of(operands[0]) : std::vector<Factor>{};
+        for_each_point(program_.bindings(id), [&] {
+          const Pair& term = terms.emplace_back(pair(operands[0]));
+          const bool are_tame = std::ranges::all_of(
+              factors, [&](Factor factor) { return is_tame(modulus(factor.id), factors.size(), type); });
+          accumulator.add(are_tame ? term : Pair{anything(term[0].value), anything(term[1].value)});
+        });
         return recorder_.fold(step_of(expr.reducer()), terms, accumulator.result());
       }
       default: {
@@ -453,10 +464,10 @@ private:
     return factor.divides ? operate(Op::divide, std::array{Bounded{real(1, value.value.type)}, value}) : value;
   }
 
-  /// Whether this is a float sum of three or more factors, which may be split into pairwise contractions.
+  /// Whether this is a sum of three or more inexact factors, which may be split into pairwise contractions.
   bool is_regrouped(ExprId id) const {
     const Expr& expr = program_[id];
-    if (expr.op != Op::reduce || expr.reducer() != Reducer::sum || !is_float(expr.type)) return false;
+    if (expr.op != Op::reduce || expr.reducer() != Reducer::sum || !is_float(part_type(expr.type))) return false;
     const std::vector<Factor> factors = factors_of(expr.operands[0]);
     return factors.size() >= 3 ||
            std::any_of(factors.begin(), factors.end(), [&](Factor f) { return is_regrouped(f.id); });
