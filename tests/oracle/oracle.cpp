@@ -276,6 +276,8 @@ private:
     switch (expr.op) {
       case Op::complex: return {evaluate(operands[0]), evaluate(operands[1])};
       case Op::cast: {
+        // A real part that is not converted may yet be fused with an add.
+        if (program_[operands[0]].type == type) return {evaluate(operands[0]), {real(0, type)}};
         if (!is_complex(program_[operands[0]].type)) return {converted(evaluate(operands[0]), type), {real(0, type)}};
         const Pair z = pair(operands[0]);
         return {converted(z[0], type), converted(z[1], type)};
