@@ -10,7 +10,7 @@ arrayjit_part(compiler
     gradient/activity.cpp gradient/adjoints.cpp gradient/derivatives.cpp gradient/differentiate.cpp gradient/loops.cpp
     gradient/pullback.cpp gradient/shifts.cpp gradient/statements.cpp gradient/tape.cpp gradient/transpose.cpp
     control/endless.cpp control/flow.cpp control/heads.cpp control/invariants.cpp control/lower.cpp
-    control/placement.cpp control/rounds.cpp control/runs.cpp control/twins.cpp control/work.cpp
+    control/placement.cpp control/rounds.cpp control/runs.cpp control/twins.cpp control/unchosen.cpp control/work.cpp
     nest/choose_nest.cpp nest/choose_sweep.cpp nest/describe.cpp nest/emit_nest.cpp nest/emit_sweep.cpp nest/prepare.cpp
     plan/accumulate.cpp plan/bands.cpp plan/checks.cpp plan/divisibility.cpp plan/divisors.cpp plan/equalities.cpp
     plan/fuse_multiply_adds.cpp plan/gathers.cpp plan/group.cpp plan/hazards.cpp plan/hoist.cpp plan/inline.cpp

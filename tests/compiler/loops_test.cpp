@@ -3,6 +3,9 @@
 #include <doctest/doctest.h>
 #include <fmt/core.h>
 
+#include <limits>
+
+#include "arrays.hpp"
 #include "compiler/execute.hpp"
 #include "compiler/paths.hpp"
 
@@ -194,6 +197,37 @@ TEST_CASE("ranges from data take exactly their terms") {
                               [](const auto& one) { return std::holds_alternative<compiler::nest::Schedule>(one); }));
     loops_agree(text, 1e-6, fill_rows);
   }
+}
+
+TEST_CASE("a range from data takes no time where its result is not chosen") {
+  const std::array<std::int64_t, 3> ends{1, std::numeric_limits<std::int64_t>::max(), 3};
+  const std::array<double, 3> x{1, 2, 4};
+  const std::map<std::string, std::vector<double>> results{
+      {"y[i] = where(p[i] <= 3, sum[k < p[i]](x[k]), 0)", {1, 0, 7}},
+      {"y[i] = where(p[i] > 3 or x[i] < 2, -1, mean[1 <= k < p[i]](x[k] * x[k % 2]))", {-1, -1, 4}},
+      {"y[i] = x[i] + where(p[1] < 9, max[k < p[1]](f64(k)), 0)", {1, 2, 4}},
+      {"y[i] = x[i]; for r < 2 { y[i] += where(p[i] <= 3, sum[k < p[i]](y[k]), 0) }", {4, 2, 26}}};
+  for (const auto& result : results) {
+    for (const Setting& setting : loop_settings()) {
+      INFO(result.first, " on ", setting.name);
+      const oracle::Arrays got = execute(checked("in p: i64[3]; in x: f64[3]; out y: f64[3]; " + result.first), setting,
+                                         {{"p", view(ends.data(), {3})}, {"x", view(x.data(), {3})}});
+      CHECK(first_difference(got, {{"y", array_of(result.second)}}) == "");
+    }
+  }
+}
+
+TEST_CASE("a range from data is whole wherever any of its uses is chosen") {
+  const std::string start = "in row: i32[41]; in column: i32[500]; in value: i32[500]; out y; y[r < 40] = ";
+  const std::string total = "sum[row[r] <= p < row[r + 1]](value[p] % 100)";
+  for (const char* uses : {"where(c > 4, t, 0) + t", "where(c > 4, t, -t)",
+                           "where(c > 2, where(r % 2 == 0, t, 1) + where(r % 3 == 0, 2, t), 3)"})
+    loops_agree(fmt::format("def use(t, r, c) = {}\n{}use({}, r, column[r])", uses, start, total), 0, fill_rows);
+}
+
+TEST_CASE("a loop may read an intermediate that has no elements") {
+  loops_agree(R"(in x: i32[0, 3]; in at: i32[3]; inout y: i32[3]
+    for k < 3 { t[i, j] = x[i, j] + y[j]; y[k] += y[(k + 1) % 3] + pad(t[at[k], k], 7) })");
 }
 
 TEST_CASE("a long sum in a nest does not stall") {

@@ -1,6 +1,7 @@
 #include "compiler/control/placement.hpp"
 
 #include "compiler/control/endless.hpp"
+#include "compiler/control/unchosen.hpp"
 #include "compiler/control/work.hpp"
 #include "compiler/plan/checks.hpp"
 #include "compiler/plan/hazards.hpp"
@@ -112,6 +113,7 @@ public:
 
 private:
   void route(Statement statement) {
+    empty_unchosen_ranges(program_, statement);
     const bool needs_tiles =
         statement.collides || needs_planning(program_, statement) || has_reuse(program_, statement);
     bool is_ragged = false;

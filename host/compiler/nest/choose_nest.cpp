@@ -101,7 +101,7 @@ private:
     for (const ArrayId array : used) {
       if (program_.arrays[array].shape.empty()) {
         schedule_.scalars.push_back(array);
-      } else if (program_.arrays[array].role == Role::tmp && !target_.workgroups) {
+      } else if (program_.arrays[array].role == Role::tmp && schedule_.written.contains(array) && !target_.workgroups) {
         place_in_scratch(array);
       }
     }

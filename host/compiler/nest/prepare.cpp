@@ -1,3 +1,4 @@
+#include "compiler/control/unchosen.hpp"
 #include "compiler/nest/schedule.hpp"
 #include "compiler/plan/checks.hpp"
 #include "compiler/plan/passes.hpp"
@@ -107,6 +108,7 @@ void prepare(Program& program, const Target& target, Block& body, const Indices&
     drop_proved_checks(program, statements);
     for (const Statement& statement : std::exchange(statements, {}))
       std::ranges::move(with_checks_apart(program, statement, status), std::back_inserter(statements));
+    for (Statement& statement : statements) empty_unchosen_ranges(program, statement);
     expand_statistics_in_place(program, statements);
     simplify(program, statements);
     if (target.fast_fma) fuse_multiply_adds(program, statements);
