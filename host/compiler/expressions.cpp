@@ -88,6 +88,15 @@ std::vector<ExprId> outer_reductions(const Program& program, ExprId root) {
   return reductions;
 }
 
+bool has_sort(const Program& program, ExprId root) {
+  bool found = false;
+  visit(program, root, [&](ExprId id) {
+    found = found || sorts(program[id].op);
+    return !found && program.contains_reduction(id);
+  });
+  return found;
+}
+
 std::size_t node_count(const Program& program, ExprId root) {
   std::size_t count = 0;
   visit(program, root, [&](ExprId) { return ++count > 0; });

@@ -52,6 +52,7 @@ std::optional<Update> as_update(Program& program, ExprId value);
 
 /// The reductions that are not inside another.
 std::vector<ExprId> outer_reductions(const Program& program, ExprId root);
+bool has_sort(const Program& program, ExprId root);
 std::size_t node_count(const Program& program, ExprId root);
 /// For a pass that tries each part of an expression, at a cost that grows with its size.
 constexpr std::size_t most_searched_nodes = 128;

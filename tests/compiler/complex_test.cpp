@@ -125,6 +125,13 @@ TEST_CASE("complex products get register tiles, and long ones are contracted in 
             "in a, b: c64[12, 12]; out y; y[i, l] = sum[j, k](a[i, j] * b[j, k] * conj(a[k, l]))", 1e-6);
 }
 
+TEST_CASE("a long complex product may be sorted") {
+  const std::string start = "in step: i32; in a: f64[3, 20]; in b: f64[20, 4]; in z: c128[2]; inout y: f64[20, 4]\n";
+  const std::string key = "imag(sum[k](c128(a[step % 3, i]) * z[k] * b[i, j]))";
+  agrees_in(cpus_and_a_gpu(), fmt::format("{}y[r, j] = sort[i]({})[r]", start, key), 1e-12);
+  agrees_in(cpus_and_a_gpu(), fmt::format("{}y[r % 3, j] += sort[i]({})[r] * b[r, j]", start, key), 1e-12);
+}
+
 TEST_CASE("a complex sum may have no known end") {
   agrees_in({quick_settings()[0]}, "in n: i64; in z: c64[4]; out y; y = sum[i < n, j < 4](z[j] * f32(i))", 1e-6,
             [](oracle::Arrays& inputs) { inputs.at("n").values<std::int64_t>()[0] = 3; });

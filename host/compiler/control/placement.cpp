@@ -23,15 +23,6 @@ constexpr double rows_in_cache = 256;
 /// A GPU needs this many rows for each processor to be busy.
 constexpr double threads_to_fill = 256;
 
-bool has_sort(const Program& program, ExprId root) {
-  bool found = false;
-  visit(program, root, [&](ExprId id) {
-    found = found || sorts(program[id].op);
-    return !found && program.contains_reduction(id);
-  });
-  return found;
-}
-
 /// Whether each reduction in it could run over the whole of its indices' extents, as tiles do.
 bool has_bounded_ranges(const Program& program, ExprId root) {
   bool are_bounded = true;

@@ -31,15 +31,6 @@ struct SortedSet {
   std::vector<SortUse> uses = {};
 };
 
-bool holds_sort(const Program& program, ExprId root) {
-  bool found = false;
-  visit(program, root, [&](ExprId id) {
-    found = found || language::sorts(program[id].op);
-    return !found && program.contains_reduction(id);
-  });
-  return found;
-}
-
 /// Without the test of a check that has been taken out.
 ExprId rank_of(const Program& program, ExprId sort) {
   const ExprId rank = program[sort].operands[3];
@@ -55,7 +46,7 @@ public:
   std::vector<SortedSet> in(const Statements& statements) && {
     for (std::size_t at = 0; at < statements.size(); ++at) {
       visit(program_, statements[at], [&](ExprId id) {
-        const auto is_nested = [&](ExprId operand) { return holds_sort(program_, operand); };
+        const auto is_nested = [&](ExprId operand) { return has_sort(program_, operand); };
         if (language::sorts(program_[id].op) && std::ranges::none_of(program_[id].operands, is_nested)) add(at, id);
         return program_.contains_reduction(id);
       });
