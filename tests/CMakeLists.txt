@@ -21,6 +21,10 @@ endfunction()
 if(CMAKE_CXX_FLAGS_DEBUG MATCHES "-fsanitize=thread")
   set(excluded_cases "the child of a fork*")
 endif()
+# GCC 12's AddressSanitizer does not take its locks for a fork, so a child hangs in `new` if another thread held one.
+if(CMAKE_CXX_FLAGS_DEBUG MATCHES "-fsanitize=address")
+  set(excluded_cases "the child of a fork*whatever other threads*")
+endif()
 
 # One executable, test_NAME, for each folder. It lies in bin/, so it finds the config and plugins as arrayjit does.
 # The cases that match a pattern in THOROUGH_CASES are the test NAME_thorough.
