@@ -108,6 +108,7 @@ Pair Recorder::fold(Op op, std::span<const Pair> terms, Pair result) {
 
 /// The terms, each times its share.
 Variable Recorder::extreme(Op op, std::span<const Bounded> terms, Tie tie) {
+  if (terms.size() == 1) return tape_.variable(terms[0]);
   const double direction = op == Op::max ? 1 : -1;
   std::vector<Variable> variables;
   double best = -std::numeric_limits<double>::infinity();
