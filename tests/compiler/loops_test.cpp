@@ -260,6 +260,14 @@ TEST_CASE("a sum that only a scalar bounds is taken in portions, and stores no t
   CHECK(compiler::lower(checked(series), four_cores).workspace_bytes < 4096);
 }
 
+TEST_CASE("a range that a subscript cuts short bounds the ranges inside it") {
+  for (const char* inner : {"sum[7 - i <= j < 8](pad(x[k[i]], 1))", "sum[7 - i <= j < 8](x[j])",
+                            "sum[j < i + 1](max[l < j + 1](l * j)) + k[i]"}) {
+    loops_agree(fmt::format("in n: i64; in x: i32[8]; in k: i32[3]; out y; y = max[i < n]({})", inner), 0,
+                [](oracle::Arrays& inputs) { inputs.at("n").values<std::int64_t>()[0] = 3; });
+  }
+}
+
 TEST_CASE("a loop that changes only a rank or a bound reads a table") {
   for (const char* loop : {"for r < 20 { s = s // 2 + sort[j](x[j])[r]; y[r] = s }",
                            "r = 0; while r < 9 and s < 50 { s += argsort[j](-x[j])[r]; r += 1 }; y[0] = s",

@@ -53,6 +53,23 @@ std::int64_t values_until_failure(const Program& program, IndexId index, std::sp
   return most;
 }
 
+/// Leaves an index no more than `most` values, and the ranges that end by it no more than they then can have.
+void cut_short(Program& program, IndexId index, std::int64_t most, std::span<const ExprId> roots) {
+  if (most >= program.indices[index].extent) return;
+  program.indices[index].extent = most;
+  const std::function<bool(ExprId)> enter = [&](ExprId id) {
+    for (const Binding& inner : binds_indices(program[id].op) ? program.bindings(id) : std::vector<Binding>{}) {
+      if (!program.depends_on(inner.limit, index)) continue;
+      // An expression keeps the bounds that it was made with.
+      const ExprId twin = program.index(program.indices.add(Index(program.indices[index])));
+      const Interval limits = tight_range(program, substitute(program, inner.limit, {{index, twin}}));
+      cut_short(program, inner.index, std::max<std::int64_t>(limits.high, 1), {&id, 1});
+    }
+    return program.contains_reduction(id);
+  };
+  for (const ExprId root : roots) visit(program, root, enter);
+}
+
 }  // namespace
 
 /// A u64 that is past the highest i64 must not wrap to a negative one.
@@ -161,8 +178,7 @@ void Expressions::leave(std::span<const Range> ranges, std::span<const ExprId> u
   for (const Range& range : ranges) {
     if (range.start) domain_.release();
     if (range.start || !is_open_ended(program_, range.binding.limit)) continue;
-    std::int64_t& extent = program_.indices[range.binding.index].extent;
-    extent = std::min(extent, values_until_failure(program_, range.binding.index, used_in));
+    cut_short(program_, range.binding.index, values_until_failure(program_, range.binding.index, used_in), used_in);
   }
   domain_.leave(ranges.size());
 }
