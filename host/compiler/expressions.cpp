@@ -83,7 +83,7 @@ std::vector<ExprId> outer_reductions(const Program& program, ExprId root) {
   std::vector<ExprId> reductions;
   visit(program, root, [&](ExprId id) {
     if (program[id].op == Op::reduce) reductions.push_back(id);
-    return program[id].op != Op::reduce && program.contains_reduction(id);
+    return !binds_indices(program[id].op) && program.contains_reduction(id);
   });
   return reductions;
 }

@@ -42,8 +42,9 @@ private:
         if (reduces || cost_of(program_, id) > cheap_cost) replacements[id] = hoist(id, loops);
         return false;
       }
-      if (expr.op == Op::reduce) replacements[id] = within_reduction(id, loops);
-      return expr.op != Op::reduce;
+      if (!binds_indices(expr.op)) return true;
+      replacements[id] = within_reduction(id, loops);
+      return false;
     });
     return replace(program_, root, std::move(replacements));
   }

@@ -46,9 +46,7 @@ void prepare_products(Program& program, Block& block, std::size_t depth) {
       } else if (!statement->guard && !has_checks(program, *statement) && !has_endless_range(program, *statement)) {
         Statements parts = {*statement};
         contract_pairwise(program, parts);
-        // Nothing can be hoisted from under a sort's index until the planner has lowered that.
-        const bool is_sorting = has_sort(program, statement->value) || has_sort(program, place_of(program, *statement));
-        if (parts[0].value != statement->value && !is_sorting) hoist_invariants(program, parts);
+        if (parts[0].value != statement->value) hoist_invariants(program, parts);
         prepared.assign(parts.begin(), parts.end());
       }
     }
