@@ -66,12 +66,14 @@ TEST_CASE("an infinity or a NaN in a product does not spoil its own gradient") {
   has_slopes("t[i] = x[i]; t[j // 4] *= f64(x[j] > 0); loss = t[2] + t[3]", {1, 1, INFINITY, NAN}, {0, 0, 1, 1});
 }
 
-TEST_CASE("a NaN that is compared with nothing keeps its gradient") {
+TEST_CASE("a NaN that a reduction or a colliding update gives takes the gradient") {
   for (const char* choice : {"min=", "max="}) {
     has_slopes(fmt::format("t[i] = x[i]; t[j // 3] {} f64(x[j] > 0); loss = t[1] + 2 * t[2]", choice), {-1, 1, NAN},
                {0, 1, 2});
   }
   has_slopes("t[i < 3] = max[j < 3 - i](x[i + j]); loss = t[2]", {1, 2, NAN}, {0, 0, 1});
+  has_slopes("loss = min[i](x[i])", {1, NAN, 2, NAN}, {0, 0.5, 0, 0.5});
+  has_slopes("t[i < 1] = x[0]; t[j // 3] max= where(j > 0, x[j], 0); loss = t[0]", {5, NAN, 4}, {0, 1, 0});
 }
 
 TEST_CASE("a second derivative stays zero where the first was masked") {
@@ -201,7 +203,7 @@ TEST_CASE("the ties in a range from data are counted once, and not for each term
   const std::string plan = compiler::explain_plan(checked(R"(in row: i32[6]; in v: f64[33]; out g
     top[r < 5] = max[row[r] <= p < row[r + 1]](v[p]); loss = sum[r](top[r] ** 2); g[p] = grad(loss, v[p]))"),
                                                   {});
-  CHECK(plan.find("/ where(top[r] == top[r] or top.all[r] == 1, top.all[r], nan)") != std::string::npos);
+  CHECK(plan.find("/ top.all[r]") != std::string::npos);
 }
 
 TEST_CASE("a complex scalar keeps nothing of its earlier value") {

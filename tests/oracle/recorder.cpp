@@ -108,7 +108,6 @@ Pair Recorder::fold(Op op, std::span<const Pair> terms, Pair result) {
 
 /// The terms, each times its share.
 Variable Recorder::extreme(Op op, std::span<const Bounded> terms, Tie tie) {
-  if (terms.size() == 1) return tape_.variable(terms[0]);
   const double direction = op == Op::max ? 1 : -1;
   std::vector<Variable> variables;
   double best = -std::numeric_limits<double>::infinity();
@@ -120,7 +119,7 @@ Variable Recorder::extreme(Op op, std::span<const Bounded> terms, Tie tie) {
     least_best = std::max(least_best, direction * x.value() - x.error());
     has_nan = has_nan || std::isnan(x.value());
   }
-  const auto wins = [&](Variable x) { return direction * x.value() == best; };
+  const auto wins = [&](Variable x) { return has_nan ? std::isnan(x.value()) : direction * x.value() == best; };
   const auto may_win = [&](Variable x) { return !(direction * x.value() + x.error() < least_best); };
   const auto winners = static_cast<double>(std::ranges::count_if(variables, wins));
   const bool is_certain = std::ranges::count_if(variables, may_win) == 1 ||

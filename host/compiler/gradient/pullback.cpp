@@ -16,10 +16,11 @@ Real itself(Real term) { return term; }
 
 void pull_back_extreme(const Combination& terms) {
   const Real best = terms.over(terms.reducer, itself);
-  const auto wins = [&](Real term) { return terms.reducer == Reducer::max ? !(term < best) : !(term > best); };
-  const Real winners = terms.over(Reducer::sum, [&](Real term) { return cast(wins(term), best.type()); });
-  // A NaN spoils the adjoints of all the terms, unless it is the only one and so nothing was chosen.
-  const Real ties = where(equal(best, best) || equal(winners, 1), winners, NAN);
+  const auto wins = [&](Real term) {
+    const bool is_max = terms.reducer == Reducer::max;
+    return apply(Op::less_equal, is_max ? best : term, is_max ? term : best) || !equal(term, term);
+  };
+  const Real ties = terms.over(Reducer::sum, [&](Real term) { return cast(wins(term), best.type()); });
   terms.send(pulled_back(terms.adjoint, {ties, true, true}, true), wins, itself);
 }
 
