@@ -2,6 +2,7 @@
 
 #include <array>
 #include <limits>
+#include <numbers>
 
 #include "core/types.hpp"
 
@@ -26,6 +27,9 @@ double inherited_error(Op op, Variable a, Variable b, double y) {
   constexpr std::array turning{Op::modulo, Op::sin, Op::cos, Op::tan, Op::lgamma, Op::power};
   constexpr double narrow = 1e-3;
   if (std::ranges::count(turning, op) > 0 && a.error() + b.error() > narrow) return unknown;
+  // An angle jumps along the negative axis, which may pass between the corners.
+  if (op == Op::atan2 && a.error() > 0 && std::abs(a.value()) <= a.error() && b.value() <= b.error())
+    return 2 * std::numbers::pi;
   double error = 0;
   for (const double first : {a.value() - a.error(), a.value() + a.error()}) {
     for (const double second : {b.value() - b.error(), b.value() + b.error()}) {
