@@ -36,8 +36,10 @@ std::map<ExprId, Conditions> conditions_of_use(Program& program, ExprId root) {
     for (std::size_t at = 0; at < expr.operands.size(); ++at) {
       if (!program.contains_reduction(expr.operands[at])) continue;
       Conditions here = outside;
-      if (expr.op == Op::select && at > 0)
-        std::ranges::copy(conjuncts_of(program, expr.operands[0], at == 1), std::back_inserter(here));
+      if (at > 0 && (expr.op == Op::select || expr.op == Op::logical_and || expr.op == Op::logical_or)) {
+        const bool holds = at == 1 && expr.op != Op::logical_or;
+        std::ranges::copy(conjuncts_of(program, expr.operands[0], holds), std::back_inserter(here));
+      }
       Conditions& shared = known.try_emplace(expr.operands[at], here).first->second;
       std::erase_if(shared, [&](ExprId condition) { return !contains(here, condition); });
     }
@@ -51,16 +53,20 @@ void empty_unchosen_ranges(Program& program, Statement& statement) {
   std::map<ExprId, ExprId> emptied;
   for (auto& [id, conditions] : conditions_of_use(program, statement.value)) {
     if (conditions.empty() || !is_segmented(program, id)) continue;
-    const ExprId limit = program.bindings(id)[0].limit;
-    // Results that share a range must go on sharing it.
-    std::erase_if(conditions, [&](ExprId condition) {
-      return !depends_on_all(program, limit, program.free_indices(condition)) || !can_test_again(program, condition);
-    });
-    if (conditions.empty()) continue;
+    std::erase_if(conditions, [&](ExprId condition) { return !can_test_again(program, condition); });
     Expr reduction = program[id];
-    reduction.operands[2] =
-        program.apply(Op::select, {conjunction_of(program, conditions).value(), limit, program.integer(0)});
-    emptied[id] = program.add(std::move(reduction));
+    const std::vector<Binding> bindings = program.bindings(id);
+    for (std::size_t at = 0; at < bindings.size(); ++at) {
+      const ExprId limit = bindings[at].limit;
+      // Results that share a range must go on sharing it.
+      Conditions own = conditions;
+      std::erase_if(own,
+                    [&](ExprId condition) { return !depends_on_all(program, limit, program.free_indices(condition)); });
+      if (own.empty() || program[limit].op == Op::constant) continue;
+      reduction.operands[2 + 2 * at] =
+          program.apply(Op::select, {conjunction_of(program, own).value(), limit, program.integer(0)});
+    }
+    if (reduction.operands != program[id].operands) emptied[id] = program.add(std::move(reduction));
   }
   if (!emptied.empty()) statement.value = replace(program, statement.value, std::move(emptied));
 }
