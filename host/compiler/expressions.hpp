@@ -50,7 +50,7 @@ struct Update {
 };
 std::optional<Update> as_update(Program& program, ExprId value);
 
-/// The reductions that are not inside another, or inside a sort.
+/// The reductions that are inside neither another nor a sort.
 std::vector<ExprId> outer_reductions(const Program& program, ExprId root);
 bool has_sort(const Program& program, ExprId root);
 std::size_t node_count(const Program& program, ExprId root);

@@ -206,6 +206,9 @@ TEST_CASE("a range from data takes no time where its result is not chosen") {
       {"y[i] = where(p[i] <= 3, sum[k < p[i]](x[k]), 0)", {1, 0, 7}},
       {"y[i] = where(p[i] > 3 or x[i] < 2, -1, mean[1 <= k < p[i]](x[k] * x[k % 2]))", {-1, -1, 4}},
       {"y[i] = x[i] + where(p[1] < 9, max[k < p[1]](f64(k)), 0)", {1, 2, 4}},
+      {"y[i] = p[i] <= 3 and sum[k < p[i]](x[k]) > 1", {0, 0, 1}},
+      {"y[i] = p[i] > 3 or sum[k < p[i]](x[k]) > 1", {0, 1, 1}},
+      {"y[i] = where(p[i] <= 3, sum[a < 2, k < p[i]](x[k] * a), 0)", {1, 0, 7}},
       {"y[i] = x[i]; for r < 2 { y[i] += where(p[i] <= 3, sum[k < p[i]](y[k]), 0) }", {4, 2, 26}}};
   for (const auto& result : results) {
     for (const Setting& setting : loop_settings()) {
@@ -220,7 +223,7 @@ TEST_CASE("a range from data takes no time where its result is not chosen") {
 TEST_CASE("a range from data is whole wherever any of its uses is chosen") {
   const std::string start = "in row: i32[41]; in column: i32[500]; in value: i32[500]; out y; y[r < 40] = ";
   const std::string total = "sum[row[r] <= p < row[r + 1]](value[p] % 100)";
-  for (const char* uses : {"where(c > 4, t, 0) + t", "where(c > 4, t, -t)",
+  for (const char* uses : {"where(c > 4, t, 0) + t", "t + where(c > 4, t, 0)", "where(c > 4, t, -t)",
                            "where(c > 2, where(r % 2 == 0, t, 1) + where(r % 3 == 0, 2, t), 3)"})
     loops_agree(fmt::format("def use(t, r, c) = {}\n{}use({}, r, column[r])", uses, start, total), 0, fill_rows);
 }
@@ -260,12 +263,42 @@ TEST_CASE("a sum that only a scalar bounds is taken in portions, and stores no t
   CHECK(compiler::lower(checked(series), four_cores).workspace_bytes < 4096);
 }
 
-TEST_CASE("a range that a subscript cuts short bounds the ranges inside it") {
-  for (const char* inner : {"sum[7 - i <= j < 8](pad(x[k[i]], 1))", "sum[7 - i <= j < 8](x[j])",
-                            "sum[j < i + 1](max[l < j + 1](l * j)) + k[i]"}) {
-    loops_agree(fmt::format("in n: i64; in x: i32[8]; in k: i32[3]; out y; y = max[i < n]({})", inner), 0,
-                [](oracle::Arrays& inputs) { inputs.at("n").values<std::int64_t>()[0] = 3; });
+/// The oracle takes its extents from the checker too, so these cases give their answers.
+oracle::Arrays up_to(std::int64_t n, const std::string& statements, const Setting& setting) {
+  const std::array<double, 4> k{1, 2, 3, 4};
+  return execute(checked("in n: i64; in k: f64[4]; out y; " + statements), setting,
+                 {{"n", view(&n, {})}, {"k", view(k.data(), {4})}});
+}
+
+void gives_up_to(std::int64_t n, const std::string& statements, const std::vector<double>& expected) {
+  for (const Setting& setting : loop_settings()) {
+    INFO(statements, " on ", setting.name);
+    CHECK(first_difference(up_to(n, statements, setting), {{"y", array_of(expected)}}) == "");
   }
+}
+
+TEST_CASE("a range that a subscript cuts short bounds the ranges that end by it") {
+  gives_up_to(3, "y[a < 1] = max[i < n](sum[3 - i <= j < 4](k[j]))", {9});
+  gives_up_to(3, "y[a < 1] = max[i < min(n, 99)](sum[j < i + 1](max[l < j + 1](l * j)) + k[i + 1])", {9});
+  gives_up_to(3, "y[a < 1] = sum[i < n, j < i + 1](k[i + 1] * j)", {15});
+}
+
+TEST_CASE("a subscript does not cut a range short where a later range is empty") {
+  gives_up_to(10, "y[a < 1] = sum[i < min(n, 12), j < i - 5](k[i - 6])", {30});
+  gives_up_to(10, "y[a < 1] = sum[i < n, 6 <= j < i + 1](k[i - 6])", {30});
+  gives_up_to(7, "y[a < 1] = sum[i < min(n, 12), j < i + 1, l < j - 2](k[i - 3])", {65});
+  for (const Setting& setting : loop_settings()) {
+    CHECK_REFUSED(up_to(6, "y = sum[i < min(n, 12), j < i](k[i - 1])", setting), "subscript 4 is out of range");
+    CHECK_REFUSED(up_to(6, "t[i < 6, j < 6] = 0.0; t[i < n, j < i] = k[i - 1]; y = sum[i, j](t[i, j])", setting),
+                  "subscript 4 is out of range");
+  }
+}
+
+TEST_CASE("a gradient ends with a range that ends by an endless index") {
+  const std::string gradient = "; y[a] = grad(loss, k[a])";
+  gives_up_to(4, "loss = sum[j < n, l < j](k[l // 2])" + gradient, {5, 1, 0, 0});
+  gives_up_to(4, "loss = sum[j < n](sum[l < j](pad(k[l], 0)))" + gradient, {3, 2, 1, 0});
+  gives_up_to(4, "loss = sum[j < n](sum[l < j](sum[q < l](k[q % 4] * j)))" + gradient, {8, 3, 0, 0});
 }
 
 TEST_CASE("a loop that changes only a rank or a bound reads a table") {

@@ -16,6 +16,7 @@ Real itself(Real term) { return term; }
 
 void pull_back_extreme(const Combination& terms) {
   const Real best = terms.over(terms.reducer, itself);
+  // A NaN beats every number, and no comparison with it holds.
   const auto wins = [&](Real term) {
     const bool is_max = terms.reducer == Reducer::max;
     return apply(Op::less_equal, is_max ? best : term, is_max ? term : best) || !equal(term, term);

@@ -1,5 +1,7 @@
 #include "compiler/gradient/transpose.hpp"
 
+#include <ranges>
+
 #include "compiler/access.hpp"
 #include "compiler/gradient/derivatives.hpp"
 #include "compiler/ranges.hpp"
@@ -99,6 +101,14 @@ private:
       if (is_ragged(as_bound(program_, condition, Op::less_equal)) ||
           (is_ragged(as_bound(program_, condition, Op::less)) && !std::ranges::all_of(indices, is_subscripted)))
         keep(indices);
+    }
+    // An endless index has no end but its limit, so the indices of that cannot be summed over.
+    for (const IndexId index : points_.indices | std::views::reverse) {
+      if (!is_beyond_any_axis(program_, index) || !(is_subscripted(index) || contains(own_, index))) continue;
+      for (const ExprId condition : points_.conditions) {
+        const std::optional<Binding> bound = as_bound(program_, condition, Op::less);
+        if (bound && bound->index == index) keep(program_.free_indices(bound->limit));
+      }
     }
     scattered_ = own_;
   }

@@ -53,18 +53,23 @@ std::int64_t values_until_failure(const Program& program, IndexId index, std::sp
   return most;
 }
 
-/// Leaves an index no more than `most` values, and the ranges that end by it no more than they then can have.
-void cut_short(Program& program, IndexId index, std::int64_t most, std::span<const ExprId> roots) {
+/// Leaves an index no more than `most` values. So too with each range that ends by it, `beside` it or in `roots`.
+void cut_short(Program& program, IndexId index, std::int64_t most, std::span<const Binding> beside,
+               std::span<const ExprId> roots) {
   if (most >= program.indices[index].extent) return;
   program.indices[index].extent = most;
-  const std::function<bool(ExprId)> enter = [&](ExprId id) {
-    for (const Binding& inner : binds_indices(program[id].op) ? program.bindings(id) : std::vector<Binding>{}) {
+  const auto follow = [&](std::span<const Binding> bindings, std::span<const ExprId> scope) {
+    for (const Binding& inner : bindings) {
       if (!program.depends_on(inner.limit, index)) continue;
       // An expression keeps the bounds that it was made with.
       const ExprId twin = program.index(program.indices.add(Index(program.indices[index])));
       const Interval limits = tight_range(program, substitute(program, inner.limit, {{index, twin}}));
-      cut_short(program, inner.index, std::max<std::int64_t>(limits.high, 1), {&id, 1});
+      cut_short(program, inner.index, std::max<std::int64_t>(limits.high, 1), bindings, scope);
     }
+  };
+  follow(beside, roots);
+  const std::function<bool(ExprId)> enter = [&](ExprId id) {
+    if (binds_indices(program[id].op)) follow(program.bindings(id), {&id, 1});
     return program.contains_reduction(id);
   };
   for (const ExprId root : roots) visit(program, root, enter);
@@ -173,12 +178,27 @@ std::optional<ExprId> Expressions::check_range(ExprId start, ExprId end, const A
   return program_.apply(Op::select, {program_.apply(Op::less, {start, end}), *checks, program_.integer(0)});
 }
 
-/// A range from data is cut short just after the first value at which it must fail.
+/// A range from data is cut short just after the first value at which it must fail. None must, if a later range may be
+/// empty for some of its values and not for others.
 void Expressions::leave(std::span<const Range> ranges, std::span<const ExprId> used_in) {
-  for (const Range& range : ranges) {
-    if (range.start) domain_.release();
-    if (range.start || !is_open_ended(program_, range.binding.limit)) continue;
-    cut_short(program_, range.binding.index, values_until_failure(program_, range.binding.index, used_in), used_in);
+  std::vector<Binding> bindings;
+  for (const Range& range : ranges) bindings.push_back(range.binding);
+  for (std::size_t at = 0; at < ranges.size(); ++at) {
+    const auto [index, limit] = bindings[at];
+    const auto moves = [&](ExprId bound) {
+      return std::ranges::any_of(std::span(bindings).subspan(at),
+                                 [&](const Binding& other) { return program_.depends_on(bound, other.index); });
+    };
+    const auto may_skip_values = [&](const Range& later) {
+      const ExprId start = later.start.value_or(program_.integer(0));
+      const ExprId end = later.binding.limit;
+      return (moves(start) || moves(end)) && tight_range(program_, end).low <= tight_range(program_, start).high;
+    };
+    if (ranges[at].start) {
+      domain_.release();
+    } else if (is_open_ended(program_, limit) && std::ranges::none_of(ranges.subspan(at + 1), may_skip_values)) {
+      cut_short(program_, index, values_until_failure(program_, index, used_in), bindings, used_in);
+    }
   }
   domain_.leave(ranges.size());
 }
